@@ -1,0 +1,1 @@
+"""Find and load a course. Nothing here runs its code."""

@@ -1,0 +1,68 @@
+"""`course.toml`: its fields, and messages that say where it is wrong."""
+
+import re
+import tomllib
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from grader.course.assignment import Assignment
+from grader.errors import UsageError
+from grader.limits import Limits
+
+T = TypeVar("T")
+
+
+class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    title: str
+    exercises: list[str]
+    # "public" marks the generated edition that students get, which has no seed.
+    edition: Literal["full", "public"] = "full"
+    seed: str | int | None = None
+    # Imported once, ahead of all guests.
+    libraries: list[str] = []
+    # "outcomes" withholds examples, diagnoses and hints from graded reports, for exams.
+    feedback: Literal["full", "outcomes"] = "full"
+    limits: Limits = Limits()
+    assignments: dict[str, Assignment] = {}
+
+
+def read_toml(path: Path, shape: type[T]) -> T:
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    try:
+        return msgspec.convert(tomllib.loads(text), shape)
+    except tomllib.TOMLDecodeError as fault:
+        raise UsageError(
+            f"{path} is not valid TOML: {fault}. Save it as UTF-8, and put text in straight quotes."
+        ) from None
+    except msgspec.ValidationError as fault:
+        raise UsageError(_explain(path, str(fault), shape)) from None
+
+
+def place_of(path: Path, word: str) -> str:
+    """`path:line` of the first line outside comments that holds the word."""
+    lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    pattern = re.compile(rf"[^#]*(?<![\w-]){re.escape(word)}(?![\w-])")
+    return next((f"{path}:{n}" for n, line in enumerate(lines, 1) if pattern.match(line)), str(path))
+
+
+def did_you_mean(word: str, choices: list[str]) -> str:
+    close = get_close_matches(word.lower(), choices, n=1)
+    return f"Did you mean `{close[0]}`?" if close else f"Choose from: {', '.join(choices)}."
+
+
+def _explain(path: Path, fault: str, shape: Any) -> str:
+    problem, _, where = fault.partition(" - at `$")
+    keys = re.findall(r"[A-Za-z_]\w*", where)
+    if unknown := re.search(r"unknown field `(.*)`", problem):
+        table = {"limits": Limits, "assignments": Assignment}.get(keys[0], shape) if keys else shape
+        advice = did_you_mean(unknown[1], list(table.__struct_encode_fields__))
+        return f"{place_of(path, unknown[1])}: unknown setting `{unknown[1]}`. {advice}"
+    if missing := re.search(r"missing required field `(.*)`", problem):
+        place = place_of(path, keys[-1]) if keys else path
+        return f"{place}: `{missing[1]}` is missing. Add a line `{missing[1]} = ...`."
+    key = keys[-1] if keys else "a value"
+    return f"{place_of(path, key)}: correct `{key}`. {problem}."

@@ -1,0 +1,44 @@
+"""Every limit of size, number and time. docs/limits.md explains them to users."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+MB = 1024 * 1024
+
+
+class Limits(Struct, frozen=True, forbid_unknown_fields=True):
+    """What a course may set under `[limits]`."""
+
+    # Per call. Time that a guest spends waiting for a busy processor does not count.
+    seconds: Annotated[float, Meta(gt=0, le=3600)] = 0.8
+    # On top of the interpreter and the preloaded libraries.
+    memory_mb: Annotated[int, Meta(ge=16)] = 1024
+    scratch_mb: Annotated[int, Meta(ge=1)] = 16
+
+
+# A submission
+FILE_BYTES = 50 * MB
+SUBMISSION_BYTES = 100 * MB
+CODE_CHARACTERS = MB  # per file; a notebook's Markdown and outputs do not count
+CODE_FILES = 500
+ENTRIES = 20_000
+ARCHIVE_DEPTH = 3
+ARCHIVE_EXPANSION = 200  # unpacked size over packed size, once past FILE_BYTES
+COMPETING_FILES = 8
+SYNTAX_FAULTS = 200  # per file or cell, magics included
+
+# A guest
+IMPORT_SECONDS = 6.0
+SLOW_STATEMENTS = 3  # top-level statements that may hang or crash before loading gives up
+CALLS_PER_BATCH = 10  # a test's cases together may take as long as this many calls
+WALL_FACTOR = 50  # the wall-clock limit behind each time limit
+THREADS = 32
+OPEN_FILES = 32
+SCRATCH_ENTRIES = 256
+PRINTED_CHARACTERS = 10_000  # kept per call; the rest is dropped at no cost in points
+
+# The replies to one request
+REPLY_BYTES = 64 * MB
+REPLY_ITEMS = 2_000_000
+VALUE_DEPTH = 50

@@ -1,0 +1,234 @@
+"""What grading produces. Every report only renders these types.
+
+A `Result` is safe to hand to its student; whatever is not safe lives in `StaffNotes`.
+Any text here may come from a student, so each renderer must keep it text.
+"""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from msgspec import Struct
+
+FORMAT = 1
+
+Outcome = Literal["passed", "failed", "error", "timeout", "not_attempted", "grader_error"]
+Cell = tuple[int, int]
+
+
+class Grid(Struct):
+    """A table of numbers, row by row. None stands for a value that is not finite."""
+
+    title: str
+    values: list[list[float | None]]
+    marked: list[Cell] = []
+
+
+class Grids(Struct, tag="grids"):
+    """Tables side by side."""
+
+    grids: list[Grid]
+    caption: str = ""
+
+
+class Curve(Struct):
+    """Points joined by straight lines. A "part" is one term of a sum, drawn faintly."""
+
+    label: str
+    x: list[float | None]
+    y: list[float | None]
+    role: Literal["expected", "yours", "part"] = "part"
+
+
+class Point(Struct):
+    label: str
+    x: float
+    y: float
+
+
+class Curves(Struct, tag="curves"):
+    """Curves on one pair of axes, and points to draw the eye to."""
+
+    curves: list[Curve]
+    points: list[Point] = []
+    caption: str = ""
+
+
+class Span(Struct):
+    """Cells `start` to `stop - 1` of a strip. It may overhang the strip's end."""
+
+    label: str
+    start: int
+    stop: int
+    marked: bool = False
+
+
+class Strip(Struct, tag="strip"):
+    """A row of labelled cells, with one span on each line below it."""
+
+    cells: list[str]
+    spans: list[Span]
+    shaded: list[int] = []
+    caption: str = ""
+
+
+Figure = Grids | Curves | Strip
+
+
+class Place(Struct):
+    """A line of the student's own. `cell` counts all cells of a notebook; both count from 1."""
+
+    file: str
+    line: int
+    cell: int | None = None
+    code: str = ""
+
+    def __str__(self) -> str:
+        cell = "" if self.cell is None else f", cell {self.cell}"
+        return f"{self.file}{cell}, line {self.line}"
+
+
+class Shown(Struct):
+    """A value as text, often of several lines. `mark` is the slice of the first difference."""
+
+    text: str
+    mark: tuple[int, int] | None = None
+
+
+class Example(Struct):
+    """The smallest failing call. `expected` is None where many answers are right."""
+
+    call: str
+    actual: Shown
+    expected: Shown | None = None
+    difference: str = ""
+    printed: str = ""
+
+
+class Finding(Struct, kw_only=True):
+    """One cause of lost points. `headline`, `detail` and `hint` put code between backticks."""
+
+    function: str
+    headline: str
+    # The declared mistake's name, or else the name of the general pattern that fits.
+    mistake: str | None = None
+    pattern: str | None = None
+    detail: str = ""
+    example: Example | None = None
+    figure: Figure | None = None
+    # The student's frames, outermost first, or else the one line to look at.
+    places: list[Place] = []
+    hint: str = ""
+    # Functions that fail because they call this one.
+    also_breaks: list[str] = []
+    # Equal for students whose code is wrong in exactly the same way.
+    fingerprint: str = ""
+
+
+class Note(Struct):
+    """Something skipped or chosen on the student's behalf. It costs no points."""
+
+    text: str
+    place: Place | None = None
+
+
+class TestResult(Struct, kw_only=True):
+    __test__ = False  # not a test class, whatever pytest makes of the name
+
+    id: str
+    title: str
+    function: str
+    hidden: bool
+    outcome: Outcome
+    score: float | None
+    max_score: float
+    mistake: str | None = None
+    hint: str = ""
+
+
+class ExerciseResult(Struct, kw_only=True):
+    id: str
+    title: str
+    score: float | None
+    max_score: float
+    file: str | None = None
+    tests: list[TestResult]
+    findings: list[Finding] = []
+    notes: list[Note] = []
+    # Hidden tests that this run left out.
+    hidden_remaining: int = 0
+
+    @property
+    def passed(self) -> bool:
+        return all(test.outcome == "passed" for test in self.tests)
+
+    @property
+    def attempted(self) -> bool:
+        return any(test.outcome != "not_attempted" for test in self.tests)
+
+
+class Adjustment(Struct):
+    """A step from the raw score to the final one, such as a late penalty."""
+
+    reason: str
+    points: float
+
+
+class Final(Struct, kw_only=True):
+    """The grade after the instructor's policy, on the assignment's own scale."""
+
+    score: float | None
+    max_score: float
+    # The raw score on that scale: adding the adjustments to it gives `score`.
+    scaled: float | None
+    adjustments: list[Adjustment] = []
+    comment: str = ""
+
+
+class Result(Struct, kw_only=True):
+    format: int = FORMAT
+    student: str
+    course: str
+    score: float | None
+    max_score: float
+    # Only public tests ran, so the score is for practice and is no grade.
+    public_only: bool = False
+    # Why the submission could not be read at all.
+    problem: str | None = None
+    notes: list[Note] = []
+    exercises: list[ExerciseResult]
+    final: Final | None = None
+
+    @property
+    def passed(self) -> bool:
+        return all(exercise.passed for exercise in self.exercises)
+
+
+class Failure(Struct):
+    """Why a test did not pass, hidden inputs included."""
+
+    exercise: str
+    test: str
+    outcome: Outcome
+    detail: str
+    printed: str = ""
+
+
+class StaffNotes(Struct):
+    failures: list[Failure] = []
+    # The code that was graded, by file.
+    sources: dict[str, str] = {}
+
+
+class Graded(Struct):
+    result: Result
+    staff: StaffNotes
+
+
+def total(scores: Iterable[float | None]) -> float | None:
+    """The sum, or None if a grader error touched any part of it."""
+    known = 0.0
+    for score in scores:
+        if score is None:
+            return None
+        known += score
+    return round(known, 4)

@@ -1,0 +1,1 @@
+"""Find a student's files and turn them into blocks of code. Nothing here runs that code."""

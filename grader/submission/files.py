@@ -1,0 +1,153 @@
+"""Read a submission (a file, a folder or a zip) into memory, following no link."""
+
+import io
+import os
+import stat
+import zipfile
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path, PurePosixPath
+
+from msgspec import Struct
+
+from grader import limits
+from grader.submission.archive import (
+    ZIP_FAULTS,
+    Unreadable,
+    check_expansion,
+    member_path,
+    read_member,
+)
+
+CODE_SUFFIXES = (".py", ".ipynb")
+_CLUTTER = {"__macosx", "__pycache__", "node_modules", "site-packages", "thumbs.db", "desktop.ini"}
+
+
+class Submission(Struct, frozen=True):
+    """One student's code files by relative path. With a `problem`, there are none."""
+
+    student: str
+    files: dict[str, bytes] = {}
+    problem: str | None = None
+    notes: list[str] = []
+
+
+def is_clutter(name: str) -> bool:
+    """Whether a system or tool, not a student, made this file or folder."""
+    return name.startswith((".", "~$")) or name.lower() in _CLUTTER
+
+
+def read_submission(path: Path, student: str) -> Submission:
+    return _gather(student, lambda reader: reader.add_path(path, "" if path.is_dir() else path.name))
+
+
+def unpack_submission(files: Iterable[tuple[str, bytes]], student: str) -> Submission:
+    """The same as `read_submission`, for files that are not on disk."""
+
+    def add_all(reader: _Reader) -> None:
+        for name, data in files:
+            if not any(map(is_clutter, PurePosixPath(name).parts)):
+                reader.add_file(name, len(data), partial(bytes, data))
+
+    return _gather(student, add_all)
+
+
+def _gather(student: str, add: "Callable[[_Reader], None]") -> Submission:
+    reader = _Reader()
+    try:
+        add(reader)
+    except Unreadable as fault:
+        return Submission(student, problem=_printable(str(fault)))
+    except OSError as fault:
+        return Submission(student, problem=f"The submission could not be read: {fault.strerror}.")
+    notes = [_printable(note) for note in reader.notes[:10]]
+    if reader.files:
+        return Submission(student, dict(sorted(reader.files.items())), notes=notes)
+    found = f"Found only: {_printable(', '.join(reader.others[:5]))}." if reader.others else ""
+    problem = " ".join(["The submission holds no .py or .ipynb file to grade.", *notes, found])
+    return Submission(student, problem=problem.strip())
+
+
+def _printable(text: str) -> str:
+    """File names need not be valid Unicode, but reports must be."""
+    return text.encode(errors="replace").decode()
+
+
+class _Reader:
+    """Counts what it reads, so that one submission's limits hold across nested archives."""
+
+    def __init__(self) -> None:
+        self.files: dict[str, bytes] = {}
+        self.notes: list[str] = []
+        self.others: list[str] = []
+        self._entries = 0
+        self._bytes = 0
+
+    def add_path(self, top: Path, top_name: str) -> None:
+        pending = [(top, top_name)]
+        while pending:
+            path, name = pending.pop()
+            status = path.lstat()
+            if stat.S_ISREG(status.st_mode):
+                self.add_file(name, status.st_size, path.read_bytes)
+            elif stat.S_ISDIR(status.st_mode):
+                children = sorted(os.listdir(path), reverse=True)  # noqa: PTH208
+                self._count_entries(len(children))
+                if "pyvenv.cfg" not in children or path is top:
+                    prefix = f"{name}/" if name else ""
+                    pending += [(path / c, prefix + c) for c in children if not is_clutter(c)]
+            else:
+                self.notes.append(f"Skipped {name or path.name}: it is a link or a special file.")
+
+    def add_file(self, name: str, size: int, read: Callable[[], bytes], depth: int = 0) -> None:
+        is_archive = name.lower().endswith(".zip")
+        # Browsers and mail programs turn hw.ipynb into hw.ipynb.json, and hw.py into hw.py.txt.
+        code_name = name.removesuffix(".txt").removesuffix(".json")
+        if not is_archive and not code_name.lower().endswith(CODE_SUFFIXES):
+            self.others.append(name)
+            return
+        if size > limits.FILE_BYTES:
+            self.notes.append(f"Skipped {name}: it is over {limits.FILE_BYTES // limits.MB} MB.")
+            return
+        self._bytes += size
+        if self._bytes > limits.SUBMISSION_BYTES:
+            raise Unreadable(f"The submission is over {limits.SUBMISSION_BYTES // limits.MB} MB.")
+        if is_archive:
+            self._add_archive(name, read(), depth + 1)
+        elif len(self.files) == limits.CODE_FILES:
+            raise Unreadable(f"The submission holds over {limits.CODE_FILES} code files.")
+        else:
+            self.files[_printable(name if code_name in self.files else code_name)] = read()
+
+    def _add_archive(self, name: str, data: bytes, depth: int) -> None:
+        """A refused archive adds nothing, and the work beside it still counts."""
+        before = dict(self.files), self._entries, self._bytes
+        try:
+            if depth > limits.ARCHIVE_DEPTH:
+                raise Unreadable(f"Archives are nested over {limits.ARCHIVE_DEPTH} deep.")
+            with zipfile.ZipFile(io.BytesIO(data)) as archive:
+                self._add_members(archive, name, depth)
+        except (Unreadable, OSError, *ZIP_FAULTS) as fault:
+            if depth > 1 and isinstance(fault, Unreadable):
+                raise
+            self.files, self._entries, self._bytes = before
+            reason = fault if isinstance(fault, Unreadable) else "It is damaged, or not a zip file."
+            self.notes.append(f"Refused {name}. {reason}")
+
+    def _add_members(self, archive: zipfile.ZipFile, name: str, depth: int) -> None:
+        members = [
+            member
+            for member in archive.infolist()
+            if not member.is_dir()
+            and not any(is_clutter(p) and p != ".." for p in PurePosixPath(member.filename).parts)
+        ]
+        self._count_entries(len(members))
+        check_expansion(members)
+        for member in members:
+            read = partial(read_member, archive, member, limits.FILE_BYTES)
+            self.add_file(f"{name}/{member_path(member)}", member.file_size, read, depth)
+
+    def _count_entries(self, count: int) -> None:
+        self._entries += count
+        if self._entries > limits.ENTRIES:
+            raise Unreadable(f"The submission holds over {limits.ENTRIES:,} files and folders.")
