@@ -16,12 +16,16 @@ class Unreadable(Exception):
     """Work that cannot be read. The message tells its author why."""
 
 
+def is_link(member: zipfile.ZipInfo) -> bool:
+    return stat.S_ISLNK(member.external_attr >> 16)
+
+
 def member_path(member: zipfile.ZipInfo) -> PurePosixPath:
     """Where the member would be unpacked. Refuses links and paths that leave the archive."""
     path = PureWindowsPath(member.filename)  # reads both kinds of slash
     if path.anchor or ".." in path.parts:
         raise Unreadable(f"The archive holds a path that leads out of it: {member.filename}")
-    if stat.S_ISLNK(member.external_attr >> 16):
+    if is_link(member):
         raise Unreadable(f"The archive holds a link, {member.filename}. Pack the file itself.")
     return PurePosixPath(*path.parts)
 

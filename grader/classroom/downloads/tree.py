@@ -1,0 +1,139 @@
+"""One view of a class's files, whether they are on disk or in a zip."""
+
+import os
+import re
+import stat
+import zipfile
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from grader import limits
+from grader.classroom.downloads.sources import InZip, OnDisk, Source, open_zip
+from grader.errors import UsageError
+from grader.submission.archive import ZIP_FAULTS, is_link
+from grader.submission.files import is_clutter
+
+_UTF8_NAME = 0x800
+
+
+class DiskNode:
+    def __init__(self, path: str, mode: int, left_out: frozenset[str]) -> None:
+        self.name = os.path.basename(path)  # noqa: PTH119 (pathlib is slow at 10,000 entries)
+        self.is_folder = stat.S_ISDIR(mode)
+        self.is_link = not self.is_folder and not stat.S_ISREG(mode)
+        self._path = path
+        self._left_out = left_out
+
+    @cached_property
+    def children(self) -> list["DiskNode"]:
+        if not self.is_folder:
+            return []
+        with os.scandir(self._path) as listing:
+            return [
+                DiskNode(child.path, child.stat(follow_symlinks=False).st_mode, self._left_out)
+                for child in sorted(listing, key=lambda child: child.name)
+                if not is_clutter(child.name) and child.path not in self._left_out
+            ]
+
+    @property
+    def is_clone(self) -> bool:
+        return os.path.lexists(Path(self._path, ".git"))
+
+    def sources(self, name: str) -> list[Source]:
+        return [OnDisk(name, self._path)]
+
+    def read(self) -> bytes:
+        if self.is_folder or self.is_link:
+            return b""
+        return Path(self._path).read_bytes()
+
+
+class ZipNode:
+    def __init__(self, name: str, member: InZip | None = None, is_link: bool = False) -> None:
+        self.name = name
+        self.is_folder = member is None
+        self.is_link = is_link
+        self.is_clone = False
+        self.children: list[ZipNode] = []
+        self._member = member
+
+    def sources(self, name: str) -> list[Source]:
+        return list(self._members(name))
+
+    def _members(self, top_name: str) -> Iterator[InZip]:
+        pending = [(self, top_name)]
+        while pending:
+            node, name = pending.pop()
+            if member := node._member:
+                yield InZip(name, member.archive, member.position, member.checksum)
+            elif node is self or all(child.name != "pyvenv.cfg" for child in node.children):
+                prefix = f"{name}/" if name else ""
+                pending += [(child, prefix + child.name) for child in reversed(node.children)]
+
+    def read(self) -> bytes:
+        return self._member.read() if self._member else b""
+
+
+Node = DiskNode | ZipNode
+
+
+def folder_tree(path: Path, leave_out: list[Path]) -> DiskNode:
+    return DiskNode(str(path), stat.S_IFDIR, frozenset(str(p.resolve()) for p in leave_out))
+
+
+def zip_tree(path: Path) -> ZipNode:
+    try:
+        members = open_zip(str(path)).infolist()
+    except ZIP_FAULTS:
+        raise UsageError(
+            f"{path} is neither a folder nor a whole zip file. If it is a download, fetch it "
+            "again. To grade one submission, use `grader grade`."
+        ) from None
+    _check_expansion(path, members)
+    root = ZipNode(path.stem)
+    folders: dict[tuple[int, str], ZipNode] = {}
+    for position, member in enumerate(members):
+        parts = _parts(path, member)
+        is_folder = member.filename.endswith(("/", "\\"))
+        node = root
+        for depth, part in enumerate(parts, 1):
+            if is_clutter(part) and part != "..":
+                node.is_clone |= part == ".git"
+                break
+            if depth == len(parts) and not is_folder:
+                source = InZip(part, str(path), position, member.CRC)
+                node.children.append(ZipNode(part, source, is_link(member)))
+                break
+            key = id(node), part
+            if key not in folders:
+                folders[key] = ZipNode(part)
+                node.children.append(folders[key])
+            node = folders[key]
+    return root
+
+
+def _parts(path: Path, member: zipfile.ZipInfo) -> list[str]:
+    name = member.filename
+    if not member.flag_bits & _UTF8_NAME:
+        # macOS writes UTF-8 without saying so.
+        with suppress(UnicodeError):
+            name = name.encode("cp437").decode()
+    if re.match(r"[/\\].|[A-Za-z]:[/\\]", name):
+        raise escaping_path(path, name)
+    return [part for part in re.split(r"[/\\]", name) if part not in ("", ".")]
+
+
+def escaping_path(path: Path, name: str) -> UsageError:
+    return UsageError(f"Refused {path}: it holds a path that leads out of it, {name!r}.")
+
+
+def _check_expansion(path: Path, members: list[zipfile.ZipInfo]) -> None:
+    """One student's huge files must not stop the class, so this counts only what could be read."""
+    unpacked = sum(m.file_size for m in members if m.file_size <= limits.FILE_BYTES)
+    if unpacked > max(10 * limits.SUBMISSION_BYTES, path.stat().st_size * limits.ARCHIVE_EXPANSION):
+        raise UsageError(
+            f"Refused {path}: it would unpack to {unpacked // limits.MB:,} MB, "
+            f"over {limits.ARCHIVE_EXPANSION} times its size."
+        )
