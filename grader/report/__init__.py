@@ -1,0 +1,1 @@
+"""Views of a result: terminal, HTML page, notebook output and annotated notebook."""

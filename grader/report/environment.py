@@ -1,0 +1,83 @@
+"""The Jinja environment behind every page."""
+
+import re
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
+from jinja2.bccache import Bucket
+from markupsafe import Markup, escape
+
+from grader.report import wording
+from grader.report.figures import curves, grids, strip
+
+TEMPLATES = Path(__file__).with_name("templates")
+
+
+class _Loader(FileSystemLoader):
+    """Drops the templates' indentation, which every page would carry."""
+
+    def get_source(self, environment: Environment, template: str) -> tuple[str, str, None]:  # type: ignore[override]
+        source, path, _ = super().get_source(environment, template)
+        return re.sub(r"(?m)^ +", "", source), path, None
+
+
+class _Cache(FileSystemBytecodeCache):
+    """Compiling the templates takes longer than grading a submission, so it is done once."""
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
+@cache
+def styles(*names: str) -> Markup:
+    """The named style sheets of the templates folder, minified."""
+    css = "".join((TEMPLATES / name).read_text(encoding="utf-8") for name in names)
+    css = " ".join(re.sub(r"(?s)/\*.*?\*/", "", css).split())
+    return Markup(re.sub(r" ?([{};,]) ?|(:) ", r"\1\2", css).replace(";}", "}"))
+
+
+def prose(text: str) -> Markup:
+    """Escape `text`, and set what it has between backticks as code."""
+    parts = wording.code_spans(str(escape(text)))
+    parts[1::2] = [f"<code>{code}</code>" for code in parts[1::2]]
+    return Markup("".join(parts))
+
+
+def lines(source: str) -> Markup:
+    """Escape `source`, and start each line with an element that a style sheet can number."""
+    return Markup("<i></i>" + str(escape(source.rstrip())).replace("\n", "\n<i></i>"))
+
+
+def svg_path(runs: list[list[curves.Position]], width: int, height: int) -> str:
+    # The closing "h0" makes a run of one point show as a dot.
+    return "".join(
+        "M" + " ".join([f"{width * x:.1f},{height - height * y:.1f}" for x, y in run]) + "h0"
+        for run in runs
+    )
+
+
+@cache
+def environment() -> Environment:
+    jinja = Environment(
+        loader=_Loader(TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        auto_reload=False,
+    )
+    with suppress(OSError, RuntimeError):  # there is no private temporary folder
+        jinja.bytecode_cache = _Cache()
+    jinja.filters.update(
+        prose=prose,
+        lines=lines,
+        svg_path=svg_path,
+        number=wording.number,
+        grids_layout=grids.lay_out,
+        curves_layout=curves.lay_out,
+        strip_layout=strip.lay_out,
+    )
+    jinja.globals.update(wording=wording, styles=styles)
+    return jinja

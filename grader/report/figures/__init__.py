@@ -1,0 +1,1 @@
+"""What to draw of each kind of figure. The HTML and terminal views share these layouts."""

@@ -1,0 +1,154 @@
+"""The words that all views of a result share."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+from grader.results import ExerciseResult, Finding, Outcome, Result, Shown, TestResult
+
+# How an exercise stands as a whole.
+Standing = Literal["passed", "failed", "not_attempted", "grader_error"]
+
+OUTCOMES: dict[Outcome, str] = {
+    "passed": "passed",
+    "failed": "failed",
+    "error": "raised an error",
+    "timeout": "ran out of time",
+    "not_attempted": "not attempted",
+    "grader_error": "grader error",
+}
+SYMBOLS: dict[Outcome, str] = {
+    "passed": "✓",
+    "failed": "✗",
+    "error": "✗",
+    "timeout": "✗",
+    "not_attempted": "○",
+    "grader_error": "?",
+}
+GRADER_ERROR = (
+    "The grader could not run some tests. This is not your fault, and they do not count as zero. "
+    "Please tell your instructor."
+)
+PRACTICE = "Only the public tests ran, so this score is for practice and is not your grade."
+UNREADABLE = "Your submission could not be read."
+
+
+def number(points: float) -> str:
+    """8 for 8.0, and at most four decimals: all that a result holds."""
+    return f"{points + 0.0:.4f}".rstrip("0").rstrip(".")
+
+
+def signed(points: float) -> str:
+    return f"+{number(points)}" if points > 0 else number(points)
+
+
+def score(points: float | None, maximum: float) -> str:
+    return "not scored" if points is None else f"{number(points)} / {number(maximum)}"
+
+
+def score_title(result: Result) -> str:
+    if result.public_only:
+        return "Practice score"
+    return "Score" if result.final is None else "Final score"
+
+
+def overall(result: Result) -> tuple[float | None, float]:
+    """The points that count, and their maximum."""
+    grade = result.final or result
+    return grade.score, grade.max_score
+
+
+def final_steps(result: Result) -> Iterator[tuple[str, str]]:
+    """The way from the raw score to the final one, as labels and amounts."""
+    if (final := result.final) is None:
+        return
+    yield "Raw score", score(result.score, result.max_score)
+    if (final.scaled, final.max_score) != (result.score, result.max_score):
+        yield "On the assignment's scale", score(final.scaled, final.max_score)
+    for adjustment in final.adjustments:
+        yield adjustment.reason, signed(adjustment.points)
+    yield "Final score", score(final.score, final.max_score)
+
+
+def count(amount: int, noun: str) -> str:
+    return f"{amount} {noun}" if amount == 1 else f"{amount} {noun}s"
+
+
+def hidden_remaining(amount: int) -> str:
+    if amount == 1:
+        return "1 hidden test remains. It runs when your work is graded."
+    return f"{amount} hidden tests remain. They run when your work is graded."
+
+
+def standing(exercise: ExerciseResult) -> Standing:
+    outcomes = {test.outcome for test in exercise.tests}
+    if "grader_error" in outcomes:
+        return "grader_error"
+    if outcomes == {"not_attempted"} and not exercise.findings:
+        return "not_attempted"
+    return "passed" if outcomes <= {"passed"} else "failed"
+
+
+def progress(exercise: ExerciseResult) -> str:
+    """How an exercise stands, in a few words."""
+    stands = standing(exercise)
+    if stands in ("not_attempted", "grader_error"):
+        return OUTCOMES[stands]
+    if not exercise.tests:
+        return "no tests ran"
+    passed = sum(test.outcome == "passed" for test in exercise.tests)
+    return f"{passed} of {count(len(exercise.tests), 'test')} passed"
+
+
+def points(test: TestResult) -> str:
+    return score(test.score, test.max_score) if test.max_score else "guidance"
+
+
+def own_hint(test: TestResult, exercise: ExerciseResult) -> str:
+    """A failed test's hint, unless a finding already gives it."""
+    if test.outcome in ("passed", "not_attempted", "grader_error"):
+        return ""
+    return "" if any(finding.hint == test.hint for finding in exercise.findings) else test.hint
+
+
+class TestRow(NamedTuple):
+    test: TestResult
+    symbol: str
+    outcome: str
+    points: str
+    hint: str
+
+
+def test_rows(exercise: ExerciseResult) -> Iterable[tuple[str, list[TestRow]]]:
+    """The tests in words, by function."""
+    rows: dict[str, list[TestRow]] = {}
+    for test in exercise.tests:
+        symbol, outcome = SYMBOLS[test.outcome], OUTCOMES[test.outcome]
+        row = TestRow(test, symbol, outcome, points(test), own_hint(test, exercise))
+        rows.setdefault(test.function, []).append(row)
+    return rows.items()
+
+
+def places_title(finding: Finding) -> str:
+    return "Your code" if len(finding.places) == 1 else "Your code, most recent call last"
+
+
+def also_breaks(finding: Finding) -> str:
+    names = ", ".join(f"`{name}`" for name in finding.also_breaks)
+    verb = "fails because it calls" if len(finding.also_breaks) == 1 else "fail because they call"
+    return f"{names} also {verb} `{finding.function}`."
+
+
+def code_spans(text: str) -> list[str]:
+    """Prose and the code between backticks, in turn. A backtick without a partner is prose."""
+    parts = text.split("`")
+    if len(parts) % 2 == 0:
+        parts[-2:] = ["`".join(parts[-2:])]
+    return parts
+
+
+def around_mark(shown: Shown) -> tuple[str, str, str]:
+    """The text before the first difference, the difference, and the text after it."""
+    start, stop = shown.mark or (0, 0)
+    start = max(start, 0)
+    stop = max(start, stop)
+    return shown.text[:start], shown.text[start:stop], shown.text[stop:]
