@@ -27,7 +27,7 @@ class Visit:
         return self.page.evaluate("document.documentElement.scrollWidth > window.innerWidth")
 
 
-# Not for the whole session: Playwright keeps an event loop running, which a kernel or Dask trips on.
+# Not for the whole session: Playwright keeps an event loop running, which Dask would trip on.
 @pytest.fixture(scope="module")
 def chromium():
     program = shutil.which("chromium") or shutil.which("chromium-browser")

@@ -3,7 +3,10 @@
 import json
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import msgspec
 
@@ -18,28 +21,34 @@ def page_bytes(text: str) -> bytes:
     return text.encode(errors="backslashreplace")
 
 
-def write_atomically(path: Path, data: bytes | str) -> None:
-    """After a kill or a full disk, `path` holds either all of `data` or what it held before."""
-    if isinstance(data, str):
-        data = page_bytes(data)
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """After a kill or a full disk, `path` holds all that was written or what it held before."""
     # Not from tempfile, whose files only their owner may read.
     draft = path.with_name(f".{os.urandom(6).hex()}.tmp")
     try:
         with draft.open("xb") as file:
-            file.write(data)
+            yield file
         draft.replace(path)
     except BaseException:
         draft.unlink(missing_ok=True)
         raise
 
 
-def result_json(result: Result) -> bytes:
+def write_atomically(path: Path, data: bytes | str) -> None:
+    with replacing(path) as file:
+        file.write(page_bytes(data) if isinstance(data, str) else data)
+
+
+def compact_json(value: msgspec.Struct) -> bytes:
     try:
-        compact = msgspec.json.encode(result)
+        return msgspec.json.encode(value)
     except UnicodeEncodeError:  # a lone surrogate, as in a file name that is not UTF-8
-        text = json.dumps(msgspec.to_builtins(result), ensure_ascii=False)
-        compact = text.encode(errors="replace")
-    return _WHOLE_SCORE.sub(rb"\1", msgspec.json.format(compact, indent=0)) + b"\n"
+        return json.dumps(msgspec.to_builtins(value), ensure_ascii=False).encode(errors="replace")
+
+
+def result_json(result: Result) -> bytes:
+    return _WHOLE_SCORE.sub(rb"\1", msgspec.json.format(compact_json(result), indent=0)) + b"\n"
 
 
 def student_files(result: Result) -> dict[str, bytes]:

@@ -1,6 +1,10 @@
 """Results built by hand, with something of everything that a view must show."""
 
+import io
+
+from msgspec import Struct
 from msgspec.structs import replace
+from rich.console import Console
 
 from grader.results import (
     Adjustment,
@@ -181,3 +185,23 @@ FULL_SAYS = [
     "Final score 30 / 100",
     "Come to office hours.",
 ]
+
+
+def tainted(value, text):
+    """A copy of a result, or any part of one, with `text` in front of each of its strings."""
+    if isinstance(value, Struct):
+        names = set(value.__struct_fields__) - {"outcome", "role"}
+        return replace(value, **{name: tainted(getattr(value, name), text) for name in names})
+    if isinstance(value, list):
+        return [tainted(item, text) for item in value]
+    if isinstance(value, dict):
+        return {text + key: text + item for key, item in value.items()}
+    return text + value if isinstance(value, str) else value
+
+
+def printed(view, result, width=80, encoding="utf-8"):
+    """What a terminal view writes to a stream without colour."""
+    stream = io.TextIOWrapper(io.BytesIO(), encoding, newline="")
+    view(result, Console(file=stream, width=width, color_system=None))
+    stream.seek(0)
+    return stream.read()

@@ -7,6 +7,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from grader.report.figures import curves, grids, strip
+from grader.report.terminal.page import MARKED
 from grader.results import Curves, Figure, Grids, Strip
 
 GAP = 3
@@ -15,10 +16,11 @@ PLOT_HEIGHT = 13
 PENS = {"expected": ("o", "green"), "yours": ("*", "red")}
 BOTH = ("#", "")
 PART_PENS = ".:'`,;~\"^-"
-MARKED = "bold red"
 
 # Makes a user's text safe for the stream at hand.
 Escape = Callable[[str], str]
+# A character and its style.
+Pen = tuple[str, str]
 
 
 def draw(figure: Figure, width: int, escape: Escape) -> tuple[list[Text], list[str]]:
@@ -122,9 +124,6 @@ def _curves(figure: Curves, width: int, escape: Escape) -> tuple[list[Text], lis
     lines += [Text(" " * (margin + 1) + line, "dim") for line in _x_axis(layout.x, columns)]
     legend = [Text.assemble(pen, " ", escape(label)) for pen, label in key]
     return list(side_by_side([lines, legend], width)), layout.remarks
-
-
-Pen = tuple[str, str]
 
 
 def _plot(

@@ -1,0 +1,142 @@
+"""A result in a terminal. It reads the same without colour and in plain ASCII."""
+
+from rich.console import Console
+from rich.text import Text
+
+from grader.report import wording
+from grader.report.terminal.finding import print_finding
+from grader.report.terminal.page import COLOURS, INDENT, Page, columns
+from grader.results import ExerciseResult, Note, Result
+
+
+def print_result(result: Result, console: Console) -> None:
+    """Print everything, and the score last, where the eye comes to rest."""
+    page = Page(console)
+    for exercise in result.exercises:
+        _exercise(page, exercise)
+    _summary(page, result)
+
+
+def print_progress(result: Result, console: Console) -> None:
+    """Print a line per exercise, then the next thing to fix."""
+    page = Page(console)
+    done = [exercise for exercise in result.exercises if wording.standing(exercise) == "passed"]
+    page.say(page.text(result.course, "bold"))
+    page.gap()
+    _overview(page, result.exercises)
+    page.gap()
+    # Work that is under way comes before work that has not begun.
+    for stands in ("failed", "not_attempted"):
+        if following := [e for e in result.exercises if wording.standing(e) == stands]:
+            _next_step(page, following[0])
+            break
+    page.gap()
+    page.say(Text(f"{len(done)} of {wording.count(len(result.exercises), 'exercise')} passed."))
+    if remaining := sum(exercise.hidden_remaining for exercise in result.exercises):
+        page.say(Text(wording.hidden_remaining(remaining)))
+    _summary(page, result, set_apart=False)
+
+
+def _summary(page: Page, result: Result, set_apart: bool = True) -> None:
+    if set_apart:
+        page.gap()
+    if result.problem:
+        page.say(page.prose(f"{wording.UNREADABLE} {result.problem}", "yellow"))
+    _notes(page, result.notes)
+    if result.score is None:
+        page.say(Text(wording.GRADER_ERROR, "yellow"))
+    if result.final is None:
+        score = wording.score(result.score, result.max_score)
+        page.say(Text(f"{wording.score_title(result)}: {score}", "bold"))
+    else:
+        table = columns("left", "right")
+        for label, amount in wording.final_steps(result):
+            table.add_row(page.text(label), Text(amount))
+        table.rows[-1].style = "bold"
+        page.say(table)
+        if result.final.comment:
+            page.labelled("Comment:", page.text(result.final.comment))
+    if result.public_only:
+        page.say(Text(wording.PRACTICE, "dim"))
+
+
+def _overview(page: Page, exercises: list[ExerciseResult]) -> None:
+    table = columns("left", "left", "left", "left")
+    for exercise in exercises:
+        stands = wording.standing(exercise)
+        title = exercise.title if page.width >= 80 else ""
+        table.add_row(
+            page.symbol(stands),
+            page.text(exercise.id),
+            Text(wording.progress(exercise), COLOURS.get(stands, "red")),
+            page.text(title, "dim"),
+        )
+    page.say(table)
+
+
+def _next_step(page: Page, exercise: ExerciseResult) -> None:
+    where = f" ({exercise.file})" if exercise.file else ""
+    page.say(page.text(f"Next: {exercise.title}{where}", "bold"))
+    unfinished = [test for test in exercise.tests if test.outcome != "passed"]
+    if exercise.findings:
+        print_finding(page, exercise.findings[0])
+    elif any(test.outcome != "not_attempted" for test in unfinished):
+        _tests(page, exercise)
+    else:
+        function = unfinished[0].function
+        page.say(page.prose(f"Write `{function}`." if function else "Begin here."), INDENT)
+    page.gap()
+    _notes(page, exercise.notes, INDENT)
+    if (more := len(exercise.findings) - 1) > 0:
+        command = f"`grader check -e {exercise.id}`"
+        page.say(page.prose(f"{command} shows {wording.count(more, 'more finding')}."), INDENT)
+
+
+def _exercise(page: Page, exercise: ExerciseResult) -> None:
+    stands = wording.standing(exercise)
+    untouched = stands == "not_attempted"
+    aside = wording.progress(exercise) if untouched else exercise.file
+    score = wording.score(exercise.score, exercise.max_score)
+    if not untouched:
+        page.gap()
+    title = page.text(exercise.title, "" if untouched else "bold")
+    aside_text = page.text(f"  ({aside})" if aside else "", "dim")
+    page.say(Text.assemble(page.symbol(stands), " ", title, "  ", score, aside_text))
+    for finding in exercise.findings:
+        print_finding(page, finding)
+    _notes(page, exercise.notes, INDENT)
+    if untouched:
+        return
+    _tests(page, exercise)
+    if exercise.hidden_remaining:
+        page.say(Text(wording.hidden_remaining(exercise.hidden_remaining)), INDENT)
+    page.gap()
+
+
+def _notes(page: Page, notes: list[Note], indent: int = 0) -> None:
+    for note in notes:
+        where = f" ({note.place})" if note.place else ""
+        page.labelled("Note:", page.prose(note.text + where), indent)
+
+
+def _tests(page: Page, exercise: ExerciseResult) -> None:
+    page.gap()
+    groups = list(wording.test_rows(exercise))
+    rows = [row for _, group in groups for row in group]
+    for function, group in groups:
+        if function:
+            page.say(page.text(function, "cyan"), INDENT)
+        table = columns("left", "left", "left", "right")
+        table.expand = True
+        table.columns[1].width = max(len(row.outcome) for row in rows)
+        table.columns[2].ratio = 1
+        for test, _, outcome, points, hint in group:
+            title = page.prose(test.title)
+            if test.hidden:
+                title.append(" (hidden)", "dim")
+            if hint:
+                title.append("\nHint: ", "bold blue").append(page.prose(hint))
+            symbol = page.symbol(test.outcome)
+            table.add_row(symbol, Text(outcome, symbol.style), title, Text(points, "dim"))
+        page.say(table, INDENT)
+    page.say(Text(wording.progress(exercise), "dim"), INDENT)
