@@ -16,6 +16,10 @@ class Unreadable(Exception):
     """Work that cannot be read. The message tells its author why."""
 
 
+def leads_out(name: str) -> Unreadable:
+    return Unreadable(f"The archive holds a path that leads out of it: {name}")
+
+
 def is_link(member: zipfile.ZipInfo) -> bool:
     return stat.S_ISLNK(member.external_attr >> 16)
 
@@ -24,7 +28,7 @@ def member_path(member: zipfile.ZipInfo) -> PurePosixPath:
     """Where the member would be unpacked. Refuses links and paths that leave the archive."""
     path = PureWindowsPath(member.filename)  # reads both kinds of slash
     if path.anchor or ".." in path.parts:
-        raise Unreadable(f"The archive holds a path that leads out of it: {member.filename}")
+        raise leads_out(member.filename)
     if is_link(member):
         raise Unreadable(f"The archive holds a link, {member.filename}. Pack the file itself.")
     return PurePosixPath(*path.parts)

@@ -7,11 +7,11 @@ from msgspec import Struct
 
 from grader.classroom.downloads.sources import Source
 from grader.submission.archive import Unreadable
-from grader.submission.files import Submission, _gather, _Reader
+from grader.submission.files import Reader, Submission, gather
 
 # "canvas" is Canvas's user id and "participant" is Moodle's id for one student in one assignment.
 # A "label" is any other id: a username, a student number, an address, a file's name.
-IdKind = Literal["canvas", "participant", "label"]
+Ids = dict[Literal["canvas", "participant", "label"], tuple[str, ...]]
 
 
 class Attention(Struct, frozen=True):
@@ -29,7 +29,7 @@ class Entry(Struct, frozen=True, kw_only=True):
     name: str = ""
     # The name of its file or folder in a plain class folder.
     origin: str = ""
-    ids: dict[IdKind, tuple[str, ...]] = {}
+    ids: Ids = {}
     # Without a zone if the LMS gave none: it is then in the assignment's.
     submitted: datetime | None = None
     late: bool = False
@@ -38,9 +38,9 @@ class Entry(Struct, frozen=True, kw_only=True):
     problem: str | None = None
 
     def read(self) -> Submission:
-        return _gather(self.student, self._add_files)
+        return gather(self.student, self._add_files)
 
-    def _add_files(self, reader: _Reader) -> None:
+    def _add_files(self, reader: Reader) -> None:
         if self.problem:
             raise Unreadable(self.problem)
         for source in self.files:

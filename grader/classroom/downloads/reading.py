@@ -1,14 +1,14 @@
-"""Find out what kind of download a path is, and where in it the class begins."""
+"""Open a class for grading."""
 
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from grader.classroom.downloads.entries import Attention, Download
+from grader.classroom.downloads.entries import Download
+from grader.classroom.downloads.layout import read_layout
 from grader.classroom.downloads.naming import assign_ids
-from grader.classroom.downloads.plain import is_work, read_plain, stray, wraps_class
 from grader.classroom.downloads.sources import close_zip
-from grader.classroom.downloads.tree import Node, escaping_path, folder_tree, zip_tree
+from grader.classroom.downloads.tree import folder_tree, zip_tree
 from grader.errors import UsageError
 from grader.submission.archive import Unreadable
 
@@ -28,30 +28,12 @@ def read_class(
 def _read(path: Path, exercises: Collection[str], leave_out: list[Path]) -> Download:
     try:
         root = folder_tree(path, leave_out) if path.is_dir() else zip_tree(path)
-        download = _descend(path, root, exercises)
+        download = read_layout(root, exercises)
     except OSError as fault:
         raise UsageError(f"Cannot read {fault.filename or path}: {fault.strerror}.") from None
     except Unreadable as fault:
-        raise UsageError(f"Cannot read {path}. {fault}") from None
+        raise UsageError(f"Refused {path}. {fault}") from None
     if not download.entries:
         found = "".join(f" {item.text}" for item in download.attention[:3])
         raise UsageError(f"{path} holds no submissions.{found}")
     return assign_ids(download)
-
-
-def _descend(path: Path, folder: Node, exercises: Collection[str]) -> Download:
-    passed: list[Attention] = []
-    while True:
-        nodes: list[Node] = list(folder.children)
-        if any(node.name == ".." for node in nodes):
-            raise escaping_path(path, "..")
-        work = [node for node in nodes if is_work(node)]
-        if len(work) == 1 and work[0].is_folder:
-            wraps, sure = wraps_class(work[0], exercises)
-            if wraps:
-                passed += [stray(node) for node in nodes if not is_work(node)]
-                folder = work[0]
-                continue
-        download = read_plain(nodes, exercises)
-        download.attention += passed
-        return download

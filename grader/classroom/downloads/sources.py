@@ -9,8 +9,8 @@ from msgspec import Struct
 
 from grader import limits
 from grader.errors import GraderError
-from grader.submission.archive import ZIP_FAULTS, Unreadable, is_link, read_member
-from grader.submission.files import _Reader
+from grader.submission.archive import ZIP_FAULTS, Unreadable, is_link, leads_out, read_member
+from grader.submission.files import Reader
 
 
 class OnDisk(Struct, frozen=True):
@@ -19,7 +19,7 @@ class OnDisk(Struct, frozen=True):
     name: str
     path: str
 
-    def add_to(self, reader: _Reader) -> None:
+    def add_to(self, reader: Reader) -> None:
         reader.add_path(Path(self.path), self.name)
 
 
@@ -27,7 +27,7 @@ class InMemory(Struct, frozen=True):
     name: str
     data: bytes
 
-    def add_to(self, reader: _Reader) -> None:
+    def add_to(self, reader: Reader) -> None:
         reader.add_file(self.name, len(self.data), partial(bytes, self.data))
 
 
@@ -39,18 +39,18 @@ class InZip(Struct, frozen=True, gc=False):
     position: int
     checksum: int
 
-    def add_to(self, reader: _Reader) -> None:
+    def add_to(self, reader: Reader) -> None:
         member = self._member()
         if ".." in self.name.split("/"):
-            raise Unreadable(f"The archive holds a path that leads out of it: {self.name}")
+            raise leads_out(self.name)
         if is_link(member):
             reader.notes.append(f"Skipped {self.name or member.filename}: it is a link.")
         else:
             reader.add_file(self.name, member.file_size, self.read)
 
-    def read(self) -> bytes:
+    def read(self, most: int = limits.FILE_BYTES) -> bytes:
         try:
-            return read_member(open_zip(self.archive), self._member(), limits.FILE_BYTES)
+            return read_member(open_zip(self.archive), self._member(), most)
         except (*ZIP_FAULTS, OSError):
             raise Unreadable(f"{self.name} is damaged in the class's download.") from None
 

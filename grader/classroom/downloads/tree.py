@@ -4,7 +4,7 @@ import os
 import re
 import stat
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +12,7 @@ from pathlib import Path
 from grader import limits
 from grader.classroom.downloads.sources import InZip, OnDisk, Source, open_zip
 from grader.errors import UsageError
-from grader.submission.archive import ZIP_FAULTS, is_link
+from grader.submission.archive import ZIP_FAULTS, is_link, leads_out
 from grader.submission.files import is_clutter
 
 _UTF8_NAME = 0x800
@@ -31,11 +31,16 @@ class DiskNode:
         if not self.is_folder:
             return []
         with os.scandir(self._path) as listing:
-            return [
+            nodes = [
                 DiskNode(child.path, child.stat(follow_symlinks=False).st_mode, self._left_out)
                 for child in sorted(listing, key=lambda child: child.name)
                 if not is_clutter(child.name) and child.path not in self._left_out
             ]
+        return [node for node in nodes if not node._only_leads_to_left_out()]
+
+    def _only_leads_to_left_out(self) -> bool:
+        inside = self._path + os.sep
+        return any(path.startswith(inside) for path in self._left_out) and not self.children
 
     @property
     def is_clone(self) -> bool:
@@ -44,10 +49,11 @@ class DiskNode:
     def sources(self, name: str) -> list[Source]:
         return [OnDisk(name, self._path)]
 
-    def read(self) -> bytes:
+    def read(self, most: int) -> bytes:
         if self.is_folder or self.is_link:
             return b""
-        return Path(self._path).read_bytes()
+        with Path(self._path).open("rb") as stream:
+            return stream.read(most)
 
 
 class ZipNode:
@@ -72,11 +78,30 @@ class ZipNode:
                 prefix = f"{name}/" if name else ""
                 pending += [(child, prefix + child.name) for child in reversed(node.children)]
 
-    def read(self) -> bytes:
-        return self._member.read() if self._member else b""
+    def read(self, most: int) -> bytes:
+        return self._member.read(most) if self._member else b""
 
 
 Node = DiskNode | ZipNode
+Named = tuple[re.Match[str], Node]
+
+
+def grouped(nodes: list[Node], pattern: re.Pattern[str], *keys: str) -> list[list[Named]]:
+    """The nodes whose names match, gathered by the named parts of the pattern."""
+    groups: dict[tuple[str, ...], list[Named]] = {}
+    for node in nodes:
+        if match := pattern.fullmatch(node.name):
+            groups.setdefault(tuple(match[key] for key in keys), []).append((match, node))
+    return list(groups.values())
+
+
+def sources_of(files: Iterable[tuple[str | None, Node]]) -> tuple[Source, ...]:
+    """Each node under the name that its student gave it. A folder that the LMS made has none."""
+    return tuple(
+        source
+        for name, node in files
+        for source in node.sources(name or ("" if node.is_folder else node.name))
+    )
 
 
 def folder_tree(path: Path, leave_out: list[Path]) -> DiskNode:
@@ -95,7 +120,7 @@ def zip_tree(path: Path) -> ZipNode:
     root = ZipNode(path.stem)
     folders: dict[tuple[int, str], ZipNode] = {}
     for position, member in enumerate(members):
-        parts = _parts(path, member)
+        parts = _parts(member)
         is_folder = member.filename.endswith(("/", "\\"))
         node = root
         for depth, part in enumerate(parts, 1):
@@ -114,19 +139,15 @@ def zip_tree(path: Path) -> ZipNode:
     return root
 
 
-def _parts(path: Path, member: zipfile.ZipInfo) -> list[str]:
+def _parts(member: zipfile.ZipInfo) -> list[str]:
     name = member.filename
     if not member.flag_bits & _UTF8_NAME:
         # macOS writes UTF-8 without saying so.
         with suppress(UnicodeError):
             name = name.encode("cp437").decode()
     if re.match(r"[/\\].|[A-Za-z]:[/\\]", name):
-        raise escaping_path(path, name)
+        raise leads_out(name)
     return [part for part in re.split(r"[/\\]", name) if part not in ("", ".")]
-
-
-def escaping_path(path: Path, name: str) -> UsageError:
-    return UsageError(f"Refused {path}: it holds a path that leads out of it, {name!r}.")
 
 
 def _check_expansion(path: Path, members: list[zipfile.ZipInfo]) -> None:

@@ -1,0 +1,55 @@
+"""Canvas: `quillmara_LATE_4412_90031_hw1.py` is name, flag, user, attachment and file."""
+
+import re
+from collections import Counter
+
+from grader.classroom.downloads.entries import Attention, Download, Entry
+from grader.classroom.downloads.tree import Named, Node, grouped, sources_of
+
+NAME = re.compile(
+    r"(?:(?P<hidden_late>LATE_)?anon_(?P<anonymous>[A-Za-z0-9]{5})"
+    r"|(?P<name>[^\sA-Z.-]*?)(?P<late>_LATE|_late)?_(?P<user>[1-9]\d{0,19}))"
+    r"_(?:(?P<attachment>[1-9]\d{0,19})_(?P<file>.+)|(?:text|link)\.html)",
+    re.DOTALL,
+)
+# Canvas numbers a file whose name the student has used before, anywhere in the course.
+_REPEAT = re.compile(r"-(?:[1-7]|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})(?=(?:\.\w+)+$)")
+
+
+def read(nodes: list[Node]) -> Download:
+    groups = grouped(nodes, NAME, "name", "user", "anonymous")
+    download = Download("Canvas")
+    for group in groups:
+        _add(group, download)
+    if len(groups) == 1 and len(nodes) > 2:
+        text = f"All {len(nodes)} files are named as one Canvas user's, and were graded together."
+        download.attention.append(Attention(download.entries[0].student, text))
+    return download
+
+
+def _add(group: list[Named], download: Download) -> None:
+    first = group[0][0]
+    student = f"{first['name']}_{first['user']}" if first["user"] else f"anon_{first['anonymous']}"
+    group.sort(key=lambda named: int(named[0]["attachment"] or 0))
+    newest = {match["file"] or node.name: (match, node) for match, node in group}
+    plain = {name: _REPEAT.sub("", name) for name in newest}
+    uses = Counter(plain.values())
+    if len(newest) < len(group):
+        text = "The download holds a file twice. The later upload was graded."
+        download.attention.append(Attention(student, text))
+    if repeated := [name for name in newest if uses[name] > 1]:
+        text = f"The download holds several versions of {repeated[0]}. Check which one counted."
+        download.attention.append(Attention(student, text))
+    latest = group[-1][0]
+    download.entries.append(
+        Entry(
+            student=student,
+            name=first["name"] or "",
+            ids={"canvas": (first["user"] or student,)},
+            late=bool(latest["late"] or latest["hidden_late"]),
+            files=sources_of(
+                (plain[name] if uses[plain[name]] == 1 else name, node)
+                for name, (_, node) in newest.items()
+            ),
+        )
+    )

@@ -1,0 +1,120 @@
+"""Find where in a download the class begins, and which LMS laid it out."""
+
+from collections.abc import Collection
+from contextlib import suppress
+
+from grader.classroom.downloads import blackboard, brightspace, canvas, gradescope, moodle
+from grader.classroom.downloads.entries import Attention, Download
+from grader.classroom.downloads.plain import (
+    CLASS_NAME,
+    is_part_of_work,
+    is_work,
+    read_plain,
+    stem,
+    stray,
+)
+from grader.classroom.downloads.tree import Node
+from grader.submission.archive import leads_out
+
+_PLATFORMS = (moodle, blackboard, brightspace, gradescope, canvas)
+_DEEPEST_WRAPPING = 8
+# A lone folder with more loose files than this is taken for a class without remark.
+_FEW = 3
+
+
+def read_layout(root: Node, exercises: Collection[str]) -> Download:
+    chain = _lone_folders(root)
+    for depth, folder in enumerate(chain):
+        if download := _read_platform(folder):
+            download.attention += _strays(chain[:depth])
+            return download
+    depth, doubt = _class_depth(chain, exercises)
+    download = read_plain(list(chain[depth].children), exercises)
+    download.attention += _strays(chain[:depth]) + _nested_downloads(chain[depth])
+    if doubt:
+        download.attention.append(Attention("", doubt))
+    return download
+
+
+def _lone_folders(root: Node) -> list[Node]:
+    """The root, then each folder that is the only work in the one before."""
+    chain = [root]
+    while True:
+        if any(node.name == ".." for node in chain[-1].children):
+            raise leads_out("/".join([*(node.name for node in chain[1:]), ".."]))
+        work = _work(chain[-1])
+        if len(work) != 1 or not work[0].is_folder or len(chain) > _DEEPEST_WRAPPING:
+            return chain
+        chain.append(work[0])
+
+
+def _read_platform(folder: Node) -> Download | None:
+    nodes: list[Node] = list(folder.children)
+    for platform in _PLATFORMS:
+        named = [node for node in nodes if platform.NAME.fullmatch(node.name)]
+        others = [node for node in nodes if not platform.NAME.fullmatch(node.name)]
+        # A student may name a file as Canvas would, so Canvas needs a clear majority.
+        needed = sum(map(is_work, others)) + (platform is canvas)
+        download: Download | None = platform.read(named) if len(named) >= max(needed, 1) else None
+        if download:
+            reason = f"is not named as {download.kind} names a submission"
+            download.attention += [
+                Attention("", f"Not graded: {node.name} {reason}.")
+                for node in others
+                if (platform, node.name) != (brightspace, "index.html")
+            ]
+            return download
+    return None
+
+
+def _class_depth(chain: list[Node], exercises: Collection[str]) -> tuple[int, str]:
+    """Which folder of the chain holds the students, and the doubt about it, if any."""
+    last = len(chain) - 1
+    if not last:
+        return 0, ""
+    work = _work(chain[last])
+    parts = sum(is_part_of_work(node, exercises) for node in work)
+    named = [d for d in range(1, last + 1) if CLASS_NAME.search(chain[d].name)]
+    if last in named and parts < len(work):
+        return last, ""
+    below = range(max((d for d in named if d < last), default=0) + 1, last + 1)
+    clones = [d for d in below if chain[d].is_clone]
+    if not clones and len(work) > 1 and 2 * parts < len(work):
+        sure = len(work) > _FEW or all(node.is_folder for node in work)
+        return last, "" if sure else _taken_for_class(chain[last])
+    people = [d for d in below if not is_part_of_work(chain[d], exercises)]
+    student = clones[0] if clones else max(people, default=below[0])
+    sure = bool(work) and parts == len(work) and (bool(clones) or len(people) == 1)
+    return student - 1, "" if sure else _taken_for_student(chain[student])
+
+
+def _taken_for_class(folder: Node) -> str:
+    return (
+        f"Each entry in {folder.name} was graded as a student. "
+        "If they are all one student's files, use `grader grade`."
+    )
+
+
+def _taken_for_student(folder: Node) -> str:
+    return f"{folder.name} was graded as one student. If it holds the class, give it as the path."
+
+
+def _nested_downloads(folder: Node) -> list[Attention]:
+    found = []
+    for node in folder.children:
+        # A folder that cannot be listed is reported when its student is graded.
+        with suppress(OSError):
+            if any(
+                p.NAME.fullmatch(child.name) for child in node.children[1:3] for p in _PLATFORMS
+            ):
+                text = f"{node.name} looks like a whole download. If it is, give it as the path."
+                found.append(Attention(stem(node), text))
+    return found
+
+
+def _strays(folders: list[Node]) -> list[Attention]:
+    return [stray(node) for folder in folders for node in folder.children if not is_work(node)]
+
+
+def _work(folder: Node) -> list[Node]:
+    return [node for node in folder.children if is_work(node)]

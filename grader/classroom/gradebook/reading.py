@@ -1,0 +1,42 @@
+"""Recognise which LMS exported a gradebook."""
+
+from pathlib import Path
+
+from grader.classroom.gradebook.moodle import Worksheet
+from grader.classroom.gradebook.platforms import Blackboard, Brightspace, Canvas
+from grader.classroom.gradebook.roster import HEADING, Roster, Wanted
+from grader.classroom.tables import read_table
+from grader.course.assignment import Assignment
+from grader.errors import UsageError
+
+KINDS = (Canvas, Brightspace, Blackboard, Worksheet, Roster)
+
+
+def read_gradebook(path: Path, assignment: Assignment, name: str) -> Roster:
+    table = read_table(path, HEADING)
+    kind = next((kind for kind in KINDS if kind.fits(table)), None)
+    if kind is None:
+        raise UsageError(
+            f"{path} has no column that identifies students. Export it from the LMS again, or "
+            "give it a header row with a column such as Username, Student ID or Email."
+        )
+    book = kind(
+        table, Wanted(assignment.column, [text for text in (assignment.title, name) if text])
+    )
+    if not book.rows:
+        raise UsageError(f"{path} lists no students.")
+    return book
+
+
+def total_of(assignment: Assignment, book: Roster | None) -> float | None:
+    """The LMS takes an uploaded number to be out of its own maximum, so the two must agree."""
+    if book is None or book.maximum is None:
+        return assignment.total
+    stated = f"{book.table.path} has {book.heading!r} out of {book.maximum:g}"
+    if assignment.total not in (None, book.maximum):
+        raise UsageError(
+            f"{stated}, but course.toml has total = {assignment.total:g}. Change one of them."
+        )
+    if book.maximum <= sum(assignment.manual.values()):
+        raise UsageError(f"{stated}, which leaves no points beside the `manual` ones.")
+    return book.maximum

@@ -1,0 +1,173 @@
+"""Bring together the download, the gradebook, the policy and the overrides."""
+
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from grader.classroom.downloads import Attention, Download, Entry
+from grader.classroom.gradebook.matching import Matching
+from grader.classroom.gradebook.moodle import feedback_zip
+from grader.classroom.gradebook.people import People
+from grader.classroom.gradebook.reading import KINDS, read_gradebook, total_of
+from grader.classroom.gradebook.roster import Grade, Row
+from grader.classroom.moments import parse_lms_time
+from grader.classroom.policy.overrides import blank_overrides, read_overrides
+from grader.classroom.policy.rules import Rules, some
+from grader.course.assignment import Assignment
+from grader.errors import UsageError
+from grader.report.files import write_atomically
+
+_FEEDBACK = "moodle-feedback.zip"
+
+
+class Mark(Struct, frozen=True):
+    """A raw score. It is None after a grader error."""
+
+    score: float | None
+    max_score: float
+    unreadable: bool = False
+
+
+class Register:
+    """Creating one reads and checks the instructor's files, and writes nothing."""
+
+    def __init__(
+        self,
+        download: Download,
+        assignment: Assignment,
+        name: str,
+        overrides: Path,
+        gradebook: Path | None = None,
+    ) -> None:
+        self._entries = download.entries
+        self._assignment = assignment
+        self._overrides = overrides
+        self._book = read_gradebook(gradebook, assignment, name) if gradebook else None
+        self._attention: list[Attention] = []
+        self._rows: dict[str, list[Row]] = {}
+        self._absent: list[Row] = []
+        listed = read_overrides(overrides, assignment)
+        if self._book:
+            pins = People(self._entries).overrides([o for o in listed if o.gradebook_id])
+            pinned = {s: o.gradebook_id for s, o in pins.items() if isinstance(s, str)}
+            matching = Matching(self._entries, self._book.rows, pinned)
+            self._rows, self._absent = matching.rows, matching.absent
+            self._attention += [Attention("", text) for text in self._book.warnings]
+            self._attention += matching.attention
+        people = People(self._entries, self._rows, self._absent)
+        given, extensions = people.overrides(listed), people.extensions(assignment)
+        rules = Rules(assignment, total_of(assignment, self._book))
+        self.terms = {
+            e.student: rules.terms(self._timed(e), given.get(e.student), extensions.get(e.student))
+            for e in self._entries
+        }
+        self._absent_terms = {
+            row: rules.terms(Entry(student=str(row)), given[row], None)
+            for row in self._absent
+            if row in given
+        }
+        self._attention += people.attention + rules.attention()
+
+    def attention(self, marks: Mapping[str, Mark]) -> list[Attention]:
+        return self._attention + self._grades(marks)[1]
+
+    def export(
+        self, marks: Mapping[str, Mark], out: Path, report_of: Callable[[str], Path]
+    ) -> list[Path]:
+        """Write what the LMS imports, and start the overrides file if there is none."""
+        files: dict[str, bytes] = {}
+        if self._book:
+            grades, _ = self._grades(marks)
+            files[f"{self._book.kind}.csv"] = self._book.upload(grades, self._total(marks))
+        if reports := list(self._moodle_reports(marks, report_of)):
+            files[_FEEDBACK] = feedback_zip(reports)
+        folder = out / "upload"
+        if self._book and self._book.table.path.resolve().parent == folder.resolve():
+            raise UsageError(f"Move {self._book.table.path} elsewhere: {folder} is for output.")
+        for name in (*(f"{kind.kind}.csv" for kind in KINDS), _FEEDBACK):
+            if name in files:
+                folder.mkdir(parents=True, exist_ok=True)
+                write_atomically(folder / name, files[name])
+            else:  # an earlier run's, with grades that may no longer hold
+                (folder / name).unlink(missing_ok=True)
+        if self._overrides.suffix.lower() != ".xlsx" and not self._overrides.exists():
+            self._overrides.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(self._overrides, blank_overrides(self._entries, self._assignment))
+        return [folder / name for name in files]
+
+    def _timed(self, entry: Entry) -> Entry:
+        """Moodle gives the time of submission in the worksheet, not in the download."""
+        rows = self._rows.get(entry.student)
+        needed = self._assignment.deadline and self._assignment.late_penalty
+        if entry.submitted or not needed or not rows or rows[0].submitted in ("", "-"):
+            return entry
+        try:
+            return replace(entry, submitted=parse_lms_time(rows[0].submitted))
+        except ValueError as fault:
+            text = f"The worksheet's time of submission, {rows[0].submitted}, {fault}."
+            self._attention.append(Attention(entry.student, text))
+            return entry
+
+    def _total(self, marks: Mapping[str, Mark]) -> float:
+        totals = (self.terms[s].grade(0, mark.max_score).max_score for s, mark in marks.items())
+        return next(totals, 0)
+
+    def _grades(self, marks: Mapping[str, Mark]) -> tuple[dict[Row, Grade], list[Attention]]:
+        """The grades that are ready to upload, in the gradebook's order, and what the rest lack."""
+        grades: dict[Row, Grade] = {}
+        attention: list[Attention] = []
+        waiting: dict[str, list[str]] = {}
+        for student, mark in marks.items():
+            terms, rows = self.terms[student], self._rows.get(student, [])
+            final = terms.grade(mark.score, mark.max_score)
+            remark = ""
+            if terms.excused:
+                grades |= dict.fromkeys(rows, Grade(None, final.comment))
+            elif final.score is None or (mark.unreadable and terms.score is None):
+                cause = "the grader failed" if final.score is None else "the work cannot be read"
+                remark = f"Not in the upload: {cause}. A score in the overrides file would be."
+            elif terms.ungraded_parts:
+                waiting.setdefault(terms.ungraded_parts[0], []).append(student)
+            else:
+                grades |= dict.fromkeys(rows, Grade(final.score, final.comment))
+                if final.score > final.max_score:
+                    remark = f"{final.score:g} is over the maximum, at which the LMS may cap it."
+            if remark and rows:
+                attention.append(Attention(student, remark))
+        for part, students in waiting.items():
+            text = f"Not complete until the overrides file has points for {part}: {some(students)}."
+            attention.append(Attention("", text))
+        attention += self._add_absent(grades)
+        if self._book and self._book.kind != "canvas":
+            if excused := [str(row) for row, grade in grades.items() if grade.score is None]:
+                attention.append(Attention("", f"Excuse by hand in the LMS: {some(excused)}."))
+        rows = self._book.rows if self._book else []
+        return {row: grades[row] for row in rows if row in grades}, attention
+
+    def _add_absent(self, grades: dict[Row, Grade]) -> list[Attention]:
+        attention = []
+        for row in self._absent:
+            terms = self._absent_terms.get(row)
+            if terms and (terms.excused or terms.score is not None):
+                grades[row] = Grade(terms.score, terms.comment)
+            elif row.expected:
+                hint = " Only a `score` in the overrides file gives them a grade." if terms else ""
+                attention.append(Attention("", f"No submission from {row}.{hint}"))
+        return attention
+
+    def _moodle_reports(
+        self, marks: Mapping[str, Mark], report_of: Callable[[str], Path]
+    ) -> Iterator[tuple[str, str, Path]]:
+        for entry in self._entries:
+            if entry.student not in marks or marks[entry.student].score is None:
+                continue
+            rows = self._rows.get(entry.student, [])
+            by_worksheet = self._book and self._book.kind == "moodle"
+            people = (
+                [(row.name, row.ids) for row in rows] if by_worksheet else [(entry.name, entry.ids)]
+            )
+            for name, ids in people:
+                for participant in filter(None, ids.get("participant", ())):
+                    yield name, participant, report_of(entry.student)

@@ -1,0 +1,156 @@
+"""Any table with a row per student. Each LMS's gradebook is a special case of it."""
+
+import html
+import re
+from typing import ClassVar
+
+from msgspec import Struct
+
+from grader.classroom.downloads.entries import Ids
+from grader.classroom.tables import Table, is_formula, parse_number, squash, write_csv
+
+# Headings, squashed. Moodle translates them all.
+FIRST = "firstname|givenname|forename|first|vorname|prenom|voornaam|fornamn|imie|имя|名"
+LAST = (
+    "lastname|surname|familyname|last|nachname|nomdefamille|apellidos?|cognome|sobrenome|apelido"
+    "|achternaam|efternamn|nazwisko|фамилия|姓"
+)
+FULL = "(student|full|display|sortable)?name|student|vollstandigername|nom|nombre|nome|naam"
+FULL += "|nomcomplet|nombrecompleto|nomecompleto|volledigenaam"
+LABEL = (
+    "(?!.*(section|course|group|team|phone|room|seat))"
+    "(.*(email|courriel|correo|почты|メール|login|username|matri[ck]).*|mail|user|anmeldename"
+    "|(student|sis|sisuser|user|net|uni|university|campus|orgdefined|integration|[sup])?id"
+    "|(student|id|roll|candidate|registration)(number|no|nr|nummer)|identifier|numerodidentification"
+    "|numerodeid|github.*)"
+)
+HEADING = f"{FIRST}|{LAST}|{FULL}|{LABEL}"
+
+
+class Row(Struct, eq=False):
+    """One student of the gradebook."""
+
+    cells: list[str]
+    name: str
+    ids: Ids
+    # Canvas adds a test student, from whom no work is expected.
+    expected: bool = True
+    # Known for Moodle only.
+    group: str = ""
+    submitted: str = ""
+
+    def __str__(self) -> str:
+        ids = [text for texts in self.ids.values() for text in texts if text != self.name]
+        return f"{self.name} ({ids[0]})" if self.name and ids else self.name or ids[0]
+
+
+class Grade(Struct):
+    """`score` is None for a student who is excused."""
+
+    score: float | None
+    comment: str
+
+
+class Wanted(Struct):
+    """The column to fill: the one that the instructor named, or else one like the assignment."""
+
+    column: str
+    hints: list[str]
+
+
+class Roster:
+    """Also Moodle's grade export, whose import asks which column is which."""
+
+    kind: ClassVar[str] = "gradebook"
+    # Splits a heading into the `title` of an assignment and, if it is there, its `most` points.
+    item: ClassVar[str] = r"(?:[^:]+: )?(?P<title>.+) \([^()]+\)"
+
+    def __init__(self, table: Table, wanted: Wanted) -> None:
+        self.table = table
+        self.warnings: list[str] = []
+        self.maximum: float | None = None
+        self.names = self._name_columns()
+        self.labels = self._label_columns()
+        self.heading = self._grade_heading(wanted)
+        rows = [row for line in table.lines if (row := self._row(line.cells))]
+        # A student in two sections may have two rows. Equal names alone are two students.
+        distinct = {(row.name, str(row.ids)) if any(row.ids.values()) else row: row for row in rows}
+        self.rows = list(distinct.values())
+
+    @classmethod
+    def fits(cls, table: Table) -> bool:
+        return bool(table.columns(HEADING))
+
+    def upload(self, grades: dict[Row, Grade], total: float) -> bytes:
+        kept = sorted({*self.names, *self.labels})
+        header = [*(self.table.header[n] for n in kept), self.heading, "Feedback"]
+        lines = [
+            [*(row.cells[n] for n in kept), grade.score, grade.comment]
+            for row, grade in grades.items()
+            if grade.score is not None
+        ]
+        # An empty column of feedback would erase what the LMS holds.
+        width = len(header) - (not any(grade.comment for grade in grades.values()))
+        return write_csv(line[:width] for line in [header, *lines])
+
+    def _name_columns(self) -> list[int]:
+        first, last = self.table.column(FIRST), self.table.column(LAST)
+        full = self.table.column(FULL)
+        if (first is None) != (last is None):
+            # "Name" beside "Vorname" is the surname, and "Nombre" beside "Apellidos" is not.
+            first, last = (full if first is None else first), (full if last is None else last)
+        return [n for n in (first, last) if n is not None] or ([] if full is None else [full])
+
+    def _label_columns(self) -> list[int]:
+        return self.table.columns(LABEL)
+
+    def _row(self, cells: list[str]) -> Row | None:
+        name = " ".join(filter(None, (cells[n] for n in self.names)))
+        labels = tuple(filter(None, (cells[n].removeprefix("#") for n in self.labels)))
+        return Row(cells, name, {"label": labels}) if name or labels else None
+
+    def _grade_heading(self, wanted: Wanted) -> str:
+        columns = [n for n in range(len(self.table.header)) if n not in self.names + self.labels]
+        found = self._search(wanted, columns)
+        return self.table.header[found[0]] if found else self._new_heading(wanted)
+
+    def _new_heading(self, wanted: Wanted) -> str:
+        return wanted.column or next(iter(wanted.hints), "Grade")
+
+    def _search(self, wanted: Wanted, columns: list[int]) -> list[int]:
+        header = self.table.header
+        titles = {n: m["title"] if (m := self._item(n)) else header[n] for n in columns}
+        for text in [wanted.column] if wanted.column else wanted.hints:
+            if found := (
+                [n for n in columns if header[n] == text]
+                or [n for n in columns if titles[n] == text]
+                or [n for n in columns if _loose(text) in (_loose(titles[n]), _loose(header[n]))]
+            ):
+                return found
+        return []
+
+    def _item(self, column: int) -> re.Match[str] | None:
+        return re.fullmatch(self.item, self.table.header[column], re.IGNORECASE | re.DOTALL)
+
+
+def positive(text: str) -> float | None:
+    """A maximum as an LMS writes it, perhaps with its thousands grouped."""
+    try:
+        number = parse_number(re.sub(r"[.,\s](?=\d{3}[.,])", "", text))
+    except ValueError:
+        return None
+    return number if number > 0 else None
+
+
+def as_html(comment: str) -> str:
+    return unmarked(html.escape(comment, quote=False).replace("\n", "<br>"))
+
+
+def unmarked(markup: str) -> str:
+    """HTML that is no formula without the apostrophe, which the student would see."""
+    return f"<p>{markup}</p>" if is_formula(markup) else markup
+
+
+def _loose(title: str) -> str:
+    """Makes lab1 equal Lab 1, but not Lab 11 equal Lab 1.1."""
+    return "|".join(map(squash, re.split(r"(?<=\d)\W+(?=\d)", title)))

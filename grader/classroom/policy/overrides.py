@@ -1,0 +1,138 @@
+"""The file in which the instructor sets scores, hand-graded points, extensions and comments."""
+
+import codecs
+import re
+from collections.abc import Iterable
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from grader.classroom.downloads import Entry
+from grader.classroom.moments import parse_moment
+from grader.classroom.policy.lateness import Extension
+from grader.classroom.tables import Line, Table, parse_number, read_table, squash, write_csv
+from grader.course.assignment import Assignment
+from grader.errors import UsageError
+
+_SETTINGS = ("adjustment", "score", "extension", "days_late", "comment", "gradebook_id")
+# For the instructor's own eyes.
+_UNREAD = ("name", "note", "notes")
+_LONGEST_EXTENSION = 3650
+
+
+class Override(Struct, kw_only=True):
+    student: str
+    place: str
+    points: dict[str, float] = {}
+    adjustment: float = 0
+    score: float | None = None
+    excused: bool = False
+    extension: Extension | None = None
+    days_late: float | None = None
+    comment: str = ""
+    gradebook_id: str = ""
+
+
+def blank_overrides(entries: Iterable[Entry], assignment: Assignment) -> bytes:
+    header = ["student", "name", *assignment.manual, *_SETTINGS, "notes"]
+    rows = ([entry.student, entry.name, *[""] * (len(header) - 2)] for entry in entries)
+    return codecs.BOM_UTF8 + write_csv([header, *rows])  # without the mark, Excel garbles accents
+
+
+def read_overrides(path: Path, assignment: Assignment) -> list[Override]:
+    """The rows that set anything."""
+    if not path.exists():
+        return []
+    table = read_table(path, "student")
+    if not table.header:
+        return []
+    student = table.column("student")
+    if student is None:
+        raise UsageError(f"{path} needs a column headed `student`.")
+    columns = _columns(table, student, assignment)
+    return [
+        _override(table, line, student, columns, assignment)
+        for line in table.lines
+        if any(line.cells[column] for column in columns)
+    ]
+
+
+def _columns(table: Table, student: int, assignment: Assignment) -> dict[int, str]:
+    """A filled column that means nothing to us is refused, since it may be a misspelt one."""
+    known = {squash(name): name for name in (*_SETTINGS, *assignment.manual)}
+    if len(known.keys() - {"student", *_UNREAD}) < len(_SETTINGS) + len(assignment.manual):
+        raise UsageError(
+            "course.toml: give each part in `manual` a name of its own, other than "
+            f"student, {', '.join((*_UNREAD, *_SETTINGS))}."
+        )
+    columns: dict[int, str] = {}
+    for column, heading in enumerate(table.header):
+        used = next((line for line in table.lines if line.cells[column]), None)
+        key = squash(heading)
+        if used is None or column == student or key in _UNREAD:
+            continue
+        if not key:
+            raise UsageError(
+                f"{table.path}, row {used.number}: {used.cells[column]!r} is in a column with no "
+                "heading. Put quotes around a cell that holds a comma."
+            )
+        name = known.get(key) or known.get(key.removesuffix("s"))
+        if name is None:
+            choices = get_close_matches(heading.lower(), known.values(), n=1) or known.values()
+            raise UsageError(
+                f"{table.path}: unknown column {heading!r}. Use {' or '.join(choices)}, or head it "
+                "`notes` if it is for your own use."
+            )
+        if name in columns.values():
+            raise UsageError(f"{table.path}: two columns are headed {heading!r}. Keep one.")
+        columns[column] = name
+    return columns
+
+
+def _override(
+    table: Table, line: Line, student: int, columns: dict[int, str], assignment: Assignment
+) -> Override:
+    override = Override(student=line.cells[student], place=f"{table.path}, row {line.number}")
+    if not override.student:
+        raise UsageError(f"{override.place}: the `student` cell is empty.")
+    for column, name in columns.items():
+        if not (text := line.cells[column]):
+            continue
+        try:
+            if name in assignment.manual:
+                override.points[name] = _between(text, assignment.manual[name])
+            elif name == "score" and squash(text) in ("ex", "excused"):
+                override.excused = True
+            else:
+                setattr(override, name, _value(name, text))
+        except ValueError as fault:
+            advice = " Give a number of days, or a date like 2026-03-05 23:59." * (
+                name == "extension"
+            )
+            raise UsageError(f"{override.place}: {name} {text!r} {fault}.{advice}") from None
+    return override
+
+
+def _value(name: str, text: str) -> Any:
+    match name:
+        case "adjustment":
+            return parse_number(text)
+        case "score":
+            return _between(text, float("inf"))
+        case "days_late":
+            return _between(text, _LONGEST_EXTENSION)
+        case "extension":
+            days = re.fullmatch(r"([+-]?\d*[.,]?\d+) *(?:d|days?)?", text, re.IGNORECASE)
+            return _between(days[1], _LONGEST_EXTENSION) if days else parse_moment(text)
+    return text
+
+
+def _between(text: str, most: float) -> float:
+    number = parse_number(text)
+    if number < 0:
+        raise ValueError("is negative")
+    if number > most:
+        raise ValueError(f"is over the maximum of {most:g}")
+    return number

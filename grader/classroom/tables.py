@@ -1,0 +1,169 @@
+"""Read tables as spreadsheets and LMSs save them, and write CSV that holds no formula."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable
+from itertools import islice
+from pathlib import Path
+
+from msgspec import Struct
+
+from grader import limits
+from grader.errors import UsageError
+
+TABLE_BYTES = limits.FILE_BYTES
+_TITLE_ROWS = 20
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)", re.ASCII)
+
+
+class Line(Struct):
+    number: int
+    cells: list[str]
+
+
+class Table(Struct):
+    """The header and every line have the same number of cells. Blank lines are left out."""
+
+    path: Path
+    header: list[str]
+    lines: list[Line]
+
+    def columns(self, pattern: str) -> list[int]:
+        """The columns whose heading, once squashed, is the pattern."""
+        return [n for n, text in enumerate(self.header) if re.fullmatch(pattern, squash(text))]
+
+    def column(self, pattern: str) -> int | None:
+        return next(iter(self.columns(pattern)), None)
+
+
+def squash(text: str) -> str:
+    """Only the letters and digits, without case or accents, to compare names by."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold()))
+
+
+def read_table(path: Path, heading: str) -> Table:
+    """`heading` is a pattern for a squashed cell that tells the header from titles above it."""
+    sheets = [_filled(lines) for lines in _read_sheets(path)]
+    lines, start = _find_header(sheets, lambda cell: bool(re.fullmatch(heading, squash(cell))))
+    if not lines:
+        return Table(path, [], [])
+    width = max(len(line.cells) for line in lines[start:])
+    if width * len(lines) > TABLE_BYTES:
+        raise UsageError(f"{path} has over {TABLE_BYTES:,} cells. Remove unused columns.")
+    for line in lines:
+        line.cells += [""] * (width - len(line.cells))
+    header = lines[start].cells
+    return Table(path, header, [line for line in lines[start + 1 :] if line.cells != header])
+
+
+def _find_header(sheets: list[list[Line]], known: Callable[[str], bool]) -> tuple[list[Line], int]:
+    for lines in sheets:
+        counts = [sum(map(bool, line.cells)) for line in lines[:_TITLE_ROWS]]
+        for start, count in enumerate(counts):
+            if count >= min(2, max(counts)) and any(map(known, lines[start].cells)):
+                return lines, start
+    lines = max(sheets, key=len, default=[])
+    counts = [sum(map(bool, line.cells)) for line in lines[:_TITLE_ROWS]]
+    return lines, counts.index(max(counts)) if counts else 0
+
+
+def _filled(lines: Iterable[Line]) -> list[Line]:
+    kept = []
+    for line in lines:
+        cells = [_plain(cell) for cell in line.cells]
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells:
+            kept.append(Line(line.number, cells))
+    return kept
+
+
+def _plain(cell: str) -> str:
+    """Without the marks by which a spreadsheet, or `write_csv`, keeps a cell text."""
+    cell = cell.strip().strip("\u200b\ufeff")
+    if cell.startswith('="') and cell.endswith('"'):
+        return cell[2:-1]
+    return cell[1:] if re.match(r"'[=+\-@\d]", cell) else cell
+
+
+def _read_sheets(path: Path) -> list[list[Line]]:
+    try:
+        with path.open("rb") as stream:
+            data = stream.read(TABLE_BYTES + 1)
+    except OSError as fault:
+        raise UsageError(f"Cannot read {path}: {fault.strerror}.") from None
+    if len(data) > TABLE_BYTES:
+        raise UsageError(f"{path} is over {TABLE_BYTES // limits.MB} MB.")
+    # By content, because Blackboard's .xls is text.
+    if data.startswith(b"PK\x03\x04"):
+        from grader.classroom.workbooks import read_workbook
+
+        return [
+            [Line(number, cells) for number, cells in enumerate(rows, 1)]
+            for rows in read_workbook(path, data)
+        ]
+    return [_read_csv(path, data)]
+
+
+def _read_csv(path: Path, data: bytes) -> list[Line]:
+    from charset_normalizer import from_bytes
+
+    # Short tables give too little to tell more code pages apart, and a wrong guess alters ids.
+    decoded = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9).best()
+    if decoded is None or "\0" in (text := str(decoded)):
+        raise UsageError(f'{path} is not a table that can be read. Save it as "CSV UTF-8" or xlsx.')
+    delimiter = max(",;\t|", key=lambda delimiter: _fit(text, delimiter))
+    reader = csv.reader(
+        io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True, strict=True
+    )
+    lines: list[Line] = []
+    try:
+        for cells in reader:
+            lines.append(Line(len(lines) + 1, cells))
+    except csv.Error as fault:
+        raise UsageError(f"{path}, row {len(lines) + 1}: check the quotes ({fault}).") from None
+    return lines
+
+
+def _fit(text: str, delimiter: str) -> tuple[int, int]:
+    """How many of the first rows the delimiter splits, and how many of them alike."""
+    reader = csv.reader(io.StringIO(text[:50_000], newline=None), delimiter=delimiter)
+    widths = Counter(len(cells) for cells in islice(reader, 50) if len(cells) > 1)
+    return widths.total(), max((count * width for width, count in widths.items()), default=0)
+
+
+def parse_number(text: str) -> float:
+    """With a decimal point or comma. The ValueError completes "The value ..."."""
+    text = text.replace("−", "-").replace("–", "-")
+    if not _NUMBER.fullmatch(text) or len(text) > 30:
+        raise ValueError("is not a plain number")
+    if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text):
+        raise ValueError("could hold a decimal comma or a thousands mark")
+    return float(text.replace(",", "."))
+
+
+def is_formula(text: str) -> bool:
+    """Whether a spreadsheet would compute it. Moodle needs its lone dash as it is."""
+    start = text.lstrip()
+    risky = start.startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
+    return risky and text != "-" and not re.fullmatch(r"-\d+([.,]\d+)?", text)
+
+
+def write_csv(rows: Iterable[Iterable[str | float | None]], quote_all: bool = False) -> bytes:
+    stream = io.StringIO()
+    writer = csv.writer(stream, quoting=csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL)
+    writer.writerows([_cell(value) for value in row] for row in rows)
+    return stream.getvalue().encode(errors="replace")
+
+
+def _cell(value: str | float | None) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, str):
+        # Where lists are split at semicolons, a spreadsheet starts a cell after each one.
+        value = re.sub(r"(?<=[;\t])(?=[=+@-])", "'", value)
+        return f"'{value}" if is_formula(value) else value
+    return f"{value + 0.0:.4f}".rstrip("0").rstrip(".")
