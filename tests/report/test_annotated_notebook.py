@@ -14,7 +14,10 @@ from grader.report.annotate import annotate
 from grader.report.notebook import reading
 from grader.results import Place
 
-PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+PIXEL = (
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42"
+    "mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+)
 RELU_SOURCE = "\nreturn np.abs(x)\nprint(1)"
 
 

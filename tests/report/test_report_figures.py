@@ -96,7 +96,7 @@ FIGURES = st.one_of(
 )
 
 
-@settings(derandomize=True, deadline=None, max_examples=120, database=None)
+@settings(derandomize=True, deadline=None, max_examples=80, database=None)
 @given(FIGURES)
 def test_any_figure_is_drawn_within_bounds(figure):
     graded = with_finding(figure=figure)

@@ -29,7 +29,8 @@ LOWEST_CONTRAST = """() => {
     return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
   };
   const behind = e => e ? [...behind(e.parentElement), getComputedStyle(e).backgroundColor] : [];
-  return Math.min(...[...document.querySelectorAll(".rectify :not(style)")].map(e => {
+  const texts = [...document.querySelectorAll(".rectify :not(style)")].filter(e => e.innerText);
+  return Math.min(...texts.map(e => {
     const back = luminance(behind(e)), front = luminance([...behind(e), getComputedStyle(e).color]);
     return Math.max(back / front, front / back);
   }));
@@ -118,7 +119,7 @@ def test_a_grader_error_is_not_the_students_fault_and_never_a_zero(visit):
 
 def test_an_untouched_exercise_takes_one_line(visit):
     page = visit(render_report(result(UNTOUCHED))).page
-    assert page.inner_text("#pooling").split() == ["○", "Pooling", "not", "attempted", "0", "/", "2"]
+    assert " ".join(page.inner_text("#pooling").split()) == "○ Pooling not attempted 0 / 2"
     assert page.locator("#pooling").bounding_box()["height"] < 40
 
 

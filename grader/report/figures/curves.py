@@ -81,7 +81,7 @@ def lay_out(figure: Curves) -> Layout:
         for curve, its in zip(curves, placed, strict=True)
     ]
     dots = [
-        Dot(shorten(point.label, 60), _within(x.place(a)), _within(y.place(b)))
+        Dot(shorten(point.label, 52), _within(x.place(a)), _within(y.place(b)))
         for point, (a, b) in zip(points, marks, strict=True)
     ]
     remarks = []

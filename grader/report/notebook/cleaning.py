@@ -26,7 +26,7 @@ _FORMATTING = re.compile(
     r"(?i)<(b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)(?=[\s/])[^<>]*"
 )
 # A link reference could repeat a long address thousands of times.
-_MARKDOWN = MarkdownIt("js-default", {"html": True}).disable("reference")
+_MARKDOWN = MarkdownIt("js-default", {"html": True, "maxNesting": 16}).disable("reference")
 
 Picture = Mapping[str, str]
 

@@ -43,9 +43,9 @@ def _highlight(source: str, marked_lines: list[int]) -> str:
 def _exporter() -> TemplateExporter:
     return TemplateExporter(  # type: ignore[no-untyped-call]
         template_name="base",
-        template_file="cells.j2",
+        template_file=str(TEMPLATES / "cells.j2"),
         # Both default to the working folder, where a submission could plant a template.
-        extra_template_paths=[str(TEMPLATES)],
+        extra_template_paths=[],
         extra_template_basedirs=[],
         default_preprocessors=[],
         filters={

@@ -83,7 +83,7 @@ def _table(table: grids.Table, escape: Escape) -> list[Text]:
 
 
 def _strip(figure: Strip, width: int, escape: Escape) -> tuple[list[Text], list[str]]:
-    for cells in range(strip.MOST_CELLS, 3, -1):
+    for cells in range(strip.MOST_CELLS, 0, -1):
         layout = strip.lay_out(figure, cells)
         lines = _strip_lines(layout, escape)
         if _width(lines) <= width:
