@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from grader import limits
 from grader.errors import UsageError
+from grader.report.wording import number
 
 TABLE_BYTES = limits.FILE_BYTES
 _TITLE_ROWS = 20
@@ -102,7 +103,7 @@ def _read_sheets(path: Path) -> list[list[Line]]:
         from grader.classroom.workbooks import read_workbook
 
         return [
-            [Line(number, cells) for number, cells in enumerate(rows, 1)]
+            [Line(row, cells) for row, cells in enumerate(rows, 1)]
             for rows in read_workbook(path, data)
         ]
     return [_read_csv(path, data)]
@@ -166,4 +167,4 @@ def _cell(value: str | float | None) -> str:
         # Where lists are split at semicolons, a spreadsheet starts a cell after each one.
         value = re.sub(r"(?<=[;\t])(?=[=+@-])", "'", value)
         return f"'{value}" if is_formula(value) else value
-    return f"{value + 0.0:.4f}".rstrip("0").rstrip(".")
+    return number(value)

@@ -8,7 +8,7 @@ from grader.classroom.downloads.tree import Named, Node, grouped, sources_of
 
 NAME = re.compile(
     r"(?:(?P<hidden_late>LATE_)?anon_(?P<anonymous>[A-Za-z0-9]{5})"
-    r"|(?P<name>[^\sA-Z.-]*?)(?P<late>_LATE|_late)?_(?P<user>[1-9]\d{0,19}))"
+    r"|(?P<name>[^.]*?)(?P<late>_LATE|_late)?_(?P<user>[1-9]\d{0,19}))"
     r"_(?:(?P<attachment>[1-9]\d{0,19})_(?P<file>.+)|(?:text|link)\.html)",
     re.DOTALL,
 )
@@ -16,12 +16,16 @@ NAME = re.compile(
 _REPEAT = re.compile(r"-(?:[1-7]|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})(?=(?:\.\w+)+$)")
 
 
-def read(nodes: list[Node]) -> Download:
+def read(nodes: list[Node]) -> Download | None:
     groups = grouped(nodes, NAME, "name", "user", "anonymous")
+    users = {group[0][0]["user"] or group[0][0]["anonymous"] for group in groups}
+    # In lab_1_2_alice.py and lab_1_3_bob.py, or alice_1_2_a.py and bob_1_2_a.py, 1 is no user.
+    if len(users) == 1 and len(nodes) > 1 and (len(groups) > 1 or len(min(users)) < 3):
+        return None
     download = Download("Canvas")
     for group in groups:
         _add(group, download)
-    if len(groups) == 1 and len(nodes) > 2:
+    if len(groups) == 1 and len(nodes) > 1:
         text = f"All {len(nodes)} files are named as one Canvas user's, and were graded together."
         download.attention.append(Attention(download.entries[0].student, text))
     return download

@@ -50,21 +50,21 @@ def _lone_folders(root: Node) -> list[Node]:
 
 def _read_platform(folder: Node) -> Download | None:
     nodes: list[Node] = list(folder.children)
-    for platform in _PLATFORMS:
-        named = [node for node in nodes if platform.NAME.fullmatch(node.name)]
-        others = [node for node in nodes if not platform.NAME.fullmatch(node.name)]
-        # A student may name a file as Canvas would, so Canvas needs a clear majority.
-        needed = sum(map(is_work, others)) + (platform is canvas)
-        download: Download | None = platform.read(named) if len(named) >= max(needed, 1) else None
-        if download:
-            reason = f"is not named as {download.kind} names a submission"
-            download.attention += [
-                Attention("", f"Not graded: {node.name} {reason}.")
-                for node in others
-                if (platform, node.name) != (brightspace, "index.html")
-            ]
-            return download
-    return None
+    # The best fit, so that what one student calls a file cannot decide for the class.
+    platform = max(_PLATFORMS, key=lambda p: sum(bool(p.NAME.fullmatch(n.name)) for n in nodes))
+    named = [node for node in nodes if platform.NAME.fullmatch(node.name)]
+    others = [node for node in nodes if not platform.NAME.fullmatch(node.name)]
+    # Ordinary names can look like Canvas's, so Canvas needs a clear majority.
+    if not named or len(named) < sum(map(is_work, others)) + (platform is canvas):
+        return None
+    download: Download | None = platform.read(named)
+    if download:
+        download.attention += [
+            Attention("", f"Not graded: {node.name} is not named as {download.kind} names work.")
+            for node in others
+            if (platform, node.name) != (brightspace, "index.html")
+        ]
+    return download
 
 
 def _class_depth(chain: list[Node], exercises: Collection[str]) -> tuple[int, str]:
@@ -84,7 +84,7 @@ def _class_depth(chain: list[Node], exercises: Collection[str]) -> tuple[int, st
         return last, "" if sure else _taken_for_class(chain[last])
     people = [d for d in below if not is_part_of_work(chain[d], exercises)]
     student = clones[0] if clones else max(people, default=below[0])
-    sure = bool(work) and parts == len(work) and (bool(clones) or len(people) == 1)
+    sure = parts > 0 and (bool(clones) or (parts == len(work) and len(people) == 1))
     return student - 1, "" if sure else _taken_for_student(chain[student])
 
 

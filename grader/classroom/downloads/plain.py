@@ -62,11 +62,11 @@ def read_plain(nodes: list[Node], exercises: Collection[str]) -> Download:
 
 
 def _shared_ends(stems: set[str]) -> tuple[str, str]:
-    """The words that begin and end every name, as in hw1-mquill: the rest identifies the student."""
+    """The words that begin and end every name, as hw1- does in hw1-mquill."""
     if len(stems) < 3:
         return "", ""
-    start = commonprefix(list(stems))
-    end = commonprefix([name[::-1] for name in stems])
+    start = commonprefix(list(stems))  # noqa: RUF071 (these are not paths)
+    end = commonprefix([name[::-1] for name in stems])  # noqa: RUF071
     return re.sub(r"[^-_ ]*$", "", start), re.sub(r"[^-_ ]*$", "", end)[::-1]
 
 

@@ -10,12 +10,11 @@ from functools import cached_property
 from pathlib import Path
 
 from grader import limits
-from grader.classroom.downloads.sources import InZip, OnDisk, Source, open_zip
-from grader.errors import UsageError
-from grader.submission.archive import ZIP_FAULTS, is_link, leads_out
+from grader.classroom.downloads.sources import InZip, OnDisk, Source
+from grader.submission.archive import Unreadable, is_link, leads_out
 from grader.submission.files import is_clutter
 
-_UTF8_NAME = 0x800
+_ENCRYPTED, _UTF8_NAME = 0x1, 0x800
 
 
 class DiskNode:
@@ -73,7 +72,7 @@ class ZipNode:
         while pending:
             node, name = pending.pop()
             if member := node._member:
-                yield InZip(name, member.archive, member.position, member.checksum)
+                yield InZip(name, member.archive, member.member)
             elif node is self or all(child.name != "pyvenv.cfg" for child in node.children):
                 prefix = f"{name}/" if name else ""
                 pending += [(child, prefix + child.name) for child in reversed(node.children)]
@@ -108,18 +107,11 @@ def folder_tree(path: Path, leave_out: list[Path]) -> DiskNode:
     return DiskNode(str(path), stat.S_IFDIR, frozenset(str(p.resolve()) for p in leave_out))
 
 
-def zip_tree(path: Path) -> ZipNode:
-    try:
-        members = open_zip(str(path)).infolist()
-    except ZIP_FAULTS:
-        raise UsageError(
-            f"{path} is neither a folder nor a whole zip file. If it is a download, fetch it "
-            "again. To grade one submission, use `grader grade`."
-        ) from None
-    _check_expansion(path, members)
-    root = ZipNode(path.stem)
+def zip_tree(archive: zipfile.ZipFile, size: int) -> ZipNode:
+    _check_members(archive.infolist(), size)
+    root = ZipNode("")
     folders: dict[tuple[int, str], ZipNode] = {}
-    for position, member in enumerate(members):
+    for member in archive.infolist():
         parts = _parts(member)
         is_folder = member.filename.endswith(("/", "\\"))
         node = root
@@ -128,7 +120,7 @@ def zip_tree(path: Path) -> ZipNode:
                 node.is_clone |= part == ".git"
                 break
             if depth == len(parts) and not is_folder:
-                source = InZip(part, str(path), position, member.CRC)
+                source = InZip(part, archive, member)
                 node.children.append(ZipNode(part, source, is_link(member)))
                 break
             key = id(node), part
@@ -150,11 +142,13 @@ def _parts(member: zipfile.ZipInfo) -> list[str]:
     return [part for part in re.split(r"[/\\]", name) if part not in ("", ".")]
 
 
-def _check_expansion(path: Path, members: list[zipfile.ZipInfo]) -> None:
-    """One student's huge files must not stop the class, so this counts only what could be read."""
+def _check_members(members: list[zipfile.ZipInfo], size: int) -> None:
+    if any(member.flag_bits & _ENCRYPTED for member in members):
+        raise Unreadable("It has a password. Unpack it, and give the folder.")
+    # One student's huge files must not stop the class, so only what could be read is counted.
     unpacked = sum(m.file_size for m in members if m.file_size <= limits.FILE_BYTES)
-    if unpacked > max(10 * limits.SUBMISSION_BYTES, path.stat().st_size * limits.ARCHIVE_EXPANSION):
-        raise UsageError(
-            f"Refused {path}: it would unpack to {unpacked // limits.MB:,} MB, "
+    if unpacked > max(10 * limits.SUBMISSION_BYTES, size * limits.ARCHIVE_EXPANSION):
+        raise Unreadable(
+            f"It would unpack to {unpacked // limits.MB:,} MB, "
             f"over {limits.ARCHIVE_EXPANSION} times its size."
         )

@@ -1,6 +1,7 @@
 """Match a class to the gradebook that its LMS exports, and write the file that the LMS imports."""
 
-from grader.classroom.gradebook.register import Mark, Register
+from grader.classroom.gradebook.grades import Mark
+from grader.classroom.gradebook.register import Register
 from grader.classroom.tables import write_csv
 
 __all__ = ["Mark", "Register", "write_csv"]

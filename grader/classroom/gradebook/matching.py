@@ -2,10 +2,9 @@
 
 from collections import defaultdict
 
-from grader.classroom.downloads import Attention, Entry
+from grader.classroom.downloads import Attention, Entry, some
 from grader.classroom.gradebook.directory import Directory, spellings
 from grader.classroom.gradebook.roster import Row
-from grader.classroom.policy.rules import some
 from grader.classroom.tables import squash
 
 _FIX = "Set gradebook_id in the overrides file."

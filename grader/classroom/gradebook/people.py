@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
-from grader.classroom.downloads import Attention, Entry
+from grader.classroom.downloads import Attention, Entry, some
 from grader.classroom.gradebook.directory import Directory
 from grader.classroom.gradebook.roster import Row
 from grader.classroom.policy.lateness import Extension
 from grader.classroom.policy.overrides import Override
-from grader.classroom.policy.rules import some
 from grader.course.assignment import Assignment
 from grader.errors import UsageError
 

@@ -48,6 +48,7 @@ class Gradebook(Roster):
 
 class Canvas(Gradebook):
     kind = "canvas"
+    imports_excuses = True
     item = r"(?P<title>.+) \(\d+\)"
     # Canvas reads these by position, whatever order a spreadsheet has left them in.
     _IDENTITY = ("ID", "SIS User ID", "SIS Login ID", "Section")
@@ -137,7 +138,7 @@ class Brightspace(Gradebook):
             "Username" if "user" in squash(self.table.header[n]) else "OrgDefinedId" for n in kept
         ]
         header = [*names, re.sub(r" <[^<]*>$", "", self.heading), "End-of-Line Indicator"]
-        lines = [
+        lines: list[list[str | float]] = [
             [*(row.cells[n] for n in kept), grade.score, "#"]
             for row, grade in grades.items()
             if grade.score is not None

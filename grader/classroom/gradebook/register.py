@@ -3,31 +3,23 @@
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.classroom.downloads import Attention, Download, Entry
+from grader.classroom.gradebook.grades import Grades, Mark
 from grader.classroom.gradebook.matching import Matching
 from grader.classroom.gradebook.moodle import feedback_zip
 from grader.classroom.gradebook.people import People
 from grader.classroom.gradebook.reading import KINDS, read_gradebook, total_of
-from grader.classroom.gradebook.roster import Grade, Row
+from grader.classroom.gradebook.roster import Roster, Row
 from grader.classroom.moments import parse_lms_time
-from grader.classroom.policy.overrides import blank_overrides, read_overrides
-from grader.classroom.policy.rules import Rules, some
+from grader.classroom.policy.overrides import Override, blank_overrides, read_overrides
+from grader.classroom.policy.rules import Rules
 from grader.course.assignment import Assignment
 from grader.errors import UsageError
 from grader.report.files import write_atomically
 
 _FEEDBACK = "moodle-feedback.zip"
-
-
-class Mark(Struct, frozen=True):
-    """A raw score. It is None after a grader error."""
-
-    score: float | None
-    max_score: float
-    unreadable: bool = False
 
 
 class Register:
@@ -50,12 +42,7 @@ class Register:
         self._absent: list[Row] = []
         listed = read_overrides(overrides, assignment)
         if self._book:
-            pins = People(self._entries).overrides([o for o in listed if o.gradebook_id])
-            pinned = {s: o.gradebook_id for s, o in pins.items() if isinstance(s, str)}
-            matching = Matching(self._entries, self._book.rows, pinned)
-            self._rows, self._absent = matching.rows, matching.absent
-            self._attention += [Attention("", text) for text in self._book.warnings]
-            self._attention += matching.attention
+            self._match(self._book, listed)
         people = People(self._entries, self._rows, self._absent)
         given, extensions = people.overrides(listed), people.extensions(assignment)
         rules = Rules(assignment, total_of(assignment, self._book))
@@ -71,7 +58,7 @@ class Register:
         self._attention += people.attention + rules.attention()
 
     def attention(self, marks: Mapping[str, Mark]) -> list[Attention]:
-        return self._attention + self._grades(marks)[1]
+        return self._attention + self._grades(marks).attention()
 
     def export(
         self, marks: Mapping[str, Mark], out: Path, report_of: Callable[[str], Path]
@@ -79,8 +66,8 @@ class Register:
         """Write what the LMS imports, and start the overrides file if there is none."""
         files: dict[str, bytes] = {}
         if self._book:
-            grades, _ = self._grades(marks)
-            files[f"{self._book.kind}.csv"] = self._book.upload(grades, self._total(marks))
+            grades = self._grades(marks)
+            files[f"{self._book.kind}.csv"] = self._book.upload(grades.ready(), grades.total)
         if reports := list(self._moodle_reports(marks, report_of)):
             files[_FEEDBACK] = feedback_zip(reports)
         folder = out / "upload"
@@ -97,6 +84,14 @@ class Register:
             write_atomically(self._overrides, blank_overrides(self._entries, self._assignment))
         return [folder / name for name in files]
 
+    def _match(self, book: Roster, listed: list[Override]) -> None:
+        pins = People(self._entries).overrides([o for o in listed if o.gradebook_id])
+        pinned = {s: o.gradebook_id for s, o in pins.items() if isinstance(s, str)}
+        matching = Matching(self._entries, book.rows, pinned)
+        self._rows, self._absent = matching.rows, matching.absent
+        self._attention += [Attention("", text) for text in book.warnings]
+        self._attention += matching.attention
+
     def _timed(self, entry: Entry) -> Entry:
         """Moodle gives the time of submission in the worksheet, not in the download."""
         rows = self._rows.get(entry.student)
@@ -110,52 +105,13 @@ class Register:
             self._attention.append(Attention(entry.student, text))
             return entry
 
-    def _total(self, marks: Mapping[str, Mark]) -> float:
-        totals = (self.terms[s].grade(0, mark.max_score).max_score for s, mark in marks.items())
-        return next(totals, 0)
-
-    def _grades(self, marks: Mapping[str, Mark]) -> tuple[dict[Row, Grade], list[Attention]]:
-        """The grades that are ready to upload, in the gradebook's order, and what the rest lack."""
-        grades: dict[Row, Grade] = {}
-        attention: list[Attention] = []
-        waiting: dict[str, list[str]] = {}
+    def _grades(self, marks: Mapping[str, Mark]) -> Grades:
+        grades = Grades(self._book)
         for student, mark in marks.items():
-            terms, rows = self.terms[student], self._rows.get(student, [])
-            final = terms.grade(mark.score, mark.max_score)
-            remark = ""
-            if terms.excused:
-                grades |= dict.fromkeys(rows, Grade(None, final.comment))
-            elif final.score is None or (mark.unreadable and terms.score is None):
-                cause = "the grader failed" if final.score is None else "the work cannot be read"
-                remark = f"Not in the upload: {cause}. A score in the overrides file would be."
-            elif terms.ungraded_parts:
-                waiting.setdefault(terms.ungraded_parts[0], []).append(student)
-            else:
-                grades |= dict.fromkeys(rows, Grade(final.score, final.comment))
-                if final.score > final.max_score:
-                    remark = f"{final.score:g} is over the maximum, at which the LMS may cap it."
-            if remark and rows:
-                attention.append(Attention(student, remark))
-        for part, students in waiting.items():
-            text = f"Not complete until the overrides file has points for {part}: {some(students)}."
-            attention.append(Attention("", text))
-        attention += self._add_absent(grades)
-        if self._book and self._book.kind != "canvas":
-            if excused := [str(row) for row, grade in grades.items() if grade.score is None]:
-                attention.append(Attention("", f"Excuse by hand in the LMS: {some(excused)}."))
-        rows = self._book.rows if self._book else []
-        return {row: grades[row] for row in rows if row in grades}, attention
-
-    def _add_absent(self, grades: dict[Row, Grade]) -> list[Attention]:
-        attention = []
+            grades.add(student, mark, self.terms[student], self._rows.get(student, []))
         for row in self._absent:
-            terms = self._absent_terms.get(row)
-            if terms and (terms.excused or terms.score is not None):
-                grades[row] = Grade(terms.score, terms.comment)
-            elif row.expected:
-                hint = " Only a `score` in the overrides file gives them a grade." if terms else ""
-                attention.append(Attention("", f"No submission from {row}.{hint}"))
-        return attention
+            grades.add_absent(row, self._absent_terms.get(row))
+        return grades
 
     def _moodle_reports(
         self, marks: Mapping[str, Mark], report_of: Callable[[str], Path]

@@ -62,6 +62,7 @@ class Roster:
     """Also Moodle's grade export, whose import asks which column is which."""
 
     kind: ClassVar[str] = "gradebook"
+    imports_excuses: ClassVar[bool] = False
     # Splits a heading into the `title` of an assignment and, if it is there, its `most` points.
     item: ClassVar[str] = r"(?:[^:]+: )?(?P<title>.+) \([^()]+\)"
 
@@ -74,8 +75,8 @@ class Roster:
         self.heading = self._grade_heading(wanted)
         rows = [row for line in table.lines if (row := self._row(line.cells))]
         # A student in two sections may have two rows. Equal names alone are two students.
-        distinct = {(row.name, str(row.ids)) if any(row.ids.values()) else row: row for row in rows}
-        self.rows = list(distinct.values())
+        keys = [(row.name, str(row.ids)) if any(row.ids.values()) else row for row in rows]
+        self.rows = list(dict(zip(keys, rows, strict=True)).values())
 
     @classmethod
     def fits(cls, table: Table) -> bool:
@@ -84,14 +85,14 @@ class Roster:
     def upload(self, grades: dict[Row, Grade], total: float) -> bytes:
         kept = sorted({*self.names, *self.labels})
         header = [*(self.table.header[n] for n in kept), self.heading, "Feedback"]
-        lines = [
+        lines: list[list[str | float]] = [
             [*(row.cells[n] for n in kept), grade.score, grade.comment]
             for row, grade in grades.items()
             if grade.score is not None
         ]
         # An empty column of feedback would erase what the LMS holds.
         width = len(header) - (not any(grade.comment for grade in grades.values()))
-        return write_csv(line[:width] for line in [header, *lines])
+        return write_csv([header[:width], *(line[:width] for line in lines)])
 
     def _name_columns(self) -> list[int]:
         first, last = self.table.column(FIRST), self.table.column(LAST)
@@ -119,7 +120,7 @@ class Roster:
 
     def _search(self, wanted: Wanted, columns: list[int]) -> list[int]:
         header = self.table.header
-        titles = {n: m["title"] if (m := self._item(n)) else header[n] for n in columns}
+        titles = {n: item["title"] if (item := self._item(n)) else header[n] for n in columns}
         for text in [wanted.column] if wanted.column else wanted.hints:
             if found := (
                 [n for n in columns if header[n] == text]

@@ -1,6 +1,6 @@
 """Work out each student's terms from the assignment, the overrides and the time of submission."""
 
-from grader.classroom.downloads import Attention, Entry
+from grader.classroom.downloads import Attention, Entry, some
 from grader.classroom.policy.lateness import Extension, days_late, penalty
 from grader.classroom.policy.overrides import Override
 from grader.classroom.policy.terms import Part, Terms
@@ -67,8 +67,3 @@ class Rules:
         elif "canvas" not in entry.ids and entry.files:
             self._untimed.append(entry.student)
         return 0, ""
-
-
-def some(names: list[str]) -> str:
-    more = f" and {len(names) - 5:,} more" if len(names) > 5 else ""
-    return ", ".join(names[:5]) + more
