@@ -17,6 +17,7 @@ from grader.report.wording import number
 
 TABLE_BYTES = limits.FILE_BYTES
 _TITLE_ROWS = 20
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251", "cp932"]
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)", re.ASCII)
 
 
@@ -112,8 +113,9 @@ def _read_sheets(path: Path) -> list[list[Line]]:
 def _read_csv(path: Path, data: bytes) -> list[Line]:
     from charset_normalizer import from_bytes
 
-    # Short tables give too little to tell more code pages apart, and a wrong guess alters ids.
-    decoded = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9).best()
+    # Left to itself, the library reads short tables of Western names as some other code page.
+    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=9)
+    decoded = min(readings, key=lambda r: not r.encoding.startswith("utf"), default=None)
     if decoded is None or "\0" in (text := str(decoded)):
         raise UsageError(f'{path} is not a table that can be read. Save it as "CSV UTF-8" or xlsx.')
     delimiter = max(",;\t|", key=lambda delimiter: _fit(text, delimiter))

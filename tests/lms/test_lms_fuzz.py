@@ -8,7 +8,7 @@ import unicodedata
 import zipfile
 from contextlib import suppress
 
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from lms_samples import GRADEBOOKS
 
@@ -100,6 +100,7 @@ def test_no_cell_becomes_a_formula(cells):
 
 @fuzz
 @given(st.lists(st.text(st.characters(categories=["L"]), min_size=1), min_size=1, max_size=4))
+@example(cells=["AąA"])
 def test_utf8_tables_keep_their_text(tmp_path_factory, cells):
     path = tmp_path_factory.getbasetemp() / "fuzz.csv"
     path.write_bytes(write_csv([["student", "score"], *([cell, 1] for cell in cells)]))

@@ -15,6 +15,7 @@ from grader.submission.archive import Unreadable, is_link, leads_out
 from grader.submission.files import is_clutter
 
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800
+_DEEPEST = 40  # the rest of a path stays in one piece, so that depth costs no memory
 
 
 class DiskNode:
@@ -137,9 +138,10 @@ def _parts(member: zipfile.ZipInfo) -> list[str]:
         # macOS writes UTF-8 without saying so.
         with suppress(UnicodeError):
             name = name.encode("cp437").decode()
-    if re.match(r"[/\\].|[A-Za-z]:[/\\]", name):
+    name = name.replace("\\", "/")
+    if re.match(r"/.|[A-Za-z]:/", name):
         raise leads_out(name)
-    return [part for part in re.split(r"[/\\]", name) if part not in ("", ".")]
+    return [part for part in name.split("/", _DEEPEST) if part not in ("", ".")]
 
 
 def _check_members(members: list[zipfile.ZipInfo], size: int) -> None:

@@ -1,6 +1,5 @@
 """Moodle's offline grading worksheet, in any language, and its zip of feedback files."""
 
-import io
 import re
 import zipfile
 from collections.abc import Iterable
@@ -18,6 +17,7 @@ from grader.classroom.gradebook.roster import (
 )
 from grader.classroom.tables import Table, write_csv
 from grader.errors import UsageError
+from grader.report.files import replacing
 
 _PARTICIPANT = re.compile(r"(\D+?) ?(\d+)")
 _GROUP = "group|team|gruppe|groupe|grupo|gruppo|groep|grupp|grupa|группа"
@@ -125,14 +125,12 @@ def _grade_columns(table: Table) -> tuple[int, int | None]:
     )
 
 
-def feedback_zip(reports: Iterable[tuple[str, str, Path]]) -> bytes:
+def write_feedback(path: Path, reports: Iterable[tuple[str, str, Path]]) -> None:
     """From each student's name, participant id and report."""
-    stream = io.BytesIO()
-    with zipfile.ZipFile(stream, "w") as archive:
+    with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
         for name, participant, report in reports:
             # Moodle splits at underscores and takes the second piece for the id.
             person = safe_name(name).replace("_", " ").lstrip("~ ") or "Participant"
             member = zipfile.ZipInfo(f"{person}_{participant}_assignsubmission_file/feedback.html")
             member.external_attr = 0o644 << 16
             archive.writestr(member, report.read_bytes(), zipfile.ZIP_DEFLATED, compresslevel=1)
-    return stream.getvalue()

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from grader.classroom.downloads import Attention, Download, Entry
 from grader.classroom.gradebook.grades import Grades, Mark
 from grader.classroom.gradebook.matching import Matching
-from grader.classroom.gradebook.moodle import feedback_zip
+from grader.classroom.gradebook.moodle import write_feedback
 from grader.classroom.gradebook.people import People
 from grader.classroom.gradebook.reading import KINDS, read_gradebook, total_of
 from grader.classroom.gradebook.roster import Roster, Row
@@ -64,25 +64,28 @@ class Register:
         self, marks: Mapping[str, Mark], out: Path, report_of: Callable[[str], Path]
     ) -> list[Path]:
         """Write what the LMS imports, and start the overrides file if there is none."""
-        files: dict[str, bytes] = {}
-        if self._book:
-            grades = self._grades(marks)
-            files[f"{self._book.kind}.csv"] = self._book.upload(grades.ready(), grades.total)
-        if reports := list(self._moodle_reports(marks, report_of)):
-            files[_FEEDBACK] = feedback_zip(reports)
         folder = out / "upload"
-        if self._book and self._book.table.path.resolve().parent == folder.resolve():
-            raise UsageError(f"Move {self._book.table.path} elsewhere: {folder} is for output.")
+        reports = list(self._moodle_reports(marks, report_of))
+        written = []
+        if self._book or reports:
+            folder.mkdir(parents=True, exist_ok=True)
+        if self._book:
+            if self._book.table.path.resolve().parent == folder.resolve():
+                raise UsageError(f"Move {self._book.table.path} elsewhere: {folder} is for output.")
+            grades = self._grades(marks)
+            written.append(folder / f"{self._book.kind}.csv")
+            write_atomically(written[-1], self._book.upload(grades.ready(), grades.total))
+        if reports:
+            written.append(folder / _FEEDBACK)
+            write_feedback(written[-1], reports)
+        # What an earlier run left may hold grades that have changed since.
         for name in (*(f"{kind.kind}.csv" for kind in KINDS), _FEEDBACK):
-            if name in files:
-                folder.mkdir(parents=True, exist_ok=True)
-                write_atomically(folder / name, files[name])
-            else:  # an earlier run's, with grades that may no longer hold
+            if folder / name not in written:
                 (folder / name).unlink(missing_ok=True)
         if self._overrides.suffix.lower() != ".xlsx" and not self._overrides.exists():
             self._overrides.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(self._overrides, blank_overrides(self._entries, self._assignment))
-        return [folder / name for name in files]
+        return written
 
     def _match(self, book: Roster, listed: list[Override]) -> None:
         pins = People(self._entries).overrides([o for o in listed if o.gradebook_id])
