@@ -39,9 +39,18 @@ def _zone(name: str | None, offset: int | None) -> tzinfo | None:
     return None
 
 
-@lru_cache(maxsize=4096)
 def parse_lms_time(text: str) -> datetime:
     """The same for an LMS, which names months in its user's language."""
+    # Parsing is slow, and a class has far fewer distinct hours than minutes.
+    clock = re.search(r"\d:([0-5]\d)", text)
+    if clock is None:
+        return _parse_any_language(text)
+    hour = _parse_any_language(f"{text[: clock.start(1)]}00{text[clock.end(1) :]}")
+    return hour + timedelta(minutes=int(clock[1]))
+
+
+@lru_cache(maxsize=4096)
+def _parse_any_language(text: str) -> datetime:
     try:
         return parse_moment(text)
     except ValueError:

@@ -18,7 +18,7 @@ from grader.report.wording import number
 TABLE_BYTES = limits.FILE_BYTES
 _TITLE_ROWS = 20
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251", "cp932"]
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)", re.ASCII)
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?0?\d)?", re.ASCII)
 
 
 class Line(Struct):
@@ -140,7 +140,7 @@ def _fit(text: str, delimiter: str) -> tuple[int, int]:
 
 def parse_number(text: str) -> float:
     """With a decimal point or comma. The ValueError completes "The value ..."."""
-    text = text.replace("−", "-").replace("–", "-")
+    text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("–", "-")
     if not _NUMBER.fullmatch(text) or len(text) > 30:
         raise ValueError("is not a plain number")
     if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text):

@@ -223,6 +223,7 @@ def test_lateness_that_cannot_be_known_is_reported(run):
         (b"\xd0\xcf\x11\xe0\0\0\0", "", {}, "Save it as"),
         (b"PK\x03\x04", "", {}, "cannot be read as an xlsx"),
         ("canvas", "student,scroe\nwng,3\n", {}, "unknown column 'scroe'. Use score"),
+        ("canvas", "student,bonus\nwng,3\n", {}, "unknown column 'bonus'"),
         ("canvas", "student,score\nwng,8,5\n", {}, "row 2: '5' is in a column with no heading"),
         ("canvas", "student,score\nwng,80%\n", {}, "row 2: score '80%' is not a plain number"),
         ("canvas", "student,score\nwng,1\n0044,2\n", {}, "row 3 and .*row 2 are both for Ng"),
@@ -261,6 +262,7 @@ def as_workbook(text):
         lambda text: resaved(text, delimiter=";").encode("cp1252"),
         lambda text: resaved(text, quoting=csv.QUOTE_ALL, lineterminator="\r").encode("utf-8-sig"),
         lambda text: "Grades, spring\n\n" + text + ",,,\n\n",
+        lambda text: text.replace(",4412,", ",4412.0,"),
         as_workbook,
     ],
 )
@@ -277,3 +279,10 @@ def test_the_overrides_file_is_started_once_and_survives_a_spreadsheet(run, tmp_
     assert rows[1][-2:] == ["3.5", "'=HYPERLINK(1)"]
     assert "not applied" not in attention
     assert (tmp_path / "overrides.csv").read_bytes() == edited.encode()
+
+
+def test_what_was_assumed_is_listed(run):
+    rows, attention = run("folder", "roster", "student,Remarks\nmquill,Spoke to her\n")
+    assert scores(rows, 2) == {"0042": "4", "0043": "2"}
+    assert "'Remarks' was not read" in attention
+    assert "the upload is out of 4" in attention

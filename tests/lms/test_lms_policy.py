@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grader.classroom.moments import parse_moment
+from grader.classroom.moments import parse_lms_time, parse_moment
 from grader.classroom.policy.lateness import days_late, penalty
 from grader.classroom.policy.terms import Part, Terms
 from grader.course.assignment import Assignment
@@ -105,3 +105,18 @@ def test_dates_as_typed(text, moment):
 def test_dates_that_would_be_guesses(text):
     with pytest.raises(ValueError, match=r"incomplete|cannot be read"):
         parse_moment(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Tuesday, 3 March 2026, 9:05 PM",
+        "mardi 3 mars 2026, 21:05",
+        "martes, 3 de marzo de 2026, 21:05",
+        "terça-feira, 3 mar. 2026, 21:05",
+        "вторник, 3 марта 2026, 21:05",
+        "2026年 03月 3日(火曜日) 21:05",
+    ],
+)
+def test_an_lms_writes_times_in_its_users_language(text):
+    assert parse_lms_time(text) == datetime(2026, 3, 3, 21, 5)

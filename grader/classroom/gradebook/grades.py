@@ -18,6 +18,7 @@ class Mark(Struct, frozen=True):
 class Grades:
     def __init__(self, book: Roster | None) -> None:
         self.total = 0.0
+        self._guessed_scale = False
         self._book = book
         self._grades: dict[Row, Grade] = {}
         self._attention: list[Attention] = []
@@ -25,7 +26,7 @@ class Grades:
 
     def add(self, student: str, mark: Mark, terms: Terms, rows: list[Row]) -> None:
         final = terms.grade(mark.score, mark.max_score)
-        self.total = final.max_score
+        self.total, self._guessed_scale = final.max_score, terms.total is None
         remark = ""
         if terms.excused:
             self._grades |= dict.fromkeys(rows, Grade(None, final.comment))
@@ -60,6 +61,11 @@ class Grades:
             f"Not ready to upload until the overrides file has points for {part}: {some(students)}."
             for part, students in self._waiting.items()
         ]
+        if self._book and self._guessed_scale and self._book.heading in self._book.table.header:
+            texts.append(
+                f"The gradebook gives no maximum for {self._book.heading}, and the upload is out of "
+                f"{self.total:g}. If the LMS has another, set `total` in course.toml."
+            )
         if self._book and not self._book.imports_excuses:
             excused = [row for row, grade in self._grades.items() if grade.score is None]
             texts += [f"Excuse {row} by hand in the LMS: the upload cannot." for row in excused]

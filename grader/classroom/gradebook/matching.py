@@ -79,7 +79,9 @@ class Matching:
 
 
 def _shares_a_name(entry: Entry, row: Row) -> bool:
-    """Under blind marking the entry is named as the identifier is, and the row has no name."""
+    """Under blind marking the entry is named as the identifier is."""
+    if not row.name and not row.group:
+        return True
     name = squash(entry.name)
     blind = any(squash(label).rstrip("0123456789") == name for label in row.ids["label"])
     words = [word for word in map(squash, row.name.split()) if len(word) > 1]

@@ -40,7 +40,7 @@ class Worksheet(Roster):
         self._group = table.column(_GROUP)
         super().__init__(table, wanted)
         if most is not None:
-            self.maximum = positive(self.rows[0].cells[most]) if self.rows else None
+            self.maximum = next(filter(None, (positive(r.cells[most]) for r in self.rows)), None)
 
     @classmethod
     def fits(cls, table: Table) -> bool:

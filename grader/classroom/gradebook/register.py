@@ -37,10 +37,9 @@ class Register:
         self._assignment = assignment
         self._overrides = overrides
         self._book = read_gradebook(gradebook, assignment, name) if gradebook else None
-        self._attention: list[Attention] = []
         self._rows: dict[str, list[Row]] = {}
         self._absent: list[Row] = []
-        listed = read_overrides(overrides, assignment)
+        listed, self._attention = read_overrides(overrides, assignment)
         if self._book:
             self._match(self._book, listed)
         people = People(self._entries, self._rows, self._absent)

@@ -2,6 +2,7 @@
 
 import html
 import re
+import unicodedata
 from typing import ClassVar
 
 from msgspec import Struct
@@ -72,6 +73,10 @@ class Roster:
         self.maximum: float | None = None
         self.names = self._name_columns()
         self.labels = self._label_columns()
+        for line in table.lines:
+            for column in self.labels:
+                # A data frame makes 4412.0 of the ids in a column that has a gap.
+                line.cells[column] = re.sub(r"^(\d+)\.0$", r"\1", line.cells[column])
         self.heading = self._grade_heading(wanted)
         rows = [row for line in table.lines if (row := self._row(line.cells))]
         # A student in two sections may have two rows. Equal names alone are two students.
@@ -108,7 +113,7 @@ class Roster:
     def _row(self, cells: list[str]) -> Row | None:
         name = " ".join(filter(None, (cells[n] for n in self.names)))
         labels = tuple(filter(None, (cells[n].removeprefix("#") for n in self.labels)))
-        return Row(cells, name, {"label": labels}) if name or labels else None
+        return Row(cells, name, {"label": labels}) if squash(name + "".join(labels)) else None
 
     def _grade_heading(self, wanted: Wanted) -> str:
         columns = [n for n in range(len(self.table.header)) if n not in self.names + self.labels]
@@ -131,7 +136,8 @@ class Roster:
         return []
 
     def _item(self, column: int) -> re.Match[str] | None:
-        return re.fullmatch(self.item, self.table.header[column], re.IGNORECASE | re.DOTALL)
+        heading = unicodedata.normalize("NFKC", self.table.header[column])
+        return re.fullmatch(self.item, heading, re.IGNORECASE | re.DOTALL)
 
 
 def positive(text: str) -> float | None:

@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from grader.classroom.downloads import Entry
+from grader.classroom.downloads import Attention, Entry
 from grader.classroom.moments import parse_moment
 from grader.classroom.policy.lateness import Extension
 from grader.classroom.tables import Line, Table, parse_number, read_table, squash, write_csv
@@ -41,26 +41,29 @@ def blank_overrides(entries: Iterable[Entry], assignment: Assignment) -> bytes:
     return codecs.BOM_UTF8 + write_csv([header, *rows])  # without the mark, Excel garbles accents
 
 
-def read_overrides(path: Path, assignment: Assignment) -> list[Override]:
-    """The rows that set anything."""
-    if not path.exists():
-        return []
-    table = read_table(path, "student")
-    if not table.header:
-        return []
+def read_overrides(path: Path, assignment: Assignment) -> tuple[list[Override], list[Attention]]:
+    """The rows that set anything, and a remark on each column that was passed over."""
+    if not path.exists() or not (table := read_table(path, "student")).header:
+        return [], []
     student = table.column("student")
     if student is None:
         raise UsageError(f"{path} needs a column headed `student`.")
-    columns = _columns(table, student, assignment)
-    return [
+    columns, unknown = _columns(table, student, assignment)
+    overrides = [
         _override(table, line, student, columns, assignment)
         for line in table.lines
         if any(line.cells[column] for column in columns)
     ]
+    advice = "Head it `comment` for students to see it, or `notes` if it is your own."
+    return overrides, [
+        Attention("", f"{path}: {text!r} was not read. {advice}") for text in unknown
+    ]
 
 
-def _columns(table: Table, student: int, assignment: Assignment) -> dict[int, str]:
-    """A filled column that means nothing to us is refused, since it may be a misspelt one."""
+def _columns(
+    table: Table, student: int, assignment: Assignment
+) -> tuple[dict[int, str], list[str]]:
+    """The setting in each filled column, and the headings of those that hold other text."""
     known = {squash(name): name for name in (*_SETTINGS, *assignment.manual)}
     if len(known.keys() - {"student", *_UNREAD}) < len(_SETTINGS) + len(assignment.manual):
         raise UsageError(
@@ -68,6 +71,7 @@ def _columns(table: Table, student: int, assignment: Assignment) -> dict[int, st
             f"student, {', '.join((*_UNREAD, *_SETTINGS))}."
         )
     columns: dict[int, str] = {}
+    unknown = []
     for column, heading in enumerate(table.header):
         used = next((line for line in table.lines if line.cells[column]), None)
         key = squash(heading)
@@ -80,15 +84,24 @@ def _columns(table: Table, student: int, assignment: Assignment) -> dict[int, st
             )
         name = known.get(key) or known.get(key.removesuffix("s"))
         if name is None:
-            choices = get_close_matches(heading.lower(), known.values(), n=1) or known.values()
-            raise UsageError(
-                f"{table.path}: unknown column {heading!r}. Use {' or '.join(choices)}, or head it "
-                "`notes` if it is for your own use."
-            )
-        if name in columns.values():
+            _refuse_if_meant(table, column, list(known.values()))
+            unknown.append(heading)
+        elif name in columns.values():
             raise UsageError(f"{table.path}: two columns are headed {heading!r}. Keep one.")
-        columns[column] = name
-    return columns
+        else:
+            columns[column] = name
+    return columns, unknown
+
+
+def _refuse_if_meant(table: Table, column: int, settings: list[str]) -> None:
+    """A column of numbers, or one with a misspelt heading, was probably meant to change grades."""
+    heading = table.header[column]
+    close = get_close_matches(heading.lower(), settings, n=1, cutoff=0.75)
+    if close or any(re.fullmatch(r"[-+\d.,/% ]+", line.cells[column]) for line in table.lines):
+        raise UsageError(
+            f"{table.path}: unknown column {heading!r}. Use {' or '.join(close or settings)}, "
+            "or head it `notes` if it is your own."
+        )
 
 
 def _override(
