@@ -56,6 +56,7 @@ submission_902:
 
 DOWNLOADS = {
     "canvas": {
+        "quillmara_4412_90030_._signs.py": "\0\5",
         "quillmara_4412_90031_signs-1.py": RIGHT,
         "delapeñajosé_LATE_4413_90032_signs.py": HALF,
     },

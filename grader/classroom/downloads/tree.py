@@ -100,6 +100,7 @@ def sources_of(files: Iterable[tuple[str | None, Node]]) -> tuple[Source, ...]:
     return tuple(
         source
         for name, node in files
+        if not is_clutter(name or "")
         for source in node.sources(name or ("" if node.is_folder else node.name))
     )
 

@@ -63,7 +63,7 @@ class Grades:
         ]
         if self._book and self._guessed_scale and self._book.heading in self._book.table.header:
             texts.append(
-                f"The gradebook gives no maximum for {self._book.heading}, and the upload is out of "
+                f"The gradebook has no maximum for {self._book.heading}, so the upload is out of "
                 f"{self.total:g}. If the LMS has another, set `total` in course.toml."
             )
         if self._book and not self._book.imports_excuses:
