@@ -26,12 +26,14 @@ ENTRIES = 20_000
 ARCHIVE_DEPTH = 3
 ARCHIVE_EXPANSION = 200  # unpacked size over packed size, once past FILE_BYTES
 COMPETING_FILES = 8
-SYNTAX_FAULTS = 200  # per file or cell, magics included
+PARSED_CHARACTERS = 8 * MB  # in all; each syntax error has its file or cell parsed again
 
 # A guest
-IMPORT_SECONDS = 6.0
+IMPORT_SECONDS = 8.0
+STATEMENT_SECONDS = 2.0  # for any other top-level statement
 SLOW_STATEMENTS = 3  # top-level statements that may hang or crash before loading gives up
-CALLS_PER_BATCH = 10  # a test's cases together may take as long as this many calls
+CALLS_PER_TEST = 10  # a whole test may take as long as this many calls
+REQUESTS_PER_TEST = 20_000
 WALL_FACTOR = 50  # the wall-clock limit behind each time limit
 THREADS = 32
 OPEN_FILES = 32

@@ -217,6 +217,8 @@ class StaffNotes(Struct):
     failures: list[Failure] = []
     # The code that was graded, by file.
     sources: dict[str, str] = {}
+    # By exercise, where the course withholds them from students.
+    findings: dict[str, list[Finding]] = {}
 
 
 class Graded(Struct):

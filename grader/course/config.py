@@ -46,7 +46,9 @@ def place_of(path: Path, word: str) -> str:
     """`path:line` of the first line outside comments that holds the word."""
     lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
     pattern = re.compile(rf"[^#]*(?<![\w-]){re.escape(word)}(?![\w-])")
-    return next((f"{path}:{n}" for n, line in enumerate(lines, 1) if pattern.match(line)), str(path))
+    return next(
+        (f"{path}:{n}" for n, line in enumerate(lines, 1) if pattern.match(line)), str(path)
+    )
 
 
 def did_you_mean(word: str, choices: list[str]) -> str:

@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from msgspec import Struct
 
 from grader import limits
+from grader.errors import UsageError
 from grader.submission.archive import (
     ZIP_FAULTS,
     Unreadable,
@@ -38,22 +39,31 @@ def is_clutter(name: str) -> bool:
 
 
 def read_submission(path: Path, student: str) -> Submission:
-    return _gather(student, lambda reader: reader.add_path(path, "" if path.is_dir() else path.name))
+    return gather(student, lambda reader: reader.add_path(path, "" if path.is_dir() else path.name))
+
+
+def read_named(path: Path) -> Submission:
+    """The submission at a path that the user typed. A link to a folder is theirs to follow."""
+    if not os.path.lexists(path):
+        raise UsageError(f"There is no file or folder {path}.")
+    if path.is_dir():
+        return read_submission(path.resolve(), _printable(path.resolve().name))
+    return read_submission(path, _printable(path.stem))
 
 
 def unpack_submission(files: Iterable[tuple[str, bytes]], student: str) -> Submission:
     """The same as `read_submission`, for files that are not on disk."""
 
-    def add_all(reader: _Reader) -> None:
+    def add_all(reader: Reader) -> None:
         for name, data in files:
             if not any(map(is_clutter, PurePosixPath(name).parts)):
                 reader.add_file(name, len(data), partial(bytes, data))
 
-    return _gather(student, add_all)
+    return gather(student, add_all)
 
 
-def _gather(student: str, add: "Callable[[_Reader], None]") -> Submission:
-    reader = _Reader()
+def gather(student: str, add: "Callable[[Reader], None]") -> Submission:
+    reader = Reader()
     try:
         add(reader)
     except Unreadable as fault:
@@ -73,7 +83,7 @@ def _printable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-class _Reader:
+class Reader:
     """Counts what it reads, so that one submission's limits hold across nested archives."""
 
     def __init__(self) -> None:

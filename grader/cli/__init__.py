@@ -1,0 +1,46 @@
+"""The `grader` command. These modules parse arguments, and import the rest only when run."""
+
+import os
+import sys
+import traceback
+
+import typer
+
+from grader.cli import author, batch, ci, grade, student
+from grader.errors import GraderError, UsageError
+from grader.report.escapes import printable
+
+app = typer.Typer(
+    help="Check, grade and author Python exercises.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for panel, commands in {
+    "Students": student.COMMANDS,
+    "Instructors": [grade.grade, batch.batch],
+    "Authors": author.COMMANDS,
+    "Continuous integration": ci.COMMANDS,
+}.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+
+
+def main() -> None:
+    # The judge's own arrays are tiny, and a pool of threads takes time to start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app(prog_name="grader")
+    except (UsageError, GraderError) as fault:
+        _exit(str(fault), fault.exit_status)
+    except OSError as fault:
+        place = f"{fault.filename}: " if fault.filename else ""
+        _exit(f"{place}{fault.strerror or fault}.", UsageError.exit_status)
+    except Exception:
+        _exit(f"The grader itself failed.\n{traceback.format_exc()}", GraderError.exit_status)
+
+
+def _exit(message: str, status: int) -> None:
+    print(printable(f"grader: {message}", sys.stderr.encoding), file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,44 @@
+"""What reference and mistakes did on an exercise's cases.
+
+The judge fills these in as it goes. `grader build` saves the public part as `recorded.json`,
+so that `grader check` needs neither the reference nor the mistakes' source.
+"""
+
+from msgspec import Raw, Struct
+
+from grader.course.mistakes import Mistake
+
+FILE_NAME = "recorded.json"
+FORMAT = 1
+
+
+class Behaviour(Struct, array_like=True, omit_defaults=True):
+    """What one call did. Values are in the sandbox's wire format."""
+
+    # The result or its meaning. It is null where it is withheld or the call raised.
+    value: Raw
+    raised: str = ""
+    message: str = ""
+    changed_arguments: bool = False
+
+
+class Case(Struct, array_like=True):
+    arguments: Raw
+    expected: Behaviour
+
+
+class Stream(Struct):
+    shown: list[Case]
+    # By the mistake's implementation, one for each shown case; none if it hung or crashed.
+    mistakes: dict[str, list[Behaviour]] = {}
+
+
+class Recording(Struct, kw_only=True):
+    format: int = FORMAT
+    # As generated: the student edits the one beside this file.
+    stub: str
+    hidden_tests: int
+    # The function that each public test is about, by the test's id.
+    functions: dict[str, str]
+    mistakes: list[Mistake]
+    streams: dict[str, Stream]

@@ -1,0 +1,41 @@
+"""What every test of one exercise needs, whoever runs it: guests, the answer key and seeds."""
+
+from collections.abc import Collection
+from functools import cached_property
+
+from grader.course.exercise import Exercise
+from grader.course.model import Course
+from grader.judge.attempt import Attempt
+from grader.judge.key import AnswerKey
+from grader.judge.probe import seed_from
+from grader.judge.sitting import Sitting
+from grader.sandbox.hosts import Host
+from grader.sandbox.watchdog import Budget
+from grader.submission.program import plan
+from grader.submission.source import Source
+from grader.submission.workspace import Workspace
+
+
+class Bench:
+    def __init__(self, course: Course, exercise: Exercise, host: Host, seed: str) -> None:
+        self.exercise = exercise
+        self.seconds = course.config.limits.seconds
+        self.seed = seed
+        self.key = AnswerKey(exercise, seed, self.seat)
+        self._host = host
+
+    @cached_property
+    def given(self) -> Source:
+        return Source.of_text("<given>", self.exercise.outline.given)
+
+    def seat(self, workspace: Workspace, source: Source, wanted: Collection[str] = ()) -> Sitting:
+        wanted = wanted or self.exercise.outline.members
+        program = plan(source, wanted, self.given, workspace.helper)
+        return Sitting(self._host, program, self.exercise.data)
+
+    def attempt(
+        self, sitting: Sitting, item_id: str, hidden: bool, seconds: float | None
+    ) -> Attempt:
+        seed = seed_from(self.seed if hidden else "", self.exercise.id, item_id)
+        budget = Budget(seconds or self.seconds)
+        return Attempt(self.exercise, self.key, sitting, item_id, hidden, seed, budget)

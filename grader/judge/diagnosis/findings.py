@@ -1,0 +1,71 @@
+"""An exercise's findings: each function's own, less those that only repeat another's."""
+
+from dataclasses import dataclass, field
+
+from grader.judge.bench import Bench
+from grader.judge.diagnosis.inquiry import Findings, Inquiry
+from grader.judge.sitting import Sitting
+from grader.judge.verdict import Run, Verdict
+from grader.results import Finding
+from grader.submission.program import Program
+
+
+@dataclass
+class Diagnosis:
+    by_function: dict[str, Findings] = field(default_factory=dict)
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [
+            finding
+            for function, found in self.by_function.items()
+            for finding in found.values()
+            if finding.function == function
+        ]
+
+    def mistake_behind(self, verdict: Verdict) -> str | None:
+        found = self.by_function.get(verdict.function, {})
+        aspects = (*verdict.aspects, "values", *found)
+        return next((found[aspect].mistake for aspect in aspects if aspect in found), None)
+
+
+def diagnose(bench: Bench, sitting: Sitting, runs: list[Run]) -> Diagnosis:
+    failed = {
+        verdict.function
+        for run in runs
+        for verdict in run.verdicts
+        if verdict.outcome in ("failed", "error", "timeout")
+    }
+    members = (it for it in bench.exercise.outline.members.values() if it.name in failed)
+    found = {it.name: Inquiry(bench, sitting, it, runs).findings() for it in members}
+    if len(found) > 1:
+        _blame_callees(found, sitting.program)
+    return Diagnosis(found)
+
+
+def _blame_callees(found: dict[str, Findings], program: Program) -> None:
+    """A caller's finding gives way to its callee's, unless it names a mistake of its own."""
+    calls = {name: _reached_from(name, program) & found.keys() - {name} for name in found}
+    for caller, findings in found.items():
+        for callee in (it for it in found if it in calls[caller] and not calls[it]):
+            for aspect, finding in findings.items():
+                cause = found[callee].get(aspect) or found[callee].get("values")
+                if (
+                    cause
+                    and finding.function == caller
+                    and finding.mistake in (None, cause.mistake)
+                ):
+                    findings[aspect] = cause
+                    cause.also_breaks = list(dict.fromkeys([*cause.also_breaks, caller]))
+
+
+def _reached_from(name: str, program: Program) -> set[str]:
+    uses: dict[str, set[str]] = {}
+    for _, statement in program.steps:
+        for bound in statement.binds:
+            uses.setdefault(bound, set()).update(statement.uses)
+    reached, pending = set(), [name]
+    while pending:
+        pending += (new := uses.pop(pending.pop(), set()))
+        reached |= new
+    return reached

@@ -1,0 +1,193 @@
+"""Ways of being wrong that can be recognised in any course, without the author's help."""
+
+import ast
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from grader.judge import show
+from grader.judge.compare import Tolerance, as_array, difference, wrong_cells
+from grader.judge.example import is_withheld
+from grader.judge.trial import Aspect, Trial
+
+
+@dataclass(frozen=True)
+class Pattern:
+    name: str
+    # Follows the function's name.
+    headline: str
+    hint: str = ""
+
+
+@dataclass
+class Evidence:
+    """All trials of one function on which a value was expected."""
+
+    trials: list[Trial]
+
+    @cached_property
+    def failing(self) -> list[Trial]:
+        return [it for it in self.trials if "values" in it.flaws]
+
+    @cached_property
+    def arrays(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Result and expectation of every trial, or of none if any is not made of real numbers."""
+        pairs = []
+        for trial in self.trials:
+            if trial.answer.raised or not trial.standard.compares_results or is_withheld(trial):
+                return []
+            got, want = as_array(trial.result), as_array(trial.expected)
+            if got is None or want is None or "c" in got.dtype.kind + want.dtype.kind:
+                return []
+            pairs.append((got.astype(float), want.astype(float)))
+        return pairs
+
+    @cached_property
+    def cells(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """All those numbers in a row, if the shapes agree."""
+        if not self.arrays or any(got.shape != want.shape for got, want in self.arrays):
+            return None
+        got, want = (
+            np.concatenate([it.ravel() for it in side]) for side in zip(*self.arrays, strict=True)
+        )
+        return got, want
+
+    def is_always(self, change: Callable[[np.ndarray], np.ndarray]) -> bool:
+        """Whether every result is this change of what was expected."""
+        changed = ((got, np.asarray(change(want))) for got, want in self.arrays)
+        return bool(self.arrays) and all(
+            got.shape == want.shape and not wrong_cells(got, want, Tolerance()).any()
+            for got, want in changed
+        )
+
+
+def recognise(trials: list[Trial], aspect: Aspect) -> Pattern | None:
+    if aspect != "values":
+        return _OTHER_ASPECTS[aspect](next(it for it in trials if aspect in it.flaws))
+    evidence = Evidence([it for it in trials if not it.case.expected.raised])
+    if evidence.failing[0].answer.raised:
+        return None
+    return next(filter(None, (pattern(evidence) for pattern in _OF_VALUES)), None)
+
+
+def returned_nothing(printed: str) -> Pattern:
+    if printed:
+        hint = "`print` only shows a value. Which statement hands it to the caller?"
+        return Pattern("printed_not_returned", "prints, but returns `None`.", hint)
+    return Pattern(
+        "returns_none", "returns `None`.", "Does every path through it end in a `return`?"
+    )
+
+
+def _none(evidence: Evidence) -> Pattern | None:
+    first = evidence.failing[0]
+    if all(it.result is None for it in evidence.failing):
+        return returned_nothing(first.answer.printed)
+    return None
+
+
+def _wrong_kind(evidence: Evidence) -> Pattern | None:
+    found = evidence.failing[0].difference
+    if not found or found.what != "kind" or found.path or found.expected is None:
+        return None
+    got, want = show.kind_text(found.actual), show.kind_text(found.expected)
+    hint = "Read in the docstring what it should return."
+    return Pattern("wrong_kind", f"returns {got} where {want} is expected.", hint)
+
+
+def _not_a_number(evidence: Evidence) -> Pattern | None:
+    found = evidence.failing[0].difference
+    if not found or not isinstance(found.actual, float) or not np.isnan(found.actual):
+        return None
+    hint = "NaN comes from 0 / 0, from inf - inf, or from the root or log of a negative number."
+    return Pattern("nan", "returns NaN (not a number).", hint)
+
+
+def _transposed(evidence: Evidence) -> Pattern | None:
+    def swap_first_axes(array: np.ndarray) -> np.ndarray:
+        return array.swapaxes(0, 1) if array.ndim > 1 else array
+
+    if not evidence.is_always(np.transpose) and not evidence.is_always(swap_first_axes):
+        return None
+    hint = "Which index runs over rows, and which over columns?"
+    return Pattern("transposed", "returns the right values, but transposed.", hint)
+
+
+def _wrong_shape(evidence: Evidence) -> Pattern | None:
+    found = evidence.failing[0].difference
+    if not found or found.what != "shape":
+        return None
+    hint = "Work out the result's shape for this example by hand, then print your own step by step."
+    return Pattern("wrong_shape", "returns a result of the wrong shape.", hint)
+
+
+def _truncated(evidence: Evidence) -> Pattern | None:
+    if not any(map(evidence.is_always, (np.trunc, np.floor))):
+        return None
+    hint = "Look for `//`, for `int`, and for an array of integers that fractions are stored in."
+    return Pattern("truncated", "cuts its results down to whole numbers.", hint)
+
+
+def _offset_or_factor(evidence: Evidence) -> Pattern | None:
+    # Any single wrong number is off by something, so it takes two different ones.
+    if evidence.cells is None or len(np.unique(evidence.cells[1])) < 2:
+        return None
+    got, want = evidence.cells
+    at = np.abs(want).argmax()
+    offset, factor = got[at] - want[at], got[at] / want[at]
+    if np.isfinite(offset) and evidence.is_always(lambda it: it + offset):
+        headline = f"is always {abs(offset):.6g} too {'large' if offset > 0 else 'small'}."
+        return Pattern("offset", headline, "Which term is missing, or there once too often?")
+    if factor and np.isfinite(factor) and evidence.is_always(lambda it: it * factor):
+        headline = f"always returns {factor:.6g} times the right result."
+        hint = "Which factor is missing, or there once too often?"
+        return Pattern("factor", "always has the wrong sign." if factor == -1 else headline, hint)
+    return None
+
+
+def _only_off_default(evidence: Evidence) -> Pattern | None:
+    for name, written in evidence.failing[0].member.defaults:
+        try:
+            default = ast.literal_eval(written)
+        except ValueError:
+            continue
+        usual = [
+            trial
+            for trial in evidence.trials
+            if not difference(trial.arguments.get(name, default), default, Tolerance(0, 0))
+        ]
+        if len(usual) >= 2 and not any("values" in trial.flaws for trial in usual):
+            headline = f"is right for `{name}={written}`, but not for other values of `{name}`."
+            return Pattern("only_default", headline, f"Where should `{name}` enter, and does it?")
+    return None
+
+
+_OF_VALUES = (
+    _none,
+    _wrong_kind,
+    _not_a_number,
+    _transposed,
+    _truncated,
+    _offset_or_factor,
+    _only_off_default,
+    _wrong_shape,
+)
+_OTHER_ASPECTS: dict[Aspect, Callable[[Trial], Pattern]] = {
+    "arguments": lambda _: Pattern(
+        "input_changed",
+        "changes its input.",
+        "The caller still holds that object. How can you build the result without writing into it?",
+    ),
+    "types": lambda _: Pattern(
+        "float_for_integer",
+        "has the right value, but as a float where an integer is expected.",
+        "Which of your operations gives a float even when its result is whole?",
+    ),
+    "refusals": lambda trial: Pattern(
+        "does_not_raise",
+        f"should raise `{trial.case.expected.raised}` here.",
+        "Read in the docstring which inputs it must refuse.",
+    ),
+}

@@ -1,0 +1,138 @@
+"""Grade one exercise: rehearse its tests on the reference once, then run them on anyone."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import cached_property
+
+import pytest
+
+from grader.course.recording import Recording
+from grader.errors import GraderError
+from grader.judge.bench import Bench
+from grader.judge.probe import seed_from
+from grader.judge.sitting import Sitting
+from grader.judge.standing import Standing, standing_of
+from grader.judge.suite import Suite, Test, item_id
+from grader.judge.verdict import Run, Verdict
+from grader.sandbox.chance import fix_randomness
+from grader.submission.source import Source
+from grader.submission.workspace import Workspace
+
+
+class Examiner:
+    def __init__(self, bench: Bench, suite: Suite, *, hidden: bool) -> None:
+        self.bench = bench
+        self.exercise = exercise = bench.exercise
+        self._suite = suite
+        self._hidden = hidden
+        # Public tests come first, while the guest has seen no secret and its words can be shown.
+        files = [exercise.test_file(hidden=False), *[exercise.test_file(hidden=True)] * hidden]
+        self.tests = [test for file in files for test in suite.collect(file)]
+        self._snapshot = suite.snapshot(exercise.id, self.tests)
+        self.functions = (
+            self._rehearse() if exercise.has_reference else exercise.recording.functions
+        )
+
+    @cached_property
+    def hidden_remaining(self) -> int:
+        if self._hidden:
+            return 0
+        if self.exercise.has_reference:
+            return len(self._suite.collect(self.exercise.test_file(hidden=True)))
+        return self.exercise.recording.hidden_tests
+
+    def points(self, test: Test) -> float:
+        if test.points is not None:
+            return test.points
+        return 1.0 if test.hidden or not self._hidden else 0.0
+
+    def choose(self, workspace: Workspace, sources: list[Source]) -> Source:
+        """The first of the files that pass the most public tests."""
+        public = [test for test in self.tests if not test.hidden]
+        passed: dict[Source, int] = {}
+        for source in sources if len(sources) > 1 else ():
+            with self.seated(self.bench.seat(workspace, source)) as sitting:
+                passed[source] = sum(self.run(it, sitting).outcome == "passed" for it in public)
+            if passed[source] == len(public):
+                break
+        return max(sources, key=lambda source: passed.get(source, 0))
+
+    @contextmanager
+    def seated(self, sitting: Sitting) -> Iterator[Sitting]:
+        """Everyone meets the tests in the same state, whoever came before."""
+        self._snapshot.restore()
+        if self._hidden:
+            fix_randomness(seed_from(self.bench.seed, self.exercise.id))
+        with closing(sitting), warnings.catch_warnings(action="ignore"):
+            try:
+                yield sitting
+            finally:
+                self.bench.key.rest()
+                self._suite.end_fixtures()
+
+    def run(self, test: Test, sitting: Sitting) -> Run:
+        function = self.functions.get(test.id, "")
+        if test.fault:
+            return self.broken(test)
+        source, outline = sitting.program.main.source, self.exercise.outline
+        if function and standing_of(source, function, outline) is Standing.UNWRITTEN:
+            return Run(test, [Verdict("not_attempted", function)])
+        return self._run_items(test, sitting)
+
+    def broken(self, test: Test) -> Run:
+        return Run(test, [Verdict("grader_error", "", error=GraderError(test.fault))])
+
+    def record(self, stub: str) -> Recording:
+        """All that the students' edition needs in place of the reference and the mistakes."""
+        public = [test for test in self.tests if not test.hidden]
+        for test in public:
+            if test.fault:
+                file = self.exercise.test_file(hidden=False)
+                raise GraderError(f"{file}: {test.id.rpartition('::')[2]}: {test.fault}")
+        with self.seated(self.bench.key.reference()) as sitting:
+            verdicts = (it for test in public for it in self._run_items(test, sitting).verdicts)
+            streams = {
+                probe.key: self.bench.key.stream(probe, attempt.budget.seconds)
+                for attempt in filter(None, (verdict.attempt for verdict in verdicts))
+                for probe in attempt.probes
+            }
+        return Recording(
+            stub=stub,
+            hidden_tests=self.hidden_remaining or len(self.tests) - len(public),
+            functions={test.id: self.functions[test.id] for test in public},
+            mistakes=self.exercise.mistakes,
+            streams=streams,
+        )
+
+    def _rehearse(self) -> dict[str, str]:
+        """Find each test's function, and mark as broken any test that the reference fails."""
+        try:
+            reference = self.bench.key.reference()
+        except GraderError as fault:
+            for test in self.tests:
+                test.fault = str(fault)
+            return {}
+        functions = {}
+        with self.seated(reference):
+            for test in (test for test in self.tests if not test.fault):
+                verdict = self._run_items(test, reference).gravest
+                functions[test.id] = verdict.function
+                if verdict.outcome != "passed":
+                    test.fault = f"The test fails on the reference. {verdict.detail}"
+                elif not verdict.function:
+                    test.fault = "The test never uses `student`, so everyone would pass it."
+        return functions
+
+    def _run_items(self, test: Test, sitting: Sitting) -> Run:
+        return Run(test, [self._run_item(test, item, sitting) for item in test.items])
+
+    def _run_item(self, test: Test, item: pytest.Function, sitting: Sitting) -> Verdict:
+        attempt = self.bench.attempt(sitting, item_id(item), test.hidden, test.seconds)
+        try:
+            self._suite.run(item, attempt)
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            return Verdict.on(attempt, error)
+        return Verdict.on(attempt, None)

@@ -1,0 +1,133 @@
+"""The judge: made once per process, it grades any number of submissions."""
+
+import importlib
+from collections.abc import Collection, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from grader.course.exercise import Exercise
+from grader.course.model import CONFIG_NAME, Course
+from grader.errors import UsageError
+from grader.results import Graded, Note, Result, StaffNotes, total
+from grader.sandbox.hosts import Host, open_host
+from grader.sandbox.protocol import Settings
+from grader.submission.files import Submission
+
+if TYPE_CHECKING:
+    from grader.judge.examiner import Examiner
+    from grader.judge.marking import Marked
+    from grader.submission.source import Source
+
+
+class Judge:
+    """Not thread-safe. With `sandbox=None`, guests are confined where the machine allows it.
+
+    It refuses to start if a guest could read the course or any of the `private` paths.
+    """
+
+    def __init__(
+        self,
+        course: Course,
+        exercises: Sequence[Exercise],
+        *,
+        hidden: bool = True,
+        sandbox: bool | None = True,
+        private: Sequence[Path] = (),
+        host: Host | None = None,
+    ) -> None:
+        if hidden:
+            require_secrets(course)
+        self._course = course
+        self._exercises = exercises
+        self._hidden = hidden
+        self._examiners: dict[tuple[str, str], Examiner] = {}
+        with ExitStack() as cleanup:
+            self._host = host or open_host(
+                Settings(course.config.libraries, course.config.limits),
+                confined=sandbox,
+                private=[course.folder, *private] if hidden else (),
+                # numpy and pytest take as long to import as the sandbox takes to start.
+                meanwhile=lambda: importlib.import_module("grader.judge.marking"),
+            )
+            cleanup.callback(self._host.close)
+            from grader.judge.suite import Suite
+
+            self._suite = Suite(course.folder, trust_conftest=course.is_full)
+            cleanup.callback(self._suite.close)
+            self._cleanup = cleanup.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._cleanup.close()
+
+    def examiner(self, exercise: Exercise, seed: str | None = None) -> "Examiner":
+        """The exercise's tests, rehearsed under the course's seed or another."""
+        from grader.judge.bench import Bench
+        from grader.judge.examiner import Examiner
+
+        key = exercise.id, seed or self._course.seed
+        if key not in self._examiners:
+            bench = Bench(self._course, exercise, self._host, key[1])
+            self._examiners[key] = Examiner(bench, self._suite, hidden=self._hidden)
+        return self._examiners[key]
+
+    def grade(self, submission: Submission, only: Collection[str] | None = None) -> Graded:
+        from grader.judge.marking import mark, mark_unseen
+        from grader.submission.workspace import Workspace
+
+        workspace = Workspace(submission.files)
+        problem = submission.problem
+        if not problem and not workspace.readable:
+            problem = " ".join(workspace.problems.values())
+        examiners = [self.examiner(it) for it in self._exercises if only is None or it.id in only]
+        marks = [mark_unseen(it, "error") if problem else mark(it, workspace) for it in examiners]
+        said = {finding.headline for it in marks for finding in it.result.findings}
+        unread = [] if problem else [it for it in workspace.problems.values() if it not in said]
+        graded = self.assemble(submission.student, marks)
+        graded.result.problem = problem
+        graded.result.notes = [Note(text) for text in (*submission.notes, *unread[:10])]
+        return graded
+
+    def assemble(self, student: str, marks: "list[Marked]") -> Graded:
+        exercises = [marked.result for marked in marks]
+        staff = StaffNotes(
+            failures=[failure for marked in marks for failure in marked.failures],
+            sources={it.file: _listing(it) for marked in marks for it in marked.sources},
+        )
+        if self._hidden and self._course.config.feedback == "outcomes":
+            for exercise in exercises:
+                staff.findings[exercise.id], exercise.findings = exercise.findings, []
+                for test in exercise.tests:
+                    test.mistake, test.hint = None, ""
+        result = Result(
+            student=student,
+            course=self._course.config.title,
+            score=total(exercise.score for exercise in exercises),
+            max_score=total(exercise.max_score for exercise in exercises) or 0.0,
+            public_only=not self._hidden,
+            exercises=exercises,
+        )
+        return Graded(result, staff)
+
+
+def require_secrets(course: Course) -> None:
+    if not course.is_full:
+        raise UsageError(
+            f"{course.folder} is the students' edition, which has no hidden tests. "
+            "Use `grader check`, or name the full course with --course DIR."
+        )
+    if not course.seed:
+        raise UsageError(
+            f'{course.folder / CONFIG_NAME} has no seed. Add `seed = "..."` with a long random '
+            "text, or set GRADER_SEED."
+        )
+
+
+def _listing(source: "Source") -> str:
+    return "\n\n".join(
+        cell.text if cell.number is None else f"# cell {cell.number}\n{cell.text}"
+        for cell in source.cells
+    )

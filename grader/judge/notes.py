@@ -1,0 +1,58 @@
+"""Short notes on the parts of a student's file that were not run."""
+
+from grader.judge import show
+from grader.judge.sitting import Sitting
+from grader.results import Note
+from grader.sandbox.protocol import Raised
+from grader.submission.source import Source
+from grader.submission.statement import Broken, Parsed
+
+_MOST_FAULTS = 5
+# The generated notebook's own set-up and check cells.
+_GRADER_CELL = "# rectify:"
+
+
+def notes_on(sitting: Sitting, given: Source, asked: set[str]) -> list[Note]:
+    program = sitting.program
+    source = program.main.source
+    ours = {cell.number for cell in source.cells if cell.text.startswith(_GRADER_CELL)}
+    notes = []
+    if magics := [it for it in source.magics if it.place and it.place.cell not in ours]:
+        names = ", ".join(f"`{it}`" for it in list(dict.fromkeys(it.text for it in magics))[:5])
+        notes.append(Note(f"Skipped notebook commands: {names}.", magics[0].place))
+    broken = [
+        Note(f"Skipped code with a syntax error: {it.message}.", it.place)
+        for module in program.modules
+        for it in module.source.statements
+        if isinstance(it, Broken) and not _has_own_finding(it, source, asked)
+    ]
+    faults = [
+        Note(f"Skipped a statement that {_fault_text(fault)}.", statement.place)
+        for statement, fault in sitting.load_faults.items()
+    ]
+    handed_out = {it.place.code for it in given.statements} | {"import grader"}
+    ran = {statement for _, statement in program.steps}
+    unneeded = [
+        it
+        for it in source.statements
+        if isinstance(it, Parsed) and it not in ran and not it.is_definition and not it.is_stub
+        if it.cell.number not in ours and it.place.code not in handed_out
+    ]
+    if unneeded:
+        amount = (
+            "1 top-level statement"
+            if len(unneeded) == 1
+            else f"{len(unneeded)} top-level statements"
+        )
+        notes.append(Note(f"Skipped {amount} that your functions do not need.", unneeded[0].place))
+    return [*faults[:_MOST_FAULTS], *broken[:_MOST_FAULTS], *notes]
+
+
+def _has_own_finding(statement: Broken, source: Source, asked: set[str]) -> bool:
+    return any(source.definition(name) is statement for name in statement.binds & asked)
+
+
+def _fault_text(fault: Raised | Exception) -> str:
+    if isinstance(fault, Raised):
+        return show.clip(f"raised {fault.name}: {fault.message}".rstrip(":. "), 200)
+    return str(fault)

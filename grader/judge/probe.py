@@ -1,0 +1,81 @@
+"""One use of `agrees`, and the two streams of arguments that its generator feeds."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from msgspec import Raw
+
+from grader.course.outline import Member
+from grader.course.recording import Case
+from grader.errors import GraderError
+from grader.judge.trial import Standard, Trial
+from grader.sandbox import wire
+from grader.sandbox.protocol import NOTHING, Answer
+
+Generator = Callable[[np.random.Generator, int], Mapping[str, Any]]
+Inputs = Generator | Iterable[Mapping[str, Any]] | None
+
+DEFAULT_CASES = 24
+_SHOWN_SIZES, _GRADED_SIZES = 4, 8
+
+
+def seed_from(*parts: object) -> int:
+    return int.from_bytes(hashlib.sha256(repr(parts).encode()).digest())
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    # The same in every run: the test, and which of its uses of `agrees` this is.
+    key: str
+    hidden: bool
+    member: Member
+    inputs: Inputs
+    cases: int
+    standard: Standard
+
+    def shown_arguments(self) -> list[Raw]:
+        """From tiny to small. Each case has its own seed, so tests that share a generator
+        share their cases, and the student's answers to them."""
+        if not callable(self.inputs):
+            return [] if self.hidden and self.inputs is not None else self._listed()
+        count = min(self.cases, DEFAULT_CASES)
+        places = sorted((n % _SHOWN_SIZES, n // _SHOWN_SIZES) for n in range(count))
+        drawn = (
+            bytes(self._encode(self.inputs(np.random.default_rng(seed_from(place)), place[0])))
+            for place in places
+        )
+        return list(map(Raw, dict.fromkeys(drawn)))
+
+    def graded_arguments(self, seed: int) -> list[Raw]:
+        if not callable(self.inputs):
+            return self._listed()
+        rng = np.random.default_rng(seed)
+        return [self._encode(self.inputs(rng, n % _GRADED_SIZES)) for n in range(self.cases)]
+
+    def first_failure(self, cases: list[Case], answers: list[Answer]) -> Trial | None:
+        by_bytes = self.standard.compares_results
+        for case, answer in zip(cases, answers, strict=True):
+            is_identical = answer.value == case.expected.value and answer.after == NOTHING
+            if by_bytes and is_identical and not (answer.raised or case.expected.raised):
+                continue
+            if (trial := Trial(self.member, self.standard, case, answer)).flaws:
+                return trial
+        return None
+
+    def _listed(self) -> list[Raw]:
+        assert not callable(self.inputs)
+        return [self._encode(it) for it in ([{}] if self.inputs is None else self.inputs)]
+
+    def _encode(self, arguments: Mapping[str, Any]) -> Raw:
+        """By position as far as possible, so that a student may rename a parameter."""
+        if not isinstance(arguments, Mapping):
+            raise GraderError("Each case must be a dict of the function's arguments by name.")
+        keywords, positional = dict(arguments), []
+        for name in self.member.positional:
+            if name not in keywords:
+                break
+            positional.append(keywords.pop(name))
+        return wire.encode([positional, [list(pair) for pair in keywords.items()]])

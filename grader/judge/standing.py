@@ -1,0 +1,71 @@
+"""What can be told about a student's function from its source alone."""
+
+import ast
+from difflib import get_close_matches
+from enum import Enum
+
+from grader.course.outline import Outline
+from grader.results import Outcome, Place
+from grader.sandbox.protocol import Raised
+from grader.submission.program import Program
+from grader.submission.source import Source
+from grader.submission.statement import Broken, is_stub
+
+_SIMILARITY = 0.75
+
+
+class Standing(Enum):
+    WRITTEN = "passed", ""
+    UNWRITTEN = "not_attempted", "is not attempted"
+    BROKEN = "error", "has a syntax error"
+    MISSPELT = "error", "is defined under another name"
+
+    def __init__(self, outcome: Outcome, reason: str) -> None:
+        self.outcome = outcome
+        self.reason = reason
+
+
+def standing_of(source: Source, name: str, outline: Outline) -> Standing:
+    definition = source.definition(name)
+    if isinstance(definition, Broken):
+        return Standing.BROKEN
+    if definition is None and "*" in source.bindings:
+        return Standing.WRITTEN
+    if definition is None or definition.is_stub:
+        return Standing.MISSPELT if misspelling(source, name, outline) else Standing.UNWRITTEN
+    return Standing.WRITTEN
+
+
+def misspelling(source: Source, name: str, outline: Outline) -> str | None:
+    """A name of the student's own that looks like this one, and like no other that is asked for."""
+    asked = {_folded(it): it for it in outline.members}
+    for other, statements in source.bindings.items():
+        if other in outline.members or not statements[-1].is_definition or statements[-1].is_stub:
+            continue
+        # Beside an untouched stub, a similar name is more likely a helper or another exercise.
+        cutoff = 1.0 if name in source.bindings else _SIMILARITY
+        close = get_close_matches(_folded(other), asked, n=1, cutoff=cutoff)
+        if close and asked[close[0]] == name:
+            return other
+    return None
+
+
+def _folded(name: str) -> str:
+    return name.lower().replace("_", "")
+
+
+def student_frames(program: Program, raised: Raised) -> list[Place]:
+    """The frames in the student's own files, with their text from our copy, not the guest's."""
+    cells = program.cells
+    frames = dict.fromkeys(frame for frame in raised.frames[:100] if frame[0] in cells)
+    return [cells[label].place(line) for label, line in frames]
+
+
+def is_in_stub(program: Program, place: Place) -> bool:
+    """Whether the line lies in a method that the student has not touched."""
+    return any(
+        node.lineno <= place.line <= (node.end_lineno or 0) and is_stub(node)
+        for _, statement in program.steps
+        if (statement.cell.file, statement.cell.number) == (place.file, place.cell)
+        for node in (statement.node.body if isinstance(statement.node, ast.ClassDef) else ())
+    )

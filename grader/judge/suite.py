@@ -1,0 +1,178 @@
+"""A pytest session that is collected once and then run for student after student.
+
+pytest has no public way to keep a session open, so every private call is in this file.
+"""
+
+import copy
+import importlib
+import os
+import random
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import numpy as np
+import pytest
+from _pytest.config import _prepareconfig
+from _pytest.skipping import evaluate_skip_marks
+
+from grader.errors import GraderError
+from grader.judge import plugin
+from grader.judge.attempt import Attempt
+
+_UNWANTED_PLUGINS = (
+    "cacheprovider debugging doctest faulthandler junitxml pastebin setuponly setupplan stepwise "
+    "threadexception unittest unraisableexception logging"
+)
+_MUTABLE = (
+    list, dict, set, bytearray, np.ndarray, np.random.Generator, np.random.RandomState, random.Random
+)  # fmt: skip
+
+
+@dataclass
+class Test:
+    """A test function, with one pytest item per set of parameters."""
+
+    __test__ = False
+
+    id: str
+    title: str
+    hidden: bool
+    points: float | None = None
+    hint: str = ""
+    seconds: float | None = None
+    items: list[pytest.Function] = field(default_factory=list)
+    # Why it cannot be run on anyone.
+    fault: str = ""
+
+    @classmethod
+    def of(cls, item: pytest.Function) -> "Test":
+        name = item.originalname
+        described = (item.function.__doc__ or "").strip().partition("\n")[0]
+        title = described or name.removeprefix("test").strip("_").replace("_", " ").capitalize()
+        test = cls(item_id(item).partition("[")[0], title, is_hidden(item), items=[item])
+        try:
+            test.points = _mark(item, "points", (int, float))
+            test.seconds = _mark(item, "seconds", (int, float))
+            test.hint = _mark(item, "hint", (str,)) or ""
+        except GraderError as fault:
+            test.fault = str(fault)
+        return test
+
+
+def is_hidden(item: pytest.Item) -> bool:
+    return item.path.name != "test_public.py"
+
+
+def item_id(item: pytest.Item) -> str:
+    return f"{item.path.name}::{item.nodeid.partition('::')[2]}"
+
+
+def _mark(item: pytest.Item, name: str, kinds: tuple[type, ...]) -> Any:
+    if (mark := item.get_closest_marker(name)) is None:
+        return None
+    value = mark.args[0] if len(mark.args) == 1 else None
+    if isinstance(value, kinds) and (isinstance(value, str) or 0 <= value < 1e6):  # type: ignore[operator]
+        return value
+    wanted = "a text" if str in kinds else "a number that is not negative"
+    raise GraderError(f"The mark `{name}` takes one argument: {wanted}.")
+
+
+class Suite:
+    def __init__(self, course: Path, *, trust_conftest: bool) -> None:
+        self._package = plugin.package_of(course)
+        self._collected: list[pytest.Item] = []
+        self._faults: list[str] = []
+        # The working folder may be a submission, so nothing is configured from there.
+        options = [
+            *("-c", os.devnull, f"--rootdir={course}", f"--confcutdir={course}"),
+            *("-qq", "--capture=no", "--color=no", "--import-mode=importlib"),
+            *("--disable-plugin-autoload", "--strict-markers", "-p", plugin.__name__),
+            *(f"-pno:{name}" for name in _UNWANTED_PLUGINS.split()),
+            *(() if trust_conftest else ("--noconftest",)),
+            str(course),
+        ]
+        with mock.patch.dict(os.environ, PYTEST_ADDOPTS="", PYTEST_PLUGINS=""):
+            try:
+                self._config = _prepareconfig(options, [self])
+            except Exception as fault:
+                raise GraderError(f"The course's tests cannot be set up: {fault}") from fault
+        self._config._do_configure()
+        self._session = pytest.Session.from_config(self._config)
+        self._config.hook.pytest_sessionstart(session=self._session)
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self._faults.append(report.longreprtext)
+
+    def collect(self, file: Path) -> list[Test]:
+        self._faults.clear()
+        try:
+            items = self._session.perform_collect([str(file)])
+        except pytest.UsageError as fault:
+            items, self._faults = [], self._faults or [str(fault)]
+        if self._faults:
+            hidden = file.name != "test_public.py"
+            return [Test(file.name, "The tests could not be loaded", hidden, fault=self._faults[0])]
+        tests: dict[str, Test] = {}
+        for item in items:
+            if isinstance(item, pytest.Function) and not evaluate_skip_marks(item):
+                test = Test.of(item)
+                if tests.setdefault(test.id, test) is not test:
+                    tests[test.id].items.append(item)
+        return list(tests.values())
+
+    def snapshot(self, exercise: str, tests: Iterable[Test]) -> "Snapshot":
+        """Of the exercise's test modules, the course's helpers, and the tests' parameters."""
+        spaces = [
+            vars(module)
+            for name, module in sys.modules.items()
+            if name.rpartition(".")[0] in (self._package, f"{self._package}.{exercise}")
+        ]
+        items = (item for test in tests for item in test.items)
+        return Snapshot([*spaces, *(it.callspec.params for it in items if hasattr(it, "callspec"))])
+
+    def run(self, item: pytest.Function, attempt: Attempt) -> None:
+        """Raises whatever the test raises."""
+        self._config.stash[plugin.ATTEMPT] = attempt
+        state = self._session._setupstate
+        state.teardown_exact(item)
+        item._initrequest()
+        try:
+            state.setup(item)
+            item.runtest()
+        finally:
+            state.teardown_exact(item.parent)  # type: ignore[arg-type]
+
+    def end_fixtures(self) -> None:
+        """Even those of module and session scope, or they would carry state to the next student."""
+        self._session._setupstate.teardown_exact(None)
+
+    def close(self) -> None:
+        self._config._ensure_unconfigure()
+        for name in [it for it in sys.modules if it.partition(".")[0] == self._package]:
+            del sys.modules[name]
+        importlib.invalidate_caches()
+
+
+class Snapshot:
+    """Test data as it was when collected, since a test may change or draw from it."""
+
+    def __init__(self, spaces: list[dict[str, Any]]) -> None:
+        self._spaces = spaces
+        self._saved = [
+            {
+                name: value
+                for name, value in space.items()
+                if isinstance(value, _MUTABLE) and not name.startswith(("__", "pytestmark"))
+            }
+            for space in spaces
+        ]
+
+    def restore(self) -> None:
+        for space, saved in zip(self._spaces, self._saved, strict=True):
+            if saved:
+                space.update(copy.deepcopy(saved))

@@ -1,0 +1,51 @@
+"""A guest as a plain child process, with no confinement, and the start that all guests share."""
+
+import importlib
+import os
+import sys
+import warnings
+from typing import BinaryIO
+
+import msgspec
+
+from grader.sandbox.chance import fix_randomness
+from grader.sandbox.protocol import Greeting, Settings
+from grader.sandbox.runtime import serve
+
+
+def prepare(settings: Settings) -> Greeting:
+    """Import the course's libraries, then silence the process."""
+    greeting = Greeting(os.getpid())
+    for library in settings.libraries:
+        try:
+            importlib.import_module(library)
+        except ImportError:
+            greeting.missing_library = library
+    warnings.simplefilter("ignore")
+    sys.dont_write_bytecode = True
+    sys.argv[1:] = []
+    fix_randomness(0)
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for descriptor in (0, 1, 2):
+        os.dup2(nowhere, descriptor)
+    os.close(nowhere)
+    return greeting
+
+
+def move_in(scratch: str) -> None:
+    os.chdir(scratch)
+    os.environ["HOME"] = os.environ["TMPDIR"] = scratch
+
+
+def main() -> None:
+    requests: BinaryIO = os.fdopen(os.dup(0), "rb")
+    replies: BinaryIO = os.fdopen(os.dup(1), "wb")
+    greeting = prepare(msgspec.json.decode(sys.argv[1], type=Settings))
+    move_in(os.getcwd())  # noqa: PTH109
+    replies.write(msgspec.json.encode(greeting) + b"\n")
+    replies.flush()
+    serve(requests, replies)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,125 @@
+"""Hold a guest to its limits from outside, where it cannot interfere."""
+
+import os
+import time
+from contextlib import suppress
+from typing import Any, Literal
+
+from msgspec import Raw
+
+from grader import limits
+
+TICK = 0.02
+_INTERPRETER_BYTES = 1024 * limits.MB
+
+
+class Stopped(Exception):
+    """The guest hung, crashed or broke a rule, and is gone. `reason` follows "Your code"."""
+
+    def __init__(self, outcome: Literal["timeout", "error"], reason: str) -> None:
+        super().__init__(reason)
+        self.outcome = outcome
+        self.reason = reason
+        # The call's first case without an answer. Only in an eager call is it surely at fault.
+        self.case: Raw | None = None
+
+
+class Budget:
+    """The time that one test may take: `seconds` per call, and a multiple of that in all."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        self._this_call = 0.0
+        self._in_all = 0.0
+        self._ticks = 0
+        self._requests = 0
+
+    def start_request(self) -> None:
+        self._requests += 1
+        self.start_call()
+        if self._requests > limits.REQUESTS_PER_TEST:
+            raise Stopped("timeout", "kept the test going without end")
+
+    def start_call(self) -> None:
+        self._this_call, self._ticks = 0.0, 0
+
+    def charge(self, seconds: float) -> None:
+        self._this_call += seconds
+        self._in_all += seconds
+        # Counting ticks, not reading a clock, forgives a laptop that went to sleep.
+        self._ticks += 1
+        if max(self._this_call, self._ticks * TICK / limits.WALL_FACTOR) > self.seconds:
+            raise Stopped("timeout", f"did not finish within {self.seconds:g} s")
+        if self._in_all > (most := self.seconds * limits.CALLS_PER_TEST):
+            raise Stopped("timeout", f"did not finish the test's cases within {most:g} s")
+
+
+class Watchdog:
+    """Looks at the guest once per tick, so a quick answer costs no look at all."""
+
+    def __init__(self, pid: int, scratch: str, allowed: limits.Limits) -> None:
+        self._pid = pid
+        self._scratch = scratch
+        self._allowed = allowed
+        # The course's own data files do not count against the student.
+        self._given = _measure(scratch, limits.ENTRIES)
+        self._process: Any = None
+        self._cpu: float | None = None
+        self._due = 0.0
+
+    def start(self) -> None:
+        self._cpu, self._due = None, time.monotonic() + TICK
+
+    def look(self, budget: Budget, silent: bool) -> None:
+        """Charge time spent computing or sleeping, but none spent waiting for a processor."""
+        if time.monotonic() < self._due:
+            return
+        import psutil
+
+        self._due = time.monotonic() + TICK
+        spent = 0.0
+        with suppress(psutil.NoSuchProcess):  # its channel will report the end
+            process = self._process = self._process or psutil.Process(self._pid)
+            with process.oneshot():
+                cpu = sum(process.cpu_times()[:2])
+                spent, self._cpu = (0.0 if self._cpu is None else cpu - self._cpu), cpu
+                if silent and not spent and process.status() == psutil.STATUS_SLEEPING:
+                    spent = TICK
+                self._check_size(process.num_threads(), process.memory_info().rss)
+        self.check_scratch()
+        budget.charge(spent)
+
+    def _check_size(self, threads: int, memory: int) -> None:
+        if threads > limits.THREADS:
+            raise Stopped("error", f"started over {limits.THREADS} threads")
+        # A confined guest meets the kernel's limit long before; a plain child has only this one.
+        if memory > self._allowed.memory_mb * limits.MB + _INTERPRETER_BYTES:
+            raise self.out_of_memory()
+
+    def out_of_memory(self) -> Stopped:
+        return Stopped("error", f"ran out of memory (the limit is {self._allowed.memory_mb} MB)")
+
+    def check_scratch(self) -> None:
+        most_entries = limits.SCRATCH_ENTRIES + self._given[0]
+        entries, size = _measure(self._scratch, most_entries)
+        if entries > most_entries or size - self._given[1] > self._allowed.scratch_mb * limits.MB:
+            most = f"{self._allowed.scratch_mb} MB or {limits.SCRATCH_ENTRIES} files"
+            raise Stopped("error", f"wrote more than {most}")
+
+
+def _measure(folder: str, most_entries: int) -> tuple[int, int]:
+    entries = size = 0
+    pending = [folder]
+    while pending and entries <= most_entries:
+        try:
+            with os.scandir(pending.pop()) as listing:
+                for entry in listing:
+                    entries += 1
+                    size += entry.stat(follow_symlinks=False).st_size
+                    if entry.is_dir(follow_symlinks=False):
+                        pending.append(entry.path)
+        except (FileNotFoundError, NotADirectoryError):
+            continue  # the guest has just removed it
+        except OSError:
+            return most_entries + 1, size  # nested too deeply to be measured
+    return entries, size

@@ -1,0 +1,112 @@
+"""The code in a file: a notebook's code cells, or a whole `.py` file as one cell."""
+
+import json
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import msgspec
+from charset_normalizer import from_bytes
+
+from grader import limits
+from grader.results import Place
+from grader.submission.archive import Unreadable
+
+CONFLICT_MARKER = re.compile(r"^(<{7}|>{7})( |$)|^={7}$", re.MULTILINE)
+_NEWLINE = re.compile(r"\r\n?")
+_UNPARSABLE_CHARACTER = re.compile("[\0\ud800-\udfff]")
+_LINE_CHARACTERS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    file: str
+    number: int | None
+    text: str
+
+    @property
+    def label(self) -> str:
+        """The file name under which the cell is compiled, and so appears in tracebacks."""
+        return self.file if self.number is None else f"{self.file}#{self.number}"
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    def place(self, line: int) -> Place:
+        line = min(max(line, 1), len(self.lines))
+        return Place(self.file, line, self.number, self.lines[line - 1].strip()[:_LINE_CHARACTERS])
+
+
+class _NotebookCell(msgspec.Struct):
+    cell_type: str = "code"
+    source: str | list[str] | None = None
+    input: str | list[str] | None = None  # nbformat 3
+
+
+class _Notebook(msgspec.Struct):
+    """Only the code. Outputs and metadata are never looked at, so they cannot be wrong."""
+
+    cells: list[_NotebookCell] | None = None
+    worksheets: "list[_Notebook] | None" = None  # nbformat 3
+
+
+def is_notebook(file: str) -> bool:
+    return file.lower().endswith(".ipynb")
+
+
+def read_cells(file: str, data: bytes) -> list[Cell]:
+    if not data.strip(b" \t\r\n\xef\xbb\xbf"):
+        raise Unreadable(f"{file} is empty. Save your work, and hand it in again.")
+    # A notebook that was renamed, not exported, is still a notebook.
+    if is_notebook(file) or re.match(rb'\W*\{\s*"(cells|nbformat|metadata)"', data[:100]):
+        texts = _notebook_code(file, data)
+    elif len(data) > 4 * limits.CODE_CHARACTERS:
+        raise _too_much_code(file)
+    elif (decoded := from_bytes(data, threshold=1.0).best()) is None:
+        raise Unreadable(f"{file} is not a text file. Save your code as plain text.")
+    else:
+        texts = {None: str(decoded)}
+        _refuse_other_formats(file, data)
+    if sum(map(len, texts.values())) > limits.CODE_CHARACTERS:
+        raise _too_much_code(file)
+    return [
+        Cell(file, number, _UNPARSABLE_CHARACTER.sub("\ufffd", _NEWLINE.sub("\n", text)))
+        for number, text in texts.items()
+    ]
+
+
+def _too_much_code(file: str) -> Unreadable:
+    return Unreadable(f"{file} holds over {limits.CODE_CHARACTERS // limits.MB} MB of code.")
+
+
+def _notebook_code(file: str, data: bytes) -> dict[int | None, str]:
+    # nbformat would take longer to import and to validate than the grading takes.
+    try:
+        notebook = msgspec.convert(json.loads(data), _Notebook)
+    except (ValueError, msgspec.ValidationError, RecursionError):
+        notebook = _Notebook()
+    if notebook.cells is None and notebook.worksheets is None:
+        _refuse_other_formats(file, data)
+        if CONFLICT_MARKER.search(data.decode(errors="replace").replace("\r", "")):
+            raise Unreadable(f"{file} holds merge-conflict markers (<<<<<<<). Resolve the merge.")
+        if not data.lstrip(b" \t\r\n\xef\xbb\xbf").startswith(b"{"):
+            raise Unreadable(f"{file} is not a notebook. If it is Python code, name it .py.")
+        raise Unreadable(f"{file} is damaged or cut short. Save the notebook again from Jupyter.")
+    cells = [cell for part in notebook.worksheets or [notebook] for cell in part.cells or []]
+    return {
+        number: "".join(cell.source or cell.input or "")
+        for number, cell in enumerate(cells, 1)
+        if cell.cell_type == "code"
+    }
+
+
+def _refuse_other_formats(file: str, data: bytes) -> None:
+    for start, kind in (
+        (rb"\W*<(!doctype|html|head|meta|\?xml)", "a web page (HTML)"),
+        (rb"%PDF", "a PDF"),
+        (rb"\{\\rtf", "a rich-text document"),
+        (rb"PK\x03\x04", "a zip or a Word document"),
+    ):
+        if re.match(start, data[:200], re.IGNORECASE):
+            raise Unreadable(f"{file} is {kind} under another name. Hand in the code file itself.")

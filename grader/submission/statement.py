@@ -1,0 +1,168 @@
+"""One top-level statement: what it binds, what it uses, and its compiled code."""
+
+import __future__
+
+import ast
+import marshal
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from types import CodeType
+
+from grader.results import Place
+from grader.submission.cells import Cell
+
+Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+Import = ast.Import | ast.ImportFrom
+
+
+@dataclass(frozen=True, eq=False)
+class Broken:
+    """A statement that does not parse, and the names that it seems meant to define."""
+
+    cell: Cell
+    line: int
+    binds: frozenset[str]
+    message: str
+
+    is_stub = False
+
+    @property
+    def is_definition(self) -> bool:
+        return bool(self.binds)
+
+    @property
+    def place(self) -> Place:
+        return self.cell.place(self.line)
+
+
+@dataclass(frozen=True, eq=False)
+class Parsed:
+    cell: Cell
+    node: ast.stmt
+
+    @classmethod
+    def each(cls, cell: Cell, node: ast.stmt) -> "list[Parsed]":
+        """`import a, b` becomes two statements, so that one missing module spares the other."""
+        parts: list[ast.stmt] = [node]
+        match node:
+            case ast.Pass() | ast.Expr(ast.Constant()):
+                parts = []
+            case ast.Import(names) if len(names) > 1:
+                parts = [ast.Import([name]) for name in names]
+            case ast.ImportFrom(module, names, level) if len(names) > 1:
+                parts = [ast.ImportFrom(module, [name], level) for name in names]
+        return [cls(cell, ast.copy_location(part, node)) for part in parts]
+
+    @property
+    def place(self) -> Place:
+        return self.cell.place(self.node.lineno)
+
+    @property
+    def is_definition(self) -> bool:
+        return isinstance(self.node, Definition)
+
+    @property
+    def is_stub(self) -> bool:
+        return is_stub(self.node)
+
+    @cached_property
+    def binds(self) -> frozenset[str]:
+        """Names that it defines or assigns into. `*` stands for a star import."""
+        return frozenset(_bound_names(self.node))
+
+    @cached_property
+    def compiled(self) -> CodeType | Broken:
+        # Annotations stay unevaluated, so that `x: torch.Tensor` needs no torch.
+        flags = __future__.annotations.compiler_flag
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                module = ast.Module([self.node], [])
+                return compile(module, self.cell.label, "exec", flags, dont_inherit=True)
+        except SyntaxError as error:
+            return Broken(self.cell, error.lineno or self.node.lineno, self.binds, error.msg)
+        except (RecursionError, MemoryError):
+            return Broken(self.cell, self.node.lineno, self.binds, "this code nests too deeply")
+
+    @cached_property
+    def marshalled(self) -> bytes:
+        assert isinstance(self.compiled, CodeType)
+        return marshal.dumps(self.compiled)
+
+    @cached_property
+    def uses(self) -> frozenset[str]:
+        """Every global and attribute name in it: more than it needs, never less."""
+        names = {name for code in self._codes for name in code.co_names}
+        if isinstance(self.node, ast.ClassDef):  # dataclasses do read their annotations
+            names |= {it.id for it in ast.walk(self.node) if isinstance(it, ast.Name)}
+        return frozenset(names)
+
+    @cached_property
+    def imports(self) -> list[Import]:
+        """All imports in it, also inside functions."""
+        return [it for it in self._nodes_if("import") if isinstance(it, Import)]
+
+    @cached_property
+    def declared_global(self) -> frozenset[str]:
+        nodes = self._nodes_if("global")
+        return frozenset(name for it in nodes if isinstance(it, ast.Global) for name in it.names)
+
+    def _nodes_if(self, word: str) -> Iterator[ast.AST]:
+        """Walking a tree is slow, and a search of its text can usually rule that out."""
+        lines = self.cell.lines[self.node.lineno - 1 : self.node.end_lineno]
+        return ast.walk(self.node) if word in "".join(lines) else iter(())
+
+    @property
+    def _codes(self) -> list[CodeType]:
+        codes = [self.compiled] if isinstance(self.compiled, CodeType) else []
+        for code in codes:
+            codes += [it for it in code.co_consts if isinstance(it, CodeType)]
+        return codes
+
+
+Statement = Parsed | Broken
+
+
+def is_stub(node: ast.stmt) -> bool:
+    """Whether it is a placeholder, as `grader build` writes them or with `pass` for a body."""
+    match node:
+        case ast.FunctionDef(body=body):
+            return all(map(_does_nothing, body))
+        case ast.ClassDef(body=body):
+            methods = [it for it in body if isinstance(it, ast.FunctionDef)]
+            return bool(methods) and all(is_stub(it) or _does_nothing(it) for it in body)
+        case ast.Assign(value=ast.Constant(value)) | ast.AnnAssign(value=ast.Constant(value)):
+            return value is ...
+    return False
+
+
+def _does_nothing(node: ast.stmt) -> bool:
+    match node:
+        case ast.Raise(ast.Name(name) | ast.Call(ast.Name(name))):
+            return name == "NotImplementedError"
+        case ast.Pass() | ast.Expr(ast.Constant()):
+            return True
+    return False
+
+
+def _bound_names(statement: ast.stmt) -> Iterator[str]:
+    pending: list[ast.AST] = [statement]
+    while pending:
+        match node := pending.pop():
+            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+                yield node.name
+            case ast.alias():
+                yield node.asname or node.name.partition(".")[0]
+            case ast.Name(ctx=ast.Store()):
+                yield node.id
+            case ast.Attribute(ctx=ast.Store()) | ast.Subscript(ctx=ast.Store()):
+                root: ast.expr = node
+                while isinstance(root, ast.Attribute | ast.Subscript):
+                    root = root.value
+                if isinstance(root, ast.Name):
+                    yield root.id
+            case ast.Lambda() | ast.comprehension() | ast.Expr() | ast.Assert():
+                pass
+            case _:
+                pending += ast.iter_child_nodes(node)
