@@ -1,0 +1,1 @@
+"""Start a course, generate the students' edition from it, prove it, and release it."""

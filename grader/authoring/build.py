@@ -1,0 +1,59 @@
+"""`grader build`: bring `exercises/` up to date with `solutions/`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from grader.authoring.console import counted, say, shown
+from grader.authoring.edition import Files, exercise_files, require_full, shared_files
+from grader.authoring.mirror import Mirror
+from grader.course.exercise import Exercise
+from grader.course.model import FULL_FOLDER, PUBLIC_FOLDER, Course
+from grader.errors import UsageError
+from grader.judge.judge import Judge
+
+
+def build(course: Course, exercises: Sequence[Exercise], *, overwrite: bool) -> None:
+    public_folder(course)
+    files: Files = {}
+    with Judge(course, exercises, hidden=False, sandbox=None) as judge:
+        for exercise in exercises:
+            files |= exercise_files(judge.examiner(exercise))
+    publish(mirror_of(course, exercises, files), overwrite=overwrite)
+
+
+def public_folder(course: Course) -> Path:
+    require_full(course)
+    if course.folder.name != FULL_FOLDER:
+        raise UsageError(
+            f"The course is in {course.folder}. Move it to a folder named {FULL_FOLDER}, "
+            f"so that {PUBLIC_FOLDER}/ can be generated beside it."
+        )
+    return course.folder.with_name(PUBLIC_FOLDER)
+
+
+def mirror_of(course: Course, exercises: Sequence[Exercise], files: Files) -> Mirror:
+    """`exercises/`, as far as these exercises and their `files` concern it."""
+    shared = shared_files(course, course.select())
+    others = frozenset(course.exercises) - {it.id for it in exercises}
+    return Mirror(public_folder(course), shared | files, spared=others)
+
+
+def publish(mirror: Mirror, *, overwrite: bool) -> None:
+    """Update the folder, and say what happened to it."""
+    backup = mirror.update(overwrite=overwrite)
+    kept = [it for it in mirror.changes if it.edited and not overwrite]
+    made = [it for it in mirror.changes if it not in kept]
+    removed = [it for it in made if it.needs == "remove"]
+    for change in removed:
+        say(f"Removed {shown(mirror.folder / change.name)}.")
+    for change in kept:
+        outdated = "" if change.needs == "none" else ", and is now out of date"
+        say(f"Kept {shown(mirror.folder / change.name)}: it was edited{outdated}.")
+    if backup:
+        say(f"Saved the edited files in {shown(backup)}.")
+    say(f"Wrote {counted(len(made) - len(removed), 'file')} in {shown(mirror.folder)}.")
+    if outdated_files := [it for it in kept if it.needs != "none"]:
+        raise UsageError(
+            f"{counted(len(outdated_files), 'edited file')} could not be updated. "
+            "Add --overwrite to replace edited files; a copy of each is saved."
+        )

@@ -1,0 +1,134 @@
+"""A folder of generated files. Its manifest tells an outdated file from an edited one."""
+
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path, PureWindowsPath
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from grader.authoring.drift import still_holds
+from grader.authoring.edition import Files, Generated, digest
+from grader.report.files import write_atomically
+
+MANIFEST = ".generated.json"
+
+
+class _Manifest(Struct):
+    format: int = 1
+    # By path: the digest of each file as it was written, and of each recording's sources.
+    files: dict[str, str] = {}
+    bases: dict[str, str] = {}
+
+
+@dataclass(frozen=True)
+class Change:
+    """A file that is not as it would be generated now."""
+
+    name: str
+    # What its source asks for. With "none", the only difference is someone's edit.
+    needs: Literal["write", "remove", "none"]
+    edited: bool
+
+
+class Mirror:
+    """`spared` names subfolders that this run knows nothing about, and leaves alone."""
+
+    def __init__(self, folder: Path, wanted: Files, spared: frozenset[str] = frozenset()) -> None:
+        self.folder = folder
+        self._wanted = wanted
+        self._manifest = _read_manifest(folder / MANIFEST)
+        self._names = sorted(
+            {*wanted, *(it for it in self._manifest.files if it.partition("/")[0] not in spared)}
+        )
+        self.changes = [it for it in map(self._compare, self._names) if it]
+
+    def update(self, *, overwrite: bool) -> Path | None:
+        """Make the changes. Returns the folder that holds copies of the overwritten edits."""
+        backup = self._back_up() if overwrite else None
+        kept = {it.name for it in self.changes if it.edited and not overwrite}
+        pending = {it.name for it in self.changes}
+        self.folder.mkdir(parents=True, exist_ok=True)
+        try:
+            for name in (it for it in self._names if it not in kept):
+                if name in pending:
+                    self._replace(name)
+                self._enter(name)
+        finally:
+            encoded = msgspec.json.encode(self._manifest, order="deterministic")
+            write_atomically(self.folder / MANIFEST, msgspec.json.format(encoded) + b"\n")
+        return backup
+
+    def _compare(self, name: str) -> Change | None:
+        path, wanted = self.folder / name, self._wanted.get(name)
+        if not path.exists():
+            return Change(name, "write", edited=False) if wanted else None
+        present, written = path.read_bytes(), self._manifest.files.get(name)
+        edited = digest(present) != written
+        if wanted is None:
+            return Change(name, "remove", edited)
+        if digest(present) == digest(wanted.content) or self._holds(name, present, wanted, edited):
+            return None
+        return Change(name, "none" if digest(wanted.content) == written else "write", edited)
+
+    def _holds(self, name: str, present: bytes, wanted: Generated, edited: bool) -> bool:
+        same_sources = not edited and self._manifest.bases.get(name) == wanted.basis
+        return bool(wanted.basis) and still_holds(
+            present, wanted.content, same_sources=same_sources
+        )
+
+    def _replace(self, name: str) -> None:
+        path = self.folder / name
+        if name in self._wanted:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, self._wanted[name].content)
+        else:
+            path.unlink()
+            _prune(path.parent, self.folder)
+
+    def _enter(self, name: str) -> None:
+        self._manifest.files.pop(name, None)
+        self._manifest.bases.pop(name, None)
+        if wanted := self._wanted.get(name):
+            self._manifest.files[name] = digest((self.folder / name).read_bytes())
+            if wanted.basis:
+                self._manifest.bases[name] = wanted.basis
+
+    def _back_up(self) -> Path | None:
+        """Beside the folder, since everything inside it may go to students."""
+        edited = [it.name for it in self.changes if it.edited]
+        if not edited:
+            return None
+        backups = self.folder.with_name(f"{self.folder.name}.backup")
+        backup = next(it for n in count(1) if not (it := backups / str(n)).exists())
+        for name in edited:
+            (backup / name).parent.mkdir(parents=True, exist_ok=True)
+            (backup / name).write_bytes((self.folder / name).read_bytes())
+        return backup
+
+
+def _read_manifest(path: Path) -> _Manifest:
+    """Without one, as after a merge conflict, every file that differs counts as edited."""
+    try:
+        manifest = msgspec.json.decode(path.read_bytes(), type=_Manifest)
+    except (FileNotFoundError, msgspec.DecodeError):
+        return _Manifest()
+    manifest.files = {name: it for name, it in manifest.files.items() if _stays_inside(name)}
+    return manifest
+
+
+def _stays_inside(name: str) -> bool:
+    path = PureWindowsPath(name)  # it knows both kinds of slash
+    return bool(path.parts) and not path.anchor and ".." not in path.parts
+
+
+def _prune(folder: Path, top: Path) -> None:
+    """Remove the folders that a removal has left empty."""
+    for cached in folder.glob("__pycache__/*.pyc"):
+        cached.unlink()
+    for empty in (folder / "__pycache__", folder, *folder.parents):
+        if empty == top:
+            return
+        if empty.is_dir() and not any(empty.iterdir()):
+            empty.rmdir()

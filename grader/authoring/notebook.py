@@ -1,0 +1,75 @@
+"""The stub as a notebook: the lesson in Markdown, then a cell for each thing to write."""
+
+import ast
+import base64
+import mimetypes
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import nbformat.v4
+
+from grader.authoring.stub import Piece, Stub, joined
+from grader.course.config import place_of
+from grader.course.exercise import Exercise
+from grader.errors import UsageError
+
+_FIGURE_LINK = re.compile(r"""(\]\(|src=["'])(?:\./)?(figures/[^)"'\s]+)""")
+_METADATA = {
+    "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
+    "language_info": {"name": "python"},
+}
+_format: Any = nbformat.v4  # it has no annotations
+
+
+def notebook_text(exercise: Exercise, stub: Stub) -> str:
+    cells = [_format.new_markdown_cell(_lesson(exercise), id="lesson")]
+    cells += [
+        _format.new_code_cell(joined(group), id=f"code-{number}")
+        for number, group in enumerate(_groups(stub.pieces), 1)
+    ]
+    return f"{_format.writes(_format.new_notebook(cells=cells, metadata=_METADATA))}\n"
+
+
+def _groups(pieces: list[Piece]) -> Iterator[list[Piece]]:
+    """Imports share a cell, and so do given values. Anything else has its own."""
+    group: list[Piece] = []
+    for piece in pieces:
+        if group and not (_kind(piece) and _kind(piece) == _kind(group[-1])):
+            yield group
+            group = []
+        group.append(piece)
+    if group:
+        yield group
+
+
+def _kind(piece: Piece) -> str:
+    if piece.is_import:
+        return "import"
+    is_value = isinstance(piece.node, ast.Assign | ast.AnnAssign)
+    return "given value" if is_value and piece.text.startswith("#") else ""
+
+
+def _lesson(exercise: Exercise) -> str:
+    def embed(link: re.Match[str]) -> str:
+        return link[1] + _data_uri(exercise, link[2])
+
+    body = exercise.outline.lesson.partition("\n")[2]
+    return f"# {exercise.title}\n{_FIGURE_LINK.sub(embed, body)}"
+
+
+def _data_uri(exercise: Exercise, link: str) -> str:
+    """Unlike a link or an attachment, it also works in a notebook uploaded alone to Colab."""
+    path = exercise.folder / unquote(link)
+    if ".." in Path(unquote(link)).parts or not path.is_file():
+        raise UsageError(
+            f"{place_of(exercise.module, link)}: the lesson links to `{link}`, which is not in "
+            f"{exercise.folder / 'figures'}. Add the picture, or correct the link."
+        )
+    kind = mimetypes.guess_type(path)[0] or "application/octet-stream"
+    picture = path.read_bytes()
+    if kind.endswith("xml"):  # Git may have changed its line endings
+        picture = picture.replace(b"\r\n", b"\n")
+    return f"data:{kind};base64,{base64.b64encode(picture).decode()}"
