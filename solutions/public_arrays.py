@@ -3,6 +3,10 @@
 import numpy as np
 
 
+def between(rng, least, most):
+    return int(rng.integers(least, most + 1))
+
+
 def whole_numbers(rng, shape, largest=9):
     """Integers of either sign. None is 0, which would hide whatever it multiplies."""
     return rng.integers(1, largest + 1, shape) * rng.choice([-1, 1], shape)

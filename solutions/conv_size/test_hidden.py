@@ -1,7 +1,8 @@
 import pytest
 
+from ..public_arrays import between
 from .public_strips import draw_padding, draw_stops, draw_wrong_axis
-from .test_public import between, filters, layers, tight_rows
+from .test_public import filters, layers, tight_rows
 
 
 def rows(rng, size):

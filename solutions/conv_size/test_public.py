@@ -1,8 +1,5 @@
+from ..public_arrays import between
 from .public_strips import draw_padding, draw_stops, draw_wrong_axis
-
-
-def between(rng, least, most):
-    return int(rng.integers(least, most + 1))
 
 
 def window(rng, size):

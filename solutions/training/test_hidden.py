@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+
+from ..public_arrays import between
+from .test_public import (
+    CLOSE,
+    ROUGH,
+    SECONDS,
+    TOLERANCE,
+    curve,
+    error_share,
+    points_and_networks,
+    points_on_a_kink,
+)
+
+
+def train(student, rng, direction):
+    """The call, and its error share at points that it was not given."""
+    target, n_neurons = curve(rng, direction), between(rng, 6, 8)
+    x, unseen = np.linspace(-1, 1, between(rng, 18, 22)), np.linspace(-0.97, 0.97, 40)
+    call = student.train_relu_net.call(x, target(x), n_neurons)
+    return call, error_share(call.result, unseen, target(unseen), n_neurons)
+
+
+@pytest.mark.points(8)
+@pytest.mark.hint(
+    "Nudge one number by 1e-6, and compare the change in the loss with your gradient."
+)
+def test_gradients(student):
+    """Gives the gradient for any points and neurons"""
+    student.relu_net_gradients.agrees(on=points_and_networks, cases=16, atol=TOLERANCE)
+
+
+@pytest.mark.points(1)
+@pytest.mark.hint("A neuron whose input is exactly 0 counts as off.")
+def test_gradients_on_a_kink(student):
+    """Gives the gradient when a point lies on a kink"""
+    student.relu_net_gradients.agrees(on=points_on_a_kink, cases=8, atol=TOLERANCE)
+
+
+@pytest.mark.points(1)
+@pytest.mark.hint("`y -= output` changes the caller's array.")
+def test_gradients_keep_arguments(student):
+    """Gives the gradient without changing its arguments"""
+    student.relu_net_gradients.agrees(
+        on=points_and_networks, cases=8, keeps_arguments=True, atol=TOLERANCE
+    )
+
+
+@pytest.mark.points(9)
+@pytest.mark.seconds(SECONDS)
+@pytest.mark.hint(
+    "Print the loss as you train. If it is still falling at the end, go on for longer."
+)
+def test_training(student, rng, credit):
+    """Fits a bowl and a hill, also between the points"""
+    # The worse of two opposite curves counts, so that no fixed network earns anything.
+    shares = [train(student, rng, direction)[1] for direction in (1, -1)]
+    assert all(share < ROUGH for share in shares)
+    credit(1 if max(shares) < CLOSE else 0.5)
+
+
+@pytest.mark.points(1)
+@pytest.mark.seconds(SECONDS)
+@pytest.mark.hint("Shuffling or rescaling `x` and `y` in place changes the caller's data.")
+def test_training_keeps_data(student, rng):
+    """Trains without changing the data"""
+    # A hill, where the public example is a bowl.
+    call, share = train(student, rng, -1)
+    assert share < ROUGH
+    assert not call.changed_arguments
