@@ -1,12 +1,16 @@
 """Grade one submission outside a batch."""
 
+import sys
 from pathlib import Path
 
+from grader.classroom.handouts import handouts
 from grader.course.exercise import Exercise
 from grader.course.model import Course
 from grader.errors import GraderError
 from grader.judge.judge import Judge
 from grader.report.escapes import printable
+from grader.report.files import write_atomically
+from grader.report.wording import score
 from grader.submission.files import read_named
 
 
@@ -23,23 +27,17 @@ def grade_one(
     with Judge(course, exercises, sandbox=sandbox, private=[path, out]) as judge:
         graded = judge.grade(submission)
 
-    from grader.classroom.desk import _annotated
-    from grader.report import wording
-    from grader.report.files import page_bytes, student_files, write_atomically
+    # Only now, so that the sandbox's start is not kept waiting for Jinja.
     from grader.report.html import render_staff
 
     result = graded.result
-    files = {"staff/report.html": page_bytes(render_staff(graded))}
-    files |= (_annotated(submission, result) if annotate else {}) | student_files(result)
     (out / "staff").mkdir(parents=True, exist_ok=True)
-    for name, data in files.items():
+    write_atomically(out / "staff" / "report.html", render_staff(graded))
+    for name, data in handouts(submission, result, annotate=annotate).items():
         write_atomically(out / name, data)
-    summary = f"{result.student}: {wording.score(result.score, result.max_score)}"
-    print(
-        printable(
-            "\n".join(filter(None, [summary, result.problem, f"Report: {out / 'report.html'}"]))
-        )
-    )
+    total = f"{result.student}: {score(result.score, result.max_score)}"
+    for line in filter(None, [total, result.problem, f"Report: {out / 'report.html'}"]):
+        print(printable(line, sys.stdout.encoding))
     for failure in graded.staff.failures:
         if failure.outcome == "grader_error":
             raise GraderError(f"{failure.exercise}, “{failure.test}”: {failure.detail}")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from msgspec import Struct, field
 
-from grader.results import Final, Finding, Outcome, Result
+from grader.results import Final, Finding, Graded, Outcome
 
 # Undeclared mistakes can be as many as the students. The rarest are only counted.
 _MOST_UNDECLARED = 40
@@ -68,7 +68,8 @@ class Overview:
         self._exercises: dict[str, ExerciseTally] = {}
         self._groups: defaultdict[_Cause, list[str]] = defaultdict(list)
 
-    def add(self, result: Result, name: str = "") -> None:
+    def add(self, graded: Graded, name: str = "") -> None:
+        result = graded.result
         student = result.student
         scores = tuple(exercise.score for exercise in result.exercises)
         unreadable = result.problem is not None
@@ -81,7 +82,7 @@ class Overview:
                 if test.id not in tests:
                     tests[test.id] = TestTally(test.title, test.function, test.hidden)
                 tests[test.id].outcomes[test.outcome] += 1
-        for cause in _findings(result):
+        for cause in _findings(graded):
             self._groups[cause].append(student)
 
     def rows(self) -> list[Row]:
@@ -92,9 +93,9 @@ class Overview:
         *,
         title: str,
         attention: Iterable[tuple[str, list[str]]],
-        result_of: Callable[[str], Result],
+        graded_of: Callable[[str], Graded],
     ) -> str:
-        """`attention` pairs a text with its students. `result_of` fetches the examples."""
+        """`attention` pairs a text with its students. `graded_of` fetches the examples."""
         from grader.report.environment import TEMPLATES, environment
 
         rows = self.rows()
@@ -117,8 +118,8 @@ class Overview:
                 bins=_histogram(percents),
                 mean=statistics.fmean(percents) if percents else None,
                 median=statistics.median(percents) if percents else None,
-                declared=list(self._with_examples(declared, result_of)),
-                undeclared=list(self._with_examples(undeclared[:_MOST_UNDECLARED], result_of)),
+                declared=list(self._with_examples(declared, graded_of)),
+                undeclared=list(self._with_examples(undeclared[:_MOST_UNDECLARED], graded_of)),
                 rarer=len(undeclared[_MOST_UNDECLARED:]),
                 script=script,
                 script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -126,14 +127,14 @@ class Overview:
         )
 
     def _with_examples(
-        self, causes: list[_Cause], result_of: Callable[[str], Result]
+        self, causes: list[_Cause], graded_of: Callable[[str], Graded]
     ) -> Iterator[_Group]:
         for cause in causes:
             students = sorted(self._groups[cause], key=str.casefold)
-            yield _Group(cause.exercise, students, _findings(result_of(students[0]))[cause])
+            yield _Group(cause.exercise, students, _findings(graded_of(students[0]))[cause])
 
 
-def _findings(result: Result) -> dict[_Cause, Finding]:
+def _findings(graded: Graded) -> dict[_Cause, Finding]:
     return {
         _Cause(
             exercise.id,
@@ -141,8 +142,8 @@ def _findings(result: Result) -> dict[_Cause, Finding]:
             finding.mistake is not None,
             finding.mistake or finding.fingerprint or finding.headline,
         ): finding
-        for exercise in result.exercises
-        for finding in exercise.findings
+        for exercise in graded.result.exercises
+        for finding in graded.staff.findings.get(exercise.id, exercise.findings)
     }
 
 

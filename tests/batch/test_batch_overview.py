@@ -1,8 +1,17 @@
 import pytest
-from browser import PHONE, chromium, visit  # noqa: F401
+from browser import PHONE, chromium, visit
 
 from grader.report.overview import Overview
-from grader.results import Example, ExerciseResult, Finding, Result, Shown, TestResult
+from grader.results import (
+    Example,
+    ExerciseResult,
+    Finding,
+    Graded,
+    Result,
+    Shown,
+    StaffNotes,
+    TestResult,
+)
 
 HOSTILE = '<img src=x onerror="alert(1)">'
 
@@ -28,10 +37,10 @@ def result(student, score, **finding):
 
 def render(results, attention=()):
     overview = Overview()
-    for each in results:
-        overview.add(each, name={"ada": "Ada Zoë"}.get(each.student, ""))
-    by_student = {each.student: each for each in results}
-    return overview.render(title="Sums", attention=attention, result_of=by_student.get)
+    by_student = {each.student: Graded(each, StaffNotes()) for each in results}
+    for student, graded in by_student.items():
+        overview.add(graded, name={"ada": "Ada Zoë"}.get(student, ""))
+    return overview.render(title="Sums", attention=attention, graded_of=by_student.get)
 
 
 CLASS = [

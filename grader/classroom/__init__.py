@@ -1,0 +1,1 @@
+"""A whole class: its download, its grading, its gradebook."""

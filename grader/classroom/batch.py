@@ -1,0 +1,182 @@
+"""Grades a class into an output folder.
+
+This process does all the reading and writing. Workers, here or on a cluster, turn a submission
+into pages. Only a few students are in memory at a time.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from grader.classroom.basis import CourseFiles, basis_of
+from grader.classroom.crew import LocalPool
+from grader.classroom.downloads import Download, Entry, read_class
+from grader.classroom.gradebook import Register
+from grader.classroom.jobs import Job, Output, Pool, Setup, WorkerLost
+from grader.classroom.output import OutputFolder
+from grader.classroom.regrading import Case, Regrader, complete
+from grader.classroom.summary import Summary
+from grader.course.assignment import Assignment
+from grader.course.exercise import Exercise
+from grader.course.model import Course
+from grader.errors import GraderError, UsageError
+from grader.results import Result
+
+
+@dataclass(frozen=True, kw_only=True)
+class Batch:
+    course: Course
+    exercises: Sequence[Exercise]
+    out: Path
+    # Its name in the course.
+    assignment: str | None = None
+    sandbox: bool = True
+    # What guests must not be able to read, besides the course and the output.
+    private: Sequence[Path] = ()
+    jobs: int | None = None
+    scheduler: str | None = None
+    annotate: bool = False
+    # Grade what changed, but write nothing.
+    dry_run: bool = False
+    gradebook: Path | None = None
+    column: str | None = None
+    overrides: Path | None = None
+
+
+def open_class(batch: Batch, path: Path) -> AbstractContextManager[Download]:
+    """The class at `path`, without the instructor's own files that may lie among it."""
+    folder, students = OutputFolder(batch.out.resolve()), path.resolve()
+    if students == folder.root or any(
+        map(students.is_relative_to, (folder.students, folder.staff))
+    ):
+        raise UsageError(
+            f"The results would be written among the work in {path}. Choose another --out."
+        )
+    own = [batch.out, batch.gradebook, batch.overrides, batch.course.folder]
+    return read_class(path, exercises=batch.course.config.exercises, leave_out=own)
+
+
+def grade_class(
+    batch: Batch, download: Download, on_result: Callable[[Entry, Result], None] | None = None
+) -> Summary:
+    """`on_result` is called once for each entry, whether or not it had to be graded again."""
+    folder = OutputFolder(batch.out)
+    folder.refuse_strangers()
+    name, assignment = _assignment(batch)
+    overrides = batch.overrides or batch.out / "overrides.csv"
+    register = Register(download, assignment, name, overrides=overrides, gradebook=batch.gradebook)
+    title = " · ".join(filter(None, [batch.course.config.title, assignment.title or name]))
+    summary = Summary(title, [exercise.id for exercise in batch.exercises], batch.dry_run)
+    summary.attention += download.attention
+    try:
+        with ExitStack() as stack:
+            if not batch.dry_run:
+                stack.enter_context(folder.locked())
+            for entry, result in _grade(batch, download, register, folder, summary):
+                if on_result:
+                    on_result(entry, result)
+            summary.attention += register.attention(summary.marks())
+            if not batch.dry_run:
+                summary.write(folder)
+                summary.uploads = register.export(summary.marks(), batch.out, folder.report)
+                folder.finish_run()
+    except OSError as fault:
+        place = f" ({fault.filename})" if fault.filename else ""
+        raise GraderError(
+            f"The batch stopped: {fault.strerror or fault}{place}. "
+            f"What is finished in {batch.out} is kept, and the same command resumes from there."
+        ) from None
+    return summary
+
+
+def _grade(
+    batch: Batch, download: Download, register: Register, folder: OutputFolder, summary: Summary
+) -> Iterator[tuple[Entry, Result]]:
+    basis = basis_of(batch.course, batch.exercises, sandbox=batch.sandbox, outside=_outside(batch))
+    regrader = Regrader(folder, basis, annotate=batch.annotate)
+    cases = (regrader.open_case(it, register.terms[it.student]) for it in download.entries)
+    with _pool(batch, folder) as pool:
+        summary.absent = folder.absent({entry.student for entry in download.entries})
+        for student in summary.absent if not batch.dry_run else ():
+            folder.set_aside(student)
+        for case, output in _work_through(cases, pool):
+            if output:
+                complete(case, output)
+                if not batch.dry_run:
+                    folder.save(case.entry.student, case.record, output, case.old)
+            assert case.graded
+            summary.add(case, case.graded)
+            yield case.entry, case.graded.result
+
+
+def _work_through(cases: Iterable[Case], pool: Pool) -> Iterator[tuple[Case, Output | None]]:
+    """In the order of finishing. Jobs go out singly, so that a slow one holds up no other."""
+    running: dict[str, Case] = {}
+
+    def collect() -> tuple[Case, Output]:
+        while True:
+            student, reply = pool.next_finished()
+            if isinstance(reply, Output):
+                return running.pop(student), reply
+            pool.submit(_as_failed(running[student], reply))
+
+    for case in cases:
+        if case.job is None:
+            yield case, None
+            continue
+        running[case.entry.student] = case
+        pool.submit(case.job)
+        while len(running) >= pool.capacity:
+            yield collect()
+    while running:
+        yield collect()
+
+
+def _as_failed(case: Case, loss: WorkerLost) -> Job:
+    """A job that records grader errors: for the stale exercises or, failing that too, for all."""
+    job = case.job
+    assert job
+    if job.fault and not job.stored:
+        raise GraderError(f"Workers keep failing, whatever they grade. {loss}")
+    if job.fault or not job.stale:
+        job = replace(job, stale=list(case.record.exercises), stored=b"")
+    case.job = replace(job, fault=str(loss))
+    return case.job
+
+
+def _pool(batch: Batch, folder: OutputFolder) -> AbstractContextManager[Pool]:
+    private = [*batch.private, folder.students, folder.staff]
+    setup = Setup(
+        course=batch.course.folder,
+        seed=batch.course.seed,
+        exercises=[exercise.id for exercise in batch.exercises],
+        sandbox=batch.sandbox,
+        private=[path.resolve() for path in private if path.exists()],
+        annotate=batch.annotate,
+        pages=not batch.dry_run,
+    )
+    if batch.scheduler is None:
+        return LocalPool(setup, batch.jobs)
+    try:
+        from grader.classroom.cluster import connect
+    except ModuleNotFoundError:
+        raise UsageError("--scheduler needs Dask: pip install 'rectify-grader[cluster]'") from None
+    files = CourseFiles(batch.course, _outside(batch)).to_ship(setup.exercises)
+    return connect(batch.scheduler, replace(setup, course=files))
+
+
+def _outside(batch: Batch) -> list[Path]:
+    return [*batch.private, *filter(None, [batch.out, batch.gradebook, batch.overrides])]
+
+
+def _assignment(batch: Batch) -> tuple[str, Assignment]:
+    """Without a name, the one assignment of exactly these exercises: its deadline must hold."""
+    assignments = batch.course.config.assignments
+    ids = [exercise.id for exercise in batch.exercises]
+    fitting = [name for name, it in assignments.items() if set(it.exercises) == set(ids)]
+    name = batch.assignment or (fitting[0] if len(fitting) == 1 else "")
+    assignment = assignments[name] if name else Assignment(exercises=ids)
+    return name, replace(assignment, column=batch.column) if batch.column else assignment

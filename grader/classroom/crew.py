@@ -1,0 +1,152 @@
+"""Worker processes on this machine. One that dies is replaced, and its job is tried again."""
+
+import math
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Self
+
+from grader.classroom.jobs import Job, Output, Setup, WorkerLost
+
+ATTEMPTS = 3
+
+
+class _Worker:
+    def __init__(self, setup: Setup, core: int | None) -> None:
+        self.core = core
+        self._unsent = pickle.dumps(setup)
+        self._process = subprocess.Popen(
+            # -P keeps the working folder, which may be a submission, off the import path.
+            [sys.executable, "-P", "-m", "grader.classroom.worker"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            # Every worker must walk a test's set in the same order, and keeps to one core.
+            env=os.environ | {"PYTHONHASHSEED": "0", "OPENBLAS_NUM_THREADS": "1"},
+            # Ctrl-C must not reach a guest: its death would be stored as the student's fault.
+            start_new_session=True,
+        )
+        assert self._process.stdin and self._process.stdout
+        self._requests, self._replies = self._process.stdin, self._process.stdout
+        if core is not None and sys.platform == "linux":
+            with suppress(OSError):
+                os.sched_setaffinity(self._process.pid, {core})
+
+    def ask(self, job: Job) -> Output | Exception:
+        try:
+            self._requests.write(self._unsent + pickle.dumps(job))
+            self._requests.flush()
+            self._unsent = b""
+            reply: Output | Exception = pickle.load(self._replies)
+        except (OSError, EOFError, ValueError, pickle.UnpicklingError):
+            self.dismiss()
+            return WorkerLost(f"The worker process ended with status {self._process.wait()}.")
+        return reply
+
+    def dismiss(self) -> None:
+        with suppress(OSError):
+            self._requests.close()
+
+    def wait(self) -> None:
+        self._process.wait()
+        self._replies.close()
+
+
+class Crew:
+    """Starts a worker whenever a job finds none idle, so there is one per calling thread."""
+
+    def __init__(self, setup: Setup, cores: Sequence[int] = ()) -> None:
+        self._setup = setup
+        self._free_cores: list[int | None] = list(cores)
+        self._workers: set[_Worker] = set()
+        self._idle: list[_Worker] = []
+        self._lock = threading.Lock()
+        self._closed = False
+
+    def run(self, job: Job) -> Output | WorkerLost:
+        for _ in range(ATTEMPTS):
+            worker = self._hire()
+            reply = worker.ask(job)
+            if isinstance(reply, Output):
+                self._idle.append(worker)
+                return reply
+            self._retire(worker)
+            if not isinstance(reply, WorkerLost):
+                raise reply
+        assert isinstance(reply, WorkerLost)
+        return reply
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            workers = list(self._workers)
+        for worker in workers:
+            worker.dismiss()
+        for worker in workers:
+            worker.wait()
+
+    def _hire(self) -> _Worker:
+        with self._lock:
+            if self._closed:
+                raise WorkerLost("The batch has ended.")
+            if self._idle:
+                return self._idle.pop()
+            worker = _Worker(self._setup, self._free_cores.pop() if self._free_cores else None)
+            self._workers.add(worker)
+            return worker
+
+    def _retire(self, worker: _Worker) -> None:
+        worker.dismiss()
+        worker.wait()
+        with self._lock:
+            self._workers.remove(worker)
+            self._free_cores.append(worker.core)
+
+
+class LocalPool:
+    def __init__(self, setup: Setup, size: int | None) -> None:
+        cores = _cores()
+        size = size or min(len(cores), _quota())
+        # A worker, its sandbox and its guest take turns, which is fastest on one core. With cores
+        # to spare, two batches would crowd onto the same ones.
+        self._crew = Crew(setup, cores if size == len(cores) else ())
+        self._threads = ThreadPoolExecutor(size)
+        self._finished: SimpleQueue[tuple[str, Future[Output | WorkerLost]]] = SimpleQueue()
+        self.capacity = 3 * size
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._crew.close()
+        self._threads.shutdown(cancel_futures=True)
+
+    def submit(self, job: Job) -> None:
+        student = job.submission.student
+        future = self._threads.submit(self._crew.run, job)
+        future.add_done_callback(lambda done: self._finished.put((student, done)))
+
+    def next_finished(self) -> tuple[str, Output | WorkerLost]:
+        student, future = self._finished.get()
+        return student, future.result()
+
+
+def _cores() -> Sequence[int]:
+    if sys.platform == "linux":
+        return sorted(os.sched_getaffinity(0))
+    return range(os.cpu_count() or 1)
+
+
+def _quota() -> int:
+    """A container sees all of its host's cores, however few it may keep busy."""
+    try:
+        allowed, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+    except (OSError, ValueError):
+        return sys.maxsize
+    return math.ceil(allowed / period)

@@ -1,0 +1,103 @@
+"""A worker's part of a batch: grade, merge with what is stored, apply the policy, render."""
+
+import os
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from grader.classroom.handouts import handouts
+from grader.classroom.jobs import Job, Output, Setup, WorkerLost
+from grader.course.model import load_course
+from grader.errors import GraderError
+from grader.report.files import compact_json, page_bytes
+from grader.report.html import render_staff
+from grader.results import Failure, Graded, Result, StaffNotes, total
+from grader.submission.files import Submission
+
+if TYPE_CHECKING:
+    from grader.judge.judge import Judge
+
+
+class Desk(ExitStack):
+    def __init__(self, setup: Setup) -> None:
+        super().__init__()
+        self._setup = setup
+
+    def work(self, job: Job) -> Output:
+        graded = self._bring_up_to_date(job)
+        result = graded.result
+        result.final = job.terms.final(result.score, result.max_score)
+        if not self._setup.pages:
+            return Output(compact_json(graded))
+        files = handouts(job.submission, result, annotate=self._setup.annotate)
+        return Output(compact_json(graded), files, page_bytes(render_staff(graded)))
+
+    def _bring_up_to_date(self, job: Job) -> Graded:
+        if not job.stored:
+            return self._grade(job)
+        stored = msgspec.json.decode(job.stored, type=Graded)
+        return _merge(stored, self._grade(job)) if job.stale else stored
+
+    def _grade(self, job: Job) -> Graded:
+        judge = self._judge
+        if job.fault:
+            # Work that cannot be read runs no code, yet its result lists every test.
+            blank = Submission(job.submission.student, problem="Not graded.")
+            return _as_grader_error(judge.grade(blank, only=job.stale).result, job.fault)
+        try:
+            return judge.grade(job.submission, only=job.stale)
+        except GraderError as fault:  # it did start, so another may well succeed
+            raise WorkerLost(str(fault)) from None
+
+    @cached_property
+    def _judge(self) -> "Judge":
+        """Started on first use: a change of policy renders pages but grades nothing."""
+        from grader.judge.judge import Judge
+
+        setup = self._setup
+        os.environ["GRADER_SEED"] = setup.seed
+        course = load_course(self._course_folder())
+        exercises = course.select(None, setup.exercises)
+        judge = Judge(course, exercises, sandbox=setup.sandbox, private=setup.private)
+        return self.enter_context(judge)
+
+    def _course_folder(self) -> Path:
+        if isinstance(self._setup.course, Path):
+            return self._setup.course
+        folder = Path(self.enter_context(TemporaryDirectory(prefix="grader-course-")), "solutions")
+        for name, data in self._setup.course.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(data)
+        return folder.resolve()
+
+
+def _merge(stored: Graded, fresh: Graded) -> Graded:
+    regraded = {exercise.id: exercise for exercise in fresh.result.exercises}
+    result = stored.result
+    result.exercises = [regraded.get(exercise.id, exercise) for exercise in result.exercises]
+    result.score = total(exercise.score for exercise in result.exercises)
+    result.max_score = total(exercise.max_score for exercise in result.exercises) or 0.0
+    failures = [
+        failure
+        for exercise in result.exercises
+        for failure in (fresh if exercise.id in regraded else stored).staff.failures
+        if failure.exercise == exercise.id
+    ]
+    sources = stored.staff.sources | fresh.staff.sources
+    return Graded(
+        result, StaffNotes(failures, sources, stored.staff.findings | fresh.staff.findings)
+    )
+
+
+def _as_grader_error(result: Result, fault: str) -> Graded:
+    result.score = result.problem = None
+    for exercise in result.exercises:
+        exercise.score, exercise.findings, exercise.notes = None, [], []
+        for test in exercise.tests:
+            test.outcome, test.score = "grader_error", None
+    failures = [Failure(e.id, "all tests", "grader_error", fault) for e in result.exercises]
+    return Graded(result, StaffNotes(failures))

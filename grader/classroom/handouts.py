@@ -1,0 +1,28 @@
+"""The files that a student gets."""
+
+from grader.errors import UsageError
+from grader.report.files import page_bytes, student_files
+from grader.results import Result
+from grader.submission.files import Submission
+
+
+def handouts(submission: Submission, result: Result, *, annotate: bool) -> dict[str, bytes]:
+    """By name, in the order to write them."""
+    return (_annotated(submission, result) if annotate else {}) | student_files(result)
+
+
+def _annotated(submission: Submission, result: Result) -> dict[str, bytes]:
+    """A page per graded notebook, named after its first exercise: students name their files."""
+    from grader.report.annotate import annotate
+
+    names = {exercise.file: exercise.id for exercise in reversed(result.exercises)}
+    pages = {}
+    for file, data in submission.files.items():
+        if file in names and file.lower().endswith(".ipynb"):
+            try:
+                pages[f"{names[file]}.annotated.html"] = page_bytes(annotate(data, file, result))
+            except UsageError as fault:
+                # The report already tells of a damaged notebook. A missing extra concerns everyone.
+                if isinstance(fault.__cause__, ImportError):
+                    raise
+    return pages

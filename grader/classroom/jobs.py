@@ -1,0 +1,59 @@
+"""What a batch asks of a worker, and what it gets back. Workers touch no file of the class."""
+
+from pathlib import Path
+from typing import Protocol
+
+from msgspec import Struct
+
+from grader.classroom.policy import Terms
+from grader.submission.files import Submission
+
+
+class Setup(Struct, frozen=True, kw_only=True):
+    """What is the same for every job of a batch."""
+
+    # The course's folder or, for another machine, its files.
+    course: Path | dict[str, bytes]
+    seed: str
+    exercises: list[str]
+    sandbox: bool
+    private: list[Path]
+    annotate: bool
+    # False in a dry run, which needs only the scores.
+    pages: bool
+
+
+class Job(Struct, frozen=True, kw_only=True):
+    """Grade the `stale` exercises, take the others from `stored`, and render the pages."""
+
+    submission: Submission
+    terms: Terms
+    stale: list[str]
+    # A `Graded` as JSON. It is empty if every exercise is stale.
+    stored: bytes = b""
+    # Why grading this job has failed. With one, the stale exercises become grader errors.
+    fault: str = ""
+
+
+class Output(Struct, frozen=True):
+    # A `Graded` as JSON.
+    graded: bytes
+    # By name, in the order to write them.
+    student_files: dict[str, bytes] = {}
+    staff_page: bytes = b""
+
+
+class WorkerLost(Exception):
+    """A job's worker died, and so did each of its replacements."""
+
+
+class Pool(Protocol):
+    """Workers on this machine or on a cluster."""
+
+    # How many jobs to keep submitted.
+    capacity: int
+
+    def submit(self, job: Job) -> None: ...
+
+    def next_finished(self) -> tuple[str, Output | WorkerLost]:
+        """Waits for a job to end, and names its student. Raises if no job can succeed."""

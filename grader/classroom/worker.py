@@ -1,0 +1,65 @@
+"""The program that a worker process runs: jobs come in on one pipe and outputs leave on another."""
+
+import os
+import pickle
+import sys
+import threading
+import time
+import traceback
+from contextlib import suppress
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import BinaryIO
+
+from grader.classroom.desk import Desk
+from grader.classroom.jobs import Job, Setup, WorkerLost
+from grader.errors import GraderError, UsageError
+
+# A cluster's worker outlives a batch that was killed, and must not keep its course for ever.
+_IDLE_SECONDS = 120
+_TIDYING_SECONDS = 2
+
+
+def main() -> None:
+    requests, replies = _take_pipes()
+    setup: Setup = pickle.load(requests)
+    jobs: SimpleQueue[Job | None] = SimpleQueue()
+    threading.Thread(target=_receive, args=(requests, jobs), daemon=True).start()
+    with Desk(setup) as desk, suppress(Empty, BrokenPipeError):
+        while job := jobs.get(timeout=_IDLE_SECONDS):
+            pickle.dump(_reply(desk, job), replies)
+            replies.flush()
+
+
+def _take_pipes() -> tuple[BinaryIO, BinaryIO]:
+    """Moves the pipes off the standard streams, where a test's `print` would garble them."""
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    with Path(os.devnull).open("r+b") as nothing:
+        os.dup2(nothing.fileno(), 0)
+        os.dup2(nothing.fileno(), 1)
+    return requests, replies
+
+
+def _receive(requests: BinaryIO, jobs: SimpleQueue[Job | None]) -> None:
+    """The pipe closes however the batch ends, even by a kill, and that ends this process."""
+    with suppress(EOFError, pickle.UnpicklingError):
+        while True:
+            jobs.put(pickle.load(requests))
+    jobs.put(None)
+    time.sleep(_TIDYING_SECONDS)
+    os._exit(1)
+
+
+def _reply(desk: Desk, job: Job) -> object:
+    try:
+        return desk.work(job)
+    except (UsageError, GraderError, WorkerLost) as fault:
+        return fault
+    except Exception:
+        return WorkerLost(traceback.format_exc())
+
+
+if __name__ == "__main__":
+    main()
+    sys.stderr.flush()
+    os._exit(0)  # unloading numpy and pytest would keep the batch waiting
