@@ -44,3 +44,10 @@ PRINTED_CHARACTERS = 10_000  # kept per call; the rest is dropped at no cost in 
 REPLY_BYTES = 64 * MB
 REPLY_ITEMS = 2_000_000
 VALUE_DEPTH = 50
+
+# A class's download, gradebook and overrides
+CLASS_EXPANSION_BYTES = 1000 * MB  # past this, ARCHIVE_EXPANSION holds for a class's zip
+WRAPPING_FOLDERS = 8
+METADATA_BYTES = 200 * MB  # Gradescope's list of submissions
+TABLE_BYTES = 50 * MB
+TABLE_CELLS = 5_000_000

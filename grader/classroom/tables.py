@@ -15,7 +15,6 @@ from grader import limits
 from grader.errors import UsageError
 from grader.report.wording import number
 
-TABLE_BYTES = limits.FILE_BYTES
 _TITLE_ROWS = 20
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251", "cp932"]
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?0?\d)?", re.ASCII)
@@ -53,8 +52,8 @@ def read_table(path: Path, heading: str) -> Table:
     if not lines:
         return Table(path, [], [])
     width = max(len(line.cells) for line in lines[start:])
-    if width * len(lines) > TABLE_BYTES:
-        raise UsageError(f"{path} has over {TABLE_BYTES:,} cells. Remove unused columns.")
+    if width * len(lines) > limits.TABLE_CELLS:
+        raise UsageError(f"{path} has over {limits.TABLE_CELLS:,} cells. Remove unused columns.")
     for line in lines:
         line.cells += [""] * (width - len(line.cells))
     header = lines[start].cells
@@ -94,11 +93,11 @@ def _plain(cell: str) -> str:
 def _read_sheets(path: Path) -> list[list[Line]]:
     try:
         with path.open("rb") as stream:
-            data = stream.read(TABLE_BYTES + 1)
+            data = stream.read(limits.TABLE_BYTES + 1)
     except OSError as fault:
         raise UsageError(f"Cannot read {path}: {fault.strerror}.") from None
-    if len(data) > TABLE_BYTES:
-        raise UsageError(f"{path} is over {TABLE_BYTES // limits.MB} MB.")
+    if len(data) > limits.TABLE_BYTES:
+        raise UsageError(f"{path} is over {limits.TABLE_BYTES // limits.MB} MB.")
     # By content, because Blackboard's .xls is text.
     if data.startswith(b"PK\x03\x04"):
         from grader.classroom.workbooks import read_workbook

@@ -13,8 +13,6 @@ from grader.classroom.moments import INSTRUCTOR_EXTRA
 from grader.errors import UsageError
 from grader.submission.archive import check_expansion
 
-_CELLS = limits.FILE_BYTES // 10
-
 
 def read_workbook(path: Path, data: bytes) -> list[list[list[str]]]:
     """The rows of each visible sheet."""
@@ -39,8 +37,8 @@ def _rows(sheet: Any) -> list[list[str]]:
     rows, cells = [], 0
     for row in sheet.iter_rows():
         cells += len(row) + 1
-        if cells > _CELLS:
-            raise ValueError(f"a sheet has over {_CELLS:,} cells")
+        if cells > limits.TABLE_CELLS:
+            raise ValueError(f"a sheet has over {limits.TABLE_CELLS:,} cells")
         rows.append([_shown(cell) for cell in row])
     return rows
 

@@ -16,14 +16,13 @@ _METADATA = "submission_metadata.yml"
 NAME = re.compile(rf"submission_\d+(\.\w+)?|{re.escape(_METADATA)}")
 # The file also holds every autograder result, which would take gigabytes as Python objects.
 _UNUSED = re.compile(rb"^  :?(?:results|history):.*\n(?:(?:   |  - ).*\n|\r?\n)*", re.MULTILINE)
-_METADATA_BYTES = 2 * limits.SUBMISSION_BYTES
 
 
 def read(nodes: list[Node]) -> Download | None:
     listing = next((node for node in nodes if node.name == _METADATA), None)
     if listing is None:
         return None
-    records = _records(listing.read(_METADATA_BYTES))
+    records = _records(listing.read(limits.METADATA_BYTES))
     download = Download("Gradescope")
     attempts: dict[str, list[Entry]] = {}
     for node in nodes:

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from contextlib import suppress
 
+from grader import limits
 from grader.classroom.downloads import blackboard, brightspace, canvas, gradescope, moodle
 from grader.classroom.downloads.entries import Attention, Download
 from grader.classroom.downloads.plain import (
@@ -17,7 +18,6 @@ from grader.classroom.downloads.tree import Node
 from grader.submission.archive import leads_out
 
 _PLATFORMS = (moodle, blackboard, brightspace, gradescope, canvas)
-_DEEPEST_WRAPPING = 8
 # A lone folder with more loose files than this is taken for a class without remark.
 _FEW = 3
 
@@ -43,7 +43,7 @@ def _lone_folders(root: Node) -> list[Node]:
         if any(node.name == ".." for node in chain[-1].children):
             raise leads_out("/".join([*(node.name for node in chain[1:]), ".."]))
         work = _work(chain[-1])
-        if len(work) != 1 or not work[0].is_folder or len(chain) > _DEEPEST_WRAPPING:
+        if len(work) != 1 or not work[0].is_folder or len(chain) > limits.WRAPPING_FOLDERS:
             return chain
         chain.append(work[0])
 

@@ -53,7 +53,9 @@ class DiskNode:
         if self.is_folder or self.is_link:
             return b""
         with Path(self._path).open("rb") as stream:
-            return stream.read(most)
+            if os.fstat(stream.fileno()).st_size > most:
+                raise Unreadable(f"{self.name} is larger than {most // limits.MB} MB.")
+            return stream.read()
 
 
 class ZipNode:
@@ -150,7 +152,7 @@ def _check_members(members: list[zipfile.ZipInfo], size: int) -> None:
         raise Unreadable("It has a password. Unpack it, and give the folder.")
     # One student's huge files must not stop the class, so only what could be read is counted.
     unpacked = sum(m.file_size for m in members if m.file_size <= limits.FILE_BYTES)
-    if unpacked > max(10 * limits.SUBMISSION_BYTES, size * limits.ARCHIVE_EXPANSION):
+    if unpacked > max(limits.CLASS_EXPANSION_BYTES, size * limits.ARCHIVE_EXPANSION):
         raise Unreadable(
             f"It would unpack to {unpacked // limits.MB:,} MB, "
             f"over {limits.ARCHIVE_EXPANSION} times its size."
