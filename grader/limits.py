@@ -51,3 +51,9 @@ WRAPPING_FOLDERS = 8
 METADATA_BYTES = 200 * MB  # Gradescope's list of submissions
 TABLE_BYTES = 50 * MB
 TABLE_CELLS = 5_000_000
+
+# An annotated notebook
+ANNOTATED_CELLS = 5000
+ANNOTATED_OUTPUTS = 50  # shown per cell
+ANNOTATED_PIECE_CHARACTERS = 50_000  # shown per cell or output
+ANNOTATED_TEXT_CHARACTERS = MB  # shown of Markdown and outputs together, pictures aside
