@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from grader.results import ExerciseResult, Finding, Outcome, Result, Shown, TestResult
+from grader.results import ExerciseResult, Finding, Note, Outcome, Result, Shown, TestResult
 
 # How an exercise stands as a whole.
 Standing = Literal["passed", "failed", "not_attempted", "grader_error"]
@@ -126,6 +126,20 @@ def test_rows(exercise: ExerciseResult) -> Iterable[tuple[str, list[TestRow]]]:
         row = TestRow(test, symbol, outcome, points(test), own_hint(test, exercise))
         rows.setdefault(test.function, []).append(row)
     return rows.items()
+
+
+def with_new_notes(result: Result) -> Iterator[tuple[ExerciseResult, list[Note]]]:
+    """Each exercise, with those of its notes that no earlier one from the same file has."""
+    said: set[tuple[str | None, str, str]] = set()
+    for exercise in result.exercises:
+        notes = {(exercise.file, note.text, str(note.place)): note for note in exercise.notes}
+        yield exercise, [note for key, note in notes.items() if key not in said]
+        said.update(notes)
+
+
+def subject(finding: Finding) -> str:
+    """The function's name, unless the headline begins with it."""
+    return "" if finding.headline.startswith(f"`{finding.function}`") else finding.function
 
 
 def places_title(finding: Finding) -> str:

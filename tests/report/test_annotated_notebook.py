@@ -3,15 +3,15 @@ import subprocess
 import sys
 
 import pytest
-from browser import PHONE, chromium, visit  # noqa: F401
+from browser import PHONE, chromium, visit
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 from report_samples import FINDING, FULL, RELU, result
 
+from grader import limits
 from grader.errors import UsageError
 from grader.report.annotate import annotate
-from grader.report.notebook import reading
 from grader.results import Place
 
 PIXEL = (
@@ -170,7 +170,13 @@ def test_the_page_grows_no_faster_than_the_notebook():
 
 @pytest.mark.parametrize(
     "data",
-    [b"", b"<!doctype html>", b"[]", b"[" * 100_000, notebook(*[{}] * (reading.MOST_CELLS + 1))],
+    [
+        b"",
+        b"<!doctype html>",
+        b"[]",
+        b"[" * 100_000,
+        notebook(*[{}] * (limits.ANNOTATED_CELLS + 1)),
+    ],
     ids=["empty", "html", "list", "deep", "too many cells"],
 )
 def test_what_cannot_be_annotated_is_refused_by_name(data):

@@ -2,7 +2,7 @@ import re
 
 import msgspec
 import pytest
-from browser import PHONE, chromium, visit  # noqa: F401
+from browser import PHONE, chromium, visit
 from report_samples import (
     BROKEN,
     DONE,
@@ -18,7 +18,7 @@ from report_samples import (
 
 from grader.report.environment import styles
 from grader.report.html import render_fragment, render_report, render_staff
-from grader.results import Example, Grid, Grids, Shown, Span, Strip
+from grader.results import Example, Graded, Grid, Grids, Shown, Span, StaffNotes, Strip
 
 # The lowest contrast of any text with what lies behind it, as WCAG measures it.
 LOWEST_CONTRAST = """() => {
@@ -133,3 +133,8 @@ def test_a_problem_and_a_practice_score_are_said_plainly():
     assert "could not be read.</b> It is empty." in render_report(result(problem="It is empty."))
     assert "not your grade" in render_report(msgspec.structs.replace(FULL, public_only=True))
     assert "not your grade" not in render_report(FULL)
+
+
+def test_the_staff_view_shows_findings_that_the_student_does_not_get():
+    graded = Graded(result(DONE), StaffNotes(findings={"sizes": [FINDING]}))
+    assert FINDING.hint in render_staff(graded)

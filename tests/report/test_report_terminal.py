@@ -18,6 +18,7 @@ from report_samples import (
 )
 
 from grader.report.escapes import printable
+from grader.report.html import render_report
 from grader.report.terminal import print_progress, print_result
 from grader.results import Example, Shown
 
@@ -98,3 +99,14 @@ def test_a_grader_error_is_not_a_zero(view):
 def test_an_untouched_exercise_takes_one_line():
     lines = printed(print_result, result(UNTOUCHED)).splitlines()
     assert lines == ["○ Pooling  0 / 2  (not attempted)", "", "Score: 0 / 2"]
+
+
+def test_a_note_is_given_once_for_each_file():
+    graded = result(RELU, replace(RELU, id="again"), replace(RELU, file="other.ipynb"))
+    assert printed(print_result, graded).count("!pip install") == 2
+    assert render_report(graded).count("!pip install") == 2
+
+
+def test_a_headline_names_its_function_once():
+    assert "relu: You flipped" in printed(print_result, FULL)
+    assert "\n  `relu` is slow." in printed(print_result, with_finding(headline="`relu` is slow."))

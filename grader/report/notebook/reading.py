@@ -11,10 +11,6 @@ from typing import Any
 from grader import limits
 from grader.errors import UsageError
 
-MOST_CELLS = 5000
-MOST_OUTPUTS = 50  # per cell
-PIECE_CHARACTERS = 50_000  # per cell or output
-TEXT_CHARACTERS = limits.MB  # of Markdown and outputs together, pictures aside
 CUT = "\n[The rest is not shown.]"
 
 # Output types, best first, with their names in nbformat 3.
@@ -30,7 +26,7 @@ class _Allowance:
         self.left = characters
 
     def take(self, text: str) -> str:
-        kept = text[: min(self.left, PIECE_CHARACTERS)]
+        kept = text[: min(self.left, limits.ANNOTATED_PIECE_CHARACTERS)]
         self.left -= len(kept)
         return kept if len(kept) == len(text) else kept + CUT
 
@@ -38,9 +34,9 @@ class _Allowance:
 def read_cells(data: bytes, file_name: str) -> list[Json]:
     """A cell in format 4 for every cell of the notebook, however odd, so that numbers match."""
     cells = _saved_cells(data, file_name)
-    if len(cells) > MOST_CELLS:
-        raise UsageError(f"{file_name} has more than {MOST_CELLS} cells, too many to annotate.")
-    code, text = _Allowance(limits.CODE_CHARACTERS), _Allowance(TEXT_CHARACTERS)
+    if len(cells) > limits.ANNOTATED_CELLS:
+        raise UsageError(f"{file_name} has more than {limits.ANNOTATED_CELLS} cells to annotate.")
+    code, text = _Allowance(limits.CODE_CHARACTERS), _Allowance(limits.ANNOTATED_TEXT_CHARACTERS)
     return [_cell(_mapping(cell), code, text) for cell in cells]
 
 
@@ -58,12 +54,12 @@ def _saved_cells(data: bytes, file_name: str) -> list[object]:
 
 
 def _cell(cell: Json, code: _Allowance, text: _Allowance) -> Json:
-    kind = cell.get("cell_type")
-    source = _text(cell.get("source", cell.get("input")))
+    kind = cell.get("cell_type", "code")
+    source = _text(cell.get("source") or cell.get("input"))
     if kind == "code":
         saved = _list(cell.get("outputs"))
-        outputs = [_output(_mapping(output), text) for output in saved[:MOST_OUTPUTS]]
-        if len(saved) > MOST_OUTPUTS:
+        outputs = [_output(_mapping(output), text) for output in saved[: limits.ANNOTATED_OUTPUTS]]
+        if len(saved) > limits.ANNOTATED_OUTPUTS:
             outputs.append({"text/plain": CUT})
         shown = [{"output_type": "display_data", "data": data} for data in outputs if data]
         return {"cell_type": "code", "source": code.take(source), "outputs": shown}
@@ -94,7 +90,7 @@ def _output(output: Json, text: _Allowance) -> dict[str, str]:
         return picture
     for kind, old_name in TEXTS.items():
         content = _text(bundle.get(kind, bundle.get(old_name)))
-        if content and (kind == "text/plain" or len(content) <= PIECE_CHARACTERS):
+        if content and (kind == "text/plain" or len(content) <= limits.ANNOTATED_PIECE_CHARACTERS):
             return {kind: text.take(content)}
     return {}
 

@@ -12,8 +12,8 @@ from grader.results import ExerciseResult, Note, Result
 def print_result(result: Result, console: Console) -> None:
     """Print everything, and the score last, where the eye comes to rest."""
     page = Page(console)
-    for exercise in result.exercises:
-        _exercise(page, exercise)
+    for exercise, notes in wording.with_new_notes(result):
+        _exercise(page, exercise, notes)
     _summary(page, result)
 
 
@@ -92,7 +92,7 @@ def _next_step(page: Page, exercise: ExerciseResult) -> None:
         page.say(page.prose(f"{command} shows {wording.count(more, 'more finding')}."), INDENT)
 
 
-def _exercise(page: Page, exercise: ExerciseResult) -> None:
+def _exercise(page: Page, exercise: ExerciseResult, notes: list[Note]) -> None:
     stands = wording.standing(exercise)
     untouched = stands == "not_attempted"
     aside = wording.progress(exercise) if untouched else exercise.file
@@ -104,7 +104,7 @@ def _exercise(page: Page, exercise: ExerciseResult) -> None:
     page.say(Text.assemble(page.symbol(stands), " ", title, "  ", score, aside_text))
     for finding in exercise.findings:
         print_finding(page, finding)
-    _notes(page, exercise.notes, INDENT)
+    _notes(page, notes, INDENT)
     if untouched:
         return
     _tests(page, exercise)

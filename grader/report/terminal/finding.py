@@ -10,7 +10,8 @@ from grader.results import Example, Finding, Shown
 
 def print_finding(page: Page, finding: Finding) -> None:
     page.gap()
-    function = page.text(f"{finding.function}: " if finding.function else "", MARKED)
+    subject = wording.subject(finding)
+    function = page.text(f"{subject}: " if subject else "", MARKED)
     page.say(Text.assemble(function, page.prose(finding.headline, "bold")), INDENT)
     inner = 2 * INDENT
     if finding.detail:
