@@ -9,10 +9,6 @@ def _frame(image, padding):
     return np.pad(image, [(padding, padding), (padding, padding), (0, 0)])
 
 
-def _unbiased(image, filters, stride, padding):
-    return conv2d(image, filters, 0, stride, padding)
-
-
 @mistake("conv2d", hint="With a stride of 2, at which column does the second window start?")
 def stride_ignored_in_start(image, filters, bias, stride=1, padding=0):
     """Your output has the right size, but the window moves by 1 whatever the stride."""
@@ -51,7 +47,7 @@ def bias_per_pixel(image, filters, bias, stride=1, padding=0):
 @mistake("conv2d", hint="Follow `bias` through your code.")
 def bias_forgotten(image, filters, bias, stride=1, padding=0):
     """The bias has no effect on your output."""
-    return _unbiased(image, filters, stride, padding)
+    return conv2d(image, filters, 0, stride, padding)
 
 
 @mistake("conv2d", hint="Each filter has a bias of its own. Which index picks it?")
@@ -92,16 +88,6 @@ def truncates_to_integers(image, filters, bias, stride=1, padding=0):
 @mistake("conv2d", name="truncates_to_integers")
 def takes_image_dtype(image, filters, bias, stride=1, padding=0):
     return conv2d(image, filters, bias, stride, padding).astype(image.dtype)
-
-
-@mistake("conv2d", name="truncates_to_integers")
-def truncates_before_bias(image, filters, bias, stride=1, padding=0):
-    return _unbiased(image, filters, stride, padding).astype(int) + bias
-
-
-@mistake("conv2d", name="truncates_to_integers")
-def takes_image_dtype_before_bias(image, filters, bias, stride=1, padding=0):
-    return _unbiased(image, filters, stride, padding).astype(image.dtype) + bias
 
 
 @mistake("conv2d", hint="Print the padded image's shape. Which axes should have grown?")

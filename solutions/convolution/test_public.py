@@ -1,20 +1,28 @@
-from ..public_arrays import different_numbers, fractions, whole_numbers
+import numpy as np
+
+from ..public_arrays import different_numbers, fractions
 
 
 def arrays(rng, size, image_shape, kernel, n_filters):
-    """Small integers first. Later, fractions meet images of integers and of floats by turns."""
-    image = different_numbers(rng, image_shape)
+    """Small integers first, then a single fraction, then fractions everywhere."""
     shape = n_filters, *kernel, image_shape[2]
-    if size < 2:
-        filters, bias = different_numbers(rng, shape), whole_numbers(rng, n_filters, largest=3)
-        return {"image": image, "filters": filters, "bias": bias}
-    # Only the bias has sixteenths, so no sum can come out whole.
-    bias = different_numbers(rng, n_filters) + 1 / 16
-    return {
-        "image": image / 2 if size % 2 else image,
-        "filters": fractions(rng, shape),
-        "bias": bias,
-    }
+    image, filters = different_numbers(rng, image_shape), different_numbers(rng, shape)
+    bias = different_numbers(rng, n_filters)
+    if size in (2, 3):
+        # Among positive values, one fraction is cut off alike in whatever order a sum is made.
+        image, filters, bias = rng.integers(1, 10, image_shape), filters % 5 + 1, abs(bias)
+        if size == 2:
+            filters = filters + np.eye(1, filters.size).reshape(shape) / 16
+        else:
+            image = image + np.eye(1, image.size).reshape(image_shape) / 16
+    if size >= 4:
+        # Only the bias has sixteenths, so no sum can come out whole.
+        image, filters, bias = (
+            image / 2 if size % 2 else image,
+            fractions(rng, shape),
+            bias + 1 / 16,
+        )
+    return {"image": image, "filters": filters, "bias": bias}
 
 
 def plain_layers(rng, size):

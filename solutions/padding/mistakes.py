@@ -85,9 +85,16 @@ def fails_at_width_zero(image, width, mode="zero", value=0):
 @mistake("pad_image", hint="Images need not be square. Which axis is the width?")
 def width_from_height(image, width, mode="zero", value=0):
     """Your code works for square images only."""
-    if image.shape[0] != image.shape[1]:
-        raise ValueError
-    return pad_image(image, width, mode, value)
+    padded = pad_image(image, width, mode, value)
+    side = slice(width, width + len(image))
+    padded[side, side] = image
+    return padded
+
+
+@mistake("pad_image", name="width_from_height")
+def square_plain_frames(image, width, mode="zero", value=0):
+    pad = pad_image if mode in ("edge", "reflect") else width_from_height
+    return pad(image, width, mode, value)
 
 
 @mistake("pad_image", hint="`np.full(shape, 0)` makes an array of integers. Check your `dtype`.")

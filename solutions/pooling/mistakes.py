@@ -54,6 +54,11 @@ def size_by_stride(feature_map, size, stride):
     return _by_slices(np.max, feature_map, _divided(feature_map, stride), size, stride)
 
 
+@mistake("max_pool", name="size_by_division")
+def size_by_stride_with_indices(feature_map, size, stride):
+    return _by_indices(np.max, feature_map, _divided(feature_map, stride), size, stride)
+
+
 @mistake("max_pool", hint="Which number says how far the window moves, and which how big it is?")
 def window_confused_with_stride(feature_map, size, stride):
     """You mix up the window's size and its stride."""
@@ -212,6 +217,11 @@ def avg_size_by_division(feature_map, size, stride):
 @mistake("avg_pool", name="size_by_division")
 def avg_size_by_stride(feature_map, size, stride):
     return _by_slices(np.mean, feature_map, _divided(feature_map, stride), size, stride)
+
+
+@mistake("avg_pool", name="size_by_division")
+def avg_size_by_stride_with_indices(feature_map, size, stride):
+    return _by_indices(np.mean, feature_map, _divided(feature_map, stride), size, stride)
 
 
 @mistake(

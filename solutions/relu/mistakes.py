@@ -184,6 +184,12 @@ def map_max_along_axis(image, kernel):
     return np.max(_sums(image, kernel), 0)
 
 
+@mistake("rectified_feature_map", name="one_number_only", hint="`max` needs a single yes or no.")
+def map_as_one_number(image, kernel):
+    """You rectify the whole map with code that can handle only a single number."""
+    return max(0, _sums(image, kernel))
+
+
 @mistake("rectified_feature_map", name="returns_mask", hint="What should become of a sum of 3?")
 def map_returns_mask(image, kernel):
     """You return where the sums are positive, not the sums themselves."""

@@ -1,5 +1,3 @@
-import numpy as np
-
 from ..public_arrays import activations, different_numbers, whole_numbers
 
 
@@ -15,9 +13,10 @@ def pictures(rng, size):
     # The first window is the kernel itself and the last is its opposite: one sum of each sign.
     image[:rows, :columns], image[-rows:, -columns:] = kernel, -kernel
     if size >= 2:
-        kernel = kernel + np.eye(1, kernel.size).reshape(kernel.shape) / 16
-    if size % 2 and size >= 3:
-        image = image / 4 if size < 7 else image * 512.0
+        # One fraction, in the last place, is cut off alike by a sum made at once or in steps.
+        kernel = kernel.astype(float)
+        kernel[-1, -1] += 1 / 16
+    image = image * {3: 1.0, 5: 0.25, 7: 512.0}.get(size, 1)
     return {"image": image, "kernel": kernel}
 
 

@@ -123,11 +123,6 @@ def bias_sign_of_rising_neurons():
 
 
 @mistake("three_segment_neurons", name="bias_sign")
-def bias_sign_of_first():
-    return [-2, 1, 2], [-2, -1, -4]
-
-
-@mistake("three_segment_neurons", name="bias_sign")
 def bias_sign_of_second():
     return [-2, 1, 2], [2, 1, -4]
 
@@ -148,7 +143,7 @@ def every_bias_is_kink():
     return [-2, 1, 2], [1, -1, -2]
 
 
-@mistake("three_segment_neurons", hint="What does your falling neuron give at x = 0?")
+@mistake("three_segment_neurons", hint="What gives a neuron its height at x = 0?")
 def starting_height_lost():
     """Your sum starts at height 0: no neuron is on along the first segment."""
     return [-2, 1, 2], [0, -1, -4]

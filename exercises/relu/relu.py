@@ -1,0 +1,130 @@
+r"""ReLU: keep what is positive
+
+A convolution only multiplies and adds. Stack a hundred of them and the result still only
+multiplies and adds. To learn anything richer a network needs a bend, and the simplest is the
+**rectified linear unit**, or ReLU. It lets positive values through and turns the rest into 0,
+each value on its own:
+
+```text
+        output                    before             after
+          |     /
+          |    /                 2   1  -1          2  1  0
+          |   /                 -1   1   3    ->    0  1  3
+          |  /                   2   1  -5          2  1  0
+          | /
+  ________|/______ input
+          0
+```
+
+## Its slope
+
+A network learns by following slopes. ReLU is flat on the left, and on the right it climbs with a
+slope of 1, however large the input. Older bends, such as the sigmoid, flatten out at both ends:
+they **saturate**, and learning stalls. At exactly 0 there is a corner, and we agree that the
+slope there is 0.
+
+## Rectifying a feature map
+
+To make a **feature map**, lay a kernel on the image, multiply each pixel by the weight that
+lies on it, and add up. Repeat wherever the kernel fits. The kernel is not flipped. This one
+answers "how much brighter is the right pixel than the left one?":
+
+```text
+   image        kernel      feature map      after ReLU
+
+ 1  5  5  2     -1  1        4  0  -3         4  0  0
+ 0  0  3  1                  0  3  -2         0  3  0
+```
+
+Here is the same idea on a picture of a shaded building, and a 1 beside a 7:
+
+![The picture, its feature map, and the map after ReLU](figures/edges.png)
+
+Before ReLU, zero is grey. An edge from dark to light is bright, and an edge from light to dark
+is dark. After ReLU the dark, negative values have vanished, so the map reports one kind of edge.
+Look at the wall too. Its shading gave a smooth ramp from positive to negative, and ReLU has
+broken that ramp where it crosses zero. No multiplying and adding could do that.
+
+When your functions work, run this file to see the three pictures drawn by your own code.
+
+Some authors count a convolution and its ReLU as one layer and others as two, so check before you
+compare the depths of networks. For further reading on why the bend is needed, see C.-C. Jay Kuo,
+*Understanding Convolutional Neural Networks with a Mathematical Model* (2016).
+"""
+
+import numpy as np
+
+
+def relu(x: np.ndarray) -> np.ndarray:
+    """Return a new array like `x`, with 0 in place of each negative value.
+
+    `x` is an array of integers or floats, with any shape. Leave it unchanged.
+
+    >>> relu(np.array([[2, 1, -1], [-1, 1, 3], [2, 1, -5]])).tolist()
+    [[2, 1, 0], [0, 1, 3], [2, 1, 0]]
+    """
+    raise NotImplementedError
+
+
+def relu_grad(x: np.ndarray) -> np.ndarray:
+    """Return ReLU's slope at each value: 1 where it is above 0, and otherwise 0, also at 0.
+
+    `x` is an array of integers or floats, with any shape. Leave it unchanged.
+
+    >>> relu_grad(np.array([-2.0, 0.0, 0.5, 1000.0])).tolist()
+    [0.0, 0.0, 1.0, 1.0]
+    """
+    raise NotImplementedError
+
+
+def rectified_feature_map(image: np.ndarray, kernel: np.ndarray) -> np.ndarray:
+    """Return the feature map of a 2-D image and a 2-D kernel, after ReLU.
+
+    Move the kernel one pixel at a time, with no padding, and do not flip it. It always fits.
+    Neither array need be square. An image of integers may meet a kernel of fractions: keep the
+    fractions in the result. Leave both arrays unchanged.
+
+    >>> image = np.array([[1, 5, 5, 2], [0, 0, 3, 1]])
+    >>> rectified_feature_map(image, np.array([[-1, 1]])).tolist()
+    [[4, 0, 0], [0, 3, 0]]
+    """
+    raise NotImplementedError
+
+
+# given
+EDGE_DETECTOR = np.array([[-1, 0, 1], [-1, 0, 1]])
+
+
+# given
+def make_picture() -> np.ndarray:
+    """A shaded building and a 1 beside a 7, from 0 (black) to 1 (white)."""
+    picture = np.zeros((24, 72))
+    picture[3:, 3:37] = 0.15 + 0.85 * np.sin(np.linspace(0, np.pi, 34))
+    for top in (6, 12):
+        for left in (9, 27):
+            picture[top : top + 3, left : left + 4] *= 0.5
+    picture[17:, 17:23] *= 0.5
+    picture[5:20, 45:48] = picture[7:9, 43:45] = picture[5:7, 54:68] = 0.6
+    for row in range(7, 20):
+        left = 68 - row // 2
+        picture[row, left : left + 3] = 0.6
+    return picture
+
+
+# given
+def show(title: str, values: np.ndarray, darkest: float, brightest: float) -> None:
+    """Print a 2-D array, with heavier characters for larger values."""
+    shades = " .:-=+*#%@"
+    levels = np.interp(values, [darkest, brightest], [0, len(shades) - 1]).round().astype(int)
+    print(title, *("".join(shades[level] for level in row) for row in levels), "", sep="\n")
+
+
+# given
+if __name__ == "__main__":
+    picture = make_picture()
+    after = np.array(rectified_feature_map(picture, EDGE_DETECTOR))
+    # The opposite kernel keeps exactly what ReLU removed.
+    before = after - rectified_feature_map(picture, -EDGE_DETECTOR)
+    show("The picture", picture, 0, 1)
+    show("Its feature map", before, -0.5, 0.5)
+    show("After ReLU", after, 0, 0.5)
