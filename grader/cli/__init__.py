@@ -3,6 +3,7 @@
 import os
 import sys
 import traceback
+from collections.abc import Callable, Sequence
 
 import typer
 
@@ -17,12 +18,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for panel, commands in {
+_PANELS: dict[str, Sequence[Callable[..., None]]] = {
     "Students": student.COMMANDS,
     "Instructors": [grade.grade, batch.batch],
     "Authors": author.COMMANDS,
     "Continuous integration": ci.COMMANDS,
-}.items():
+}
+for panel, commands in _PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
 

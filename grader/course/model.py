@@ -1,14 +1,16 @@
 """A course: where it is, its settings, and its exercises."""
 
 import os
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from grader.course.config import Config, did_you_mean, place_of, read_toml
 from grader.course.exercise import Exercise
-from grader.errors import UsageError
+from grader.errors import GraderError, UsageError
 
 CONFIG_NAME = "course.toml"
 FULL_FOLDER, PUBLIC_FOLDER = "solutions", "exercises"
@@ -31,6 +33,15 @@ class Course:
     @cached_property
     def exercises(self) -> dict[str, Exercise]:
         return {it: Exercise(it, self.folder / it, self.is_full) for it in self.config.exercises}
+
+    @cached_property
+    def names(self) -> set[str]:
+        """All that the exercises ask for or hand out."""
+        found: set[str] = set()
+        for exercise in self.exercises.values():
+            with suppress(GraderError, UsageError):  # reported when that exercise is graded
+                found |= {*exercise.outline.members, *re.findall(r"\w+", exercise.outline.given)}
+        return found
 
     def select(
         self, assignment: str | None = None, ids: Sequence[str] | None = ()

@@ -12,7 +12,7 @@ from grader.judge.example import example_of, example_text
 from grader.judge.key import AnswerKey
 from grader.judge.probe import Probe
 from grader.judge.sitting import Sitting
-from grader.judge.standing import Standing, is_in_stub, standing_of, student_frames
+from grader.judge.standing import Inspector, Standing, is_in_stub, student_frames
 from grader.judge.trial import Trial
 from grader.results import Outcome
 from grader.sandbox.protocol import Answer, Call, Request
@@ -20,7 +20,7 @@ from grader.sandbox.watchdog import Budget, Stopped
 
 
 class Halt(pytest.fail.Exception):  # type: ignore[name-defined,misc]
-    """Ends the test at once. It is no `Exception`, so `pytest.raises` cannot turn it into a pass."""
+    """Ends the test at once. It is no `Exception`, so `pytest.raises` cannot make it a pass."""
 
     def __init__(self, outcome: Outcome, function: str, reason: str) -> None:
         super().__init__(f"`{function}` {reason}", pytrace=False)
@@ -50,6 +50,7 @@ class Exchange:
 @dataclass
 class Attempt:
     exercise: Exercise
+    inspector: Inspector
     key: AnswerKey
     sitting: Sitting
     test_id: str
@@ -104,7 +105,7 @@ class Attempt:
         self.function = function
         if self.sitting.has_used_up_its_time(function):
             raise self._stop("timeout", "has already run out of time twice")
-        standing = standing_of(self.sitting.program.main.source, function, self.exercise.outline)
+        standing = self.inspector.standing(self.sitting.program.main.source, function)
         if standing is not Standing.WRITTEN:
             raise self._stop(standing.outcome, standing.reason)
 

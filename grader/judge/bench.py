@@ -9,6 +9,7 @@ from grader.judge.attempt import Attempt
 from grader.judge.key import AnswerKey
 from grader.judge.probe import seed_from
 from grader.judge.sitting import Sitting
+from grader.judge.standing import Inspector
 from grader.sandbox.hosts import Host
 from grader.sandbox.watchdog import Budget
 from grader.submission.program import plan
@@ -21,6 +22,7 @@ class Bench:
         self.exercise = exercise
         self.seconds = course.config.limits.seconds
         self.seed = seed
+        self.inspector = Inspector(course, exercise)
         self.key = AnswerKey(exercise, seed, self.seat)
         self._host = host
 
@@ -38,4 +40,6 @@ class Bench:
     ) -> Attempt:
         seed = seed_from(self.seed if hidden else "", self.exercise.id, item_id)
         budget = Budget(seconds or self.seconds)
-        return Attempt(self.exercise, self.key, sitting, item_id, hidden, seed, budget)
+        return Attempt(
+            self.exercise, self.inspector, self.key, sitting, item_id, hidden, seed, budget
+        )

@@ -12,7 +12,7 @@ from grader.errors import GraderError
 from grader.judge.bench import Bench
 from grader.judge.probe import seed_from
 from grader.judge.sitting import Sitting
-from grader.judge.standing import Standing, standing_of
+from grader.judge.standing import Standing
 from grader.judge.suite import Suite, Test, item_id
 from grader.judge.verdict import Run, Verdict
 from grader.sandbox.chance import fix_randomness
@@ -75,8 +75,8 @@ class Examiner:
         function = self.functions.get(test.id, "")
         if test.fault:
             return self.broken(test)
-        source, outline = sitting.program.main.source, self.exercise.outline
-        if function and standing_of(source, function, outline) is Standing.UNWRITTEN:
+        source = sitting.program.main.source
+        if function and self.bench.inspector.standing(source, function) is Standing.UNWRITTEN:
             return Run(test, [Verdict("not_attempted", function)])
         return self._run_items(test, sitting)
 

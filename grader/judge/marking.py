@@ -31,7 +31,7 @@ def mark(examiner: Examiner, workspace: Workspace) -> Marked:
         marked = mark_unseen(examiner, "not_attempted")
     if len(sources) > 1:
         others = ", ".join(it.file for it in sources if it.file != marked.result.file)
-        text = f"Graded {marked.result.file}: it does at least as well on the public tests as {others}."
+        text = f"Graded {marked.result.file}. The public tests went no better on {others}."
         marked.result.notes.insert(0, Note(text))
     problems = [
         text for file, text in workspace.problems.items() if is_named_for(file, exercise.id)
@@ -72,7 +72,7 @@ def _score(examiner: Examiner, runs: list[Run], diagnosis: Diagnosis) -> Marked:
     for run in runs:
         test, verdict = run.test, run.gravest
         points = examiner.points(test)
-        is_wrong = verdict.outcome in ("failed", "error", "timeout")
+        is_wrong = verdict.is_students_fault
         tests.append(
             TestResult(
                 id=test.id,

@@ -21,7 +21,7 @@ def notes_on(sitting: Sitting, given: Source, asked: set[str]) -> list[Note]:
         names = ", ".join(f"`{it}`" for it in list(dict.fromkeys(it.text for it in magics))[:5])
         notes.append(Note(f"Skipped notebook commands: {names}.", magics[0].place))
     broken = [
-        Note(f"Skipped code with a syntax error: {it.message}.", it.place)
+        Note(show.sentence(f"Skipped code with a syntax error: {it.message}"), it.place)
         for module in program.modules
         for it in module.source.statements
         if isinstance(it, Broken) and not _has_own_finding(it, source, asked)

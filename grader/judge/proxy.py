@@ -1,7 +1,7 @@
 """The `student` fixture: a test's only way to reach student code."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Raw
@@ -31,8 +31,9 @@ class StudentError(Exception):
         return self.raised.message
 
 
-@cache
-def _error_type(builtin: type[Exception]) -> type[StudentError]:
+@lru_cache(maxsize=100)
+def _error_type(name: str) -> type[StudentError]:
+    builtin = builtin_exception(name)
     bases = (StudentError,) if builtin is Exception else (StudentError, builtin)
     return type(builtin.__name__, bases, {})
 
@@ -125,7 +126,7 @@ class Function:
     def _value(self, answer: Answer) -> Any:
         __tracebackhide__ = True
         if answer.raised:
-            raise _error_type(builtin_exception(answer.raised.nearest_builtin))(answer.raised)
+            raise _error_type(answer.raised.nearest_builtin)(answer.raised)
         return read_value(answer.value, lambda remote: Handle(self._attempt, self._owner, remote))
 
     def __repr__(self) -> str:
@@ -142,6 +143,7 @@ class CallRecord:
         self._member = member
         self._case = case
         self._answer = answer
+        self._owner = attempt.function
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -163,7 +165,9 @@ class CallRecord:
     ) -> None:
         __tracebackhide__ = True
         case = Case(self._case, Behaviour(wire.encode(expected)))
-        trial = Trial(self._member, Standard(Tolerance(rtol, atol)), case, self._answer)
+        trial = Trial(
+            self._member, Standard(Tolerance(rtol, atol)), case, self._answer, self._owner
+        )
         self._attempt.trials.append(trial)
         if trial.flaws:
             raise Wrong(trial)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Collection
 from itertools import islice
-from os.path import commonprefix
 from typing import Any
 
 import numpy as np
@@ -27,7 +26,8 @@ def value_text(value: Any, difference: Difference | None = None) -> Shown:
     if difference is None or start < 0 or stop > len(text):
         return Shown(text)
     if isinstance(difference.actual, str) and isinstance(difference.expected, str):
-        start += len(commonprefix([repr(difference.actual), repr(difference.expected)]))
+        pairs = zip(repr(difference.actual), repr(difference.expected), strict=False)
+        start += next((at for at, (ours, theirs) in enumerate(pairs) if ours != theirs), 0)
         stop = min(start + 1, stop)
     elif difference.what != "value" and not difference.path:
         return Shown(text)
@@ -75,6 +75,10 @@ def kind_text(value: Any) -> str:
 
 def brief(value: Any) -> str:
     return clip(" ".join(_write(value, None, exact=False).split("\n")), 60)
+
+
+def sentence(text: str) -> str:
+    return text if text.endswith((".", "?", "!")) else f"{text}."
 
 
 def clip(text: str, most: int) -> str:

@@ -4,7 +4,8 @@ import ast
 from difflib import get_close_matches
 from enum import Enum
 
-from grader.course.outline import Outline
+from grader.course.exercise import Exercise
+from grader.course.model import Course
 from grader.results import Outcome, Place
 from grader.sandbox.protocol import Raised
 from grader.submission.program import Program
@@ -25,29 +26,34 @@ class Standing(Enum):
         self.reason = reason
 
 
-def standing_of(source: Source, name: str, outline: Outline) -> Standing:
-    definition = source.definition(name)
-    if isinstance(definition, Broken):
-        return Standing.BROKEN
-    if definition is None and "*" in source.bindings:
+class Inspector:
+    def __init__(self, course: Course, exercise: Exercise) -> None:
+        self._course = course
+        self._exercise = exercise
+
+    def standing(self, source: Source, name: str) -> Standing:
+        definition = source.definition(name)
+        if isinstance(definition, Broken):
+            return Standing.BROKEN
+        if definition is None and "*" in source.bindings:
+            return Standing.WRITTEN
+        if definition is None or definition.is_stub:
+            return Standing.MISSPELT if self.misspelling(source, name) else Standing.UNWRITTEN
         return Standing.WRITTEN
-    if definition is None or definition.is_stub:
-        return Standing.MISSPELT if misspelling(source, name, outline) else Standing.UNWRITTEN
-    return Standing.WRITTEN
 
-
-def misspelling(source: Source, name: str, outline: Outline) -> str | None:
-    """A name of the student's own that looks like this one, and like no other that is asked for."""
-    asked = {_folded(it): it for it in outline.members}
-    for other, statements in source.bindings.items():
-        if other in outline.members or not statements[-1].is_definition or statements[-1].is_stub:
-            continue
-        # Beside an untouched stub, a similar name is more likely a helper or another exercise.
+    def misspelling(self, source: Source, name: str) -> str | None:
+        """A name of the student's own that looks more like this one than like any other asked."""
+        members = self._exercise.outline.members
+        asked = {_folded(it): it for it in members}
+        # Beside an untouched stub, a merely similar name is more likely a helper.
         cutoff = 1.0 if name in source.bindings else _SIMILARITY
-        close = get_close_matches(_folded(other), asked, n=1, cutoff=cutoff)
-        if close and asked[close[0]] == name:
-            return other
-    return None
+        for other, statements in source.bindings.items():
+            if other in members or not statements[-1].is_definition or statements[-1].is_stub:
+                continue
+            close = get_close_matches(_folded(other), asked, n=1, cutoff=cutoff)
+            if close and asked[close[0]] == name and other not in self._course.names:
+                return other
+        return None
 
 
 def _folded(name: str) -> str:

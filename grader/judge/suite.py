@@ -5,6 +5,7 @@ pytest has no public way to keep a session open, so every private call is in thi
 
 import copy
 import importlib
+import inspect
 import os
 import random
 import sys
@@ -22,11 +23,12 @@ from _pytest.skipping import evaluate_skip_marks
 from grader.errors import GraderError
 from grader.judge import plugin
 from grader.judge.attempt import Attempt
+from grader.judge.proxy import Student
 
-_UNWANTED_PLUGINS = (
-    "cacheprovider debugging doctest faulthandler junitxml pastebin setuponly setupplan stepwise "
-    "threadexception unittest unraisableexception logging"
-)
+_UNWANTED_PLUGINS = """
+    cacheprovider debugging doctest faulthandler junitxml logging pastebin setuponly setupplan
+    stepwise threadexception unittest unraisableexception
+"""
 _MUTABLE = (
     list, dict, set, bytearray, np.ndarray, np.random.Generator, np.random.RandomState, random.Random
 )  # fmt: skip
@@ -133,10 +135,14 @@ class Suite:
             if name.rpartition(".")[0] in (self._package, f"{self._package}.{exercise}")
         ]
         items = (item for test in tests for item in test.items)
-        return Snapshot([*spaces, *(it.callspec.params for it in items if hasattr(it, "callspec"))])
+        return Snapshot([*spaces, *map(_parameters, items)])
 
     def run(self, item: pytest.Function, attempt: Attempt) -> None:
         """Raises whatever the test raises."""
+        if _needs_only_the_student(item):
+            # Setting fixtures up takes pytest longer than a typical test takes to run.
+            item.obj(student=Student(attempt), **_parameters(item))
+            return
         self._config.stash[plugin.ATTEMPT] = attempt
         state = self._session._setupstate
         state.teardown_exact(item)
@@ -156,6 +162,22 @@ class Suite:
         for name in [it for it in sys.modules if it.partition(".")[0] == self._package]:
             del sys.modules[name]
         importlib.invalidate_caches()
+
+
+def _parameters(item: pytest.Function) -> dict[str, Any]:
+    return item.callspec.params if hasattr(item, "callspec") else {}
+
+
+def _needs_only_the_student(item: pytest.Function) -> bool:
+    """Whether it is a plain function with no fixture but our `student`, and plain parameters."""
+    ours = {plugin.__name__, "_pytest.python"}  # pytest makes a fixture of each parameter
+    fixtures = item._fixtureinfo.name2fixturedefs
+    return (
+        item.cls is None
+        and {*item._fixtureinfo.argnames} == {"student", *_parameters(item)}
+        and all(it[-1].func.__module__ in ours for it in fixtures.values())
+        and not inspect.iscoroutinefunction(item.obj)
+    )
 
 
 class Snapshot:

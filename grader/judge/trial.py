@@ -81,6 +81,8 @@ class Trial:
     standard: Standard
     case: Case
     answer: Answer
+    # For a method, its class.
+    owner: str = ""
 
     @cached_property
     def arguments(self) -> dict[str, Any]:

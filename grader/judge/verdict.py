@@ -37,6 +37,10 @@ class Verdict:
         return cls(outcome, attempt.function, attempt, error)
 
     @property
+    def is_students_fault(self) -> bool:
+        return self.outcome in ("failed", "error", "timeout")
+
+    @property
     def credit(self) -> float:
         return self.attempt.credit if self.attempt and self.error is None else 0.0
 

@@ -12,8 +12,8 @@ _seed = random.Random.seed
 
 def fix_randomness(seed: int) -> None:
     """Seed the global generators, and the source from which unseeded ones take their seeds."""
-    random.Random.seed = _seed_repeatably  # type: ignore[method-assign,assignment]
-    vars(random)["seed"] = random._inst.seed  # type: ignore[attr-defined]
+    random.Random.seed = _seed_repeatably  # type: ignore[method-assign]
+    vars(random)["seed"] = random._inst.seed
     vars(numpy.random.bit_generator)["randbits"] = _entropy.getrandbits
     _entropy.seed(seed)
     random.seed(seed)

@@ -20,7 +20,7 @@ _SYSTEM = "/lib /lib64 /usr/lib /usr/lib64 /etc/ld.so.cache /usr/share/zoneinfo 
 
 
 def readable_paths(libraries: list[str]) -> list[Path]:
-    """Installed libraries only. `sys.path` would not do: an editable install puts a course on it."""
+    """Installed libraries only. Not `sys.path`: an editable install puts a course on it."""
     paths = [*_SYSTEM.split(), sysconfig.get_path("stdlib"), f"{sys.base_prefix}/lib"]
     paths += site.getsitepackages()
     paths += [it for it in sys.path if it.endswith(("site-packages", "dist-packages"))]

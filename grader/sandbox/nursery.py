@@ -60,7 +60,7 @@ class Nursery:
             self._confinement.enter(channel, scratch)
             # Said before any student code arrives, so the judge can believe it.
             os.write(CHANNEL, b"\n")
-            serve(open(CHANNEL, "rb"), open(CHANNEL, "wb", closefd=False))  # noqa: SIM115
+            serve(os.fdopen(CHANNEL, "rb"), os.fdopen(CHANNEL, "wb", closefd=False))
         finally:
             os._exit(1)
 

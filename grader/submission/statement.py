@@ -79,7 +79,8 @@ class Parsed:
         try:
             with warnings.catch_warnings(action="ignore"):
                 module = ast.Module([self.node], [])
-                return compile(module, self.cell.label, "exec", flags, dont_inherit=True)
+                code: CodeType = compile(module, self.cell.label, "exec", flags, dont_inherit=True)
+                return code
         except SyntaxError as error:
             return Broken(self.cell, error.lineno or self.node.lineno, self.binds, error.msg)
         except (RecursionError, MemoryError):

@@ -25,7 +25,7 @@ def figure_for(trial: Trial) -> Figure | None:
             figure = _arrays_side_by_side(trial)
         # Through JSON and back: arrays become lists, NaN becomes None, and the rest is checked.
         encoded = msgspec.json.encode(figure, enc_hook=_plain)
-        return _decode_figure(encoded) if len(encoded) <= _MOST_BYTES else None  # type: ignore[no-any-return]
+        return _decode_figure(encoded) if len(encoded) <= _MOST_BYTES else None
     except Exception:  # figure code meets whatever a wrong function returns
         return None
 
@@ -67,6 +67,6 @@ def _grid(title: str, array: np.ndarray, depth: int, wrong: np.ndarray | None = 
     def flat(it: np.ndarray) -> np.ndarray:
         return it[:, :, depth] if it.ndim == 3 else np.atleast_2d(it)
 
-    marked = [] if wrong is None else np.argwhere(flat(wrong)).tolist()
+    marked = [] if wrong is None else [(int(i), int(j)) for i, j in np.argwhere(flat(wrong))]
     title += f" [:, :, {depth}]" if array.ndim == 3 else ""
     return Grid(title, flat(array).astype(float).tolist(), marked)

@@ -31,10 +31,7 @@ class Diagnosis:
 
 def diagnose(bench: Bench, sitting: Sitting, runs: list[Run]) -> Diagnosis:
     failed = {
-        verdict.function
-        for run in runs
-        for verdict in run.verdicts
-        if verdict.outcome in ("failed", "error", "timeout")
+        verdict.function for run in runs for verdict in run.verdicts if verdict.is_students_fault
     }
     members = (it for it in bench.exercise.outline.members.values() if it.name in failed)
     found = {it.name: Inquiry(bench, sitting, it, runs).findings() for it in members}

@@ -1,7 +1,7 @@
 """Ways of being wrong that can be recognised in any course, without the author's help."""
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,6 +11,7 @@ from grader.judge import show
 from grader.judge.compare import Tolerance, as_array, difference, wrong_cells
 from grader.judge.example import is_withheld
 from grader.judge.trial import Aspect, Trial
+from grader.results import Place
 
 
 @dataclass(frozen=True)
@@ -19,17 +20,15 @@ class Pattern:
     # Follows the function's name.
     headline: str
     hint: str = ""
+    places: Sequence[Place] = ()
 
 
 @dataclass
 class Evidence:
     """All trials of one function on which a value was expected."""
 
+    example: Trial
     trials: list[Trial]
-
-    @cached_property
-    def failing(self) -> list[Trial]:
-        return [it for it in self.trials if "values" in it.flaws]
 
     @cached_property
     def arrays(self) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -63,13 +62,12 @@ class Evidence:
         )
 
 
-def recognise(trials: list[Trial], aspect: Aspect) -> Pattern | None:
+def recognise(example: Trial, trials: list[Trial], aspect: Aspect) -> Pattern:
     if aspect != "values":
-        return _OTHER_ASPECTS[aspect](next(it for it in trials if aspect in it.flaws))
-    evidence = Evidence([it for it in trials if not it.case.expected.raised])
-    if evidence.failing[0].answer.raised:
-        return None
-    return next(filter(None, (pattern(evidence) for pattern in _OF_VALUES)), None)
+        return _OTHER_ASPECTS[aspect](example)
+    evidence = Evidence(example, [it for it in trials if not it.case.expected.raised])
+    found = filter(None, (pattern(evidence) for pattern in _OF_VALUES))
+    return next(found, Pattern("", "returns a wrong result."))
 
 
 def returned_nothing(printed: str) -> Pattern:
@@ -82,23 +80,27 @@ def returned_nothing(printed: str) -> Pattern:
 
 
 def _none(evidence: Evidence) -> Pattern | None:
-    first = evidence.failing[0]
-    if all(it.result is None for it in evidence.failing):
-        return returned_nothing(first.answer.printed)
+    if all(it.result is None for it in evidence.trials):
+        return returned_nothing(evidence.example.answer.printed)
     return None
 
 
 def _wrong_kind(evidence: Evidence) -> Pattern | None:
-    found = evidence.failing[0].difference
+    found = evidence.example.difference
     if not found or found.what != "kind" or found.path or found.expected is None:
         return None
+    if found.actual is None:
+        hint = "Follow this example through your code. Which `return` does it reach, if any?"
+        return Pattern(
+            "sometimes_none", "returns `None` for some inputs that have an answer.", hint
+        )
     got, want = show.kind_text(found.actual), show.kind_text(found.expected)
     hint = "Read in the docstring what it should return."
     return Pattern("wrong_kind", f"returns {got} where {want} is expected.", hint)
 
 
 def _not_a_number(evidence: Evidence) -> Pattern | None:
-    found = evidence.failing[0].difference
+    found = evidence.example.difference
     if not found or not isinstance(found.actual, float) or not np.isnan(found.actual):
         return None
     hint = "NaN comes from 0 / 0, from inf - inf, or from the root or log of a negative number."
@@ -116,7 +118,7 @@ def _transposed(evidence: Evidence) -> Pattern | None:
 
 
 def _wrong_shape(evidence: Evidence) -> Pattern | None:
-    found = evidence.failing[0].difference
+    found = evidence.example.difference
     if not found or found.what != "shape":
         return None
     hint = "Work out the result's shape for this example by hand, then print your own step by step."
@@ -148,7 +150,7 @@ def _offset_or_factor(evidence: Evidence) -> Pattern | None:
 
 
 def _only_off_default(evidence: Evidence) -> Pattern | None:
-    for name, written in evidence.failing[0].member.defaults:
+    for name, written in evidence.example.member.defaults:
         try:
             default = ast.literal_eval(written)
         except ValueError:

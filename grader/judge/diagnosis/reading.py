@@ -2,7 +2,6 @@
 
 import ast
 
-from grader.course.outline import Member
 from grader.judge.diagnosis.patterns import Pattern
 from grader.judge.trial import Aspect
 from grader.results import Place
@@ -11,78 +10,66 @@ from grader.submission.statement import Import, Parsed
 
 
 class Reading:
-    def __init__(self, source: Source, member: Member) -> None:
+    def __init__(self, source: Source, name: str) -> None:
         self._source = source
-        self._member = member
-        self._definition = source.definition(member.name)
+        self._definition = source.definition(name)
         node = getattr(self._definition, "node", None)
         self._function = node if isinstance(node, ast.FunctionDef) else None
         self._nodes = list(ast.walk(self._function)) if self._function else []
 
     @property
-    def _parameters(self) -> list[str]:
-        return (
-            [it.arg for it in ast.walk(self._function.args) if isinstance(it, ast.arg)]
-            if self._function
-            else []
+    def parameters(self) -> str | None:
+        return ast.unparse(self._function.args) if self._function else None
+
+    def heading(self) -> list[Place]:
+        return [self._definition.place] if self._definition else []
+
+    def loop(self) -> list[Place]:
+        """The loop that may never end."""
+        return self._first([it for it in self._nodes if isinstance(it, ast.While)])
+
+    def line_for(self, aspect: Aspect) -> list[Place]:
+        if aspect == "arguments":
+            return self._first([it for it in self._nodes if _writes_in_place(it)])
+        if aspect == "refusals":
+            return self._first([it for it in self._nodes if isinstance(it, ast.If) and _raises(it)])
+        return self._first(self._origin_of_result())
+
+    def global_for_parameter(self) -> Pattern | None:
+        """A parameter that is never read, beside a top-level variable that is."""
+        parameters = [it.arg for it in self._nodes if isinstance(it, ast.arg)]
+        names = [it for it in self._nodes if isinstance(it, ast.Name)]
+        read = {it.id for it in names if isinstance(it.ctx, ast.Load)}
+        local = {*parameters, *(it.id for it in names if isinstance(it.ctx, ast.Store))}
+        unread = [it for it in parameters if it not in read]
+        used = [it for it in names if unread and it.id not in local and self._is_variable(it.id)]
+        if not used:
+            return None
+        return Pattern(
+            "global_for_parameter",
+            f"reads the global variable `{used[0].id}`, and never its parameter `{unread[0]}`.",
+            "A function must work from what it is given. What should stand in the global's place?",
+            self._first([used[0]]),
         )
 
-    def line_for(self, aspect: Aspect | None) -> list[Place]:
-        """The likeliest line or, for no aspect, the loop that may never end."""
-        if self._definition is None:
-            return []
-        if aspect is None:
-            lines = [it.lineno for it in self._nodes if isinstance(it, ast.While)][:1]
-        elif aspect == "arguments":
-            lines = [it.lineno for it in self._nodes if _writes_in_place(it)][:1]  # type: ignore[attr-defined]
-        elif aspect == "refusals":
-            lines = [it.lineno for it in self._nodes if isinstance(it, ast.If) and _raises(it)][:1]
-        else:
-            lines = self._lines_of_result()
-        return [self._definition.cell.place(line) for line in lines] or [self._definition.place]
+    def _first(self, nodes: list[ast.AST]) -> list[Place]:
+        if not nodes or not self._definition:
+            return self.heading()
+        return [self._definition.cell.place(min(map(_line, nodes)))]
 
-    def _lines_of_result(self) -> list[int]:
+    def _origin_of_result(self) -> list[ast.AST]:
         """The last `return` or, if that only names a variable, the line that last set it."""
         returns = [it for it in self._nodes if isinstance(it, ast.Return) and it.value]
         computed = [it for it in returns if not isinstance(it.value, ast.Constant)] or returns
         if not computed:
             return []
-        last = max(computed, key=lambda it: it.lineno)
-        name = last.value.id if isinstance(last.value, ast.Name) else None
+        last = max(computed, key=_line)
         settings = [
-            it.lineno
+            it
             for it in self._nodes
-            if isinstance(it, ast.Name | ast.Subscript) and isinstance(it.ctx, ast.Store)
-            if name and getattr(getattr(it, "value", it), "id", None) == name
+            if isinstance(last.value, ast.Name) and _sets(it, last.value.id)
         ]
-        return [max(settings, default=last.lineno)]
-
-    def wrong_signature(self) -> Pattern | None:
-        """For when the call itself was refused."""
-        if not self._function or not self._member.signature:
-            return None
-        yours = f"{self._member.name}({ast.unparse(self._function.args)})"
-        headline = f"is defined as `{yours}`, which does not fit how it is called."
-        return Pattern(
-            "wrong_signature", headline, f"It must start `def {self._member.signature}:`."
-        )
-
-    def global_for_parameter(self) -> tuple[Pattern, Place] | None:
-        """A parameter that is never read, beside a top-level variable that is."""
-        names = [it for it in self._nodes if isinstance(it, ast.Name)]
-        read = {it.id for it in names if isinstance(it.ctx, ast.Load)}
-        local = {*self._parameters, *(it.id for it in names if isinstance(it.ctx, ast.Store))}
-        unread = [it for it in self._parameters if it not in read]
-        for name in names if unread and self._definition else ():
-            if name.id not in local and self._is_variable(name.id):
-                headline = (
-                    f"reads the global variable `{name.id}`, and never its parameter `{unread[0]}`."
-                )
-                hint = "A function must work from what it is given. What should stand in the global's place?"
-                return Pattern("global_for_parameter", headline, hint), self._definition.cell.place(
-                    name.lineno
-                )  # type: ignore[union-attr]
-        return None
+        return [max(settings, key=_line, default=last)]
 
     def _is_variable(self, name: str) -> bool:
         """Capitals mark a constant, unless the name is a single letter like the matrix `X`."""
@@ -90,6 +77,17 @@ class Reading:
         if not isinstance(found, Parsed) or (name.isupper() and len(name) > 1):
             return False
         return not found.is_definition and not isinstance(found.node, Import)
+
+
+def _line(node: ast.AST) -> int:
+    return getattr(node, "lineno", 0)
+
+
+def _sets(node: ast.AST, name: str) -> bool:
+    match node:
+        case ast.Name(target, ast.Store()) | ast.Subscript(ast.Name(target), _, ast.Store()):
+            return target == name
+    return False
 
 
 def _writes_in_place(node: ast.AST) -> bool:

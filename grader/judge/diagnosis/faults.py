@@ -1,0 +1,57 @@
+"""Patterns for code that gave no result: it does not parse, is misnamed, raises, or never ends."""
+
+from grader.course.outline import Member
+from grader.judge import show
+from grader.judge.diagnosis.patterns import Pattern
+from grader.judge.diagnosis.reading import Reading
+from grader.judge.standing import Inspector, Standing, student_frames
+from grader.sandbox.protocol import Raised
+from grader.submission.program import Program
+from grader.submission.source import Source
+from grader.submission.statement import Broken
+
+_MOST_FRAMES = 6
+_ADVICE = {
+    "NotImplementedError": "That line is a placeholder. Replace it with your own code.",
+    "NameError": "Check the spelling, and that the line which defines the name was not skipped.",
+    "RecursionError": "It keeps calling itself. What should make it stop?",
+    "EOFError": "Nobody types anything during grading. Work from the parameters, without `input`.",
+    "IndexError": "Print the index and the length just before this line. Which one surprises you?",
+    "PermissionError": "Graded code has no network, and no files but those in its working folder.",
+}
+
+
+def in_source(source: Source, name: str, inspector: Inspector) -> Pattern | None:
+    if isinstance(broken := source.definition(name), Broken):
+        headline = show.sentence(f"has a syntax error: {broken.message}")
+        hint = "Python cannot read this line. The cause may also be just before it."
+        return Pattern("syntax_error", headline, hint, [broken.place])
+    if inspector.standing(source, name) is Standing.MISSPELT:
+        other = inspector.misspelling(source, name) or ""
+        headline = f"is missing, but there is a `{other}`."
+        return Pattern(
+            "misspelt", headline, f"Rename it to `{name}`.", Reading(source, other).heading()
+        )
+    return None
+
+
+def of_exception(raised: Raised, member: Member, reading: Reading, program: Program) -> Pattern:
+    frames = student_frames(program, raised)[-_MOST_FRAMES:]
+    if raised.missing:
+        headline = "is not defined: the statement that defines it failed."
+        return Pattern("not_defined", headline, places=reading.heading())
+    # With no frame of the student's, the call itself was refused.
+    if not frames and raised.name == "TypeError" and reading.parameters is not None:
+        headline = f"takes `({reading.parameters})`, which does not fit how it is called."
+        hint = f"It must start `def {member.signature}:`."
+        return Pattern("wrong_signature", headline, hint, reading.heading())
+    name = show.clip(raised.name, 80).replace("`", "")
+    hint = _ADVICE.get(raised.nearest_builtin, "")
+    return Pattern("exception", f"raises `{name}`.", hint, frames or reading.heading())
+
+
+def of_stop(outcome: str, reason: str, reading: Reading) -> Pattern:
+    if outcome != "timeout":
+        return Pattern("crash", f"{reason}.", places=reading.heading())
+    hint = "Follow a small example by hand. What makes each loop end, and does that happen?"
+    return Pattern("timeout", "does not finish in time.", hint, reading.loop())

@@ -1,0 +1,112 @@
+from collections import Counter, namedtuple
+from contextlib import suppress
+
+import msgspec
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
+
+from grader.judge import show
+from grader.judge.compare import Tolerance, difference
+from grader.sandbox import wire
+
+seeded = settings(derandomize=True, max_examples=200, deadline=None, database=None)
+
+KEYS = st.none() | st.booleans() | st.integers() | st.text() | st.binary()
+VALUES = st.recursive(
+    KEYS
+    | st.floats()
+    | st.complex_numbers(allow_nan=False)
+    | st.fractions(max_denominator=99)
+    | st.frozensets(KEYS, max_size=3)
+    | arrays.arrays(st.sampled_from(["?", "u1", "i8", "f4", "f8"]), arrays.array_shapes(min_dims=0, min_side=0)),
+    lambda inner: st.lists(inner, max_size=3) | st.tuples(inner, inner) | st.dictionaries(KEYS, inner, max_size=3),
+    max_leaves=8,
+)  # fmt: skip
+TAGS = "array tuple dict set frozenset remote int float complex bytes decimal fraction".split()  # noqa: SIM905
+HOSTILE = st.recursive(
+    st.none() | st.integers(-2, 9) | st.sampled_from(["<f8", "|O", "AAAAAAAAAAA=", "", "0x0", "sNaN", "1e999999999"]),
+    lambda inner: st.lists(inner, max_size=4) | st.dictionaries(st.sampled_from(TAGS), inner, max_size=2),
+    max_leaves=8,
+)  # fmt: skip
+
+
+@seeded
+@given(VALUES)
+def test_values_survive_the_wire(value):
+    back = wire.decode(wire.encode(value))
+    assert type(back) is type(value)
+    assert wire.encode(back) == wire.encode(value)
+    assert difference(back, value, Tolerance(0, 0)) is None
+
+
+@seeded
+@given(HOSTILE.map(msgspec.json.encode) | st.binary())
+def test_hostile_bytes_decode_or_are_malformed(data):
+    with suppress(wire.Malformed):
+        assert show.value_text(wire.decode(data)).text
+
+
+@seeded
+@given(VALUES, VALUES)
+def test_any_two_values_can_be_compared_and_shown(actual, expected):
+    if found := difference(actual, expected, Tolerance()):
+        assert show.difference_text(found).endswith(".")
+        assert show.value_text(actual, found).text
+
+
+@pytest.mark.parametrize(
+    "packed",
+    [
+        {"array": ["|O", [1], "AAAAAAAAAAA="]},
+        {"array": ["<f8", [10**9, 10**9], "AAAAAAAAAAA="]},
+        {"array": ["<f8", [10**9, 0], ""]},
+        {"set": [{"int": hex(n * (2**61 - 1))} for n in range(200)]},
+        {"fraction": [hex(3**9999), hex(7**9999)]},
+        {"dict": [[], 1]},
+    ],
+    ids=range(6),
+)
+def test_costly_or_unsafe_values_are_refused(packed):
+    with pytest.raises(wire.Malformed):
+        wire.decode(msgspec.json.encode(packed))
+
+
+def test_subclasses_arrive_as_their_base():
+    sent = [namedtuple("P", "x")(1), Counter("a"), np.int8(1), np.ma.array([1]), np.str_("a")]
+    assert [*map(type, wire.decode(wire.encode(sent)))] == [tuple, dict, int, np.ndarray, str]
+
+
+@pytest.mark.parametrize(
+    ("actual", "expected", "what"),
+    [
+        ([28, 28, 4], (28, 28, 4), None),
+        (np.array([28.0, 4]), (28, 4), None),
+        (-0.0, 0.0, None),
+        ([True, False], np.array([1.0, 0.0]), None),
+        (np.float32([0.1, 1e6]), np.array([0.1, 1e6]), None),
+        (10**6 + 0.5, 10**6, "value"),
+        (10**20 + 1, 10**20, "value"),
+        (float("nan"), 1.0, "value"),
+        (np.array([np.inf]), np.array([1.0]), "value"),
+        (0.0, np.zeros(3), "kind"),
+        (np.zeros(1), 0.0, "kind"),
+        ("1", 1, "kind"),
+        (np.zeros((1, 3)), np.zeros(3), "shape"),
+        ([[1], [1, 2]], np.ones((2, 2)), "shape"),
+        ({"a": 1}, {"b": 1}, "keys"),
+    ],
+)
+def test_comparison_goes_by_kind_then_shape_then_value(actual, expected, what):
+    assert getattr(difference(actual, expected, Tolerance()), "what", None) == what
+
+
+@seeded
+@given(arrays.arrays(st.sampled_from(["u1", "i8", "f8"]), arrays.array_shapes(max_side=3)))
+def test_a_call_can_be_pasted(array):
+    text = show.call_text("f", {"x": array, "k": (1, "a")}, {"k"})
+    pasted, k = eval(text, {"np": np, "f": lambda x, *, k: (x, k)})
+    np.testing.assert_array_equal(pasted, array, strict=True)
+    assert k == (1, "a")
