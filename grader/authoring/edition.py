@@ -48,6 +48,10 @@ def shared_files(course: Course, exercises: Sequence[Exercise]) -> Files:
     return {CONFIG_NAME: config} | _copies(course.folder, ["public_*.py"])
 
 
+def copied_files(exercise: Exercise) -> Files:
+    return {f"{exercise.id}/{name}": it for name, it in _copies(exercise.folder, _COPIED).items()}
+
+
 def exercise_files(examiner: Examiner) -> Files:
     exercise = examiner.exercise
     stub = Stub(exercise.source)
@@ -57,8 +61,7 @@ def exercise_files(examiner: Examiner) -> Files:
         f"{exercise.id}.ipynb": Generated(notebook_text(exercise, stub).encode(), exercise.module),
         recording.FILE_NAME: Generated(recorded, exercise.folder, _basis(exercise)),
     }
-    files = _copies(exercise.folder, _COPIED) | files
-    return {f"{exercise.id}/{name}": it for name, it in files.items()}
+    return copied_files(exercise) | {f"{exercise.id}/{name}": it for name, it in files.items()}
 
 
 def write_into(folder: Path, files: Files) -> None:

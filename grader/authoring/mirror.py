@@ -1,7 +1,7 @@
 """A folder of generated files. Its manifest tells an outdated file from an edited one."""
 
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, zip_longest
 from pathlib import Path, PureWindowsPath
 from typing import Literal
 
@@ -37,7 +37,7 @@ class Mirror:
 
     def __init__(self, folder: Path, wanted: Files, spared: frozenset[str] = frozenset()) -> None:
         self.folder = folder
-        self._wanted = wanted
+        self.wanted = wanted
         self._manifest = _read_manifest(folder / MANIFEST)
         self._names = sorted(
             {*wanted, *(it for it in self._manifest.files if it.partition("/")[0] not in spared)}
@@ -60,8 +60,16 @@ class Mirror:
             write_atomically(self.folder / MANIFEST, msgspec.json.format(encoded) + b"\n")
         return backup
 
+    def first_difference(self, name: str) -> int:
+        """The number of the first line that is not as it would be generated."""
+        path, wanted = self.folder / name, self.wanted.get(name)
+        if not (wanted and path.exists()):
+            return 1
+        pairs = zip_longest(path.read_bytes().splitlines(), wanted.content.splitlines())
+        return next((n for n, (ours, theirs) in enumerate(pairs, 1) if ours != theirs), 1)
+
     def _compare(self, name: str) -> Change | None:
-        path, wanted = self.folder / name, self._wanted.get(name)
+        path, wanted = self.folder / name, self.wanted.get(name)
         if not path.exists():
             return Change(name, "write", edited=False) if wanted else None
         present, written = path.read_bytes(), self._manifest.files.get(name)
@@ -80,9 +88,9 @@ class Mirror:
 
     def _replace(self, name: str) -> None:
         path = self.folder / name
-        if name in self._wanted:
+        if name in self.wanted:
             path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(path, self._wanted[name].content)
+            write_atomically(path, self.wanted[name].content)
         else:
             path.unlink()
             _prune(path.parent, self.folder)
@@ -90,7 +98,7 @@ class Mirror:
     def _enter(self, name: str) -> None:
         self._manifest.files.pop(name, None)
         self._manifest.bases.pop(name, None)
-        if wanted := self._wanted.get(name):
+        if wanted := self.wanted.get(name):
             self._manifest.files[name] = digest((self.folder / name).read_bytes())
             if wanted.basis:
                 self._manifest.bases[name] = wanted.basis

@@ -28,8 +28,14 @@ class Piece:
 
 
 class Stub:
-    def __init__(self, source: str) -> None:
+    """`body` and `value` take the place of what the student writes."""
+
+    def __init__(
+        self, source: str, *, body: str = "raise NotImplementedError", value: str = "..."
+    ) -> None:
         self._source = source
+        self._body = body
+        self._value = value
         self._lines = source.split("\n")
         tree = ast.parse(source)
         self._lesson = [Piece(it, self._segment(it)) for it in _docstring(tree)]
@@ -54,15 +60,15 @@ class Stub:
     def _blank(self, node: ast.stmt) -> str:
         match node:
             case ast.FunctionDef():
-                body = [*map(self._segment, _docstring(node)), "raise NotImplementedError"]
+                body = [*map(self._segment, _docstring(node)), self._body]
                 return self._block(node, ["\n".join(_indented(it, node) for it in body)])
             case ast.ClassDef():
                 return self._block(node, self._class_body(node))
             case ast.AnnAssign(target, annotation, value):
                 declared = f"{self._segment(target)}: {self._segment(annotation)}"
-                return self._margin(node) + (f"{declared} = ..." if value else declared)
+                return self._margin(node) + (f"{declared} = {self._value}" if value else declared)
         assert isinstance(node, ast.Assign)
-        return f"{self._margin(node)}{self._segment(node.targets[0])} = ..."
+        return f"{self._margin(node)}{self._segment(node.targets[0])} = {self._value}"
 
     def _class_body(self, node: ast.ClassDef) -> list[str]:
         parts = [_indented(self._segment(it), node) for it in _docstring(node)]

@@ -1,0 +1,67 @@
+"""`grader verify`: prove a course before students see it."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from textwrap import shorten
+
+from grader.authoring.build import mirror_of, public_folder
+from grader.authoring.console import counted, say, shown
+from grader.authoring.edition import Files
+from grader.authoring.leaks import leaks_in
+from grader.authoring.mirror import Mirror
+from grader.authoring.problems import Place, Problem, print_problems
+from grader.authoring.proof.processes import prove_all
+from grader.authoring.proof.prover import Proof
+from grader.course.exercise import Exercise
+from grader.course.model import Course
+
+
+def verify(course: Course, exercises: Sequence[Exercise], *, mutants: bool) -> bool:
+    folder = public_folder(course)
+    proofs = prove_all(course, exercises, course.select(), mutants=mutants)
+    files = files_of(proofs)
+    mirror = mirror_of(course, [it for it in exercises if proofs[it.id].files], files)
+    problems = [it for proof in proofs.values() for it in proof.problems]
+    problems += leaks_in(course, _bound_for_students(folder, mirror.wanted))
+    problems += _out_of_date(mirror)
+    print_problems(problems)
+    for name, proof in proofs.items():
+        tried = ", ".join(counted(number, noun) for noun, number in proof.tried.items())
+        say(f"{name}: {counted(len(proof.problems), 'problem') if proof.problems else tried}")
+    if problems:
+        say(f"Found {counted(len(problems), 'problem')}.")
+    else:
+        say(f"Verified {counted(len(proofs), 'exercise')}.")
+    return not problems
+
+
+def files_of(proofs: dict[str, Proof]) -> Files:
+    return {name: file for proof in proofs.values() for name, file in proof.files.items()}
+
+
+def _bound_for_students(folder: Path, wanted: Files) -> list[tuple[Path, bytes]]:
+    """What is there now, stray files included, and what the next build would put there."""
+    found = (it for it in sorted(folder.rglob("*")) if it.is_file())
+    present = {it: it.read_bytes() for it in found}
+    coming = ((folder / name, file.content) for name, file in wanted.items())
+    return [*present.items(), *(it for it in coming if present.get(it[0]) != it[1])]
+
+
+def _out_of_date(mirror: Mirror) -> Iterator[Problem]:
+    outdated = [it for it in mirror.changes if not it.edited]
+    if outdated:
+        first, *others = (it.name for it in outdated)
+        yield Problem(
+            Place(mirror.folder / first, mirror.first_difference(first)),
+            "This generated file is stale.",
+            "Run `grader build`.",
+            evidence=f"Also stale: {shorten(', '.join(others), 300)}" if others else "",
+        )
+    for change in (it for it in mirror.changes if it.edited):
+        file = mirror.wanted.get(change.name)
+        move = f"Move what should stay to {shown(file.source)}, and run" if file else "Run"
+        yield Problem(
+            Place(mirror.folder / change.name, mirror.first_difference(change.name)),
+            "This generated file was edited, so it is stale.",
+            f"{move} `grader build --overwrite`. That saves a copy first.",
+        )
