@@ -35,6 +35,8 @@ class Assignment(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             raise ValueError('`deadline` needs a zone: add a line like `timezone = "Europe/Paris"`')
         if self.total is not None and self.total <= sum(self.manual.values()):
             raise ValueError("`total` includes the `manual` points, so it must be more than they")
+        if 0 < self.late_penalty < 1 or 0 < self.late_penalty_limit < 1:
+            raise ValueError("`late_penalty` and its limit are in percent: write 10 for a tenth")
         try:
             self.zone()
         except (ZoneInfoNotFoundError, ValueError, OSError):

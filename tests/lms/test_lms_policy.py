@@ -51,6 +51,7 @@ def test_the_penalty_has_a_limit():
         ({"timezone": "Eastern"}, "is unknown"),
         ({"timezone": "../x"}, "is unknown"),
         ({"total": 5, "manual": {"essay": 5}}, "includes the `manual` points"),
+        ({"late_penalty": 0.1}, "in percent"),
         ({"late_penalty": 101}, "<= 100"),
     ],
 )

@@ -20,9 +20,9 @@ def read_gradebook(path: Path, assignment: Assignment, name: str) -> Roster:
             f"{path} has no column that identifies students. Export it from the LMS again, or "
             "give it a header row with a column such as Username, Student ID or Email."
         )
-    book = kind(
-        table, Wanted(assignment.column, [text for text in (assignment.title, name) if text])
-    )
+    only_exercise = assignment.exercises if len(assignment.exercises) == 1 else []
+    hints = [text for text in (assignment.title, name, *only_exercise) if text]
+    book = kind(table, Wanted(assignment.column, hints))
     if not book.rows:
         raise UsageError(f"{path} lists no students.")
     return book

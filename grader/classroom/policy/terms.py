@@ -59,7 +59,7 @@ class Terms(Struct, frozen=True, kw_only=True):
         steps = []
         for part in self.parts:
             state = "not graded yet" if part.points is None else "graded by hand"
-            reason = f"{part.name} ({state}, out of {part.max_points:g})"
+            reason = f"{part.name[:1].upper()}{part.name[1:]} ({state}, out of {part.max_points:g})"
             steps.append(Adjustment(reason, round(part.points or 0, 2)))
         changes = [(self.late_reason, -total * self.late_percent / 100)] if self.late_reason else []
         if self.adjustment:
