@@ -31,7 +31,7 @@ PARSED_CHARACTERS = 8 * MB  # in all; each syntax error has its file or cell par
 # A guest
 IMPORT_SECONDS = 8.0
 STATEMENT_SECONDS = 2.0  # for any other top-level statement
-SLOW_STATEMENTS = 3  # top-level statements that may hang or crash before loading gives up
+SLOW_STATEMENTS = 3  # top-level statements that may hang or crash before loops are left out
 CALLS_PER_TEST = 10  # a whole test may take as long as this many calls
 REQUESTS_PER_TEST = 20_000
 WALL_FACTOR = 50  # the wall-clock limit behind each time limit
@@ -39,9 +39,12 @@ THREADS = 32
 OPEN_FILES = 32
 SCRATCH_ENTRIES = 256
 PRINTED_CHARACTERS = 10_000  # kept per call; the rest is dropped at no cost in points
+MESSAGE_CHARACTERS = 1000  # of an exception
+FRAMES = 40  # of a traceback
 
 # The replies to one request
 REPLY_BYTES = 64 * MB
+FUNCTION_REPLY_BYTES = 512 * MB  # all requests to one function together
 REPLY_ITEMS = 2_000_000
 VALUE_DEPTH = 50
 
@@ -57,3 +60,9 @@ ANNOTATED_CELLS = 5000
 ANNOTATED_OUTPUTS = 50  # shown per cell
 ANNOTATED_PIECE_CHARACTERS = 50_000  # shown per cell or output
 ANNOTATED_TEXT_CHARACTERS = MB  # shown of Markdown and outputs together, pictures aside
+
+# Pull requests
+PULLS_PER_STUDENT = 5  # the most recently opened ones
+FETCH_SECONDS = 180  # for each git command
+LISTED_ITEMS = 20_000  # repositories, pull requests, comments or statuses in one listing
+RATE_LIMIT_WAIT_SECONDS = 900  # a longer wait is left to the next run
