@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from grader.results import Curve, Curves, Grid, Grids, Point, Span, Strip
 
-__all__ = ["Curve", "Curves", "Grid", "Grids", "Point", "Span", "Strip", "mistake"]
+__all__ = ["Curve", "Curves", "Grid", "Grids", "Point", "Span", "Strip", "check", "mistake"]
 
 _T = TypeVar("_T")
 
@@ -13,3 +13,10 @@ _T = TypeVar("_T")
 def mistake(function: str, *, hint: str = "", name: str = "") -> Callable[[_T], _T]:
     """Declare a small wrong implementation of `function`. Its docstring is the headline."""
     return lambda implementation: implementation
+
+
+def check(exercise: str) -> None:
+    """In a notebook, test the exercise's functions as they now stand, and show the findings."""
+    from grader.student import notebook
+
+    notebook.check(exercise)

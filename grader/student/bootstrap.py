@@ -37,17 +37,17 @@ def is_installed() -> bool:
 
 def install(folder: Path) -> bool:
     here = Path.cwd()
-    handouts = [it for it in here.parents if (it / "exercises/course.toml").is_file()]
+    handouts = [it / "vendor" for it in here.parents if (it / "exercises/course.toml").is_file()]
     wheel = next((it for top in (folder, here, *handouts) for it in top.glob(WHEEL)), None)
     if wheel is None:
-        print(f"The checker is not installed. Take the file {WHEEL} from your handout,")
+        print(f"The checker is not installed. Take vendor/{WHEEL} from your handout,")
         print(f"put it in {here} (in Colab: Files, then Upload), and run this cell again.")
         return False
     print("Installing the checker...")
     pip = subprocess.run([sys.executable, "-m", "pip", "install", wheel], capture_output=True)
     if pip.returncode:
         print(pip.stderr.decode(errors="replace")[-1000:])
-        print(f"That failed. Install the handout's {WHEEL} for {sys.executable}.")
+        print(f"That failed. Install the handout's vendor/{WHEEL} for {sys.executable}.")
     elif is_installed():
         return True
     print("Restart the kernel, and run this cell again.")

@@ -1,0 +1,100 @@
+"""Guests that call a notebook's functions as they stand in its running kernel.
+
+The code is the user's own, so nothing is confined. On Linux a guest is a fork of the kernel, and
+whatever it does ends with it. Other systems cannot fork safely, and lend it the kernel instead.
+"""
+
+import builtins
+import os
+import signal
+import socket
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NoReturn
+
+import psutil
+from msgspec.structs import replace
+
+from grader.limits import MB, Limits
+from grader.sandbox.borrowed import BorrowedGuest, absolute_search_path, no_input
+from grader.sandbox.chance import fix_randomness
+from grader.sandbox.guest import Guest, ProcessGuest
+from grader.sandbox.hosts import Forked
+from grader.sandbox.protocol import Answer, Load, Request
+from grader.sandbox.runtime import serve
+from grader.sandbox.watchdog import TICK, Budget
+
+# A file name and a line number.
+Frame = tuple[str, int]
+
+
+class LiveHost:
+    """`locate` turns a frame of the kernel into one of the submission that the judge reads."""
+
+    def __init__(
+        self, namespace: dict[str, Any], allowed: Limits, locate: Callable[[Frame], Frame]
+    ) -> None:
+        self._namespace = namespace
+        self._allowed = allowed
+        self._locate = locate
+
+    def start_guest(self, data: Path | None) -> Guest:
+        is_forkable = sys.platform == "linux" and hasattr(os, "fork")
+        guest = self._fork(data) if is_forkable else BorrowedGuest(self._namespace, data)
+        return _Loaded(guest, self._locate)
+
+    def close(self) -> None:
+        pass
+
+    def _fork(self, data: Path | None) -> Guest:
+        scratch = tempfile.TemporaryDirectory(prefix="grader-", ignore_cleanup_errors=True)
+        ours, theirs = socket.socketpair()
+        if (pid := os.fork()) == 0:
+            ours.close()
+            _serve_and_exit(theirs, self._namespace, scratch.name)
+        theirs.close()
+        ours.settimeout(TICK)
+
+        def end() -> int:
+            os.kill(pid, signal.SIGKILL)
+            with scratch:
+                return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+
+        # What the kernel already holds is not the checked function's doing.
+        memory = self._allowed.memory_mb + psutil.Process().memory_info().rss // MB
+        allowed = replace(self._allowed, memory_mb=memory)
+        return ProcessGuest(Forked(ours, pid, scratch.name, end), allowed, data)
+
+
+def _serve_and_exit(channel: socket.socket, namespace: dict[str, Any], scratch: str) -> NoReturn:
+    try:
+        sys.path[:] = absolute_search_path()
+        os.chdir(scratch)
+        builtins.input = no_input
+        for descriptor in (0, 1, 2):
+            os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
+        fix_randomness(0)
+        serve(channel.makefile("rb"), channel.makefile("wb"), namespace)
+    finally:
+        os._exit(0)  # none of the kernel's own clean-up may run here
+
+
+class _Loaded:
+    """A guest whose code has run already."""
+
+    def __init__(self, guest: Guest, locate: Callable[[Frame], Frame]) -> None:
+        self._guest = guest
+        self._locate = locate
+
+    def ask(self, request: Request, budget: Budget) -> list[Answer]:
+        if isinstance(request, Load):
+            return [Answer() for _ in request.steps]
+        answers = self._guest.ask(request, budget)
+        for raised in filter(None, (answer.raised for answer in answers)):
+            raised.frames = [self._locate(frame) for frame in raised.frames]
+        return answers
+
+    def close(self) -> None:
+        self._guest.close()

@@ -1,0 +1,111 @@
+"""What a generated notebook's set-up and check cells do."""
+
+import random
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from grader.course.config import Config, read_toml
+from grader.course.model import CONFIG_NAME, Course, open_course
+from grader.errors import GraderError, UsageError
+from grader.judge.judge import Judge
+from grader.report import wording
+from grader.report.escapes import printable
+from grader.report.html import render_fragment
+from grader.results import Result
+from grader.sandbox.live import LiveHost
+from grader.student.checker import explained
+from grader.student.history import LiveNotebook
+from grader.student.unsaved import remember_checked
+from grader.submission.files import Submission
+
+# What each exercise's set-up cell unpacked. A folder lasts as long as it is held here.
+_carried: "dict[str, TemporaryDirectory[str]]" = {}
+
+
+def adopt(exercise: str, carried: "TemporaryDirectory[str]") -> None:
+    """The set-up cell's last step. Notebooks in students' hands call it, so it must not change."""
+    _carried[exercise] = carried
+    print("Ready. Write your functions, run their cells, and then run the check cell.")
+
+
+def check(exercise: str) -> None:
+    ipython = sys.modules.get("IPython")
+    if not (shell := ipython and ipython.get_ipython()):
+        print(f"Outside a notebook, check your work with `grader check -e {exercise}`.")
+        return
+    try:
+        result = _check_kernel(shell, _course_of(exercise), exercise)
+    except (UsageError, GraderError) as fault:
+        print(fault, file=sys.stderr)
+        return
+    shell.display_pub.publish({"text/html": render_fragment(result), "text/plain": _brief(result)})
+
+
+def _course_of(exercise: str) -> Course:
+    """The handout around the notebook, which may be newer; else what the notebook carries."""
+    with suppress(UsageError):
+        course = open_course(None, public=True)
+        if not course.is_full and (course.folder / exercise / "test_public.py").is_file():
+            return course
+    if exercise not in _carried:
+        raise UsageError(f"The tests of `{exercise}` are not here yet. Run the set-up cell first.")
+    folder = Path(_carried[exercise].name).resolve()
+    config = read_toml(folder / CONFIG_NAME, Config)
+    return Course(folder, replace(config, exercises=[exercise], assignments={}))
+
+
+def _check_kernel(shell: Any, course: Course, exercise_id: str) -> Result:
+    from IPython.utils.capture import capture_output
+
+    [exercise] = course.select(ids=[exercise_id])
+    inputs, namespace = shell.history_manager.input_hist_raw, shell.user_ns
+    notebook = LiveNotebook(f"{exercise.id}.ipynb", inputs, namespace, exercise.outline.members)
+    files = {notebook.file: notebook.as_bytes()}
+    host = LiveHost(namespace, course.config.limits, notebook.locate)
+    with (
+        capture_output(),
+        _settings_kept(),
+        Judge(course, [exercise], hidden=False, host=host) as judge,
+    ):
+        result = explained(judge.grade(Submission("", files)), course)
+    remember_checked(course, exercise, files)
+    [outcome] = result.exercises
+    # The judge's notes are on code that it skipped, and here all code has run.
+    outcome.file, outcome.notes = None, notebook.notes
+    for finding in outcome.findings:
+        finding.places = notebook.shown(finding.places)
+    return result
+
+
+@contextmanager
+def _settings_kept() -> Iterator[None]:
+    """Tests and checked functions alike may change them."""
+    states = random.getstate(), np.random.get_state()
+    try:
+        with (
+            warnings.catch_warnings(action="ignore"),
+            np.errstate(**np.geterr()),
+            np.printoptions(),
+        ):
+            yield
+    finally:
+        random.setstate(states[0])
+        np.random.set_state(states[1])
+
+
+def _brief(result: Result) -> str:
+    """For a console or a viewer that shows no HTML."""
+    [exercise] = result.exercises
+    lines = [f"{exercise.title}: {wording.progress(exercise)}"]
+    for finding in exercise.findings:
+        place = f" ({finding.places[-1]})" if finding.places else ""
+        lines.append(f"{finding.function}: {finding.headline}{place}")
+    return printable("\n".join([*lines, *(it.text for it in (*exercise.notes, *result.notes))]))

@@ -1,0 +1,40 @@
+"""The little that the student's commands remember. All of it may be deleted at any time."""
+
+import os
+import zlib
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from grader.course.model import Course
+from grader.report.files import write_atomically
+
+T = TypeVar("T")
+
+_FOLDER = ".grader"
+
+
+def state_folder(course: Course) -> Path:
+    """In the handout, unless that is read-only, as where a whole class shares one."""
+    if os.access(course.folder, os.W_OK):
+        return course.folder / _FOLDER
+    return Path.home() / _FOLDER / f"{zlib.crc32(bytes(course.folder)):x}"
+
+
+def make_state_folder(course: Course) -> Path:
+    folder = state_folder(course)
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / ".gitignore").write_text("*\n")
+    return folder
+
+
+def recall(course: Course, name: str, shape: type[T]) -> T | None:
+    try:
+        return msgspec.json.decode((state_folder(course) / f"{name}.json").read_bytes(), type=shape)
+    except (OSError, ValueError, msgspec.DecodeError):
+        return None
+
+
+def remember(course: Course, name: str, value: object) -> None:
+    write_atomically(make_state_folder(course) / f"{name}.json", msgspec.json.encode(value))

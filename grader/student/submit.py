@@ -1,0 +1,122 @@
+"""Pack the work into a zip, after saying what is missing or unsaved."""
+
+import io
+import os
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+from rich.console import Console
+
+from grader.course.model import CONFIG_NAME
+from grader.course.recording import FILE_NAME as RECORDING_NAME
+from grader.errors import UsageError
+from grader.report import wording
+from grader.report.files import write_atomically
+from grader.report.terminal.page import Page
+from grader.results import Result
+from grader.student.checker import open_checker
+from grader.student.unsaved import quoted, unsaved
+from grader.student.work import PACKED_BY_US, Work, is_packed_by_us
+from grader.submission.files import Reader, gather, unpack_submission
+
+_ZIP_NAME = "submission.zip"
+_HANDED_OUT = (CONFIG_NAME, RECORDING_NAME, "hints.toml", "requirements.txt")
+_MOST_NAMED = 5
+_WRONG = ("failed", "error", "timeout")
+
+
+def pack_work(work: Work, out: Path | None, console: Console) -> None:
+    target = _target(work, out)
+    submission = work.read()
+    if submission.problem:
+        raise UsageError(f"Nothing was packed. {submission.problem}")
+    packed = _pack(submission.files)
+    # What is checked is the zip itself, read the way that grading reads it.
+    with open_checker(work) as checker:
+        result = checker.check(unpack_submission([(target.name, packed)], submission.student))
+    page = Page(console)
+    remarks = [
+        *_shortcomings(result, work),
+        *(("Unsaved:", text) for text in unsaved(work, submission.files)),
+        *(("Not packed:", text) for text in (*submission.notes, *_other_files(work))),
+    ]
+    for label, text in remarks:
+        page.labelled(label, page.prose(text.replace(f"{target.name}/", "")))
+    if result.problem or not any(it.attempted for it in result.exercises):
+        reason = result.problem or f"{work.path} has no work on these exercises. Save yours first."
+        raise UsageError(f"Nothing was packed. {reason}")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(target, packed)
+    page.gap()
+    passed = sum(wording.standing(it) == "passed" for it in result.exercises)
+    exercises = wording.count(len(result.exercises), "exercise")
+    page.say(page.text(f"The public tests pass for {passed} of {exercises}."))
+    page.verbatim([page.text(f"Packed {target.resolve()}", "bold")])
+    page.say(page.text("Nothing has been sent: hand that file in where your course asks for it."))
+
+
+def _target(work: Work, out: Path | None) -> Path:
+    if out is None:
+        is_handout = work.path.resolve() == work.course.folder
+        out = work.course.folder.parent if is_handout else Path()
+    is_folder = out.is_dir() or not (out.suffix or out.exists())
+    target = out / _ZIP_NAME if is_folder else out
+    if os.path.lexists(target) and not is_packed_by_us(target):
+        raise UsageError(f"{target} exists, and is not ours to replace. Name another with --out.")
+    if target.suffix.lower() != ".zip":
+        raise UsageError(f"The name {target} must end in .zip, or it will not be opened.")
+    return target
+
+
+def _pack(files: dict[str, bytes]) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.comment = PACKED_BY_US
+        for name, data in files.items():
+            # Whoever unpacks the zip should not find tests that their tools would collect.
+            if PurePosixPath(name).name != "test_public.py":
+                archive.writestr(name, data)
+    return buffer.getvalue()
+
+
+def _shortcomings(result: Result, work: Work) -> Iterator[tuple[str, str]]:
+    begun = [it for it in result.exercises if wording.standing(it) != "not_attempted"]
+    counted = {it.id for it in begun}
+    if untouched := [it.id for it in work.exercises if it.id not in counted]:
+        yield "Missing:", f"all of {', '.join(untouched)}."
+    for exercise in begun:
+        where = exercise.file or exercise.id
+        failing = {it.function: 1 for it in exercise.tests if it.outcome in _WRONG}
+        unwritten = {it.function: 1 for it in exercise.tests if it.outcome == "not_attempted"}
+        if missing := [name for name in unwritten if name not in failing]:
+            yield "Missing:", f"{quoted(missing)} in {where}."
+        if exercise.file is None and exercise.findings:
+            yield "Unreadable:", exercise.findings[0].headline
+        elif failing:
+            yield "Failing:", f"{quoted(failing)} in {where}. `grader check` shows why."
+        # A note without a place tells which of several files was chosen.
+        yield from (("Note:", note.text) for note in exercise.notes if not note.place)
+    yield from (("Note:", note.text) for note in result.notes)
+
+
+def _other_files(work: Work) -> Iterator[str]:
+    """The student's own files that are not code, such as a write-up or a table."""
+    others: list[str] = []
+
+    def list_others(reader: Reader) -> None:
+        reader.others = others
+        reader.add_path(work.path.resolve(), "")
+
+    if work.path.is_dir():
+        gather("", list_others)
+    paths = (PurePosixPath(name) for name in others)
+    own = [
+        str(path)
+        for path in paths
+        if path.name not in _HANDED_OUT and {"data", "figures"}.isdisjoint(path.parts)
+        if not path.name.endswith(("~", "#", ".save"))
+    ]
+    if own:
+        more = f" and {len(own) - _MOST_NAMED} more" if len(own) > _MOST_NAMED else ""
+        yield f"{', '.join(own[:_MOST_NAMED])}{more}. Only .py and .ipynb files are graded."

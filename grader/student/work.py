@@ -1,0 +1,84 @@
+"""The student's own work: where it is, and which exercises it is meant to answer."""
+
+import os
+import zipfile
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from grader.course.exercise import Exercise
+from grader.course.model import CONFIG_NAME, FULL_FOLDER, PUBLIC_FOLDER, Course, open_course
+from grader.errors import UsageError
+from grader.submission.archive import ZIP_FAULTS
+from grader.submission.files import Submission, read_named
+
+# The comment of a zip that `grader submit` wrote.
+PACKED_BY_US = b"Packed by `grader submit`."
+
+
+@dataclass(frozen=True)
+class Work:
+    course: Course
+    exercises: list[Exercise]
+    path: Path
+    # The student named a path and no exercises, so those count that the path holds.
+    only_held: bool = False
+
+    @property
+    def folder(self) -> Path:
+        """What the names of the files are relative to."""
+        return self.path if self.path.is_dir() else self.path.parent
+
+    def read(self) -> Submission:
+        submission = read_named(self.path)
+        if not self.path.is_dir():
+            return submission
+        parts = {name.rpartition("/")[0] for name in submission.files}
+        folders = {it for part in parts for it in (Path(part), *Path(part).parents) if it.name}
+        foreign = tuple(f"{it.as_posix()}/" for it in folders if self._is_foreign(self.path / it))
+        files = {name: it for name, it in submission.files.items() if not name.startswith(foreign)}
+        return replace(submission, files=files)
+
+    def _is_foreign(self, path: Path) -> bool:
+        """An earlier zip or a course's solutions would pass in place of the work as it is now."""
+        if path.suffix.lower() == ".zip":
+            return is_packed_by_us(path)
+        if not (path / CONFIG_NAME).is_file():
+            return False
+        return path.name == FULL_FOLDER or (
+            self.course.is_full and path.samefile(self.course.folder)
+        )
+
+
+def find_work(
+    path: Path | None, course: Path | None, assignment: str | None, ids: Sequence[str] | None
+) -> Work:
+    opened = open_course(course, public=True)
+    exercises = opened.select(assignment, ids)
+    if path is None:
+        return Work(opened, exercises, _handout_of(opened))
+    if not os.path.lexists(path):
+        is_id = str(path) in opened.exercises
+        advice = f" For the exercise of that name, write `-e {path}`." if is_id else ""
+        raise UsageError(f"There is no file or folder {path}.{advice}")
+    return Work(opened, exercises, path, only_held=assignment is None and not ids)
+
+
+def is_packed_by_us(path: Path) -> bool:
+    with suppress(OSError, *ZIP_FAULTS), zipfile.ZipFile(path) as archive:
+        return archive.comment == PACKED_BY_US
+    return False
+
+
+def _handout_of(course: Course) -> Path:
+    if not course.is_full:
+        return course.folder
+    if (handout := course.folder.with_name(PUBLIC_FOLDER)).is_dir() and handout != course.folder:
+        return handout
+    raise UsageError(
+        f"{course.folder} holds the solutions, and there is no {PUBLIC_FOLDER}/ beside it. "
+        "Name the work's file or folder, or run `grader build`."
+    )
