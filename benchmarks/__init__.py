@@ -1,0 +1,1 @@
+"""Timings and load checks. README.md says how to run them."""

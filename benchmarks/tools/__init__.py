@@ -1,0 +1,1 @@
+"""The graders under comparison, each set up for the benchmark's exercise."""

@@ -1,0 +1,77 @@
+"""The peers that grade `.py` files, with one command per student."""
+
+import json
+import re
+from pathlib import Path
+
+from benchmarks.students import Student, write_files
+from benchmarks.tools.tool import FUNCTIONS, Tool, Verdict, read_text, test_body
+
+
+class Pytest(Tool):
+    title = "pytest"
+    environment = "pytest"
+
+    def prepare(self) -> None:
+        tests = "\n".join(
+            f"def test_{it}():\n    from tables import {it}\n{test_body(it, 1)}" for it in FUNCTIONS
+        )
+        for student in self.students:
+            write_files({"test_tables.py": tests}, self.handed_in / student.name)
+
+    def grade(self) -> None:
+        self.in_lanes(self._grade_one, self.students)
+
+    def _grade_one(self, student: Student) -> None:
+        options = ["-q", "--tb=short", "-p", "no:cacheprovider"]
+        self.run("pytest", *options, cwd=self.handed_in / student.name, log=self._report(student))
+
+    def verdict(self, student: Student) -> Verdict:
+        report = read_text(self._report(student))
+        summary = re.search(r"^\d+ (passed|failed).* in [\d.]+s.*\n\Z", report[-200:], re.MULTILINE)
+        if summary is None:
+            return Verdict(None, report)
+        passed = re.search(r"(\d+) passed", summary[0])
+        return Verdict(int(passed[1]) if passed else 0, report)
+
+    def hidden_tests(self) -> Path:
+        return Path("test_tables.py")
+
+    def _report(self, student: Student) -> Path:
+        return self.folder / f"{student.name}.txt"
+
+
+class Check50(Tool):
+    title = "check50"
+    environment = "check50"
+
+    def prepare(self) -> None:
+        # Imported ahead of the fork, numpy loads once for all three checks.
+        checks = "import check50\nimport check50.py\nimport numpy\n" + "".join(
+            f'\n@check50.check()\ndef checks_{it}():\n    """{it} is right"""\n'
+            f'    {it} = check50.py.import_("tables.py").{it}\n'
+            f"    try:\n{test_body(it, 2)}"
+            f'    except AssertionError:\n        raise check50.Failure("wrong result")\n'
+            for it in FUNCTIONS
+        )
+        write_files({".cs50.yml": "check50: true\n", "__init__.py": checks}, self.folder / "checks")
+
+    def grade(self) -> None:
+        self.in_lanes(self._grade_one, self.students)
+
+    def _grade_one(self, student: Student) -> None:
+        # --dev takes the checks from a folder, and keeps check50 off the network.
+        options = ["--dev", "--log-level", "warning", "-o", "json"]
+        options += ["--output-file", str(self._report(student))]
+        self.run("check50", self.folder / "checks", *options, cwd=self.handed_in / student.name)
+
+    def verdict(self, student: Student) -> Verdict:
+        report = read_text(self._report(student))
+        checks = json.loads(report or "{}").get("results")
+        return Verdict(sum(bool(it["passed"]) for it in checks) if checks else None, report)
+
+    def hidden_tests(self) -> Path:
+        return self.folder / "checks" / "__init__.py"
+
+    def _report(self, student: Student) -> Path:
+        return self.folder / f"{student.name}.json"
