@@ -52,7 +52,7 @@ def read_network(result, most_neurons):
         "`w`, `b` and `v` must be 1-D, with one entry for each neuron."
     )
     assert c.size == 1, "`c` must be a single number."
-    assert len(w) <= most_neurons, f"Use at most {most_neurons} neurons, not {len(w)}."
+    assert len(w) <= most_neurons, f"You use {len(w)} neurons, but the limit is {most_neurons}."
     return w, b, v, c.item()
 
 

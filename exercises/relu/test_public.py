@@ -13,7 +13,7 @@ def pictures(rng, size):
     # The first window is the kernel itself and the last is its opposite: one sum of each sign.
     image[:rows, :columns], image[-rows:, -columns:] = kernel, -kernel
     if size >= 2:
-        # One fraction, in the last place, is cut off alike whether a sum is made at once or in steps.
+        # One fraction, in the last place, is cut off alike by a sum made at once or in steps.
         kernel = kernel.astype(float)
         kernel[-1, -1] += 1 / 16
     image = image * {3: 1.0, 5: 0.25, 7: 512.0}.get(size, 1)
