@@ -3,7 +3,8 @@
 import os
 import sys
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import typer
 
@@ -18,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-_PANELS: dict[str, Sequence[Callable[..., None]]] = {
+_PANELS: dict[str, Sequence[Any]] = {
     "Students": student.COMMANDS,
     "Instructors": [grade.grade, batch.batch],
     "Authors": author.COMMANDS,

@@ -113,6 +113,8 @@ class Examiner:
             for test in self.tests:
                 test.fault = str(fault)
             return {}
+        # Read now, so that a fault in them does not wait for the first wrong submission.
+        _ = self.exercise.mistakes, self.exercise.hints
         functions = {}
         with self.seated(reference):
             for test in (test for test in self.tests if not test.fault):

@@ -39,7 +39,7 @@ def example_text(example: Example) -> str:
 def outcome_text(answer: Answer) -> Shown | None:
     if (raised := answer.raised) is None:
         return None
-    text = f"raised {show.clip(raised.name, 80)}"
+    text = f"raised {raised.name}"
     return Shown(f"{text}: {show.clip(raised.message, 400)}" if raised.message else text)
 
 

@@ -4,18 +4,17 @@ from grader.judge import show
 from grader.judge.sitting import Sitting
 from grader.results import Note
 from grader.sandbox.protocol import Raised
+from grader.submission.cells import GENERATED_CELL
 from grader.submission.source import Source
-from grader.submission.statement import Broken, Parsed
+from grader.submission.statement import Broken
 
 _MOST_FAULTS = 5
-# The generated notebook's own set-up and check cells.
-_GRADER_CELL = "# rectify:"
 
 
 def notes_on(sitting: Sitting, given: Source, asked: set[str]) -> list[Note]:
     program = sitting.program
     source = program.main.source
-    ours = {cell.number for cell in source.cells if cell.text.startswith(_GRADER_CELL)}
+    ours = {cell.number for cell in source.cells if cell.text.startswith(GENERATED_CELL)}
     notes = []
     if magics := [it for it in source.magics if it.place and it.place.cell not in ours]:
         names = ", ".join(f"`{it}`" for it in list(dict.fromkeys(it.text for it in magics))[:5])
@@ -30,12 +29,12 @@ def notes_on(sitting: Sitting, given: Source, asked: set[str]) -> list[Note]:
         Note(f"Skipped a statement that {_fault_text(fault)}.", statement.place)
         for statement, fault in sitting.load_faults.items()
     ]
-    handed_out = {it.place.code for it in given.statements} | {"import grader"}
+    handed_out = {it.place.code for it in given.statements}
     ran = {statement for _, statement in program.steps}
     unneeded = [
         it
-        for it in source.statements
-        if isinstance(it, Parsed) and it not in ran and not it.is_definition and not it.is_stub
+        for it in source.parsed
+        if it not in ran and not it.is_definition and not it.is_stub
         if it.cell.number not in ours and it.place.code not in handed_out
     ]
     if unneeded:

@@ -102,7 +102,7 @@ def _write(value: Any, mark: Path | None, exact: bool, depth: int = 0) -> str:
     if not isinstance(value, list | tuple | dict | set | frozenset):
         return _write_scalar(value, exact)
     most = _MOST_CELLS if exact else max(_MOST_ITEMS >> 2 * max(depth - 1, 0), 0)
-    items = sorted(value, key=repr) if isinstance(value, set | frozenset) else value
+    items = sorted(value, key=brief) if isinstance(value, set | frozenset) else value
     parts = []
     for key, item in islice(items.items() if isinstance(items, dict) else enumerate(items), most):
         text = _write(item, mark[1:] if mark and mark[0] == key else None, exact, depth + 1)

@@ -8,12 +8,12 @@ from pathlib import Path
 from msgspec import Raw
 
 from grader import limits
-from grader.sandbox.guest import Guest
+from grader.sandbox.guest import Guest, too_much_data
 from grader.sandbox.hosts import Host
 from grader.sandbox.protocol import Answer, Call, Load, Raised, Request, Step
 from grader.sandbox.watchdog import Budget, Stopped
 from grader.submission.program import Program
-from grader.submission.statement import Broken, Import, Parsed
+from grader.submission.statement import Broken, Definition, Import, Parsed
 
 _TIMEOUTS_PER_FUNCTION = 2
 _PRELOAD = "_preload"
@@ -28,6 +28,7 @@ class Sitting:
         self.load_faults: dict[Parsed, Raised | Stopped] = {}
         self.timeouts: Counter[str] = Counter()
         self._shown_answers: dict[str, dict[bytes, Answer]] = {}
+        self._received: Counter[str] = Counter()
         self._host = host
         self._data = data
         self._guest: Guest | None = None
@@ -41,11 +42,15 @@ class Sitting:
         guest = self._guest = self._guest or self._start()
         self._has_seen_secrets |= secret
         try:
-            return guest.ask(request, budget)
+            answers = guest.ask(request, budget)
+            self._received[function] += sum(len(it.value) + len(it.after) for it in answers)
+            if self._received[function] > limits.FUNCTION_REPLY_BYTES:
+                raise too_much_data()
         except Stopped as stopped:
             self.timeouts[function] += stopped.outcome == "timeout"
             self.close()
             raise
+        return answers
 
     def answer_shown(
         self, function: str, cases: list[Raw], budget: Budget, *, eager: bool = False
@@ -69,7 +74,7 @@ class Sitting:
 
     def _start(self) -> Guest:
         """A statement that takes its guest down is left out of the next try."""
-        while len(self._fatal) <= limits.SLOW_STATEMENTS:
+        while len(self._fatal) <= 2 * limits.SLOW_STATEMENTS:
             guest = self._host.start_guest(self._data)
             if all(self._load(guest, group) for group in self._groups()):
                 return guest
@@ -105,6 +110,10 @@ class Sitting:
 
     def _steps(self) -> Iterator[tuple[Parsed | None, Step, bool]]:
         for module, statement in self.program.steps:
+            # After a few hangs, stop giving loops and calls the benefit of the doubt.
+            is_essential = isinstance(statement.node, Definition | Import | ast.Assign | ast.Pass)
+            if len(self._fatal) >= limits.SLOW_STATEMENTS and not is_essential:
+                continue
             # An import inside a function happens now, where a slow one has time enough.
             for node in statement.imports if statement.is_definition else ():
                 if not isinstance((early := Parsed(statement.cell, node)).compiled, Broken):

@@ -63,7 +63,7 @@ def _folded(name: str) -> str:
 def student_frames(program: Program, raised: Raised) -> list[Place]:
     """The frames in the student's own files, with their text from our copy, not the guest's."""
     cells = program.cells
-    frames = dict.fromkeys(frame for frame in raised.frames[:100] if frame[0] in cells)
+    frames = dict.fromkeys(frame for frame in raised.frames if frame[0] in cells)
     return [cells[label].place(line) for label, line in frames]
 
 

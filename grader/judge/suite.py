@@ -29,9 +29,8 @@ _UNWANTED_PLUGINS = """
     cacheprovider debugging doctest faulthandler junitxml logging pastebin setuponly setupplan
     stepwise threadexception unittest unraisableexception
 """
-_MUTABLE = (
-    list, dict, set, bytearray, np.ndarray, np.random.Generator, np.random.RandomState, random.Random
-)  # fmt: skip
+_GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
+_MUTABLE = (list, dict, set, bytearray, np.ndarray, *_GENERATORS)
 
 
 @dataclass

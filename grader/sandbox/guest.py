@@ -36,8 +36,22 @@ class Process(Protocol):
         """Kill it, clear its folder, and return its exit code."""
 
 
-def malformed_reply() -> Stopped:
+def too_much_data() -> Stopped:
+    return Stopped("error", "returned far more data than any right answer holds")
+
+
+def _malformed_reply() -> Stopped:
     return Stopped("error", "sent the grader a reply that makes no sense")
+
+
+def _bounded(answer: Answer) -> Answer:
+    """An honest guest has cut these short already."""
+    answer.printed = answer.printed[: limits.PRINTED_CHARACTERS]
+    if raised := answer.raised:
+        raised.name, raised.nearest_builtin = raised.name[:80], raised.nearest_builtin[:80]
+        raised.message = raised.message[: limits.MESSAGE_CHARACTERS]
+        raised.frames = [(file[:1000], line) for file, line in raised.frames[: limits.FRAMES]]
+    return answer
 
 
 class _Ended(Exception):
@@ -94,7 +108,7 @@ class ProcessGuest:
                 size += len(chunk)
                 items += chunk.count(b",") + chunk.count(b"[")
                 if size > limits.REPLY_BYTES or items > limits.REPLY_ITEMS:
-                    raise Stopped("error", "returned far more data than any right answer holds")
+                    raise too_much_data()
                 self._unread += chunk
                 if b"\n" in chunk:
                     *lines, self._unread = self._unread.split(b"\n")
@@ -103,20 +117,20 @@ class ProcessGuest:
             if len(answers) < expected:
                 self._watchdog.look(budget, silent=chunk is None)
         if len(answers) > expected:
-            raise malformed_reply()
+            raise _malformed_reply()
 
     def _accept(self, line: bytearray, answers: list[Answer], budget: Budget) -> None:
         try:
             reply = _decode_reply(line)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-            raise malformed_reply() from None
+            raise _malformed_reply() from None
         # A late reply to an earlier request must not be held against this function.
         if reply.serial != self._serial:
             return
         for answer in reply.answers:
             if answer.raised and answer.raised.nearest_builtin == "MemoryError":
                 raise self._watchdog.out_of_memory()  # what it still holds would starve the rest
-            answers.append(answer)
+            answers.append(_bounded(answer))
             budget.start_call()
 
     def _last_words(self) -> str:

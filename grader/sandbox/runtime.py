@@ -33,8 +33,6 @@ from grader.sandbox.protocol import (
 )
 
 _FLUSH_SECONDS = 0.02
-_FRAMES = 40
-_MESSAGE_CHARACTERS = 1000
 _decode_envelope = msgspec.json.Decoder(Envelope).decode
 
 
@@ -171,14 +169,14 @@ def _describe(error: BaseException) -> Raised:
     ]
     builtin = next(it for it in type(error).__mro__ if getattr(builtins, it.__name__, None) is it)
     try:
-        message = wire.valid_text(str(error)[:_MESSAGE_CHARACTERS])
+        message = wire.valid_text(str(error)[: limits.MESSAGE_CHARACTERS])
     except Exception:
         message = ""
-    return Raised(type(error).__name__, builtin.__name__, message, frames[:_FRAMES])
+    return Raised(type(error).__name__, builtin.__name__, message, frames[: limits.FRAMES])
 
 
-def serve(requests: BinaryIO, replies: BinaryIO) -> None:
-    runtime = Runtime({})
+def serve(requests: BinaryIO, replies: BinaryIO, namespace: dict[str, Any] | None = None) -> None:
+    runtime = Runtime({} if namespace is None else namespace)
     for line in requests:
         envelope = _decode_envelope(line)
         eager = isinstance(envelope.request, Call) and envelope.request.eager

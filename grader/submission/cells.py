@@ -13,6 +13,7 @@ from grader.results import Place
 from grader.submission.archive import Unreadable
 
 CONFLICT_MARKER = re.compile(r"^(<{7}|>{7})( |$)|^={7}$", re.MULTILINE)
+GENERATED_CELL = "# rectify:"
 _NEWLINE = re.compile(r"\r\n?")
 _UNPARSABLE_CHARACTER = re.compile("[\0\ud800-\udfff]")
 _LINE_CHARACTERS = 200
@@ -95,10 +96,17 @@ def _notebook_code(file: str, data: bytes) -> dict[int | None, str]:
         raise Unreadable(f"{file} is damaged or cut short. Save the notebook again from Jupyter.")
     cells = [cell for part in notebook.worksheets or [notebook] for cell in part.cells or []]
     return {
-        number: "".join(cell.source or cell.input or "")
+        number: _without_payload("".join(cell.source or cell.input or ""))
         for number, cell in enumerate(cells, 1)
         if cell.cell_type == "code"
     }
+
+
+def _without_payload(text: str) -> str:
+    """The generated set-up cell carries files on very long lines, which grading has no use for."""
+    if not text.startswith(GENERATED_CELL):
+        return text
+    return "\n".join(line if len(line) <= 1000 else '""' for line in text.split("\n"))
 
 
 def _refuse_other_formats(file: str, data: bytes) -> None:

@@ -130,7 +130,7 @@ _CREATE_MODULE = Parsed(Cell("", None, "pass"), ast.parse("pass").body[0])
 
 
 def _is_setting(statement: Parsed) -> bool:
-    return bool(_GLOBAL_SETTING.match(statement.cell.lines[statement.node.lineno - 1]))
+    return bool(_GLOBAL_SETTING.match(statement.first_line))
 
 
 def _modules_in(node: Import, package: str) -> Iterator[str]:

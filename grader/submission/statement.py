@@ -3,6 +3,7 @@
 import __future__
 
 import ast
+import dis
 import marshal
 import warnings
 from collections.abc import Iterator
@@ -64,6 +65,10 @@ class Parsed:
         return isinstance(self.node, Definition)
 
     @property
+    def first_line(self) -> str:
+        return self.cell.lines[self.node.lineno - 1]
+
+    @property
     def is_stub(self) -> bool:
         return is_stub(self.node)
 
@@ -94,10 +99,23 @@ class Parsed:
     @cached_property
     def uses(self) -> frozenset[str]:
         """Every global and attribute name in it: more than it needs, never less."""
-        names = {name for code in self._codes for name in code.co_names}
-        if isinstance(self.node, ast.ClassDef):  # dataclasses do read their annotations
-            names |= {it.id for it in ast.walk(self.node) if isinstance(it, ast.Name)}
-        return frozenset(names)
+        return frozenset(name for code in self._codes for name in code.co_names) | self._annotated
+
+    @cached_property
+    def globals(self) -> frozenset[str]:
+        """The global names in it. Far slower than `uses`."""
+        instructions = (it for code in self._codes for it in dis.get_instructions(code))
+        names = (
+            it.argval for it in instructions if "GLOBAL" in it.opname or it.opname == "LOAD_NAME"
+        )
+        return frozenset(names) | self._annotated
+
+    @property
+    def _annotated(self) -> set[str]:
+        """The names in a class's annotations, which dataclasses do read."""
+        body = self.node.body if isinstance(self.node, ast.ClassDef) else []
+        nodes = (node for it in body if isinstance(it, ast.AnnAssign) for node in ast.walk(it))
+        return {it.id for it in nodes if isinstance(it, ast.Name)}
 
     @cached_property
     def imports(self) -> list[Import]:
@@ -142,7 +160,7 @@ def _does_nothing(node: ast.stmt) -> bool:
     match node:
         case ast.Raise(ast.Name(name) | ast.Call(ast.Name(name))):
             return name == "NotImplementedError"
-        case ast.Pass() | ast.Expr(ast.Constant()):
+        case ast.Pass() | ast.Expr(ast.Constant()) | ast.AnnAssign(value=None):
             return True
     return False
 

@@ -110,7 +110,7 @@ def test_a_guest_inherits_no_secret(course, monkeypatch):
         import gc
         texts = [repr(os.environ), repr(sys.argv), *sys.modules]
         texts += [it for held in gc.get_objects() for it in gc.get_referents(held) if type(it) is str]
-        raise ValueError([it for it in texts if "from-the" + "-env" in it or "test_" + "hidden" in it])
+        raise ValueError([it for it in texts if "vne-eht-morf" in it[::-1] or "neddih_tset" in it[::-1]])
     """
     with open_judge(course) as fresh:
         finding = grade(fresh, with_center(body)).exercises[0].findings[0]

@@ -93,6 +93,7 @@ SHAPES = {
     "set by a call": {"a.py": "def init():\n    global A\n    A = 0\ninit()\n" + USES.format("table - table.mean(A)")},
     "registered": {"a.py": "R = {}\ndef reg(f):\n    R[1] = f\n@reg\ndef m(t):\n    return t.mean(0)\n" + USES.format("table - R[1](table)")},
     "looked up by text": {"a.py": "def m(t):\n    return t.mean(0)\n" + USES.format("table - globals()['m'](table)")},
+    "variable named like an attribute": {"a.py": "shape = [1]\n" + "".join(f"while shape or {n}:\n    pass\n" for n in range(9)) + USES.format("table - table.sum(0) / table.shape[0]")},
     "needed statement hangs": {"a.py": "A = [0]\nwhile A:\n    pass\n" + USES.format("table - table.mean(A[0])")},
     "needed statement crashes": {"a.py": "import os\nA = [0]\nos._exit(A[0])\n" + USES.format("table - table.mean(A[0])")},
     "annotation of a missing library": {"a.py": "import torch\n" + RIGHT.replace("(table)", "(table: torch.Tensor)")},

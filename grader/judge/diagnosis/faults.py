@@ -45,7 +45,7 @@ def of_exception(raised: Raised, member: Member, reading: Reading, program: Prog
         headline = f"takes `({reading.parameters})`, which does not fit how it is called."
         hint = f"It must start `def {member.signature}:`."
         return Pattern("wrong_signature", headline, hint, reading.heading())
-    name = show.clip(raised.name, 80).replace("`", "")
+    name = raised.name.replace("`", "")
     hint = _ADVICE.get(raised.nearest_builtin, "")
     return Pattern("exception", f"raises `{name}`.", hint, frames or reading.heading())
 
