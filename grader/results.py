@@ -180,6 +180,8 @@ class Final(Struct, kw_only=True):
     max_score: float
     # The raw score on that scale: adding the adjustments to it gives `score`.
     scaled: float | None
+    # The tests' share of `max_score`, where hand-graded parts take the rest.
+    scaled_max: float | None = None
     adjustments: list[Adjustment] = []
     comment: str = ""
 

@@ -14,6 +14,7 @@ from grader.errors import UsageError
 from grader.limits import Limits
 
 T = TypeVar("T")
+_TIME_ADVICE = " Write a time as 2026-03-03T23:59:00, and quote an id that holds a dot or an @."
 
 
 class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -67,4 +68,8 @@ def _explain(path: Path, fault: str, shape: Any) -> str:
         place = place_of(path, keys[-1]) if keys else path
         return f"{place}: `{missing[1]}` is missing. Add a line `{missing[1]} = ...`."
     key = keys[-1] if keys else "a value"
-    return f"{place_of(path, key)}: correct `{key}`. {problem}."
+    # A table that checks itself is blamed as a whole, and its message names the setting.
+    if where.endswith("[...]`") and (named := re.match(r"`(\w+)`", problem)):
+        key = named[1]
+    advice = _TIME_ADVICE if "datetime" in problem else ""
+    return f"{place_of(path, key)}: correct `{key}`. {problem.rstrip('.')}.{advice}"

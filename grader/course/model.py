@@ -65,6 +65,12 @@ class Course:
 def open_course(
     named: Path | None, submission: Path | None = None, *, public: bool = False
 ) -> Course:
+    return load_course(find_course(named, submission, public=public))
+
+
+def find_course(
+    named: Path | None, submission: Path | None = None, *, public: bool = False
+) -> Path:
     """The course in `named`, or else the nearest one above the working folder.
 
     Where both editions stand side by side, `public` picks the students' one.
@@ -85,7 +91,7 @@ def open_course(
             f"The course at {folder} lies inside the submission, and its tests would run as "
             "trusted code. Name your own course with --course DIR."
         )
-    return load_course(folder)
+    return folder
 
 
 def load_course(folder: Path) -> Course:

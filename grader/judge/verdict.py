@@ -7,12 +7,12 @@ import pytest
 
 from grader.errors import GraderError
 from grader.judge.attempt import Attempt, Halt, Wrong
-from grader.judge.example import outcome_text
+from grader.judge.example import example_text
 from grader.judge.proxy import StudentError
 from grader.judge.suite import Test
+from grader.judge.transcript import transcript
 from grader.judge.trial import AUTHOR_FAULTS, Aspect
 from grader.results import Outcome
-from grader.sandbox.protocol import Answer
 
 # From the mildest to the gravest. A test takes the gravest among its parameters.
 _GRAVITY: list[Outcome] = ["passed", "not_attempted", "failed", "error", "timeout", "grader_error"]
@@ -59,11 +59,18 @@ class Verdict:
     @property
     def detail(self) -> str:
         """For staff alone: it may hold hidden inputs."""
+        calls = transcript(self.attempt.exchanges) if self.attempt else None
+        if calls is None or isinstance(self.error, Wrong):
+            return self._cause
+        return f"{example_text(calls)}\n{self._cause}".strip()
+
+    @property
+    def _cause(self) -> str:
         match self.error:
             case None:
                 return f"Earned {self.credit:.0%} of the points." if self.attempt else ""
-            case StudentError(raised=raised):
-                return getattr(outcome_text(Answer(raised=raised)), "text", "")
+            case StudentError():
+                return ""
             case Wrong() | Halt() | GraderError():
                 return str(self.error)
         frames = traceback.extract_tb(self.error.__traceback__)

@@ -34,8 +34,8 @@ class NoSandbox(UsageError):
     def __init__(self, reason: str) -> None:
         super().__init__(
             f"Student code cannot be confined on this machine: {reason}. Grade on Linux 5.13 or "
-            "later with Landlock (WSL 2, a Linux container or a CI runner will do), or pass "
-            "--no-sandbox to run the code with all your own rights."
+            "later with Landlock (WSL 2, a Linux container or a CI runner will do). "
+            "`grade` and `batch` also take --no-sandbox, which runs it with all your own rights."
         )
 
 
@@ -117,15 +117,15 @@ class Sandbox:
     def start_guest(self, data: Path | None) -> Guest:
         ours, theirs = socket.socketpair()
         with theirs:
-            pid, scratch = self.tell_nursery(b"fork", theirs.fileno())
-        process = _Forked(self, ours, pid, scratch)
+            pid, scratch = self._tell_nursery(b"fork", theirs.fileno())
+        process = Forked(ours, pid, scratch, lambda: int(self._tell_nursery(b"%d" % pid)))
         if not ours.recv(1):
             process.end()
             raise GraderError("A guest could not confine itself, so no student code was run.")
         ours.settimeout(TICK)
         return ProcessGuest(process, self._settings.limits, data)
 
-    def tell_nursery(self, message: bytes, *descriptors: int) -> Any:
+    def _tell_nursery(self, message: bytes, *descriptors: int) -> Any:
         with suppress(OSError):
             socket.send_fds(self._control, [message], descriptors)
             if reply := self._control.recv(_CHUNK):
@@ -137,9 +137,13 @@ class Sandbox:
         self._nursery.wait()
 
 
-class _Forked:
-    def __init__(self, sandbox: Sandbox, channel: socket.socket, pid: int, scratch: str) -> None:
-        self._sandbox = sandbox
+class Forked:
+    """A process at the other end of a socket. `end` kills it and gives its exit code."""
+
+    def __init__(
+        self, channel: socket.socket, pid: int, scratch: str, end: Callable[[], int]
+    ) -> None:
+        self._end = end
         self._channel = channel
         self.pid = pid
         self.scratch = scratch
@@ -160,7 +164,7 @@ class _Forked:
 
     def end(self) -> int:
         with self._channel:
-            return int(self._sandbox.tell_nursery(b"%d" % self.pid))
+            return self._end()
 
 
 class PlainChildren:

@@ -52,7 +52,12 @@ class Terms(Struct, frozen=True, kw_only=True):
         excuse = "You are excused from this assignment." if self.excused else ""
         comment = f"{excuse} {self.comment}".strip()
         return Final(
-            score=running, max_score=total, scaled=scaled, adjustments=steps, comment=comment
+            score=running,
+            max_score=total,
+            scaled=scaled,
+            scaled_max=total - by_hand if by_hand else None,
+            adjustments=steps,
+            comment=comment,
         )
 
     def _steps(self, scaled: float, total: float) -> list[Adjustment]:

@@ -12,10 +12,10 @@ from grader.judge.diagnosis.figures import figure_for
 from grader.judge.diagnosis.mistakes import Matcher, Observation
 from grader.judge.diagnosis.patterns import Pattern, recognise, returned_nothing
 from grader.judge.diagnosis.reading import Reading
-from grader.judge.diagnosis.transcript import NO_RESULT, transcript
 from grader.judge.example import example_of
 from grader.judge.proxy import StudentError
 from grader.judge.sitting import Sitting
+from grader.judge.transcript import NO_RESULT, transcript
 from grader.judge.trial import Aspect, Trial, authors_message, write_call
 from grader.judge.verdict import Run
 from grader.results import Example, Finding, Place

@@ -1,4 +1,4 @@
-"""The calls that a hand-written public test made, as an example."""
+"""The calls that a hand-written test made, as an example."""
 
 from grader.judge import show
 from grader.judge.attempt import Exchange
