@@ -1,4 +1,4 @@
-"""A real Chromium for tests of pages: `from browser import chromium, visit  # noqa: F401`."""
+"""A real Chromium for tests of pages: `from browser import chromium, visit`."""
 
 import shutil
 from dataclasses import dataclass, field

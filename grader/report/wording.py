@@ -99,15 +99,24 @@ def progress(exercise: ExerciseResult) -> str:
     return f"{passed} of {count(len(exercise.tests), 'test')} passed"
 
 
-def points(test: TestResult) -> str:
+def _points(test: TestResult) -> str:
     return score(test.score, test.max_score) if test.max_score else "guidance"
 
 
-def own_hint(test: TestResult, exercise: ExerciseResult) -> str:
-    """A failed test's hint, unless a finding already gives it."""
+def _own_hint(test: TestResult, exercise: ExerciseResult) -> str:
+    """A failed test's hint, unless it repeats a finding or would distract from the known cause."""
     if test.outcome in ("passed", "not_attempted", "grader_error"):
         return ""
-    return "" if any(finding.hint == test.hint for finding in exercise.findings) else test.hint
+    return "" if any(_covers(finding, test) for finding in exercise.findings) else test.hint
+
+
+def _covers(finding: Finding, test: TestResult) -> bool:
+    return (
+        finding.hint == test.hint
+        or test.function in finding.also_breaks
+        or (test.mistake is not None and test.mistake == finding.mistake)
+        or (finding.pattern is not None and test.function == finding.function)
+    )
 
 
 class TestRow(NamedTuple):
@@ -123,13 +132,15 @@ def test_rows(exercise: ExerciseResult) -> Iterable[tuple[str, list[TestRow]]]:
     rows: dict[str, list[TestRow]] = {}
     for test in exercise.tests:
         symbol, outcome = SYMBOLS[test.outcome], OUTCOMES[test.outcome]
-        row = TestRow(test, symbol, outcome, points(test), own_hint(test, exercise))
+        row = TestRow(test, symbol, outcome, _points(test), _own_hint(test, exercise))
         rows.setdefault(test.function, []).append(row)
     return rows.items()
 
 
 def with_new_notes(result: Result) -> Iterator[tuple[ExerciseResult, list[Note]]]:
     """Each exercise, with those of its notes that no earlier one from the same file has."""
+    if result.problem:  # no test ran, and a list of them all would bury the reason
+        return
     said: set[tuple[str | None, str, str]] = set()
     for exercise in result.exercises:
         notes = {(exercise.file, note.text, str(note.place)): note for note in exercise.notes}

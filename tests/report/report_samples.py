@@ -147,7 +147,10 @@ GRADED = Graded(
     FULL,
     StaffNotes(
         [Failure("relu", "test_negatives", "failed", "relu([-731]) gave [731]", "saw -731")],
-        {"relu.ipynb": "def relu(x):\n    return np.abs(x)  # <all> of it\n"},
+        {
+            "cells.ipynb": "# cell 1",
+            "relu.py": "def relu(x):\n    return np.abs(x)  # <all> of it\n",
+        },
     ),
 )
 

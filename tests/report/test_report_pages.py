@@ -1,8 +1,8 @@
 import re
 
-import msgspec
 import pytest
 from browser import PHONE, chromium, visit
+from msgspec.structs import replace
 from report_samples import (
     BROKEN,
     DONE,
@@ -11,6 +11,8 @@ from report_samples import (
     FULL_SAYS,
     GRADED,
     UNTOUCHED,
+    exercise,
+    outcome,
     result,
     tainted,
     with_finding,
@@ -131,10 +133,28 @@ def test_a_hint_is_given_once_and_only_for_a_failure():
 
 def test_a_problem_and_a_practice_score_are_said_plainly():
     assert "could not be read.</b> It is empty." in render_report(result(problem="It is empty."))
-    assert "not your grade" in render_report(msgspec.structs.replace(FULL, public_only=True))
+    assert "not your grade" in render_report(replace(FULL, public_only=True))
     assert "not your grade" not in render_report(FULL)
 
 
 def test_the_staff_view_shows_findings_that_the_student_does_not_get():
     graded = Graded(result(DONE), StaffNotes(findings={"sizes": [FINDING]}))
     assert FINDING.hint in render_staff(graded)
+
+
+@pytest.mark.parametrize(
+    ("function", "mistake", "pattern", "is_given"),
+    [
+        ("relu", "absolute_value", None, False),
+        ("relu", None, "transposed", False),
+        ("feature_map", None, None, False),
+        ("relu", None, None, True),
+        ("relu_grad", None, "transposed", True),
+    ],
+)
+def test_a_tests_hint_gives_way_to_the_finding_that_explains_it(
+    function, mistake, pattern, is_given
+):
+    test = replace(outcome("t", "failed", function=function, hint="Elsewhere?"), mistake=mistake)
+    graded = result(exercise("relu", test, findings=[replace(FINDING, pattern=pattern)]))
+    assert ("Elsewhere?" in render_report(graded)) == is_given

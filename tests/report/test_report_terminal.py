@@ -110,3 +110,12 @@ def test_a_note_is_given_once_for_each_file():
 def test_a_headline_names_its_function_once():
     assert "relu: You flipped" in printed(print_result, FULL)
     assert "\n  `relu` is slow." in printed(print_result, with_finding(headline="`relu` is slow."))
+
+
+@pytest.mark.parametrize("view", [print_result, print_progress])
+def test_an_unreadable_submission_gets_the_reason_and_no_list_of_tests(view):
+    graded = result(FITTING, problem="It is empty.")
+    assert (
+        printed(view, graded) == "Your submission could not be read. It is empty.\nScore: 0 / 2\n"
+    )
+    assert "Meets the corners" not in render_report(graded)

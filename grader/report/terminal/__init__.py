@@ -20,6 +20,9 @@ def print_result(result: Result, console: Console) -> None:
 def print_progress(result: Result, console: Console) -> None:
     """Print a line per exercise, then the next thing to fix."""
     page = Page(console)
+    if result.problem:
+        _summary(page, result)
+        return
     done = [exercise for exercise in result.exercises if wording.standing(exercise) == "passed"]
     page.say(page.text(result.course, "bold"))
     page.gap()
