@@ -99,11 +99,11 @@ def progress(exercise: ExerciseResult) -> str:
     return f"{passed} of {count(len(exercise.tests), 'test')} passed"
 
 
-def _points(test: TestResult) -> str:
+def points(test: TestResult) -> str:
     return score(test.score, test.max_score) if test.max_score else "guidance"
 
 
-def _own_hint(test: TestResult, exercise: ExerciseResult) -> str:
+def own_hint(test: TestResult, exercise: ExerciseResult) -> str:
     """A failed test's hint, unless it repeats a finding or would distract from the known cause."""
     if test.outcome in ("passed", "not_attempted", "grader_error"):
         return ""
@@ -132,7 +132,7 @@ def test_rows(exercise: ExerciseResult) -> Iterable[tuple[str, list[TestRow]]]:
     rows: dict[str, list[TestRow]] = {}
     for test in exercise.tests:
         symbol, outcome = SYMBOLS[test.outcome], OUTCOMES[test.outcome]
-        row = TestRow(test, symbol, outcome, _points(test), _own_hint(test, exercise))
+        row = TestRow(test, symbol, outcome, points(test), own_hint(test, exercise))
         rows.setdefault(test.function, []).append(row)
     return rows.items()
 
