@@ -15,7 +15,7 @@ from grader.classroom.basis import CourseFiles, basis_of
 from grader.classroom.crew import LocalPool
 from grader.classroom.downloads import Download, Entry, read_class
 from grader.classroom.gradebook import Register
-from grader.classroom.jobs import Job, Output, Pool, Setup, WorkerLost
+from grader.classroom.jobs import Output, Pool, Setup
 from grader.classroom.output import OutputFolder
 from grader.classroom.regrading import Case, Regrader, complete
 from grader.classroom.summary import Summary
@@ -117,11 +117,8 @@ def _work_through(cases: Iterable[Case], pool: Pool) -> Iterator[tuple[Case, Out
     running: dict[str, Case] = {}
 
     def collect() -> tuple[Case, Output]:
-        while True:
-            student, reply = pool.next_finished()
-            if isinstance(reply, Output):
-                return running.pop(student), reply
-            pool.submit(_as_failed(running[student], reply))
+        output = pool.next_finished()
+        return running.pop(output.student), output
 
     for case in cases:
         if case.job is None:
@@ -133,18 +130,6 @@ def _work_through(cases: Iterable[Case], pool: Pool) -> Iterator[tuple[Case, Out
             yield collect()
     while running:
         yield collect()
-
-
-def _as_failed(case: Case, loss: WorkerLost) -> Job:
-    """A job that records grader errors: for the stale exercises or, failing that too, for all."""
-    job = case.job
-    assert job
-    if job.fault and not job.stored:
-        raise GraderError(f"Workers keep failing, whatever they grade. {loss}")
-    if job.fault or not job.stale:
-        job = replace(job, stale=list(case.record.exercises), stored=b"")
-    case.job = replace(job, fault=str(loss))
-    return case.job
 
 
 def _pool(batch: Batch, folder: OutputFolder) -> AbstractContextManager[Pool]:

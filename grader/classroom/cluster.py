@@ -4,21 +4,24 @@ The course travels as bytes, so no file system is shared. A judge never runs ins
 process, which outlives the batch and would keep the course's modules.
 """
 
+import asyncio
 import sys
 import time
 import uuid
 from collections.abc import Iterator
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from distributed import Client, KilledWorker
+from distributed import Client, KilledWorker, Security
+from distributed.comm.core import connect as open_comm
+from msgspec.structs import replace
 
 from grader.classroom.basis import grading_code
 from grader.classroom.crew import Crew
-from grader.classroom.jobs import Job, Output, Setup, WorkerLost
+from grader.classroom.jobs import Job, Output, Setup
 from grader.errors import GraderError, UsageError
 
 CONNECT_SECONDS = 10
@@ -33,8 +36,9 @@ _crews: dict[str, Crew] = {}
 @contextmanager
 def connect(address: str, setup: Setup) -> Iterator["ClusterPool"]:
     try:
+        asyncio.run(_knock(address))
         client: Any = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
-    except (OSError, ValueError) as fault:
+    except (OSError, ValueError, TypeError, RuntimeError) as fault:
         raise UsageError(f"Cannot reach a Dask scheduler at {address}: {fault}") from None
     batch = uuid.uuid4().hex
     with client:
@@ -45,6 +49,12 @@ def connect(address: str, setup: Setup) -> Iterator["ClusterPool"]:
                 client.run(_disband, batch, on_error="ignore")
 
 
+async def _knock(address: str) -> None:
+    """A `Client` that failed to connect would hold up the exit, and then print a traceback."""
+    security = Security().get_connection_args("client")  # type: ignore[no-untyped-call]
+    await (await open_comm(address, CONNECT_SECONDS, **security)).close()  # type: ignore[no-untyped-call]
+
+
 class ClusterPool:
     def __init__(self, client: Any, batch: str, setup: Setup) -> None:
         self._client = client
@@ -53,22 +63,34 @@ class ClusterPool:
         # As a task's result it goes to each worker once, and is made again if its holder dies.
         self._setup = client.submit(_hold, setup, key=f"course-{batch}")
         self._executor = client.get_executor(pure=False)
-        self._finished: SimpleQueue[tuple[str, Future[Output | WorkerLost]]] = SimpleQueue()
+        self._finished: SimpleQueue[tuple[Job, Future[Output]]] = SimpleQueue()
         self._counted = self._staffed = time.monotonic()
         self._count_threads()
 
     def submit(self, job: Job) -> None:
-        student = job.submission.student
         future = self._executor.submit(_grade, self._batch, self._setup, self._software, job)
-        future.add_done_callback(lambda done: self._finished.put((student, done)))
+        future.add_done_callback(lambda done: self._finished.put((job, done)))
 
-    def next_finished(self) -> tuple[str, Output | WorkerLost]:
+    def next_finished(self) -> Output:
         while True:
             if time.monotonic() - self._counted > _RECOUNT_SECONDS:
                 self._count_threads()
             with suppress(Empty):
-                student, future = self._finished.get(timeout=_RECOUNT_SECONDS)
-                return student, _reply(future)
+                job, future = self._finished.get(timeout=_RECOUNT_SECONDS)
+                if output := self._output(job, future):
+                    return output
+
+    def _output(self, job: Job, future: Future[Output]) -> Output | None:
+        try:
+            return future.result()
+        except (UsageError, GraderError):
+            raise
+        except Exception as fault:
+            if job.fault or not isinstance(fault, KilledWorker):
+                raise _lost(fault) from None
+            # Dask has already tried it on several workers.
+            self.submit(replace(job, fault=str(fault)))
+            return None
 
     def _count_threads(self) -> None:
         """Workers may come and go while the batch runs."""
@@ -85,17 +107,6 @@ class ClusterPool:
                 f"The cluster has had no worker for {WORKERLESS_SECONDS} seconds. "
                 "Start one with `dask worker ADDRESS`, then run this again to resume."
             )
-
-
-def _reply(future: Future[Output | WorkerLost]) -> Output | WorkerLost:
-    try:
-        return future.result()
-    except KilledWorker as fault:
-        return WorkerLost(str(fault))
-    except (UsageError, GraderError):
-        raise
-    except (CancelledError, Exception) as fault:
-        raise _lost(fault) from None
 
 
 def _lost(fault: BaseException) -> GraderError:
@@ -119,7 +130,7 @@ def _hold(setup: Setup) -> Setup:
     return setup
 
 
-def _grade(batch: str, setup: Setup, software: dict[str, str], job: Job) -> Output | WorkerLost:
+def _grade(batch: str, setup: Setup, software: dict[str, str], job: Job) -> Output:
     if batch not in _crews:
         for name, here in _software().items():
             if here != software[name]:

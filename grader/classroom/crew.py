@@ -13,7 +13,10 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Self
 
-from grader.classroom.jobs import Job, Output, Setup, WorkerLost
+from msgspec.structs import replace
+
+from grader.classroom.jobs import Job, Output, Setup
+from grader.errors import GraderError, UsageError
 
 ATTEMPTS = 3
 
@@ -38,15 +41,15 @@ class _Worker:
             with suppress(OSError):
                 os.sched_setaffinity(self._process.pid, {core})
 
-    def ask(self, job: Job) -> Output | Exception:
+    def ask(self, job: Job) -> Output | UsageError | GraderError:
         try:
             self._requests.write(self._unsent + pickle.dumps(job))
             self._requests.flush()
             self._unsent = b""
-            reply: Output | Exception = pickle.load(self._replies)
+            reply: Output | UsageError | GraderError = pickle.load(self._replies)
         except (OSError, EOFError, ValueError, pickle.UnpicklingError):
             self.dismiss()
-            return WorkerLost(f"The worker process ended with status {self._process.wait()}.")
+            return GraderError(f"The worker process ended with status {self._process.wait()}.")
         return reply
 
     def dismiss(self) -> None:
@@ -69,18 +72,18 @@ class Crew:
         self._lock = threading.Lock()
         self._closed = False
 
-    def run(self, job: Job) -> Output | WorkerLost:
+    def run(self, job: Job) -> Output:
         for _ in range(ATTEMPTS):
-            worker = self._hire()
-            reply = worker.ask(job)
+            reply = self._ask(job)
             if isinstance(reply, Output):
-                self._idle.append(worker)
                 return reply
-            self._retire(worker)
-            if not isinstance(reply, WorkerLost):
-                raise reply
-        assert isinstance(reply, WorkerLost)
-        return reply
+        # Record a grader error: for the stale exercises or, if rendering is what fails, for all.
+        failed = replace(job, fault=str(reply))
+        for resort in (failed, replace(failed, stale=self._setup.exercises, stored=b"")):
+            reply = self._ask(resort)
+            if isinstance(reply, Output):
+                return reply
+        raise GraderError(f"Workers keep failing, whatever they grade. {reply}")
 
     def close(self) -> None:
         with self._lock:
@@ -91,10 +94,21 @@ class Crew:
         for worker in workers:
             worker.wait()
 
+    def _ask(self, job: Job) -> Output | GraderError:
+        worker = self._hire()
+        reply = worker.ask(job)
+        if isinstance(reply, Output):
+            self._idle.append(worker)
+            return reply
+        self._retire(worker)
+        if isinstance(reply, UsageError):
+            raise reply
+        return reply
+
     def _hire(self) -> _Worker:
         with self._lock:
             if self._closed:
-                raise WorkerLost("The batch has ended.")
+                raise GraderError("The batch has ended.")
             if self._idle:
                 return self._idle.pop()
             worker = _Worker(self._setup, self._free_cores.pop() if self._free_cores else None)
@@ -117,7 +131,7 @@ class LocalPool:
         # to spare, two batches would crowd onto the same ones.
         self._crew = Crew(setup, cores if size == len(cores) else ())
         self._threads = ThreadPoolExecutor(size)
-        self._finished: SimpleQueue[tuple[str, Future[Output | WorkerLost]]] = SimpleQueue()
+        self._finished: SimpleQueue[Future[Output]] = SimpleQueue()
         self.capacity = 3 * size
 
     def __enter__(self) -> Self:
@@ -128,13 +142,10 @@ class LocalPool:
         self._threads.shutdown(cancel_futures=True)
 
     def submit(self, job: Job) -> None:
-        student = job.submission.student
-        future = self._threads.submit(self._crew.run, job)
-        future.add_done_callback(lambda done: self._finished.put((student, done)))
+        self._threads.submit(self._crew.run, job).add_done_callback(self._finished.put)
 
-    def next_finished(self) -> tuple[str, Output | WorkerLost]:
-        student, future = self._finished.get()
-        return student, future.result()
+    def next_finished(self) -> Output:
+        return self._finished.get().result()
 
 
 def _cores() -> Sequence[int]:

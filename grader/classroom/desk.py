@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from grader.classroom.handouts import handouts
-from grader.classroom.jobs import Job, Output, Setup, WorkerLost
+from grader.classroom.jobs import Job, Output, Setup
 from grader.course.model import load_course
-from grader.errors import GraderError
 from grader.report.files import compact_json, page_bytes
 from grader.report.html import render_staff
 from grader.results import Failure, Graded, Result, StaffNotes, total
@@ -32,9 +31,9 @@ class Desk(ExitStack):
         result = graded.result
         result.final = job.terms.final(result.score, result.max_score)
         if not self._setup.pages:
-            return Output(compact_json(graded))
+            return Output(result.student, compact_json(graded))
         files = handouts(job.submission, result, annotate=self._setup.annotate)
-        return Output(compact_json(graded), files, page_bytes(render_staff(graded)))
+        return Output(result.student, compact_json(graded), files, page_bytes(render_staff(graded)))
 
     def _bring_up_to_date(self, job: Job) -> Graded:
         if not job.stored:
@@ -43,15 +42,11 @@ class Desk(ExitStack):
         return _merge(stored, self._grade(job)) if job.stale else stored
 
     def _grade(self, job: Job) -> Graded:
-        judge = self._judge
-        if job.fault:
-            # Work that cannot be read runs no code, yet its result lists every test.
-            blank = Submission(job.submission.student, problem="Not graded.")
-            return _as_grader_error(judge.grade(blank, only=job.stale).result, job.fault)
-        try:
-            return judge.grade(job.submission, only=job.stale)
-        except GraderError as fault:  # it did start, so another may well succeed
-            raise WorkerLost(str(fault)) from None
+        if not job.fault:
+            return self._judge.grade(job.submission, only=job.stale)
+        # Work that cannot be read runs no code, yet its result lists every test.
+        blank = Submission(job.submission.student, problem="Not graded.")
+        return _as_grader_error(self._judge.grade(blank, only=job.stale).result, job.fault)
 
     @cached_property
     def _judge(self) -> "Judge":

@@ -36,15 +36,12 @@ class Job(Struct, frozen=True, kw_only=True):
 
 
 class Output(Struct, frozen=True):
+    student: str
     # A `Graded` as JSON.
     graded: bytes
     # By name, in the order to write them.
     student_files: dict[str, bytes] = {}
     staff_page: bytes = b""
-
-
-class WorkerLost(Exception):
-    """A job's worker died, and so did each of its replacements."""
 
 
 class Pool(Protocol):
@@ -55,5 +52,5 @@ class Pool(Protocol):
 
     def submit(self, job: Job) -> None: ...
 
-    def next_finished(self) -> tuple[str, Output | WorkerLost]:
-        """Waits for a job to end, and names its student. Raises if no job can succeed."""
+    def next_finished(self) -> Output:
+        """Waits for any job to end. Raises if no job can succeed."""

@@ -12,7 +12,7 @@ from queue import Empty, SimpleQueue
 from typing import BinaryIO
 
 from grader.classroom.desk import Desk
-from grader.classroom.jobs import Job, Setup, WorkerLost
+from grader.classroom.jobs import Job, Output, Setup
 from grader.errors import GraderError, UsageError
 
 # A cluster's worker outlives a batch that was killed, and must not keep its course for ever.
@@ -50,13 +50,13 @@ def _receive(requests: BinaryIO, jobs: SimpleQueue[Job | None]) -> None:
     os._exit(1)
 
 
-def _reply(desk: Desk, job: Job) -> object:
+def _reply(desk: Desk, job: Job) -> Output | UsageError | GraderError:
     try:
         return desk.work(job)
-    except (UsageError, GraderError, WorkerLost) as fault:
+    except (UsageError, GraderError) as fault:
         return fault
     except Exception:
-        return WorkerLost(traceback.format_exc())
+        return GraderError(traceback.format_exc())
 
 
 if __name__ == "__main__":

@@ -1,0 +1,157 @@
+import shutil
+
+import pytest
+from batchkit import SEED, School
+
+from grader.classroom.basis import basis_of
+from grader.course.model import load_course
+
+
+@pytest.fixture(scope="module")
+def first_run(tmp_path_factory):
+    school = School(tmp_path_factory.mktemp("first"))
+    school.submit("ada")
+    school.submit("bo", double="x * x")
+    school.submit("cy", negate="-abs(x)")
+    school.write("class/di/essay.docx", "not code")
+    school.said = school.run()
+    return school
+
+
+@pytest.fixture
+def school(first_run, tmp_path):
+    """A copy of the graded class, whose tests still signal in the first run's folder."""
+    school = School(tmp_path)
+    shutil.copytree(first_run.folder, tmp_path, dirs_exist_ok=True)
+    school.signals = first_run.signals
+    school.judge_started()
+    return school
+
+
+def test_first_run_grades_everyone(first_run):
+    assert first_run.grades() == {
+        "ada": {"score": "5", "max_score": "5", "double": "3", "negate": "2"},
+        "bo": {"score": "2", "max_score": "5", "double": "0", "negate": "2"},
+        "cy": {"score": "5", "max_score": "5", "double": "3", "negate": "2"},
+        "di": {"score": "0", "max_score": "5", "double": "0", "negate": "0"},
+    }
+    assert "di: The submission holds no .py or .ipynb file" in first_run.said
+    assert set(first_run.files("students/bo")) == {"report.html", "result.json"}
+
+
+def test_only_staff_see_hidden_inputs_and_nobody_the_seed(first_run):
+    assert b"1975308" in first_run.files()["staff/students/bo.html"]
+    assert not any(b"1975308" in data for data in first_run.files("students").values())
+    assert not any(SEED.encode() in data for data in first_run.files().values())
+
+
+def test_unchanged_class_starts_no_judge(school, first_run):
+    assert "0 graded, 4 unchanged" in school.run()
+    assert not school.judge_started()
+    assert school.files("students") == first_run.files("students")
+    assert school.files()["index.html"] == first_run.files()["index.html"]
+
+
+def test_dry_run_previews_what_a_resubmission_then_changes(school):
+    school.submit("bo")
+    before = school.files()
+    preview = school.run("--dry-run")
+    assert school.files() == before
+    for said in (preview, school.run()):
+        assert "1 graded, 3 unchanged" in said
+        assert "bo gained 3, from 2 to 5" in said
+        assert "+2 double: Doubles any number" in said
+    assert school.scores()["bo"] == "5"
+    assert b"bo,double,Doubles any number,0,2" in school.files()["staff/changes.csv"]
+
+
+def test_changed_exercise_gives_the_results_of_a_fresh_run(school):
+    school.test_negate("positive", -5)
+    said = school.run()
+    assert "4 because exercise negate changed" in said
+    assert "double" not in said
+    assert "cy lost 2, from 5 to 3" in said
+    merged = school.files("students")
+    school.out = school.folder / "fresh"
+    school.run()
+    assert school.files("students") == merged
+
+
+def test_override_renders_again_without_grading(school):
+    school.write("out/overrides.csv", "student,score,comment\nbo,4,Well argued\n")
+    said = school.run()
+    assert not school.judge_started()
+    assert "bo gained 2, from 2 to 4" in said
+    assert school.grades()["bo"].items() >= {"score": "2", "final_score": "4"}.items()
+    assert b"Well argued" in school.files()["students/bo/report.html"]
+
+
+def test_damaged_files_are_made_again(school, first_run):
+    school.write("out/students/ada/report.html", "")
+    (school.out / "students/bo/result.json").unlink()
+    school.write("out/staff/records/cy.json", '{"submis')
+    assert "1 graded, 1 unchanged, 2 with only a new report" in school.run()
+    assert school.files("students") == first_run.files("students")
+
+
+def test_absent_student_is_set_aside_and_can_return(school):
+    (school.students / "bo").rename(school.folder / "bo")
+    assert "bo: No longer in the input" in school.run()
+    assert set(school.scores()) == {"ada", "cy", "di"}
+    assert not (school.out / "students/bo").exists()
+    assert (school.out / "staff/former/bo/result.json").exists()
+    (school.folder / "bo").rename(school.students / "bo")
+    school.run()
+    assert school.result("bo")["score"] == 2
+    assert not school.judge_started()
+
+
+def test_output_inside_the_class_is_no_student(school):
+    school.out = school.out.rename(school.students / "results")
+    assert "4 students: 0 graded, 4 unchanged" in school.run()
+
+
+def test_grader_error_is_blank_and_never_stored(school):
+    school.write("solutions/negate/negate.py", '"""Negating"""\ndef negate(x):\n    return x\n')
+    assert "Grader error in `negate`" in school.run(status=3)
+    assert school.grades()["ada"] == {"score": "", "max_score": "5", "double": "3", "negate": ""}
+    assert "because exercise negate had a grader error" in school.run(status=3)
+
+
+def test_strangers_grades_are_not_overwritten(tmp_path):
+    school = School(tmp_path)
+    school.submit("ada")
+    school.write("out/grades.csv", "the registrar's")
+    assert "would be overwritten" in school.run(status=2)
+    assert school.files() == {"grades.csv": b"the registrar's"}
+
+
+def changed_by(school, edit):
+    def basis():
+        course = load_course(school.course)
+        found = basis_of(course, course.select(), sandbox=True, outside=[])
+        return found.shared | found.exercises
+
+    before = basis()
+    edit()
+    return {name for name, digest in basis().items() if digest != before[name]}
+
+
+def test_each_cause_of_regrading_is_told_apart(tmp_path, monkeypatch):
+    school = School(tmp_path)
+
+    def writing(name, text="changed = 1"):
+        return changed_by(school, lambda: school.write(name, text))
+
+    assert changed_by(school, lambda: monkeypatch.setenv("GRADER_SEED", "x")) == {"the seed"}
+    assert changed_by(school, lambda: school.configure("[limits]\nseconds = 2")) == {"the limits"}
+    assert writing("solutions/double/data/table.csv") == {"double"}
+    assert writing("solutions/public_helpers.py") == {"double", "negate"}
+    assert writing("solutions/notes.md") == set()
+    assert writing("solutions/double/__pycache__/double.pyc") == set()
+    writing("solutions/negate/test_public.py", "from ..double.test_public import numbers")
+    assert writing("solutions/double/test_public.py") == {"double", "negate"}
+    writing("solutions/double/test_public.py", "open(Path(__file__).parents[1] / 'notes.md')")
+    assert writing("solutions/notes.md", "more") == {"double", "negate"}
+    monkeypatch.syspath_prepend(tmp_path)
+    assert writing("scipy-99.dist-info/METADATA") == {"Python or a library"}
