@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from grader.authoring.console import counted, say, shown
-from grader.authoring.edition import Files, exercise_files, require_full, shared_files
+from grader.authoring.drift import keeping_recordings
+from grader.authoring.edition import exercise_files, notebooks, require_full, shared_files
+from grader.authoring.generated import Files
 from grader.authoring.mirror import Mirror
 from grader.course.exercise import Exercise
 from grader.course.model import FULL_FOLDER, PUBLIC_FOLDER, Course
@@ -33,9 +35,10 @@ def public_folder(course: Course) -> Path:
 
 def mirror_of(course: Course, exercises: Sequence[Exercise], files: Files) -> Mirror:
     """`exercises/`, as far as these exercises and their `files` concern it."""
-    shared = shared_files(course, course.select())
+    folder = public_folder(course)
+    files = keeping_recordings(files, folder) | shared_files(course, course.select())
     others = frozenset(course.exercises) - {it.id for it in exercises}
-    return Mirror(public_folder(course), shared | files, spared=others)
+    return Mirror(folder, files | notebooks(course, exercises, files), spared=others)
 
 
 def publish(mirror: Mirror, *, overwrite: bool) -> None:

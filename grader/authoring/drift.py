@@ -1,11 +1,14 @@
 """Whether a recording on disk still holds, though it was made on another machine."""
 
+from pathlib import Path
 from typing import Any
 
 import msgspec
 from msgspec import Raw
 from msgspec.structs import replace
 
+from grader.authoring.generated import Files, Generated, digest, plain
+from grader.authoring.manifest import Manifest
 from grader.course.recording import Behaviour, Recording, Stream
 from grader.judge.compare import Tolerance, difference
 from grader.judge.trial import read_value
@@ -13,7 +16,19 @@ from grader.judge.trial import read_value
 _ROUNDING = Tolerance(rtol=1e-9, atol=1e-12)
 
 
-def still_holds(old: bytes, new: bytes, *, same_sources: bool) -> bool:
+def keeping_recordings(files: Files, folder: Path) -> Files:
+    """The files, but with each recording in the folder that is as good as the new one."""
+    manifest, kept = Manifest.of(folder), {}
+    for name, file in files.items():
+        if file.basis and (folder / name).is_file():
+            old = plain((folder / name).read_bytes())
+            entered = manifest.files.get(name), manifest.bases.get(name)
+            if _still_holds(old, file.content, same_sources=entered == (digest(old), file.basis)):
+                kept[name] = Generated(old, file.source, file.basis)
+    return files | kept
+
+
+def _still_holds(old: bytes, new: bytes, *, same_sources: bool) -> bool:
     """From the same sources, other outputs only mean another processor or another numpy."""
     try:
         before, now = (msgspec.json.decode(it, type=Recording) for it in (old, new))

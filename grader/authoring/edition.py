@@ -1,14 +1,13 @@
 """The students' edition of a course, as files in memory. This is the allow-list of what ships."""
 
-import hashlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import tomlkit
 
+from grader.authoring.generated import Files, Generated, below, digest, plain
 from grader.authoring.notebook import notebook_text
 from grader.authoring.stub import Stub
 from grader.course import recording
@@ -17,21 +16,10 @@ from grader.course.model import CONFIG_NAME, Course
 from grader.errors import UsageError
 from grader.judge.examiner import Examiner
 from grader.limits import Limits
+from grader.student.cells import setup_cell
 
 _COPIED = ("test_public.py", "hints.toml", "public_*.py", "data/**/*", "figures/**/*")
 _CLUTTER = ("__pycache__", "Thumbs.db", "desktop.ini")
-
-
-@dataclass(frozen=True)
-class Generated:
-    content: bytes
-    source: Path
-    # For a recording: a digest of the files that it was made from.
-    basis: str = ""
-
-
-# By path, with forward slashes, from the folder that holds them.
-Files = dict[str, Generated]
 
 
 def require_full(course: Course) -> None:
@@ -49,35 +37,32 @@ def shared_files(course: Course, exercises: Sequence[Exercise]) -> Files:
 
 
 def copied_files(exercise: Exercise) -> Files:
-    return {f"{exercise.id}/{name}": it for name, it in _copies(exercise.folder, _COPIED).items()}
+    return below(exercise.id, _copies(exercise.folder, _COPIED))
 
 
 def exercise_files(examiner: Examiner) -> Files:
+    """All but the notebook, which carries the others."""
     exercise = examiner.exercise
-    stub = Stub(exercise.source)
-    recorded = msgspec.json.encode(examiner.record(stub.text)) + b"\n"
+    stub = Stub(exercise.source).text
+    recorded = msgspec.json.encode(examiner.record(stub)) + b"\n"
     files = {
-        f"{exercise.id}.py": Generated(stub.text.encode(), exercise.module),
-        f"{exercise.id}.ipynb": Generated(notebook_text(exercise, stub).encode(), exercise.module),
+        exercise.module.name: Generated(stub.encode(), exercise.module),
         recording.FILE_NAME: Generated(recorded, exercise.folder, _basis(exercise)),
     }
-    return copied_files(exercise) | {f"{exercise.id}/{name}": it for name, it in files.items()}
+    return copied_files(exercise) | below(exercise.id, files)
 
 
-def write_into(folder: Path, files: Files) -> None:
-    """For a folder of our own, where there is nothing to lose."""
-    for name, file in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(file.content)
-
-
-def digest(content: bytes) -> str:
-    """Blind to what editors and Git change unasked."""
-    return hashlib.sha256(_plain(content)).hexdigest()[:16]
-
-
-def _plain(content: bytes) -> bytes:
-    return content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
+def notebooks(
+    course: Course, exercises: Sequence[Exercise], files: Files, wheel: Path | None = None
+) -> Files:
+    made = {}
+    for exercise in exercises:
+        # Its own course.toml, or adding an exercise would change every notebook.
+        edition = files | shared_files(course, [exercise])
+        carried = {name: plain(it.content) for name, it in edition.items()}
+        text = notebook_text(exercise, setup_cell(exercise.id, carried, wheel))
+        made[f"{exercise.id}/{exercise.id}.ipynb"] = Generated(text.encode(), exercise.module)
+    return made
 
 
 def _copies(folder: Path, patterns: Iterable[str]) -> Files:
@@ -86,7 +71,7 @@ def _copies(folder: Path, patterns: Iterable[str]) -> Files:
         name = path.relative_to(folder)
         if path.is_file() and not any(it[0] == "." or it in _CLUTTER for it in name.parts):
             is_code = len(name.parts) == 1
-            content = _plain(path.read_bytes()) if is_code else path.read_bytes()
+            content = plain(path.read_bytes()) if is_code else path.read_bytes()
             files[name.as_posix()] = Generated(content, path)
     return files
 

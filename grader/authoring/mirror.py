@@ -2,24 +2,12 @@
 
 from dataclasses import dataclass
 from itertools import count, zip_longest
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Literal
 
-import msgspec
-from msgspec import Struct
-
-from grader.authoring.drift import still_holds
-from grader.authoring.edition import Files, Generated, digest
+from grader.authoring.generated import Files, Generated, digest, write_into
+from grader.authoring.manifest import Manifest
 from grader.report.files import write_atomically
-
-MANIFEST = ".generated.json"
-
-
-class _Manifest(Struct):
-    format: int = 1
-    # By path: the digest of each file as it was written, and of each recording's sources.
-    files: dict[str, str] = {}
-    bases: dict[str, str] = {}
 
 
 @dataclass(frozen=True)
@@ -38,7 +26,7 @@ class Mirror:
     def __init__(self, folder: Path, wanted: Files, spared: frozenset[str] = frozenset()) -> None:
         self.folder = folder
         self.wanted = wanted
-        self._manifest = _read_manifest(folder / MANIFEST)
+        self._manifest = Manifest.of(folder)
         self._names = sorted(
             {*wanted, *(it for it in self._manifest.files if it.partition("/")[0] not in spared)}
         )
@@ -56,8 +44,7 @@ class Mirror:
                     self._replace(name)
                 self._enter(name)
         finally:
-            encoded = msgspec.json.encode(self._manifest, order="deterministic")
-            write_atomically(self.folder / MANIFEST, msgspec.json.format(encoded) + b"\n")
+            self._manifest.save(self.folder)
         return backup
 
     def first_difference(self, name: str) -> int:
@@ -76,15 +63,9 @@ class Mirror:
         edited = digest(present) != written
         if wanted is None:
             return Change(name, "remove", edited)
-        if digest(present) == digest(wanted.content) or self._holds(name, present, wanted, edited):
+        if digest(present) == digest(wanted.content):
             return None
         return Change(name, "none" if digest(wanted.content) == written else "write", edited)
-
-    def _holds(self, name: str, present: bytes, wanted: Generated, edited: bool) -> bool:
-        same_sources = not edited and self._manifest.bases.get(name) == wanted.basis
-        return bool(wanted.basis) and still_holds(
-            present, wanted.content, same_sources=same_sources
-        )
 
     def _replace(self, name: str) -> None:
         path = self.folder / name
@@ -99,7 +80,7 @@ class Mirror:
         self._manifest.files.pop(name, None)
         self._manifest.bases.pop(name, None)
         if wanted := self.wanted.get(name):
-            self._manifest.files[name] = digest((self.folder / name).read_bytes())
+            self._manifest.files[name] = digest(wanted.content)
             if wanted.basis:
                 self._manifest.bases[name] = wanted.basis
 
@@ -110,25 +91,8 @@ class Mirror:
             return None
         backups = self.folder.with_name(f"{self.folder.name}.backup")
         backup = next(it for n in count(1) if not (it := backups / str(n)).exists())
-        for name in edited:
-            (backup / name).parent.mkdir(parents=True, exist_ok=True)
-            (backup / name).write_bytes((self.folder / name).read_bytes())
+        write_into(backup, {it: Generated((self.folder / it).read_bytes()) for it in edited})
         return backup
-
-
-def _read_manifest(path: Path) -> _Manifest:
-    """Without one, as after a merge conflict, every file that differs counts as edited."""
-    try:
-        manifest = msgspec.json.decode(path.read_bytes(), type=_Manifest)
-    except (FileNotFoundError, msgspec.DecodeError):
-        return _Manifest()
-    manifest.files = {name: it for name, it in manifest.files.items() if _stays_inside(name)}
-    return manifest
-
-
-def _stays_inside(name: str) -> bool:
-    path = PureWindowsPath(name)  # it knows both kinds of slash
-    return bool(path.parts) and not path.anchor and ".." not in path.parts
 
 
 def _prune(folder: Path, top: Path) -> None:

@@ -11,10 +11,12 @@ from urllib.parse import unquote
 
 import nbformat.v4
 
+from grader.authoring.generated import plain
 from grader.authoring.stub import Piece, Stub, joined
 from grader.course.config import place_of
 from grader.course.exercise import Exercise
 from grader.errors import UsageError
+from grader.student.cells import SETUP_METADATA, check_cell
 
 _FIGURE_LINK = re.compile(r"""(\]\(|src=["'])(?:\./)?(figures/[^)"'\s]+)""")
 _METADATA = {
@@ -24,11 +26,17 @@ _METADATA = {
 _format: Any = nbformat.v4  # it has no annotations
 
 
-def notebook_text(exercise: Exercise, stub: Stub) -> str:
-    cells = [_format.new_markdown_cell(_lesson(exercise), id="lesson")]
-    cells += [
-        _format.new_code_cell(joined(group), id=f"code-{number}")
-        for number, group in enumerate(_groups(stub.pieces), 1)
+def notebook_text(exercise: Exercise, set_up: str) -> str:
+    pieces = Stub(exercise.source).pieces
+    # A closing demonstration needs finished work, and must not keep "Run all" from the check.
+    demonstration = [it for it in pieces[-1:] if isinstance(it.node, ast.If)]
+    groups = _groups(pieces[: len(pieces) - len(demonstration)])
+    cells = [
+        _format.new_markdown_cell(lesson_markdown(exercise), id="lesson"),
+        _format.new_code_cell(set_up, id="set-up", metadata=SETUP_METADATA),
+        *(_format.new_code_cell(joined(it), id=f"code-{n}") for n, it in enumerate(groups, 1)),
+        _format.new_code_cell(check_cell(exercise.id), id="check"),
+        *(_format.new_code_cell(it.text, id="demonstration") for it in demonstration),
     ]
     return f"{_format.writes(_format.new_notebook(cells=cells, metadata=_METADATA))}\n"
 
@@ -52,7 +60,7 @@ def _kind(piece: Piece) -> str:
     return "given value" if is_value and piece.text.startswith("#") else ""
 
 
-def _lesson(exercise: Exercise) -> str:
+def lesson_markdown(exercise: Exercise) -> str:
     def embed(link: re.Match[str]) -> str:
         return link[1] + _data_uri(exercise, link[2])
 
@@ -69,7 +77,4 @@ def _data_uri(exercise: Exercise, link: str) -> str:
             f"{exercise.folder / 'figures'}. Add the picture, or correct the link."
         )
     kind = mimetypes.guess_type(path)[0] or "application/octet-stream"
-    picture = path.read_bytes()
-    if kind.endswith("xml"):  # Git may have changed its line endings
-        picture = picture.replace(b"\r\n", b"\n")
-    return f"data:{kind};base64,{base64.b64encode(picture).decode()}"
+    return f"data:{kind};base64,{base64.b64encode(plain(path.read_bytes())).decode()}"

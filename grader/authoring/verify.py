@@ -6,7 +6,7 @@ from textwrap import shorten
 
 from grader.authoring.build import mirror_of, public_folder
 from grader.authoring.console import counted, say, shown
-from grader.authoring.edition import Files
+from grader.authoring.generated import Files
 from grader.authoring.leaks import leaks_in
 from grader.authoring.mirror import Mirror
 from grader.authoring.problems import Place, Problem, print_problems
@@ -59,7 +59,11 @@ def _out_of_date(mirror: Mirror) -> Iterator[Problem]:
         )
     for change in (it for it in mirror.changes if it.edited):
         file = mirror.wanted.get(change.name)
-        move = f"Move what should stay to {shown(file.source)}, and run" if file else "Run"
+        move = (
+            f"Move what should stay to {shown(file.source)}, and run"
+            if file and file.source
+            else "Run"
+        )
         yield Problem(
             Place(mirror.folder / change.name, mirror.first_difference(change.name)),
             "This generated file was edited, so it is stale.",

@@ -1,8 +1,9 @@
 """The commands for a course's authors."""
 
+from pathlib import Path
 from typing import Annotated
 
-from typer import Exit, Option
+from typer import Argument, Exit, Option
 
 from grader.cli.options import AssignmentOption, CourseOption, ExerciseOption
 
@@ -42,4 +43,42 @@ def verify(
         raise Exit(1)
 
 
-COMMANDS = [build, verify]
+def release(
+    folder: Annotated[Path, Argument(metavar="DIR", help="The folder to hand out.")],
+    course: CourseOption = None,
+    assignment: AssignmentOption = None,
+    exercise: ExerciseOption = None,
+    overwrite: OverwriteOption = False,
+) -> None:
+    """Write what students get: exercises, a README and the grader, and nothing secret."""
+    from grader.authoring.release import release
+    from grader.course.model import open_course
+
+    opened = open_course(course)
+    release(opened, opened.select(assignment, exercise), folder.resolve(), overwrite=overwrite)
+
+
+def init(
+    folder: Annotated[Path, Argument(metavar="DIR", help="The new course's folder.")],
+) -> None:
+    """Start a course, with one worked exercise and a fresh secret seed."""
+    from grader.authoring.starting import start_course
+
+    start_course(folder.resolve())
+
+
+def new(
+    name: Annotated[str, Argument(metavar="ID", help="The exercise's id, such as word_count.")],
+    course: CourseOption = None,
+    assignment: Annotated[
+        str | None, Option("--assignment", "-a", metavar="NAME", help="Add it to this assignment.")
+    ] = None,
+) -> None:
+    """Add an exercise to the course."""
+    from grader.authoring.starting import start_exercise
+    from grader.course.model import find_course
+
+    start_exercise(find_course(course), name, assignment)
+
+
+COMMANDS = [init, new, build, verify, release]

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator
 
+from grader.authoring.notebook import lesson_markdown
 from grader.authoring.problems import Place, Problem
 from grader.authoring.stub import Piece, Stub
 from grader.course.exercise import Exercise
@@ -22,7 +23,7 @@ def form_problems(exercise: Exercise) -> Iterator[Problem]:
     for path in (exercise.test_file(hidden=False), exercise.test_file(hidden=True)):
         if not path.is_file():
             yield Problem(Place(path), "The file is missing.", "Create it, with at least one test.")
-    _ = exercise.hints, exercise.mistakes
+    _ = exercise.hints, exercise.mistakes, lesson_markdown(exercise)
     stub = Stub(exercise.source)
     removed = _bound_in(exercise.source) - _bound_in(stub.text)
     for piece in stub.pieces:

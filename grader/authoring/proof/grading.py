@@ -63,33 +63,34 @@ def free_points(candidates: Candidates, examiner: Examiner) -> Iterator[Problem]
             told.add(run.test.id)
 
 
-def mistake_problems(
+def mistake_problem(
     mistake: Mistake, wrong: Candidate, examiners: Sequence[Examiner], offline: Examiner
-) -> Iterator[Problem]:
-    for examiner in examiners:
-        if not wrong.first_loss(examiner, mistake.function):
-            yield Problem(
-                wrong.place,
-                f"{wrong.label} passes every hidden test{_under(examiner, examiners)}.",
-                "Add a hidden case on which it goes wrong. If it is right after all, remove it.",
-            )
-            return
+) -> Problem | None:
+    examiner, *others = examiners
+    graded = wrong.marked(examiner)
+    if graded.result.score is None:
+        detail = next(it.detail for it in graded.failures if it.outcome == "grader_error")
+        text = f"{wrong.label} makes a test break down."
+        return Problem(wrong.place, text, "Make the test fail instead.", detail)
+    is_caught = any(it.hidden and it.score != it.max_score for it in graded.result.tests)
+    lenient = (it for it in others if not wrong.first_loss(it, mistake.function))
+    if fooled := next(lenient, None) if is_caught else examiner:
+        return Problem(
+            wrong.place,
+            f"{wrong.label} earns full marks in the hidden tests{_under(fooled, examiners)}.",
+            "Add a hidden case on which it goes wrong. If it is right after all, remove it.",
+        )
     # Only functions have shown cases, on which a mistake could be recognised.
-    if examiners[0].exercise.outline.members[mistake.function].kind != "function":
-        return
-    for examiner, where in ((examiners[0], "a graded report"), (offline, "`grader check`")):
-        if problem := _misnamed(mistake, wrong, wrong.marked(examiner), where):
-            yield problem
-            return
+    if examiner.exercise.outline.members[mistake.function].kind != "function":
+        return None
+    return _misnamed(mistake, wrong, graded, "a graded report") or _misnamed(
+        mistake, wrong, wrong.marked(offline), "`grader check`"
+    )
 
 
 def _misnamed(mistake: Mistake, wrong: Candidate, marked: Marked, where: str) -> Problem | None:
     findings = [it for it in marked.result.findings if it.function == mistake.function]
     names = [it.mistake for it in findings if it.mistake]
-    if marked.result.score is None:
-        detail = next(it.detail for it in marked.failures if it.outcome == "grader_error")
-        text = f"{wrong.label} makes a test break down."
-        return Problem(wrong.place, text, "Make the test fail instead.", detail)
     if mistake.name in names:
         return None
     if not findings:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from grader.authoring import edition
+from grader.authoring.generated import Files, write_into
 from grader.authoring.problems import Problem
 from grader.authoring.proof import grading
 from grader.authoring.proof.candidates import Candidates
@@ -28,7 +29,7 @@ OTHER_SEEDS = ("verify-1", "verify-2", "verify-3")
 class Proof:
     problems: list[Problem] = field(default_factory=list)
     # Empty if the exercise is too broken to generate.
-    files: edition.Files = field(default_factory=dict)
+    files: Files = field(default_factory=dict)
     traces: Traces = field(default_factory=dict)
     # How many of each thing were tried, by noun.
     tried: dict[str, int] = field(default_factory=dict)
@@ -69,8 +70,8 @@ class _Offline:
     course: Course
     judge: Judge
 
-    def examiner(self, exercise: Exercise, files: edition.Files) -> Examiner:
-        edition.write_into(self.course.folder, files)
+    def examiner(self, exercise: Exercise, files: Files) -> Examiner:
+        write_into(self.course.folder, files)
         return self.judge.examiner(self.course.exercises[exercise.id])
 
 
@@ -79,7 +80,7 @@ def _students_edition(course: Course, released: Sequence[Exercise]) -> Iterator[
     with ExitStack() as cleanup:
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory())) / PUBLIC_FOLDER
         for files in (edition.shared_files(course, released), *map(edition.copied_files, released)):
-            edition.write_into(folder, files)
+            write_into(folder, files)
         public = load_course(folder.resolve())
         yield _Offline(public, cleanup.enter_context(Judge(public, [], hidden=False, sandbox=None)))
 
@@ -107,9 +108,13 @@ def _prove(
     problems += grading.free_points(candidates, examiner)
     if any(test.fault for test in offline.tests):
         return
+    # Mistakes are many, so only the thorough run tries them under every seed.
+    seeds = examiners if mutants else examiners[:1]
     for mistake in exercise.mistakes:
-        wrong = candidates.mistaken(mistake)
-        problems += grading.mistake_problems(mistake, wrong, examiners, offline)
+        if problem := grading.mistake_problem(
+            mistake, candidates.mistaken(mistake), seeds, offline
+        ):
+            problems.append(problem)
     proof.tried = {
         "test": len(examiner.tests),
         "right solution": len(right),

@@ -1,0 +1,77 @@
+"""`grader release`: write the folder that students get."""
+
+import tempfile
+from collections.abc import Sequence
+from importlib import metadata
+from pathlib import Path
+
+from grader.authoring.build import publish
+from grader.authoring.console import counted, say, shown
+from grader.authoring.drift import keeping_recordings
+from grader.authoring.edition import notebooks, require_full, shared_files
+from grader.authoring.generated import Files, below, of_texts, write_into
+from grader.authoring.leaks import leaks_in
+from grader.authoring.mirror import Mirror
+from grader.authoring.problems import print_problems
+from grader.authoring.proof.processes import prove_all
+from grader.authoring.templates import rendered
+from grader.authoring.verify import files_of
+from grader.authoring.wheel import wheel_file
+from grader.ci.workflows import student_files
+from grader.course import recording
+from grader.course.exercise import Exercise
+from grader.course.model import CONFIG_NAME, FULL_FOLDER, PUBLIC_FOLDER, Course
+from grader.errors import UsageError
+
+
+def release(course: Course, chosen: Sequence[Exercise], folder: Path, *, overwrite: bool) -> None:
+    require_full(course)
+    _check_folder(course, folder)
+    # Students may be working on what was released before, so it stays.
+    exercises = [
+        it
+        for it in course.select()
+        if it in chosen or (folder / PUBLIC_FOLDER / it.id / recording.FILE_NAME).exists()
+    ]
+    proofs = prove_all(course, exercises, exercises, mutants=False)
+    problems = [it for proof in proofs.values() for it in proof.problems]
+    files = files_of(proofs) | shared_files(course, exercises)
+    sources = ((file.source or folder, file.content) for file in files.values())
+    if problems := problems + leaks_in(course, sources):
+        print_problems(problems)
+        raise UsageError(
+            f"Released nothing. Correct the {counted(len(problems), 'problem')} first."
+        )
+    mirror = Mirror(folder, _handout(course, exercises, files, folder))
+    publish(mirror, overwrite=overwrite)
+    say(f"Released {', '.join(it.id for it in exercises)}. Hand out all of {shown(folder)}.")
+
+
+def _check_folder(course: Course, folder: Path) -> None:
+    is_a_course = (folder / FULL_FOLDER / CONFIG_NAME).exists()
+    if is_a_course or course.folder.is_relative_to(folder):
+        raise UsageError(f"{folder} holds a course's solutions. Release to a folder of its own.")
+    for part in (course.folder, course.folder.with_name(PUBLIC_FOLDER)):
+        if folder.is_relative_to(part):
+            raise UsageError(f"{part} is part of the course. Release to a folder outside it.")
+
+
+def _handout(course: Course, exercises: Sequence[Exercise], files: Files, folder: Path) -> Files:
+    handout = wheel_file(for_students=True)
+    [wheel] = handout
+    edition = keeping_recordings(below(PUBLIC_FOLDER, files), folder)
+    files = {name: edition[f"{PUBLIC_FOLDER}/{name}"] for name in files}
+    with tempfile.TemporaryDirectory() as scratch:
+        write_into(Path(scratch), handout)
+        edition |= below(PUBLIC_FOLDER, notebooks(course, exercises, files, Path(scratch, wheel)))
+    libraries = _distributions(course.config.libraries)
+    texts = rendered(
+        "handout", title=course.config.title, exercises=exercises, wheel=wheel, libraries=libraries
+    )
+    return handout | edition | texts | of_texts(student_files())
+
+
+def _distributions(libraries: Sequence[str]) -> list[str]:
+    """The names under which pip knows them: `sklearn.svm` comes with scikit-learn."""
+    known = metadata.packages_distributions() if libraries else {}
+    return sorted({it for name in libraries for it in known.get(name.partition(".")[0], ())})
