@@ -64,7 +64,8 @@ jobs:
         with:
           persist-credentials: false
       - id: stubs
-        uses: ./
+        # actionlint does not know the newer spelling, `$/`.
+        uses: ./ # zizmor: ignore[self-repository]
       - name: Untouched exercises fail nothing, and are not complete
         env:
           COMPLETE: ${{ steps.stubs.outputs.complete }}

@@ -1,9 +1,9 @@
-"""The CI files that go into a students' repository and into a course's own."""
+"""The CI files that go into a students' repository and into a course's own.
+
+Each job installs the repository's requirements.txt, which names its own copy of the grader.
+"""
 
 from pathlib import Path
-
-# Each job installs the one wheel in this folder, so it runs the grader that made the repository.
-WHEEL_FOLDER = ".grader"
 
 _TEMPLATES = Path(__file__).with_name("templates")
 

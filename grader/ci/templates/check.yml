@@ -29,10 +29,6 @@ jobs:
         with:
           python-version: "3.12"
       - name: Install the grader
-        run: |
-          pip install --quiet .grader/*.whl
-          if [ -f exercises/requirements.txt ]; then
-            pip install --quiet -r exercises/requirements.txt
-          fi
+        run: pip install --quiet -r requirements.txt
       - name: Run the public tests
         run: grader ci

@@ -7,8 +7,7 @@ check:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
     - if: $CI_COMMIT_BRANCH && $CI_OPEN_MERGE_REQUESTS == null
   before_script:
-    - pip install --quiet .grader/*.whl
-    - if [ -f exercises/requirements.txt ]; then pip install --quiet -r exercises/requirements.txt; fi
+    - pip install --quiet -r requirements.txt
   script:
     - grader ci
   artifacts:

@@ -36,12 +36,8 @@ jobs:
         with:
           python-version: "3.12"
       - name: Install the grader
-        run: |
-          wheels=(.grader/*.whl)
-          pip install --quiet "${wheels[0]}[github,instructor]"
-          if [ -f solutions/requirements.txt ]; then
-            pip install --quiet -r solutions/requirements.txt
-          fi
+        # The name stands for the wheel that requirements.txt lists.
+        run: pip install --quiet -r requirements.txt "rectify-grader[github]"
       - name: Grade and post
         env:
           GH_TOKEN: ${{ secrets.GRADER_TOKEN }}

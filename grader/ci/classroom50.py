@@ -1,0 +1,77 @@
+"""The files that Classroom 50 expects of an autograder."""
+
+import json
+import math
+import os
+from datetime import UTC, datetime
+from itertools import accumulate, pairwise
+from pathlib import Path
+
+from grader.ci.markdown import render_markdown
+from grader.ci.text import name_of
+from grader.report.files import write_atomically
+from grader.results import Result
+
+_RELEASE_BODY_BYTES = 100_000
+
+
+def is_running() -> bool:
+    return "CLASSROOM" in os.environ and os.environ.get("SUBMISSION_TAG", "").startswith("submit/")
+
+
+def write_files(result: Result, remarks: list[str], checkout: Path) -> None:
+    scale = _scale(result)
+    if scale > 1:
+        remarks = [*remarks, f"Classroom 50 takes whole numbers, so it shows points times {scale}."]
+    body = render_markdown(result, remarks=remarks, most_bytes=_RELEASE_BODY_BYTES)
+    write_atomically(checkout / "release-body.md", body)
+    if result.score is None:
+        # The format cannot say "no score", and the student may have committed such a file.
+        (checkout / "result.json").unlink(missing_ok=True)
+    else:
+        write_atomically(checkout / "result.json", json.dumps(_document(result, scale), indent=2))
+
+
+def _document(result: Result, scale: int) -> dict[str, object]:
+    tests = [(exercise, test) for exercise in result.exercises for test in exercise.tests]
+    scores = _whole([(test.score or 0) * scale for _, test in tests])
+    maxima = _whole([test.max_score * scale for _, test in tests])
+    scores = [
+        most if test.outcome == "passed" else min(score, most)
+        for (_, test), score, most in zip(tests, scores, maxima, strict=True)
+    ]
+    commit = os.environ.get("COMMIT_URL", "")
+    return {
+        "schema": "classroom50/result/v1",
+        "classroom": os.environ["CLASSROOM"],
+        "assignment": os.environ.get("ASSIGNMENT", ""),
+        "submission": os.environ["SUBMISSION_TAG"],
+        "commit": commit,
+        "release": os.environ.get("RELEASE_URL") or commit,
+        "review": os.environ.get("REVIEW_URL") or commit,
+        "datetime": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        "score": sum(scores),
+        "max-score": sum(maxima),
+        "tests": [
+            {
+                "test-name": f"{exercise.id}, {name_of(test)}",
+                "passed": test.outcome == "passed",
+                "score": score,
+                "max-score": most,
+            }
+            for (exercise, test), score, most in zip(tests, scores, maxima, strict=True)
+        ],
+    }
+
+
+def _scale(result: Result) -> int:
+    """From the points on offer alone, so that the whole class has the same maximum."""
+    maxima = [test.max_score for exercise in result.exercises for test in exercise.tests]
+    whole = (n for n in (1, 10) if all(math.isclose(it * n, round(it * n)) for it in maxima))
+    return next(whole, 100)
+
+
+def _whole(amounts: list[float]) -> list[int]:
+    """Rounded along the running sum, so that the errors do not add up."""
+    sums = [0, *(math.floor(it + 0.5) for it in accumulate(amounts))]
+    return [after - before for before, after in pairwise(sums)]

@@ -1,0 +1,95 @@
+"""A result as Markdown, for a job summary or a comment."""
+
+from collections.abc import Iterator, Sequence
+
+from grader.ci.markup import code, fenced, plain, prose
+from grader.ci.text import exhibit
+from grader.ci.verdict import headline
+from grader.report import wording
+from grader.results import ExerciseResult, Finding, Note, Result
+
+_CUT = "*Some feedback did not fit here. `grader check` shows all that the public tests find.*"
+
+
+def render_markdown(result: Result, *, remarks: Sequence[str], most_bytes: int) -> str:
+    """`remarks` are Markdown, and stand under the score. What does not fit is left out whole."""
+    room = most_bytes - len(_CUT) - 1
+    kept, is_cut = [], False
+    for block in filter(None, _blocks(result, remarks)):
+        size = len(block.encode()) + 2
+        if size <= room:
+            kept.append(block)
+            room -= size
+        else:
+            is_cut = True
+    return "\n\n".join([*kept, _CUT] if is_cut else kept) + "\n"
+
+
+def _blocks(result: Result, remarks: Sequence[str]) -> Iterator[str]:
+    yield f"## {headline(result)}"
+    yield from remarks
+    if result.score is None:
+        yield wording.GRADER_ERROR
+    if result.problem:
+        yield f"**{wording.UNREADABLE}** {prose(result.problem)}"
+    if result.final:
+        steps = [(plain(label), amount) for label, amount in wording.final_steps(result)]
+        yield _table(("Step", "Points"), steps)
+        if result.final.comment:
+            yield f"**Comment:** {plain(result.final.comment)}"
+    yield _table(("", "Exercise", "Tests", "Points"), [_row(it) for it in result.exercises])
+    if remaining := sum(exercise.hidden_remaining for exercise in result.exercises):
+        yield wording.hidden_remaining(remaining)
+    yield from map(_note, result.notes)
+    for exercise in result.exercises if not result.problem else ():
+        yield from _exercise(exercise)
+
+
+def _row(exercise: ExerciseResult) -> tuple[str, ...]:
+    symbol = wording.SYMBOLS[wording.standing(exercise)]
+    score = wording.score(exercise.score, exercise.max_score)
+    return symbol, plain(exercise.title), wording.progress(exercise), score
+
+
+def _exercise(exercise: ExerciseResult) -> Iterator[str]:
+    has_faults = wording.standing(exercise) in ("failed", "grader_error")
+    if has_faults or exercise.notes:
+        yield f"### {plain(exercise.title)}"
+    for finding in exercise.findings:
+        yield "\n\n".join(filter(None, _finding(finding)))
+    yield from map(_note, exercise.notes)
+    if has_faults:
+        table = _table(("", "Function", "Test", "Outcome", "Points"), list(_tests(exercise)))
+        yield f"<details><summary>{wording.progress(exercise)}</summary>\n\n{table}\n\n</details>"
+
+
+def _finding(finding: Finding) -> Iterator[str]:
+    function = f"{code(finding.function)}: " if finding.function else ""
+    yield f"#### {function}{prose(finding.headline)}"
+    yield prose(finding.detail)
+    if shown := exhibit(finding):
+        yield fenced(shown)
+    if finding.also_breaks:
+        yield prose(wording.also_breaks(finding))
+    if finding.hint:
+        yield f"**Hint:** {prose(finding.hint)}"
+
+
+def _tests(exercise: ExerciseResult) -> Iterator[tuple[str, ...]]:
+    for function, rows in wording.test_rows(exercise):
+        for test, symbol, outcome, points, hint in rows:
+            title = test.title + " (hidden)" * test.hidden
+            lines = [title, f"Hint: {hint}"] if hint else [title]
+            described = "<br>".join(plain("".join(wording.code_spans(it))) for it in lines)
+            yield symbol, plain(function), described, outcome, points
+
+
+def _note(note: Note) -> str:
+    where = f" ({code(str(note.place))})" if note.place else ""
+    return f"**Note:** {prose(note.text)}{where}"
+
+
+def _table(titles: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """The last column holds points."""
+    rule = ["---"] * (len(titles) - 1) + ["--:"]
+    return "\n".join(f"| {' | '.join(row)} |" for row in (titles, rule, *rows))

@@ -1,0 +1,141 @@
+"""Copies the code in one commit's exercises/ folder, as data.
+
+Nothing is checked out, so no attribute, filter, hook, link or submodule takes effect, and no path
+from the repository is ever opened. Files elsewhere in the repository are not even downloaded.
+"""
+
+import base64
+import os
+import subprocess
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from grader import limits
+from grader.ci.pulls.model import Trouble
+from grader.classroom.downloads import OnDisk
+from grader.course.model import PUBLIC_FOLDER
+from grader.submission.archive import Unreadable
+from grader.submission.files import CODE_SUFFIXES, is_clutter
+
+_LISTING_BYTES = limits.ENTRIES * 256
+_FETCH = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--filter=blob:none")
+# No file that git writes may grow past $1 blocks. Only that stops a download midway.
+_BOUNDED_GIT = 'ulimit -c 0; ulimit -f "$1"; shift; exec git "$@"'
+_BLOCK = 512
+
+
+def fetch_work(url: str, commit: str, token: str, store: Path) -> tuple[OnDisk, ...]:
+    """The files, kept in `store`. Raises `Unreadable` if there is too much of them."""
+    with TemporaryDirectory(dir=store) as scratch:
+        git = _Git(Path(scratch), url, token)
+        git.run("init", "--quiet", "--bare", "--template=")
+        git.download("--depth=1", "origin", commit)
+        files, links = _code_files(git, commit)
+        if wanted := "".join(f"{blob}\n" for blob in set(files.values())):
+            git.download("--stdin", "origin", feed=wanted)
+            _split(git.run("cat-file", "--batch", feed=wanted), store)
+    # The reader skips a special file with a note, as it does a link.
+    skipped = (OnDisk(name, os.devnull) for name in links)
+    return (*(OnDisk(name, str(store / blob)) for name, blob in files.items()), *skipped)
+
+
+def _code_files(git: "_Git", commit: str) -> tuple[dict[str, str], list[str]]:
+    """Their blobs by path, and the paths of links and submodules."""
+    listing = git.run("ls-tree", "-r", "-z", commit, PUBLIC_FOLDER, most=_LISTING_BYTES)
+    entries = listing.read_bytes().decode(errors="replace").split("\0")[:-1]
+    files, links = {}, []
+    for entry in entries:
+        fields, _, path = entry.partition("\t")
+        mode, _, blob = fields.split()
+        if any(map(is_clutter, path.split("/"))):
+            continue
+        if not mode.startswith("100"):
+            links.append(path)
+        elif any(suffix in path.rpartition("/")[2].lower() for suffix in (*CODE_SUFFIXES, ".zip")):
+            files[path] = blob
+    if len(files) > limits.CODE_FILES:
+        raise Unreadable(f"{PUBLIC_FOLDER}/ holds over {limits.CODE_FILES} code files.")
+    return files, links
+
+
+def _split(batch: Path, store: Path) -> None:
+    """Students share most blobs, and a blob's name vouches for its content."""
+    with batch.open("rb") as stream:
+        for header in iter(stream.readline, b""):
+            if header.endswith(b" missing\n"):
+                raise Trouble("The server did not send every file.")
+            blob, _, size = header.decode().split()
+            draft = batch.with_name("blob")
+            draft.write_bytes(stream.read(int(size)))
+            draft.replace(store / blob)
+            stream.readline()
+
+
+class _Git:
+    def __init__(self, folder: Path, url: str, token: str) -> None:
+        self._folder = folder
+        self._environment = _environment(folder, url, token)
+
+    def download(self, *arguments: str, feed: str = "") -> None:
+        try:
+            self.run(*_FETCH, *arguments, feed=feed)
+        except Trouble:
+            self.run(*_FETCH, *arguments, feed=feed)
+
+    def run(self, *arguments: str, feed: str = "", most: int = limits.SUBMISSION_BYTES) -> Path:
+        """Returns the file that holds its output."""
+        output = self._folder / "output"
+        try:
+            with output.open("wb") as sink:
+                done = subprocess.run(
+                    ["sh", "-c", _BOUNDED_GIT, "sh", str(most // _BLOCK), *arguments],
+                    input=feed.encode(),
+                    stdout=sink,
+                    stderr=subprocess.PIPE,
+                    cwd=self._folder,
+                    env=self._environment,
+                    timeout=limits.FETCH_SECONDS,
+                    check=False,
+                )
+        except subprocess.TimeoutExpired:
+            raise Trouble(f"git {arguments[0]} took over {limits.FETCH_SECONDS} s.") from None
+        if done.returncode == 0:
+            return output
+        if any(it.stat().st_size > most - _BLOCK for it in self._folder.rglob("*")):
+            raise Unreadable(
+                f"The repository is too large: {PUBLIC_FOLDER}/ may hold {limits.ENTRIES:,} files "
+                f"and {limits.SUBMISSION_BYTES // limits.MB} MB of code and notebooks."
+            )
+        said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise Trouble(f"git {arguments[0]} failed: {said[:300]}")
+
+
+def _environment(folder: Path, url: str, token: str) -> dict[str, str]:
+    """The token goes to this one address, and is in no file and no command line."""
+    credentials = base64.b64encode(f"x-access-token:{token}".encode()).decode()
+    settings = {
+        "remote.origin.url": url,
+        f"http.{url}.extraHeader": f"Authorization: Basic {credentials}",
+        "http.followRedirects": "false",
+        "http.lowSpeedLimit": "1",
+        "http.lowSpeedTime": "60",
+        "credential.helper": "",
+        # One pack, not loose objects, so that the limit on a file's size bounds the download.
+        "fetch.unpackLimit": "1",
+        "fetch.negotiationAlgorithm": "noop",
+        "maintenance.auto": "false",
+    }
+    environment = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("GIT_", "SSH_ASKPASS")) or name.startswith("GIT_SSL_")
+    }
+    for n, (key, value) in enumerate(settings.items()):
+        environment |= {f"GIT_CONFIG_KEY_{n}": key, f"GIT_CONFIG_VALUE_{n}": value}
+    return environment | {
+        "GIT_CONFIG_COUNT": str(len(settings)),
+        "GIT_CONFIG_GLOBAL": os.devnull,
+        "GIT_DIR": str(folder),
+        "GIT_ALLOW_PROTOCOL": "https:http:file",
+        "GIT_TERMINAL_PROMPT": "0",
+    }

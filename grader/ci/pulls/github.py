@@ -1,0 +1,185 @@
+"""Every request to GitHub's API. Whatever goes wrong with one becomes a `Trouble`."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
+from typing import Any, TypeVar
+
+import githubkit
+import msgspec
+from githubkit import Response
+from githubkit.exception import GitHubException, RateLimitExceeded, RequestError, RequestFailed
+from githubkit.typing import RetryOption
+
+from grader import limits
+from grader.ci.pulls.model import (
+    Activity,
+    Comment,
+    Pull,
+    Repository,
+    Status,
+    Trouble,
+    User,
+    WorkflowRuns,
+)
+from grader.ci.verdict import State
+
+T = TypeVar("T")
+
+_RETRIES = 3
+_PAGE = 100
+_ADVICE = {
+    401: "The token is wrong or has expired.",
+    403: "The token lacks a permission, or the repository is archived or locked.",
+    404: "It does not exist, or the token cannot see it.",
+}
+
+
+class Denied(Trouble):
+    """It is gone or not ours to see, so asking again will not help."""
+
+
+class GitHub:
+    def __init__(self, client: githubkit.GitHub[Any]) -> None:
+        self._client = client
+        self._rest = client.rest
+        # Set by a rate limit that is too long to wait out. To go on asking risks a ban.
+        self._exhausted = ""
+
+    def login(self) -> str:
+        """Whose name is on what the token posts."""
+        with suppress(Denied):
+            return self._one(User, self._rest.users.get_authenticated).login
+        # An app's token has no user.
+        with self._asking():
+            return str(self._client.graphql("{ viewer { login } }")["viewer"]["login"])
+
+    def repositories(self, organisation: str) -> list[Repository]:
+        listing = self._rest.repos.list_for_org
+        return list(self._all(Repository, listing, organisation, sort="full_name"))
+
+    def open_pulls(self, owner: str, name: str) -> list[Pull]:
+        return list(self._all(Pull, self._rest.pulls.list, owner, name, state="open"))
+
+    def refreshed(self, pull: Pull) -> Pull:
+        return self._one(Pull, self._rest.pulls.get, *_path(pull), pull.number)
+
+    def pushed_at(self, pull: Pull) -> datetime | None:
+        """When the branch was last moved to the head commit."""
+        if (repo := pull.head.repo) is None:
+            return None
+        with suppress(Denied):
+            listing, ref = self._rest.repos.list_activities, f"refs/heads/{pull.head.ref}"
+            moves = self._all(Activity, listing, repo.owner.login, repo.name, ref=ref)
+            return next((it.timestamp for it in moves if it.after == pull.head.sha), None)
+        return None
+
+    def first_run_at(self, pull: Pull) -> datetime | None:
+        """When a workflow first ran on the head commit."""
+        with suppress(Denied):
+            listing, sha = self._rest.actions.list_workflow_runs_for_repo, pull.head.sha
+            runs = self._one(WorkflowRuns, listing, *_path(pull), head_sha=sha, per_page=_PAGE)
+            return min((run.created_at for run in runs.workflow_runs), default=None)
+        return None
+
+    def comments(self, pull: Pull) -> Iterator[Comment]:
+        """Oldest first."""
+        return self._all(Comment, self._rest.issues.list_comments, *_path(pull), pull.number)
+
+    def statuses(self, pull: Pull) -> Iterator[Status]:
+        """Newest first."""
+        listing = self._rest.repos.list_commit_statuses_for_ref
+        return self._all(Status, listing, *_path(pull), pull.head.sha)
+
+    def write_comment(self, pull: Pull, body: str, replacing: Comment | None) -> Comment:
+        issues = self._rest.issues
+        if replacing:
+            return self._one(Comment, issues.update_comment, *_path(pull), replacing.id, body=body)
+        return self._one(Comment, issues.create_comment, *_path(pull), pull.number, body=body)
+
+    def set_status(self, pull: Pull, context: str, state: State, text: str, url: str) -> None:
+        with self._asking():
+            self._rest.repos.create_commit_status(
+                *_path(pull),
+                pull.head.sha,
+                context=context,
+                state=state,
+                description=text,
+                target_url=url,
+            )
+
+    def _one(
+        self, shape: type[T], call: Callable[..., Response[Any]], *path: Any, **rest: Any
+    ) -> T:
+        with self._asking():
+            return msgspec.json.decode(call(*path, **rest).content, type=shape)
+
+    def _all(
+        self, shape: type[T], call: Callable[..., Response[Any]], *path: Any, **query: Any
+    ) -> Iterator[T]:
+        def items_of(page: Response[Any]) -> list[T]:
+            return msgspec.json.decode(page.content, type=list[shape])  # type: ignore[valid-type]
+
+        with self._asking():
+            items = self._rest.paginate(call, items_of, *path, per_page=_PAGE, **query)
+            for count, item in enumerate(items):
+                if count == limits.LISTED_ITEMS:
+                    raise Trouble(f"GitHub lists over {limits.LISTED_ITEMS:,} items.")
+                yield item
+
+    @contextmanager
+    def _asking(self) -> Iterator[None]:
+        if self._exhausted:
+            raise Trouble(self._exhausted)
+        try:
+            yield
+        except RateLimitExceeded as fault:
+            until = datetime.now(UTC) + fault.retry_after
+            self._exhausted = f"GitHub's rate limit is used up until {until:%H:%M} UTC."
+            raise Trouble(self._exhausted) from None
+        except RequestFailed as fault:
+            raise _refusal(fault) from None
+        except RequestError as fault:
+            raise Trouble(f"GitHub could not be reached: {fault.exc}.") from None
+        except (GitHubException, msgspec.DecodeError) as fault:
+            raise Trouble(f"GitHub's reply is not what was expected: {fault!r}.") from None
+
+
+@contextmanager
+def connect(api_url: str, token: str) -> Iterator[GitHub]:
+    with githubkit.GitHub(
+        token, base_url=api_url, timeout=30, http_cache=False, auto_retry=_retry
+    ) as client:
+        yield GitHub(client)
+
+
+def _retry(fault: GitHubException, retries: int) -> RetryOption:
+    if retries == _RETRIES:
+        return RetryOption(False)
+    if isinstance(fault, RateLimitExceeded):
+        seconds = max(fault.retry_after.total_seconds(), 1)
+        if seconds > limits.RATE_LIMIT_WAIT_SECONDS:
+            return RetryOption(False)
+        print(f"Waiting {seconds:.0f} s for GitHub's rate limit.", file=sys.stderr)
+        return RetryOption(True, timedelta(seconds=seconds))
+    if isinstance(fault, RequestFailed) and fault.response.status_code < 500:
+        return RetryOption(False)
+    # A comment whose reply was lost may exist all the same. The next run looks before it posts.
+    request = getattr(getattr(fault, "exc", None), "request", None)
+    if request and request.method == "POST" and request.url.path.endswith("/comments"):
+        return RetryOption(False)
+    return RetryOption(True, timedelta(seconds=0.25 * 4**retries))
+
+
+def _refusal(fault: RequestFailed) -> Trouble:
+    status = fault.response.status_code
+    said = fault.response.raw_response.reason_phrase
+    with suppress(ValueError, KeyError, TypeError):
+        said = str(fault.response.json()["message"])[:200]
+    kind = Denied if status in (403, 404) else Trouble
+    return kind(f"GitHub answered {status} ({said}). {_ADVICE.get(status, '')}".strip())
+
+
+def _path(pull: Pull) -> tuple[str, str]:
+    return pull.base.repo.owner.login, pull.base.repo.name

@@ -1,0 +1,76 @@
+"""Grades every pull request. Of a student's several, the best goes into the output folder."""
+
+import dataclasses
+
+from msgspec import Struct
+
+from grader.ci.pulls.collect import Work
+from grader.ci.pulls.log import Log
+from grader.ci.pulls.model import Pull
+from grader.classroom.batch import Batch, grade_class
+from grader.classroom.console import progress_bar
+from grader.classroom.downloads import Attention, Download, Entry
+from grader.classroom.summary import Summary
+from grader.report.wording import overall
+from grader.results import Result
+
+
+class GradedPull(Struct):
+    student: str
+    pull: Pull
+    result: Result
+    # The student's pull request that counts, which may be this one.
+    counted: Pull
+
+
+def grade_pulls(
+    batch: Batch, works: dict[str, list[Work]], log: Log
+) -> tuple[Summary, list[GradedPull]]:
+    results = _rehearse(batch, {student: own for student, own in works.items() if len(own) > 1})
+    best = {student: _best(student, own, results, log) for student, own in works.items()}
+    summary, counted = _grade(batch, list(best.values()), log.attention)
+    results |= counted
+    graded = [
+        GradedPull(student, work.pull, results[work.pull], best[student].pull)
+        for student, own in works.items()
+        for work in own
+    ]
+    return summary, graded
+
+
+def _rehearse(batch: Batch, works: dict[str, list[Work]]) -> dict[Pull, Result]:
+    """In rounds, since a batch takes one entry per student, and the policy goes by student."""
+    results: dict[Pull, Result] = {}
+    for n in range(max(map(len, works.values()), default=0)):
+        round_ = [own[n] for own in works.values() if n < len(own)]
+        results |= _grade(dataclasses.replace(batch, dry_run=True), round_, [])[1]
+    return results
+
+
+def _best(student: str, own: list[Work], results: dict[Pull, Result], log: Log) -> Work:
+    if len(own) == 1:
+        return own[0]
+
+    def points(work: Work) -> float:
+        """One without a score may be the best, so the student's grade stays open."""
+        score = overall(results[work.pull])[0]
+        return float("inf") if score is None else score
+
+    best = max(own, key=points)
+    log.note(student, f"Of {len(own)} open pull requests, {best.pull} scores best and counts.")
+    return best
+
+
+def _grade(
+    batch: Batch, works: list[Work], attention: list[Attention]
+) -> tuple[Summary, dict[Pull, Result]]:
+    pulls = {work.entry.student: work.pull for work in works}
+    results = {}
+    with progress_bar(len(works)) as advance:
+
+        def keep(entry: Entry, result: Result) -> None:
+            results[pulls[entry.student]] = result
+            advance()
+
+        download = Download("GitHub", [work.entry for work in works], attention)
+        return grade_class(batch, download, keep), results

@@ -1,0 +1,84 @@
+"""The fields that grading needs of GitHub's replies. No other field can break a run."""
+
+from datetime import datetime
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+
+class Trouble(Exception):
+    """What stops one repository or pull request, through no fault of its student's."""
+
+
+class User(Struct, frozen=True):
+    login: str
+    type: str = "User"
+
+
+class Repository(Struct, frozen=True):
+    name: str
+    owner: User
+    private: bool
+    clone_url: str = ""
+    archived: bool = False
+    is_template: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.owner.login}/{self.name}"
+
+
+class Head(Struct, frozen=True):
+    ref: str
+    sha: Annotated[str, Meta(pattern=r"\A[0-9a-f]{40}\Z")]
+    # None once the fork is deleted.
+    repo: Repository | None
+
+
+class Base(Struct, frozen=True):
+    repo: Repository
+
+
+class Pull(Struct, frozen=True):
+    number: int
+    state: str
+    # None once the account is deleted.
+    user: User | None
+    head: Head
+    base: Base
+    created_at: datetime
+    updated_at: datetime
+
+    def __str__(self) -> str:
+        return f"{self.base.repo}#{self.number}"
+
+    @property
+    def is_from_fork(self) -> bool:
+        return str(self.head.repo) != str(self.base.repo)
+
+
+class Comment(Struct):
+    id: int
+    user: User | None
+    html_url: str
+    body: str = ""
+
+
+class Status(Struct):
+    context: str
+    state: str
+    description: str | None
+    target_url: str | None
+    creator: User | None
+
+
+class Activity(Struct):
+    after: str
+    timestamp: datetime
+
+
+class WorkflowRun(Struct):
+    created_at: datetime
+
+
+class WorkflowRuns(Struct):
+    workflow_runs: list[WorkflowRun]

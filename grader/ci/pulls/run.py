@@ -1,0 +1,94 @@
+"""One run of `grader pulls`: find, fetch, grade, post."""
+
+import dataclasses
+import os
+import shutil
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import urlsplit
+
+from grader.ci import actions
+from grader.ci.pulls.collect import collect
+from grader.ci.pulls.feedback import feedback_for
+from grader.ci.pulls.github import GitHub, connect
+from grader.ci.pulls.grading import GradedPull, grade_pulls
+from grader.ci.pulls.log import Log
+from grader.ci.pulls.model import Trouble
+from grader.ci.pulls.posting import Poster
+from grader.ci.pulls.search import Scope, find_pulls
+from grader.classroom.batch import Batch
+from grader.classroom.console import print_summary
+from grader.errors import GraderError, UsageError
+from grader.judge.judge import require_secrets
+from grader.report.escapes import printable
+
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+def run_pulls(batch: Batch, scope: Scope, api_url: str, *, require_all: bool) -> int:
+    """Returns the exit status."""
+    require_secrets(batch.course)
+    _require_encryption(api_url)
+    token = _take_token()
+    if not shutil.which("git"):
+        raise UsageError("`grader pulls` needs git 2.32 or later. Install it.")
+    found, posted = Log(), Log()
+    with actions.commands_stopped(), connect(api_url, token) as github:
+        try:
+            login = github.login()
+        except Trouble as trouble:
+            raise UsageError(f"Cannot sign in to {api_url}. {trouble}") from None
+        graded = _grade(github, token, batch, scope, found)
+        poster = Poster(github, login, batch.assignment, posted, dry_run=batch.dry_run)
+        for feedback in feedback_for(graded, require_all=require_all):
+            poster.post(feedback)
+        _print(posted)
+        verb = "Would write" if batch.dry_run else "Wrote"
+        print(
+            f"Pull requests: {len(graded)}. {verb} comments: {poster.written['comments']}, "
+            f"statuses: {poster.written['statuses']}."
+        )
+    is_unscored = any(item.result.score is None for item in graded)
+    is_incomplete = found.has_failures or posted.has_failures or is_unscored
+    return GraderError.exit_status if is_incomplete else 0
+
+
+def _grade(github: GitHub, token: str, batch: Batch, scope: Scope, log: Log) -> list[GradedPull]:
+    pulls = find_pulls(github, scope, log)
+    timed = any(it.deadline and it.late_penalty for it in batch.course.config.assignments.values())
+    with TemporaryDirectory(prefix="grader-pulls-") as folder:
+        store = Path(folder).resolve()
+        works = collect(github, pulls, token, store, log, timed=timed)
+        if not works:
+            _print(log)
+            print(f"There is nothing to grade, so {batch.out} was left as it was.")
+            return []
+        summary, graded = grade_pulls(dataclasses.replace(batch, private=[store]), works, log)
+    print_summary(summary, batch.out)
+    return graded
+
+
+def _require_encryption(api_url: str) -> None:
+    address = urlsplit(api_url)
+    if address.scheme != "https" and (
+        address.scheme != "http" or address.hostname not in _LOOPBACK
+    ):
+        raise UsageError(f"--api-url must start with https://, since it gets the token: {api_url}")
+
+
+def _take_token() -> str:
+    """Out of the environment, which the workers would inherit."""
+    tokens = [os.environ.pop(name, "").strip() for name in ("GH_TOKEN", "GITHUB_TOKEN")]
+    token = tokens[0] or tokens[1]
+    if not token:
+        raise UsageError("Set GH_TOKEN to a token for the students' repositories.")
+    if not all("!" <= character <= "~" for character in token):
+        raise UsageError("The token holds a space or a special character. Copy it again.")
+    return token
+
+
+def _print(log: Log) -> None:
+    for item in log.attention:
+        line = " ".join(f"  - {item.student}: {item.text}".splitlines())
+        print(printable(line, sys.stdout.encoding))
