@@ -47,6 +47,7 @@ RELEASED_CELLS = [_graded_cell(it, "") for it in FUNCTIONS]
 class Nbgrader(Tool):
     title = "nbgrader"
     environment = "nbgrader"
+    hidden_tests = "{scratch}/nbgrader-course/source/homework/tables.ipynb"
     suffix = ".ipynb"
     lanes = KERNEL_LANES
 
@@ -83,15 +84,15 @@ class Nbgrader(Tool):
         course = self.courses[student.name]
         with closing(sqlite3.connect(course / "gradebook.db")) as gradebook:
             (score,) = gradebook.execute(NBGRADER_SCORE, [student.name]).fetchone()
-        return Verdict(score, read_text(course / "feedback" / student.name / "homework/tables.html"))
-
-    def hidden_tests(self) -> Path:
-        return Path("../../../source/homework/tables.ipynb")
+        return Verdict(
+            score, read_text(course / "feedback" / student.name / "homework/tables.html")
+        )
 
 
 class Otter(Tool):
     title = "Otter"
     environment = "otter"
+    hidden_tests = "tests/center.py"
     suffix = ".ipynb"
     lanes = KERNEL_LANES
 
@@ -114,6 +115,3 @@ class Otter(Tool):
     def verdict(self, student: Student) -> Verdict:
         text = read_text(self.folder / f"{student.name}.json")
         return Verdict(**json.loads(text)) if text else Verdict(None, "")
-
-    def hidden_tests(self) -> Path:
-        return Path("tests/center.py")

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,9 +14,12 @@ from benchmarks.tools.tool import Tool, Verdict, read_text
 class Rectify(Tool):
     title = "Rectify"
     environment = "rectify"
+    hidden_tests = "{scratch}/rectify-course/solutions/tables/test_hidden.py"
 
     def prepare(self) -> None:
-        self.root = self.bench.course(OWN_COURSE)
+        self.root = self.bench.scratch / "rectify-course"
+        shutil.rmtree(self.root, ignore_errors=True)
+        self.bench.course(OWN_COURSE).rename(self.root)
 
     def grade(self) -> None:
         self.run("grader", "batch", self.handed_in, "--out", self.folder / "out", cwd=self.root)
@@ -24,9 +28,6 @@ class Rectify(Tool):
         files = self.folder / "out" / "students" / student.name
         result = json.loads(read_text(files / "result.json") or "{}")
         return Verdict(result.get("score"), read_text(files / "report.html"))
-
-    def hidden_tests(self) -> Path:
-        return self.root / "solutions" / "tables" / "test_hidden.py"
 
 
 def read_grades(out: Path) -> dict[str, dict[str, str]]:

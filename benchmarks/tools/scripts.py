@@ -11,6 +11,7 @@ from benchmarks.tools.tool import FUNCTIONS, Tool, Verdict, read_text, test_body
 class Pytest(Tool):
     title = "pytest"
     environment = "pytest"
+    hidden_tests = "test_tables.py"
 
     def prepare(self) -> None:
         tests = "\n".join(
@@ -34,9 +35,6 @@ class Pytest(Tool):
         passed = re.search(r"(\d+) passed", summary[0])
         return Verdict(int(passed[1]) if passed else 0, report)
 
-    def hidden_tests(self) -> Path:
-        return Path("test_tables.py")
-
     def _report(self, student: Student) -> Path:
         return self.folder / f"{student.name}.txt"
 
@@ -44,6 +42,7 @@ class Pytest(Tool):
 class Check50(Tool):
     title = "check50"
     environment = "check50"
+    hidden_tests = "{scratch}/check50-checks/__init__.py"
 
     def prepare(self) -> None:
         # Imported ahead of the fork, numpy loads once for all three checks.
@@ -54,7 +53,8 @@ class Check50(Tool):
             f'    except AssertionError:\n        raise check50.Failure("wrong result")\n'
             for it in FUNCTIONS
         )
-        write_files({".cs50.yml": "check50: true\n", "__init__.py": checks}, self.folder / "checks")
+        files = {".cs50.yml": "check50: true\n", "__init__.py": checks}
+        self.checks = write_files(files, self.bench.scratch / "check50-checks")
 
     def grade(self) -> None:
         self.in_lanes(self._grade_one, self.students)
@@ -63,15 +63,12 @@ class Check50(Tool):
         # --dev takes the checks from a folder, and keeps check50 off the network.
         options = ["--dev", "--log-level", "warning", "-o", "json"]
         options += ["--output-file", str(self._report(student))]
-        self.run("check50", self.folder / "checks", *options, cwd=self.handed_in / student.name)
+        self.run("check50", self.checks, *options, cwd=self.handed_in / student.name)
 
     def verdict(self, student: Student) -> Verdict:
         report = read_text(self._report(student))
         checks = json.loads(report or "{}").get("results")
         return Verdict(sum(bool(it["passed"]) for it in checks) if checks else None, report)
-
-    def hidden_tests(self) -> Path:
-        return self.folder / "checks" / "__init__.py"
 
     def _report(self, student: Student) -> Path:
         return self.folder / f"{student.name}.json"

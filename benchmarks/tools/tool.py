@@ -33,6 +33,8 @@ class Tool(ABC):
     environment: ClassVar[str]
     suffix: ClassVar[str] = ".py"
     lanes: ClassVar[int] = CORES
+    # Where student code would look for them, with {scratch} for the scratch folder.
+    hidden_tests: ClassVar[str]
 
     def __init__(self, bench: Bench, students: Sequence[Student]) -> None:
         self.bench, self.students = bench, students
@@ -49,10 +51,6 @@ class Tool(ABC):
 
     @abstractmethod
     def verdict(self, student: Student) -> Verdict: ...
-
-    @abstractmethod
-    def hidden_tests(self) -> Path:
-        """Where running student code would look for them."""
 
     def run(self, *command: Word, cwd: Path, log: Path | None = None) -> int:
         return self.bench.run(self.environment, *command, cwd=cwd, log=log or self.log)
