@@ -62,8 +62,9 @@ def final_steps(result: Result) -> Iterator[tuple[str, str]]:
     if (final := result.final) is None:
         return
     yield "Raw score", score(result.score, result.max_score)
-    if (final.scaled, final.max_score) != (result.score, result.max_score):
-        yield "On the assignment's scale", score(final.scaled, final.max_score)
+    scale = final.scaled_max or final.max_score
+    if (final.scaled, scale) != (result.score, result.max_score):
+        yield "On the assignment's scale", score(final.scaled, scale)
     for adjustment in final.adjustments:
         yield adjustment.reason, signed(adjustment.points)
     yield "Final score", score(final.score, final.max_score)

@@ -119,3 +119,8 @@ def test_an_unreadable_submission_gets_the_reason_and_no_list_of_tests(view):
         printed(view, graded) == "Your submission could not be read. It is empty.\nScore: 0 / 2\n"
     )
     assert "Meets the corners" not in render_report(graded)
+
+
+def test_the_assignments_scale_may_differ_from_the_final_one():
+    graded = replace(FULL, final=replace(FULL.final, scaled_max=80.0))
+    assert "scale 37.5 / 80" in flat(printed(print_result, graded))
