@@ -21,10 +21,10 @@ def example_of(trial: Trial, aspect: Aspect) -> Example:
     if aspect == "arguments":
         _show_changed_argument(trial, example)
     elif not trial.behaviour.raised and example.expected and not trial.case.expected.raised:
-        example.actual = show.value_text(trial.actual, trial.difference)
+        example.actual = show.value_text(trial.actual, trial.difference, exact=aspect == "types")
         if trial.difference and (trial.difference.path or trial.difference.what != "value"):
-            name = "value" if trial.standard.meaning else "result"
-            example.difference = show.difference_text(trial.difference, name)
+            of_meaning = trial.standard.meaning is not None
+            example.difference = show.difference_text(trial.difference, of_meaning=of_meaning)
     return example
 
 

@@ -18,9 +18,9 @@ _MOST_CHARACTERS = 4000
 _WIDTH = 72
 
 
-def value_text(value: Any, difference: Difference | None = None) -> Shown:
-    """The value with the difference marked."""
-    text = _write(value, difference.path if difference else None, exact=False)
+def value_text(value: Any, difference: Difference | None = None, *, exact: bool = False) -> Shown:
+    """The value with the difference marked. Unless `exact`, 5.0 is written 5, as it compares."""
+    text = _write(value, difference.path if difference else None, exact)
     start, stop = text.find(_OPEN), text.find(_CLOSE) - 1
     text = clip(text.replace(_OPEN, "").replace(_CLOSE, ""), _MOST_CHARACTERS)
     if difference is None or start < 0 or stop > len(text):
@@ -46,9 +46,12 @@ def call_text(name: str, arguments: dict[str, Any], by_keyword: Collection[str])
     return clip(f"{name}({lines}\n)", 4 * _MOST_CHARACTERS)
 
 
-def difference_text(found: Difference, name: str = "result") -> str:
-    """One sentence on the first difference."""
-    where = _where(found.path, name)
+def difference_text(found: Difference, *, of_meaning: bool = False) -> str:
+    """One sentence on the first difference. The keys of a meaning are its author's own labels."""
+    path, name = found.path, "result"
+    if of_meaning and path and isinstance(path[0], str):
+        name, path = path[0], path[1:]
+    where = _where(path, name)
     if found.what == "kind":
         return f"{where} is {kind_text(found.actual)}, but should be {kind_text(found.expected)}."
     if found.what == "keys":
@@ -120,7 +123,7 @@ def _write_scalar(value: Any, exact: bool) -> str:
         value = value.item()
     if isinstance(value, float):
         if not exact:
-            return repr(float(f"{value:.7g}"))
+            return repr(float(f"{value:.7g}") + 0.0).removesuffix(".0")
         return repr(value) if math.isfinite(value) else f'float("{value}")'
     if isinstance(value, int) and value.bit_length() > 1000:
         return f"<an integer of {value.bit_length():,} bits>"

@@ -87,6 +87,8 @@ def _sets(node: ast.AST, name: str) -> bool:
     match node:
         case ast.Name(target, ast.Store()) | ast.Subscript(ast.Name(target), _, ast.Store()):
             return target == name
+        case ast.Attribute(ast.Name(target), "append" | "extend"):
+            return target == name
     return False
 
 
