@@ -17,7 +17,7 @@ def arrays_and_slopes(rng, size):
     # Every slope is needed by the last row, and none by the very first value.
     rows = x.reshape(-1, shape[-1])
     rows[-1] = -abs(rows[-1])
-    rows[0, 0] = abs(rows[0, 0])
+    rows[0, 0] = 0.25 if size == 2 else abs(rows[0, 0])
     slopes = different_numbers(rng, shape[-1]) / (1 if size < 2 else 4)
     slopes[-1] = len(slopes) + 1
     return {"x": x * (2**20 if size == 6 else 1), "slopes": slopes}

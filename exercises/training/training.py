@@ -72,7 +72,7 @@ def train_relu_net(x: np.ndarray, y: np.ndarray, n_neurons: int) -> Network:
     """Return a network `(w, b, v, c)` of at most `n_neurons` neurons, fitted by gradient descent.
 
     `x` holds about 20 points from -1 to 1, `y` is a smooth bowl or hill between -3 and 3, and
-    `n_neurons` is from 6 to 8. Leave `x` and `y` unchanged. A call may take up to 4 seconds.
+    `n_neurons` is from 6 to 8. Leave `x` and `y` unchanged. A call may take up to 3 seconds.
 
     The network is judged at other points between -1 and 1, by its mean squared error there as a
     share of the best flat line's. On every curve, below 10% earns full marks and below 50% half.

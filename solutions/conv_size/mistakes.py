@@ -140,6 +140,11 @@ def shape_rounds_moves_to_nearest(input_shape, n_filters, kernel, stride=1, padd
     return _shape(rounds_moves_to_nearest, input_shape, n_filters, kernel, stride, padding)
 
 
+@mistake("conv_output_shape", name="rounds_to_nearest")
+def shape_rounds_halves_up(input_shape, n_filters, kernel, stride=1, padding=0):
+    return _shape(rounds_halves_up, input_shape, n_filters, kernel, stride, padding)
+
+
 @mistake("conv_output_shape", name="rounds_up", hint="Is there room for that last move?")
 def shape_rounds_up(input_shape, n_filters, kernel, stride=1, padding=0):
     """You round up, which counts a last window that hangs over the edge."""

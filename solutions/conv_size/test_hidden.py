@@ -34,9 +34,10 @@ def rows_to_pad(rng, size):
     """Each size is one kind of row. `short` is how many cells it lacks for one more stop."""
     kernel, moves = between(rng, 2, 3), between(rng, 2 + size, 3 + 2 * size)
     odd, even = 2 * between(rng, 1, 1 + size // 2) + 1, 2 * between(rng, 2, 2 + size // 2)
-    if size in (3, 6):  # the kernel exceeds the row by more than two strides
+    if size in (3, 6):  # the kernel exceeds the row by over two strides, evenly or not
         n, stride = between(rng, 1, size), odd if size == 3 else 1
-        return {"n": n, "kernel": n + 2 * stride + between(rng, 1, 3 * size), "stride": stride}
+        excess = 2 * (stride + between(rng, 1, 2 * size)) + (size == 6)
+        return {"n": n, "kernel": n + excess, "stride": stride}
     stride, short = {
         0: (odd, 0),
         1: (odd, 1),  # half of 1 is no padding: it takes a further stride
@@ -63,7 +64,6 @@ def test_fit(student):
 
 
 @pytest.mark.points(0.5)
-@pytest.mark.hint("A size should be an integer, such as 28, and not a float, such as 28.0.")
 def test_size_type(student):
     """Returns the size as an integer"""
     student.conv_output_size.agrees(on=rows, cases=8, integers=True, figure=draw_stops)
@@ -77,7 +77,6 @@ def test_shape(student):
 
 
 @pytest.mark.points(0.5)
-@pytest.mark.hint("A shape should hold integers, such as 28, and not floats, such as 28.0.")
 def test_shape_type(student):
     """Returns the shape as integers"""
     student.conv_output_shape.agrees(on=images, cases=8, integers=True, figure=draw_wrong_axis)

@@ -33,14 +33,12 @@ def test_shapes(student):
 
 
 @pytest.mark.points(0.5)
-@pytest.mark.hint("A shape should hold integers, such as 55, and not floats, such as 55.0.")
 def test_shapes_type(student):
     """Returns the shapes as integers"""
     student.stack_shapes.agrees(on=images_and_stacks, cases=8, integers=True)
 
 
 @pytest.mark.points(0.5)
-@pytest.mark.hint("Read the list and its dicts, but do not write to them.")
 def test_shapes_keep_layers(student):
     """Finds the shapes without changing the layers"""
     student.stack_shapes.agrees(on=images_and_stacks, cases=8, keeps_arguments=True)
@@ -54,7 +52,6 @@ def test_receptive_field(student):
 
 
 @pytest.mark.points(0.5)
-@pytest.mark.hint("`layers.reverse()` and `layers.pop()` change the caller's list.")
 def test_receptive_field_keeps_layers(student):
     """Measures the field without changing the layers"""
     student.stack_receptive_field.agrees(on=deep_stacks, cases=8, keeps_arguments=True)

@@ -9,6 +9,16 @@ def _frame(image, padding):
     return np.pad(image, [(padding, padding), (padding, padding), (0, 0)])
 
 
+def _sized_by(stops, image, filters, bias, stride, padding):
+    """`stops(room)` counts the stops from the cells ahead of the first window."""
+    padded, (n_filters, kh, kw, _) = _frame(image, padding), filters.shape
+    result = np.zeros((stops(padded.shape[0] - kh), stops(padded.shape[1] - kw), n_filters))
+    for i, j in np.ndindex(result.shape[:2]):
+        window = padded[i * stride :, j * stride :][:kh, :kw]
+        result[i, j] = (window * filters).sum(axis=(1, 2, 3)) + bias
+    return result
+
+
 @mistake("conv2d", hint="With a stride of 2, at which column does the second window start?")
 def stride_ignored_in_start(image, filters, bias, stride=1, padding=0):
     """Your output has the right size, but the window moves by 1 whatever the stride."""
@@ -122,6 +132,24 @@ def padding_counted_once(image, filters, bias, stride=1, padding=0):
 def plus_one_lost(image, filters, bias, stride=1, padding=0):
     """Your output lacks its last row and its last column."""
     return conv2d(image, filters, bias, stride, padding)[:-1, :-1]
+
+
+@mistake("conv2d", hint="The first stop counts in full, whatever the stride.")
+def plus_one_inside_division(image, filters, bias, stride=1, padding=0):
+    """In the output's size, your `+ 1` has slipped inside the division by the stride."""
+    return _sized_by(lambda room: (room + 1) // stride, image, filters, bias, stride, padding)
+
+
+@mistake("conv2d", hint="What should happen to cells that are too few for another move?")
+def rounds_up(image, filters, bias, stride=1, padding=0):
+    """You round the output's size up, so the last window hangs over the edge."""
+    return _sized_by(lambda room: 1 - -room // stride, image, filters, bias, stride, padding)
+
+
+@mistake("conv2d", hint="Compare `6 / 2` with `6 // 2`. Which can be the size of an array?")
+def true_division(image, filters, bias, stride=1, padding=0):
+    """Your output's size comes out as a float."""
+    return _sized_by(lambda room: room / stride + 1, image, filters, bias, stride, padding)
 
 
 @mistake("conv2d", hint="Images need not be square. Which axis is the width?")

@@ -18,7 +18,6 @@ def test_stride_and_padding(student):
 
 
 @pytest.mark.points(1)
-@pytest.mark.hint("A slice is a view: `window *= weights` writes to the image.")
 def test_keeps_arguments(student):
     """Convolves without changing its arguments"""
     student.conv2d.agrees(on=plain_layers, cases=8, keeps_arguments=True)

@@ -42,7 +42,7 @@ def plain_layers(rng, size):
 def strided_layers(rng, size):
     image_shape, kernel, options = [
         ((2, 4, 1), (2, 2), {"stride": 2}),
-        ((1, 2, 1), (2, 2), {"padding": 1}),
+        ((2, 3, 1), (2, 2), {"padding": 1}),
         ((5, 7, 2), (2, 2), {"stride": 2}),
         ((3, 6, 2), (2, 3), {"stride": 2, "padding": 1}),
         ((10, 7, 2), (2, 2), {"stride": 3}),

@@ -27,12 +27,11 @@ def test_reflect(student):
 @pytest.mark.points(1)
 @pytest.mark.hint("In a slice, `-0` is the same as `0`. Try a width of 0 in every mode.")
 def test_width_zero(student):
-    """Pads by 0 as well as by 1, in every mode"""
+    """Copes with a width of 0 in every mode"""
     student.pad_image.agrees(on=no_frames, cases=8)
 
 
 @pytest.mark.points(1)
-@pytest.mark.hint("Build the result in a new array.")
 def test_keeps_image(student):
     """Pads without changing the image"""
     student.pad_image.agrees(on=plain_frames, cases=8, keeps_arguments=True)

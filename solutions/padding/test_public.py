@@ -29,9 +29,9 @@ def reflections(rng, size):
 
 
 def no_frames(rng, size):
-    """Every other case does have a frame, so that returning the image as it is will not do."""
-    mode = ["zero", "constant", "edge", "reflect"][size // 2]
-    return image_and_width(rng, size % 6) | {"width": size % 2, "mode": mode}
+    """Size 1 does have a frame, so that returning the image as it is will not do."""
+    mode = ["zero", "zero", "constant", "zero", "edge", "reflect", "constant", "edge"][size]
+    return image_and_width(rng, size) | {"width": int(size == 1), "mode": mode}
 
 
 def test_plain(student):

@@ -38,7 +38,6 @@ def test_plain_stretches(student):
 
 
 @pytest.mark.points(1)
-@pytest.mark.hint("`ys -= ys[0]` changes the caller's array.")
 def test_keeps_inputs(student):
     """Fits without changing its arguments"""
     check(student, on=zigzags, cases=8, keeps_arguments=True)

@@ -178,6 +178,12 @@ def plus_one_lost(feature_map, size, stride):
     return max_pool(feature_map, size, stride)[:-1, :-1]
 
 
+@mistake("max_pool", hint="Compare `6 / 2` with `6 // 2`. Which can be the size of an array?")
+def true_division(feature_map, size, stride):
+    """Your output's size comes out as a float."""
+    return np.zeros([(n - size) / stride + 1 for n in feature_map.shape[:2]])
+
+
 @mistake("max_pool", hint="Maps need not be square. Which axis is the width?")
 def width_from_height(feature_map, size, stride):
     """You work out the output's width from the height."""
@@ -355,6 +361,12 @@ def avg_rounds_up(feature_map, size, stride):
 def avg_plus_one_lost(feature_map, size, stride):
     """Your output lacks its last row and its last column."""
     return avg_pool(feature_map, size, stride)[:-1, :-1]
+
+
+@mistake("avg_pool", name="true_division", hint="Compare `6 / 2` with `6 // 2`.")
+def avg_true_division(feature_map, size, stride):
+    """Your output's size comes out as a float."""
+    return true_division(feature_map, size, stride)
 
 
 @mistake("avg_pool", name="width_from_height", hint="Maps need not be square.")

@@ -11,7 +11,6 @@ def test_max(student):
 
 
 @pytest.mark.points(0.5)
-@pytest.mark.hint("A slice is a view: writing to a window writes to the map.")
 def test_max_keeps_map(student):
     """Finds the maximum without changing the map"""
     student.max_pool.agrees(on=feature_maps, cases=8, keeps_arguments=True)
@@ -25,7 +24,6 @@ def test_average(student):
 
 
 @pytest.mark.points(0.5)
-@pytest.mark.hint("A slice is a view: writing to a window writes to the map.")
 def test_average_keeps_map(student):
     """Finds the mean without changing the map"""
     student.avg_pool.agrees(on=feature_maps, cases=8, keeps_arguments=True, atol=TOLERANCE)

@@ -11,7 +11,6 @@ def test_relu(student):
 
 
 @pytest.mark.points(1)
-@pytest.mark.hint("Return a new array, and leave `x` as it was.")
 def test_relu_keeps_input(student):
     """Rectifies without changing its input"""
     student.relu.agrees(on=arrays, cases=8, keeps_arguments=True)
@@ -25,7 +24,6 @@ def test_grad(student):
 
 
 @pytest.mark.points(1)
-@pytest.mark.hint("Return a new array, and leave `x` as it was.")
 def test_grad_keeps_input(student):
     """Gives the slope without changing its input"""
     student.relu_grad.agrees(on=arrays, cases=8, keeps_arguments=True)
@@ -39,7 +37,6 @@ def test_feature_map(student):
 
 
 @pytest.mark.points(1)
-@pytest.mark.hint("A slice is a view: writing to a window writes to the image.")
 def test_feature_map_keeps_inputs(student):
     """Makes the map without changing image or kernel"""
     student.rectified_feature_map.agrees(on=pictures, cases=8, keeps_arguments=True)

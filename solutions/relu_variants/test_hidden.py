@@ -11,7 +11,6 @@ def test_leaky(student):
 
 
 @pytest.mark.points(1)
-@pytest.mark.hint("Return a new array, and leave `x` as it was.")
 def test_leaky_keeps_input(student):
     """Leaks without changing its input"""
     student.leaky_relu.agrees(on=arrays_and_slope, cases=8, keeps_arguments=True)
@@ -25,7 +24,6 @@ def test_prelu(student):
 
 
 @pytest.mark.points(1)
-@pytest.mark.hint("Return a new array, and leave `x` and `slopes` as they were.")
 def test_prelu_keeps_inputs(student):
     """Applies the slopes without changing its arguments"""
     student.prelu.agrees(on=arrays_and_slopes, cases=8, keeps_arguments=True)
@@ -39,7 +37,6 @@ def test_crelu(student):
 
 
 @pytest.mark.points(1)
-@pytest.mark.hint("Return a new array, and leave `x` as it was.")
 def test_crelu_keeps_input(student):
     """Concatenates without changing its input"""
     student.crelu.agrees(on=arrays, cases=8, keeps_arguments=True)

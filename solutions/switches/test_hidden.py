@@ -19,7 +19,6 @@ def test_collapse(student):
 
 
 @pytest.mark.points(1)
-@pytest.mark.hint("`layers.pop(0)` and `b += ...` change what the caller passed in.")
 def test_collapse_keeps_layers(student):
     """Collapses without changing the layers"""
     student.collapse_linear.agrees(on=stacks, cases=8, keeps_arguments=True)
@@ -40,7 +39,6 @@ def test_switches(student):
 
 
 @pytest.mark.points(1)
-@pytest.mark.hint("`layers.pop()` changes the caller's list.")
 def test_switches_keep_arguments(student):
     """Finds the switches without changing its arguments"""
     student.relu_switches.agrees(on=networks, cases=8, keeps_arguments=True)
@@ -54,7 +52,6 @@ def test_local_map(student):
 
 
 @pytest.mark.points(1)
-@pytest.mark.hint("Setting rows of `W` to 0 changes the caller's network. Work on a copy.")
 def test_local_map_keeps_arguments(student):
     """Finds the local map without changing its arguments"""
     student.local_linear_map.agrees(on=networks, cases=8, keeps_arguments=True)

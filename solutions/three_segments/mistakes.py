@@ -80,6 +80,12 @@ def max_along_axis_into_array(x, weights, biases):
     return np.zeros(len(x)) + max_along_axis(x, weights, biases)
 
 
+@mistake("sum_of_relus", hint="`if` and `max` need a single yes or no. Numpy can decide per entry.")
+def one_number_only(x, weights, biases):
+    """Your ReLU can handle a single number, but it is given a whole array."""
+    return sum(max(0, line) for line in _lines(x, weights, biases).T)
+
+
 @mistake("sum_of_relus", hint="An array of integers cannot hold 0.5. Check your result's `dtype`.")
 def truncates_to_integers(x, weights, biases):
     """Your result holds integers, so fractions are cut off."""
@@ -98,16 +104,16 @@ def works_in_place(x, weights, biases):
 
 @mistake(
     "three_segment_neurons",
-    hint="What does the second neuron give at x = 2 and x = 3? The third only adds to that.",
+    hint="What does the middle segment's neuron give at x = 2 and x = 3? The next adds to that.",
 )
 def neuron_believed_to_stop():
-    """Your third neuron draws the last segment alone, but the second neuron is still on there."""
+    """One neuron draws the last segment alone, but the middle one is still on there."""
     return [-2, 1, 3], [2, -1, -5]
 
 
 @mistake("three_segment_neurons", hint="How much of that slope is there already, before x = 2?")
 def slope_instead_of_change():
-    """Your third neuron has the last segment's whole slope, on top of the second neuron's."""
+    """One neuron has the last segment's whole slope, on top of the middle segment's."""
     return [-2, 1, 3], [2, -1, -6]
 
 
@@ -157,5 +163,5 @@ def falling_neuron_faces_right():
 
 @mistake("three_segment_neurons", hint="What does the falling neuron give once x has passed 1?")
 def cancels_a_neuron_that_is_off():
-    """Your second neuron makes up for the first one's fall, but the first is already off."""
+    """Your middle neuron makes up for the falling one, but that one is already off."""
     return [-2, 3, 2], [2, -3, -4]

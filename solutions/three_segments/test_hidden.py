@@ -11,7 +11,6 @@ def test_sum(student):
 
 
 @pytest.mark.points(1)
-@pytest.mark.hint("`x *= weight` changes the caller's array.")
 def test_sum_keeps_inputs(student):
     """Adds up without changing its arguments"""
     student.sum_of_relus.agrees(on=neurons, cases=8, keeps_arguments=True, figure=draw_points)

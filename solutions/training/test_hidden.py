@@ -39,7 +39,6 @@ def test_gradients_on_a_kink(student):
 
 
 @pytest.mark.points(1)
-@pytest.mark.hint("`y -= output` changes the caller's array.")
 def test_gradients_keep_arguments(student):
     """Gives the gradient without changing its arguments"""
     student.relu_net_gradients.agrees(

@@ -8,7 +8,7 @@ from ..public_graphs import network_graphs, read_network
 
 # Wide enough for a gradient near 0 in float32.
 TOLERANCE = 1e-3
-SECONDS = 4
+SECONDS = 3
 CLOSE, ROUGH = 0.1, 0.5
 
 

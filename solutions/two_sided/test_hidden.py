@@ -11,7 +11,6 @@ def test_layer(student):
 
 
 @pytest.mark.points(0.5)
-@pytest.mark.hint("`y = x` makes no copy: both names mean the same array.")
 def test_layer_keeps_arguments(student):
     """Computes the layer without changing its arguments"""
     student.two_sided_layer.agrees(on=inputs_and_matrices, cases=8, keeps_arguments=True)
@@ -25,7 +24,6 @@ def test_crelu_weights(student):
 
 
 @pytest.mark.points(0.5)
-@pytest.mark.hint("`*=` on an argument changes the caller's array.")
 def test_crelu_weights_keep_arguments(student):
     """Finds the matrix without changing its arguments"""
     student.as_crelu_weights.agrees(on=matrices, cases=8, keeps_arguments=True)

@@ -1,3 +1,5 @@
+import numpy as np
+
 from ..public_arrays import different_numbers, fractions, whole_numbers
 
 
@@ -13,6 +15,8 @@ def inputs_and_matrices(rng, size):
     inputs = case["w_pos"].shape[1]
     x = whole_numbers(rng, inputs, 3).astype(float) if size < 2 else fractions(rng, inputs)
     x[:3] = abs(x[:3]) * [-1, 1, 0][:inputs]
+    if size == 3:
+        x[:2] = np.fmod(x[:2], 1)
     return {"x": x * (2**12 if size == 6 else 1), **case}
 
 

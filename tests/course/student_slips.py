@@ -139,6 +139,13 @@ edits(
     "((padding, padding), (padding, padding), (0, 0))",
     ("channels_padded", "padding"),
 )
+edits(
+    "convolution",
+    "conv2d",
+    "// stride + 1",
+    ("true_division", "/ stride + 1"),
+    ("plus_one_lost", "// stride"),
+)
 SIX_LOOPS = """
     def conv2d(image, filters, bias, stride=1, padding=0):
         padded = np.pad(image, [(padding,), (padding,), (0,)])
@@ -180,6 +187,7 @@ for pool in ("max_pool", "avg_pool"):
         ("two_hard_coded", "2 * i:2 * i + size, 2 * j:2 * j + size"),
         ("whole_map_pooled", ":, :"),
     )
+    edits("pooling", pool, "// stride", ("true_division", "/ stride"))
     edits("pooling", pool, "size, k])", ("channels_mixed", "size])"))
 edits("pooling", "avg_pool", "+ 1, c))", ("truncates_to_integers", "+ 1, c), feature_map.dtype)"))
 RUNNING_MAXIMUM = """
@@ -281,6 +289,7 @@ edits(
     ("bias_sign", "[2, 1, -2]\n    biases = [4, 1, 2]"),
     ("starting_height_lost", "[1, 2, -2]\n    biases = [-1, -4, 0]"),
 )
+edits("three_segments", "sum_of_relus", "np.maximum", ("one_number_only", "max"))
 edits("three_segments", "sum_of_relus", "total +=", ("one_neuron_only", "total ="))
 
 edits("piecewise", "fit_piecewise", "slope - previous", ("slope_instead_of_change", "slope"))
