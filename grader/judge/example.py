@@ -1,5 +1,7 @@
 """A failed trial as the example that a report shows."""
 
+from typing import Any
+
 from grader.course.recording import Behaviour
 from grader.judge import show
 from grader.judge.compare import Tolerance, difference
@@ -21,7 +23,7 @@ def example_of(trial: Trial, aspect: Aspect) -> Example:
     if aspect == "arguments":
         _show_changed_argument(trial, example)
     elif not trial.behaviour.raised and example.expected and not trial.case.expected.raised:
-        example.actual = show.value_text(trial.actual, trial.difference, exact=aspect == "types")
+        example.actual = _compared_text(trial, trial.actual, exact=aspect == "types")
         if trial.difference and (trial.difference.path or trial.difference.what != "value"):
             of_meaning = trial.standard.meaning is not None
             example.difference = show.difference_text(trial.difference, of_meaning=of_meaning)
@@ -60,7 +62,13 @@ def _expected_text(trial: Trial) -> Shown | None:
         return Shown(f"raises {expected.raised}")
     if is_withheld(trial) or (trial.standard.meaning and trial.behaviour.value == NOTHING):
         return None
-    return show.value_text(trial.expected, trial.difference)
+    return _compared_text(trial, trial.expected)
+
+
+def _compared_text(trial: Trial, value: Any, *, exact: bool = False) -> Shown:
+    if trial.standard.meaning:
+        return show.meaning_text(value, trial.difference)
+    return show.value_text(value, trial.difference, exact=exact)
 
 
 def _show_changed_argument(trial: Trial, example: Example) -> None:

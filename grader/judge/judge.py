@@ -87,6 +87,9 @@ class Judge:
         said = {finding.headline for it in marks for finding in it.result.findings}
         unread = [] if problem else [it for it in workspace.problems.values() if it not in said]
         graded = self.assemble(submission.student, marks)
+        if graded.result.score is None:
+            # If the sandbox itself has died, this raises, rather than spoil every later student.
+            self._host.start_guest(None).close()
         graded.result.problem = problem
         graded.result.notes = [Note(text) for text in (*submission.notes, *unread[:10])]
         return graded

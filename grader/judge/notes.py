@@ -1,5 +1,7 @@
 """Short notes on the parts of a student's file that were not run."""
 
+import re
+
 from grader.judge import show
 from grader.judge.sitting import Sitting
 from grader.results import Note
@@ -9,6 +11,7 @@ from grader.submission.source import Source
 from grader.submission.statement import Broken
 
 _MOST_FAULTS = 5
+_USUAL_IMPORT = re.compile(r"(import|from) (numpy|math|typing|__future__)\b")
 
 
 def notes_on(sitting: Sitting, given: Source, asked: set[str]) -> list[Note]:
@@ -36,6 +39,7 @@ def notes_on(sitting: Sitting, given: Source, asked: set[str]) -> list[Note]:
         for it in source.parsed
         if it not in ran and not it.is_definition and not it.is_stub
         if it.cell.number not in ours and it.place.code not in handed_out
+        if not _USUAL_IMPORT.match(it.first_line)
     ]
     if unneeded:
         amount = (

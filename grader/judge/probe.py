@@ -19,7 +19,7 @@ Generator = Callable[[np.random.Generator, int], Mapping[str, Any]]
 Inputs = Generator | Iterable[Mapping[str, Any]] | None
 
 DEFAULT_CASES = 24
-_SHOWN_SIZES, _GRADED_SIZES = 4, 8
+SHOWN_SIZES, _GRADED_SIZES = 4, 8
 
 
 def seed_from(*parts: object) -> int:
@@ -42,7 +42,7 @@ class Probe:
         if not callable(self.inputs):
             return [] if self.hidden and self.inputs is not None else self._listed()
         count = min(self.cases, DEFAULT_CASES)
-        places = sorted((n % _SHOWN_SIZES, n // _SHOWN_SIZES) for n in range(count))
+        places = sorted((n % SHOWN_SIZES, n // SHOWN_SIZES) for n in range(count))
         drawn = (
             bytes(self._encode(self.inputs(np.random.default_rng(seed_from(place)), place[0])))
             for place in places

@@ -20,7 +20,22 @@ _WIDTH = 72
 
 def value_text(value: Any, difference: Difference | None = None, *, exact: bool = False) -> Shown:
     """The value with the difference marked. Unless `exact`, 5.0 is written 5, as it compares."""
-    text = _write(value, difference.path if difference else None, exact)
+    return _marked(_write(value, difference.path if difference else None, exact), difference)
+
+
+def meaning_text(value: Any, difference: Difference | None) -> Shown:
+    """Labelled values go one to a line, so that they do not pass for what the call returned."""
+    if not isinstance(value, dict) or not all(isinstance(label, str) for label in value):
+        return value_text(value, difference)
+    path = difference.path if difference else ()
+    lines = (
+        _join(f"{label}: ", [_write(it, path[1:] if path[:1] == (label,) else None, False)], "")
+        for label, it in value.items()
+    )
+    return _marked("\n".join(lines), difference)
+
+
+def _marked(text: str, difference: Difference | None) -> Shown:
     start, stop = text.find(_OPEN), text.find(_CLOSE) - 1
     text = clip(text.replace(_OPEN, "").replace(_CLOSE, ""), _MOST_CHARACTERS)
     if difference is None or start < 0 or stop > len(text):

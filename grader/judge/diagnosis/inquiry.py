@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
+from operator import itemgetter
 
 from grader.course.outline import Member
 from grader.judge import show
@@ -13,6 +14,7 @@ from grader.judge.diagnosis.mistakes import Matcher, Observation
 from grader.judge.diagnosis.patterns import Pattern, recognise, returned_nothing
 from grader.judge.diagnosis.reading import Reading
 from grader.judge.example import example_of
+from grader.judge.probe import SHOWN_SIZES
 from grader.judge.proxy import StudentError
 from grader.judge.sitting import Sitting
 from grader.judge.transcript import NO_RESULT, transcript
@@ -64,7 +66,7 @@ class Inquiry:
         return found
 
     def _observe(self) -> list[Observation]:
-        """The function's answers on the shown stream of every test that uses it."""
+        """The function's answers on the shown streams of all its tests, smallest first."""
         name, seen = self._member.name, []
         share = _SHARE_OF_TIME_AFTER_TIMEOUT if self._sitting.timeouts[name] else 1
         for attempt in self._attempts:
@@ -75,14 +77,15 @@ class Inquiry:
                 answers = self._sitting.answer_shown(name, arguments, budget, eager=True)
                 for index, pair in enumerate(zip(stream.shown, answers, strict=True)):
                     trial = Trial(self._member, probe.standard, *pair)
-                    seen.append(Observation(trial, stream.mistakes, index))
-        return seen
+                    size = index * SHOWN_SIZES // len(answers), len(trial.case.arguments)
+                    seen.append((size, Observation(trial, stream.mistakes, index)))
+        return [observation for _, observation in sorted(seen, key=itemgetter(0))]
 
     def _in_trials(self, seen: list[Observation]) -> Findings:
         by_hand = (it for attempt in self._attempts if not attempt.hidden for it in attempt.trials)
         trials = [
-            *(it for it in by_hand if it.owner == self._member.name),
             *(it.trial for it in seen),
+            *(it for it in by_hand if it.owner == self._member.name),
         ]
         declared = [it for it in self._exercise.mistakes if it.function == self._member.name]
         matcher = Matcher(declared, seen)
@@ -98,7 +101,7 @@ class Inquiry:
         return found
 
     def _of_trials(self, trials: list[Trial], failing: list[Trial], aspect: Aspect) -> Finding:
-        trial = min(failing, key=lambda it: len(it.case.arguments))
+        trial = failing[0]
         if aspect == "values" and trial.answer.raised:
             pattern = self._of_exception(trial.answer.raised)
         else:
