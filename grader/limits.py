@@ -66,3 +66,10 @@ PULLS_PER_STUDENT = 5  # the most recently opened ones
 FETCH_SECONDS = 180  # for each git command
 LISTED_ITEMS = 20_000  # repositories, pull requests, comments or statuses in one listing
 RATE_LIMIT_WAIT_SECONDS = 900  # a longer wait is left to the next run
+
+# A batch
+WORKER_ATTEMPTS = 3  # workers that may die on one student before that is a grader error
+WORKER_IDLE_SECONDS = 120  # a cluster's worker must not keep a killed batch's course for ever
+BYTES_IN_FLIGHT = 64 * MB  # of submissions that are read but not yet graded
+CONNECT_SECONDS = 10  # to reach a cluster's scheduler
+WORKERLESS_SECONDS = 60  # that a cluster may be without any worker
