@@ -11,6 +11,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from grader import limits
 from grader.classroom.basis import CourseFiles, basis_of
 from grader.classroom.crew import LocalPool
 from grader.classroom.downloads import Download, Entry, read_class
@@ -115,9 +116,11 @@ def _grade(
 def _work_through(cases: Iterable[Case], pool: Pool) -> Iterator[tuple[Case, Output | None]]:
     """In the order of finishing. Jobs go out singly, so that a slow one holds up no other."""
     running: dict[str, Case] = {}
+    sizes: dict[str, int] = {}
 
     def collect() -> tuple[Case, Output]:
         output = pool.next_finished()
+        del sizes[output.student]
         return running.pop(output.student), output
 
     for case in cases:
@@ -125,8 +128,9 @@ def _work_through(cases: Iterable[Case], pool: Pool) -> Iterator[tuple[Case, Out
             yield case, None
             continue
         running[case.entry.student] = case
+        sizes[case.entry.student] = sum(map(len, case.job.submission.files.values()))
         pool.submit(case.job)
-        while len(running) >= pool.capacity:
+        while len(running) >= pool.capacity or sum(sizes.values()) > limits.BYTES_IN_FLIGHT:
             yield collect()
     while running:
         yield collect()

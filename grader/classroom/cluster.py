@@ -23,10 +23,8 @@ from grader.classroom.basis import grading_code
 from grader.classroom.crew import Crew
 from grader.classroom.jobs import Job, Output, Setup
 from grader.errors import GraderError, UsageError
+from grader.limits import CONNECT_SECONDS, WORKERLESS_SECONDS
 
-CONNECT_SECONDS = 10
-# How long a cluster may be without any worker, at the start or midway.
-WORKERLESS_SECONDS = 60
 _RECOUNT_SECONDS = 1
 
 # On a cluster's worker, by batch.

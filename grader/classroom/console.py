@@ -55,9 +55,8 @@ def _change(change: Change) -> Iterator[str]:
     cause = "" if change.tests else ", by the policy or an override"
     yield f"  - {change.student} {_move(change.before, change.after)}{cause}"
     for test in change.tests:
-        known = test.before is not None and test.after is not None
-        points = signed((test.after or 0) - (test.before or 0)) if known else "?"
-        yield f"      {points} {test.exercise}: {test.test}"
+        if test.before is not None and test.after is not None:
+            yield f"      {signed(test.after - test.before)} {test.exercise}: {test.test}"
 
 
 def _move(before: float | None, after: float | None) -> str:

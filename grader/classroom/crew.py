@@ -15,10 +15,9 @@ from typing import Self
 
 from msgspec.structs import replace
 
+from grader import limits
 from grader.classroom.jobs import Job, Output, Setup
 from grader.errors import GraderError, UsageError
-
-ATTEMPTS = 3
 
 
 class _Worker:
@@ -73,7 +72,7 @@ class Crew:
         self._closed = False
 
     def run(self, job: Job) -> Output:
-        for _ in range(ATTEMPTS):
+        for _ in range(limits.WORKER_ATTEMPTS):
             reply = self._ask(job)
             if isinstance(reply, Output):
                 return reply

@@ -13,9 +13,10 @@ from grader.errors import GraderError
 from grader.report.files import write_atomically
 from grader.report.overview import Overview, Row
 from grader.report.wording import standing
-from grader.results import Graded
+from grader.results import Graded, Result
 
 Line = list[str | float | None]
+_GRADER_ERROR = "Grader error"
 
 
 class Summary:
@@ -51,11 +52,11 @@ class Summary:
         before = case.record.before
         if before and (change := change_between(student, before, scores_of(result))):
             self.changes.append(change)
-        texts = [result.problem, *(note.text for note in result.notes)]
+        texts = list(_doubts(result))
         if any(standing(exercise) == "grader_error" for exercise in result.exercises):
             self.grader_errors.append(student)
             texts += _grader_errors(graded)
-        self.attention += [Attention(student, text) for text in texts if text]
+        self.attention += [Attention(student, text) for text in texts]
 
     def marks(self) -> dict[str, Mark]:
         return {row.student: Mark(row.score, row.max_score, row.unreadable) for row in self.rows}
@@ -102,7 +103,15 @@ class Summary:
                 yield [change.student, test.exercise, test.test, test.before, test.after]
 
 
-_GRADER_ERROR = "Grader error"
+def _doubts(result: Result) -> Iterator[str]:
+    """Signs that the score may not be for the work that the student meant to hand in."""
+    if result.problem:
+        yield result.problem
+    elif all(standing(exercise) == "not_attempted" for exercise in result.exercises):
+        yield "Nothing was attempted: the files hold untouched stubs, or none of the exercises."
+    yield from (note.text for note in result.notes)
+    for exercise in result.exercises:
+        yield from (it.headline for it in exercise.findings if it.pattern == "unreadable")
 
 
 def _grader_errors(graded: Graded) -> Iterator[str]:

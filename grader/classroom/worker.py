@@ -1,7 +1,9 @@
 """The program that a worker process runs: jobs come in on one pipe and outputs leave on another."""
 
+import _thread
 import os
 import pickle
+import signal
 import sys
 import threading
 import time
@@ -14,10 +16,10 @@ from typing import BinaryIO
 from grader.classroom.desk import Desk
 from grader.classroom.jobs import Job, Output, Setup
 from grader.errors import GraderError, UsageError
+from grader.limits import WORKER_IDLE_SECONDS
 
-# A cluster's worker outlives a batch that was killed, and must not keep its course for ever.
-_IDLE_SECONDS = 120
-_TIDYING_SECONDS = 2
+_GRACE_SECONDS = 0.5
+_TIDYING_SECONDS = 3
 
 
 def main() -> None:
@@ -25,8 +27,9 @@ def main() -> None:
     setup: Setup = pickle.load(requests)
     jobs: SimpleQueue[Job | None] = SimpleQueue()
     threading.Thread(target=_receive, args=(requests, jobs), daemon=True).start()
-    with Desk(setup) as desk, suppress(Empty, BrokenPipeError):
-        while job := jobs.get(timeout=_IDLE_SECONDS):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    with suppress(Empty, BrokenPipeError, KeyboardInterrupt), Desk(setup) as desk:
+        while job := jobs.get(timeout=WORKER_IDLE_SECONDS):
             pickle.dump(_reply(desk, job), replies)
             replies.flush()
 
@@ -46,6 +49,8 @@ def _receive(requests: BinaryIO, jobs: SimpleQueue[Job | None]) -> None:
         while True:
             jobs.put(pickle.load(requests))
     jobs.put(None)
+    time.sleep(_GRACE_SECONDS)
+    _thread.interrupt_main()
     time.sleep(_TIDYING_SECONDS)
     os._exit(1)
 

@@ -64,11 +64,12 @@ def test_failed_write_loses_nothing(school):
     assert school.scores() == UNBROKEN
 
 
-def test_killed_worker_is_replaced(school):
-    with school.running("--jobs", "2") as batch:
+@pytest.mark.parametrize("victim", ["worker", "sandbox"])
+def test_killed_worker_or_sandbox_is_replaced(school, victim):
+    with school.running("--jobs", "1") as batch:
         worker = psutil.Process(school.waiting_workers()[0])
         assert worker in batch.children()
-        worker.kill()
+        (worker if victim == "worker" else worker.children()[0]).kill()
         school.go()
         assert batch.wait(timeout=30) == 0
     assert school.scores() == UNBROKEN

@@ -78,7 +78,9 @@ def test_students_are_grouped_by_mistake_or_else_by_behaviour(seen):
     page = seen.page
     assert page.locator("#mistakes summary b").all_inner_texts() == ["2"]
     assert page.locator("#undeclared summary b").all_inner_texts() == ["2", "1"]
+    page.click("#mistakes summary")
     assert page.inner_text("#mistakes .call") == "f('bo')"
+    page.click("#undeclared summary")
     page.click("#undeclared button")
     assert listed(page) == ["di", "ed #2"]
     page.click("#everyone")

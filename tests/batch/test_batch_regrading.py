@@ -118,6 +118,12 @@ def test_grader_error_is_blank_and_never_stored(school):
     assert "because exercise negate had a grader error" in school.run(status=3)
 
 
+def test_work_that_holds_no_exercise_needs_attention(school):
+    school.write("class/ed/other_course.py", "def triple(x):\n    return 3 * x\n")
+    assert "ed: Nothing was attempted" in school.run()
+    assert b"Nothing was attempted" in school.files()["index.html"]
+
+
 def test_strangers_grades_are_not_overwritten(tmp_path):
     school = School(tmp_path)
     school.submit("ada")
