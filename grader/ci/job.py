@@ -12,7 +12,14 @@ from grader.ci.annotations import annotations
 from grader.ci.junit import render_junit
 from grader.ci.markdown import render_markdown
 from grader.ci.verdict import state_of
-from grader.course.model import CONFIG_NAME, PUBLIC_FOLDER, Course, open_course
+from grader.course.model import (
+    CONFIG_NAME,
+    PUBLIC_FOLDER,
+    Course,
+    find_course,
+    load_course,
+    open_course,
+)
 from grader.errors import GraderError, UsageError
 from grader.judge.judge import Judge
 from grader.report import wording
@@ -65,11 +72,10 @@ def _checkout_at(path: Path) -> Path:
 def _nearby_course(checkout: Path) -> Course:
     """The nearest one from the working folder up, or else the checkout's own."""
     try:
-        course = open_course(None, public=True)
+        folder = find_course(None, public=True)
     except UsageError:
-        if not (checkout / PUBLIC_FOLDER / CONFIG_NAME).exists():
-            raise
-        course = open_course(checkout / PUBLIC_FOLDER)
+        folder = find_course(checkout / PUBLIC_FOLDER)
+    course = load_course(folder)
     if course.is_full and course.folder.is_relative_to(checkout):
         raise UsageError(
             f"{course.folder} is a full course inside the checkout, so it is not trusted. "

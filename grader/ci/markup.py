@@ -27,7 +27,7 @@ def code(text: str) -> str:
     text = " ".join(printable(text).split())
     ticks = _longer_than_any_backticks(text)
     padding = " " * ("`" in text)
-    return f"{ticks}{padding}{text}{padding}{ticks}" if text else ""
+    return f"{ticks}{padding}{text}{padding}{ticks}" if text else " "
 
 
 def prose(text: str) -> str:

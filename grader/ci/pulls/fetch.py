@@ -82,8 +82,9 @@ class _Git:
         except Trouble:
             self.run(*_FETCH, *arguments, feed=feed)
 
-    def run(self, *arguments: str, feed: str = "", most: int = limits.SUBMISSION_BYTES) -> Path:
-        """Returns the file that holds its output."""
+    def run(self, *arguments: str, feed: str = "", most: int | None = None) -> Path:
+        """Returns the file that holds its output. No file may grow past `most` bytes."""
+        most = most or limits.SUBMISSION_BYTES
         output = self._folder / "output"
         try:
             with output.open("wb") as sink:

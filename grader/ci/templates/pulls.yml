@@ -36,8 +36,7 @@ jobs:
         with:
           python-version: "3.12"
       - name: Install the grader
-        # The name stands for the wheel that requirements.txt lists.
-        run: pip install --quiet -r requirements.txt "rectify-grader[github]"
+        run: pip install --quiet -r requirements.txt
       - name: Grade and post
         env:
           GH_TOKEN: ${{ secrets.GRADER_TOKEN }}
