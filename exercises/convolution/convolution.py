@@ -29,10 +29,11 @@ sum runs over *all* the channels. A layer has several filters, and each makes on
 output:
 
 ```text
-    image            filters                              output
+    image          filters                   output: (4, 6, 2)
 
-  (5, 7, 3)  --+--  filters[0]: (2, 2, 3), bias[0]  -->  output[:, :, 0]
-               +--  filters[1]: (2, 2, 3), bias[1]  -->  output[:, :, 1]     (4, 6, 2)
+  (5, 7, 3) --+--  filters[0], bias[0]  -->  output[:, :, 0]
+              +--  filters[1], bias[1]  -->  output[:, :, 1]
+                   each (2, 2, 3)
 ```
 
 Plain loops are welcome: the tests use small images.

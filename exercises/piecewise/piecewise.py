@@ -6,9 +6,9 @@ bend upwards. To bend down too, we multiply each neuron's output by a number `v`
 negative, and we lift the whole sum by a number `c`:
 
 ```text
-             neuron 0:  w[0], b[0]  -- times v[0] --.
-   x  --->   neuron 1:  w[1], b[1]  -- times v[1] ---+--  plus c  --->  output
-             neuron 2:  w[2], b[2]  -- times v[2] --'
+      .-- neuron 0: w[0], b[0] -- times v[0] --.
+ x ---+-- neuron 1: w[1], b[1] -- times v[1] --+-- plus c --> output
+      '-- neuron 2: w[2], b[2] -- times v[2] --'
 ```
 
 We write such a network as `(w, b, v, c)`. It can follow any **polyline**, that is, any corners

@@ -11,16 +11,21 @@ mean of the squared errors. Its **gradient** says, for each number in the networ
 loss grows when that number grows.
 
 The chain rule finds it, one step at a time. Take one neuron, with w = 2, b = -1, v = 3 and c = 1,
-and one point, with x = 2 and y = 8. Go down the left column, then up the right:
+and one point, with x = 2 and y = 8. First go forwards:
 
 ```text
-   forwards                            backwards: the loss grows ...
-
-   2 * 2 - 1    =  3                   24 per unit of w   (12, times x)
-   ReLU         =  3                   12 per unit here   (the neuron is on; if off, 0)
-   3 * 3 + 1    = 10                   12 per unit of the neuron's result   (4, times v)
-   (10 - 8)^2   =  4                    4 per unit of output   (twice the error)
+   input   2 * 2 - 1  =  3          output   3 * 3 + 1   = 10
+   result  ReLU of 3  =  3          loss     (10 - 8)^2  =  4
 ```
+
+Then go backwards, and ask how fast the loss grows with each value:
+
+| With | It grows by | Because |
+|---|---|---|
+| the output | 4 | the slope of a square is twice the error |
+| the neuron's result | 12 | the result is multiplied by v |
+| the neuron's input | 12 | the neuron is on; if it were off, this would be 0 |
+| w | 24 | w is multiplied by x |
 
 Work out the other three yourself: you should get 12 for b, 12 for v, and 4 for c. With several
 points, the loss is a mean, and so is its gradient.

@@ -5,9 +5,9 @@ ReLU turns every negative value into 0, so the next layer cannot tell -1 from -1
 of them that input goes through:
 
 ```text
-                .--  above 0:    times column i of w_pos  --.
-   x[i]  -------                                             +--  added to the output
-                '--  otherwise:  times column i of w_neg  --'
+          .-- above 0:   times column i of w_pos --.
+ x[i] ----+                                        +-- add to output
+          '-- otherwise: times column i of w_neg --'
 ```
 
 Each matrix has a row for each output and a column for each input. For example:

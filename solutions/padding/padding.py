@@ -8,10 +8,10 @@ Nobody knows what lay beyond the edge, so the frame is made up. Here are four wa
 `1 2 3` with a width of 2:
 
 ```text
- zero         0 0 | 1 2 3 | 0 0     the usual choice, though it draws a dark edge
- constant     9 9 | 1 2 3 | 9 9     any value you like, here 9
- edge         1 1 | 1 2 3 | 3 3     repeats the nearest pixel
- reflect      3 2 | 1 2 3 | 2 1     a mirror stands on the edge pixel, which is not repeated
+ zero       0 0 | 1 2 3 | 0 0    the usual choice
+ constant   9 9 | 1 2 3 | 9 9    any value you like, here 9
+ edge       1 1 | 1 2 3 | 3 3    repeats the nearest pixel
+ reflect    3 2 | 1 2 3 | 2 1    mirrors, without repeating the edge
 ```
 
 An image gets its frame on all four sides, corners included. To see what goes in a corner, pad

@@ -45,7 +45,7 @@ is dark. After ReLU the dark, negative values have vanished, so the map reports 
 Look at the wall too. Its shading gave a smooth ramp from positive to negative, and ReLU has
 broken that ramp where it crosses zero. No multiplying and adding could do that.
 
-When your functions work, run this file to see the three pictures drawn by your own code.
+When your functions work, run the given code at the end: it draws the three pictures with them.
 
 Some authors count a convolution and its ReLU as one layer and others as two, so check before you
 compare the depths of networks. For further reading on why the bend is needed, see C.-C. Jay Kuo,

@@ -27,9 +27,9 @@ Think of each ReLU as a switch. If its input is above 0 it **conducts**, and pas
 untouched. Otherwise it is off, and passes nothing. Here is a network at x = 3:
 
 ```text
-            .--  2x + 1 =  7  --  on   --  times 3  --.
-   x = 3  --                                            +--  plus 4  =  25
-            '--  -x + 1 = -2  --  off      times 5  --'
+         .-- 2x + 1 =  7 -- on  -- times 3 --.
+ x = 3 --+                                   +-- plus 4 = 25
+         '-- -x + 1 = -2 -- off    times 5 --'
 ```
 
 Move x a little and no switch changes. The lower path stays cut, its bias included, so near x = 3

@@ -1,7 +1,13 @@
 """What a fault costs. `grader verify` covers stubs, alternatives and the declared mistakes."""
 
+import inspect
+from collections import defaultdict
+
 import pytest
-from shipped import COURSE, grade, lost, right_work
+from shipped import COURSE, ROOT, grade, lost, reference, right_work
+
+from grader.course.model import load_course
+from grader.sandbox import wire
 
 
 def edited(exercise, old, new):
@@ -35,6 +41,41 @@ def test_every_function_has_hints_and_both_kinds_of_test(exercise, grading):
 def test_doing_nothing_earns_nothing(exercise, answer, grading):
     code = [f"def {name}(*arguments, **_):\n    return {answer}\n" for name in functions(exercise)]
     assert grade(grading, exercise, "".join(code)).score == 0
+
+
+def plain(value):
+    if isinstance(value, list | tuple):
+        return [plain(part) for part in value]
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def by_heart(exercise):
+    """Functions that know the answer to every public case, and refuse all others."""
+    recording = load_course(ROOT / "exercises").exercises[exercise].recording
+    answers = defaultdict(dict)
+    for test, name in recording.functions.items():
+        streams = [it for key, it in recording.streams.items() if key.rpartition("#")[0] == test]
+        for case in (case for stream in streams for case in stream.shown):
+            positional, keywords = wire.decode(case.arguments)
+            # The answer of a function without parameters cannot be told from knowing it.
+            if positional and not case.expected.raised:
+                answer = getattr(reference(exercise), name)(*positional, **dict(keywords))
+                answers[name][repr(plain([positional, keywords]))] = plain(answer)
+    return inspect.getsource(plain) + "".join(
+        f"def {name}(*positional, **keywords):\n"
+        f"    key = repr(plain([positional, list(keywords.items())]))\n"
+        f"    if key not in {list(known)}: raise ValueError\n"
+        f"    return {known}[key]\n"
+        for name, known in answers.items()
+    )
+
+
+@pytest.mark.parametrize("exercise", COURSE.exercises)
+def test_hard_coding_the_public_cases_earns_nothing(exercise, grading):
+    result = grade(grading, exercise, by_heart(exercise))
+    public = [test for test in result.tests if not test.hidden]
+    assert {test.outcome for test in public} - {"not_attempted"} == {"passed"}
+    assert result.score == 0
 
 
 @pytest.mark.parametrize(
