@@ -5,12 +5,14 @@ process, which outlives the batch and would keep the course's modules.
 """
 
 import asyncio
+import logging
 import sys
 import time
 import uuid
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
+from functools import partial
 from importlib.metadata import version
 from queue import Empty, SimpleQueue
 from typing import Any
@@ -26,6 +28,7 @@ from grader.errors import GraderError, UsageError
 from grader.limits import CONNECT_SECONDS, WORKERLESS_SECONDS
 
 _RECOUNT_SECONDS = 1
+_MOST_JOBS_PER_TASK = 8
 
 # On a cluster's worker, by batch.
 _crews: dict[str, Crew] = {}
@@ -33,6 +36,9 @@ _crews: dict[str, Crew] = {}
 
 @contextmanager
 def connect(address: str, setup: Setup) -> Iterator["ClusterPool"]:
+    # These log a traceback for every task that a lost connection touches.
+    for library in ("distributed.client", "distributed.core", "tornado.application"):
+        logging.getLogger(library).setLevel(logging.CRITICAL)
     try:
         asyncio.run(_knock(address))
         client: Any = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
@@ -61,34 +67,63 @@ class ClusterPool:
         # As a task's result it goes to each worker once, and is made again if its holder dies.
         self._setup = client.submit(_hold, setup, key=f"course-{batch}")
         self._executor = client.get_executor(pure=False)
-        self._finished: SimpleQueue[tuple[Job, Future[Output]]] = SimpleQueue()
+        self._unsent: list[Job] = []
+        self._finished: SimpleQueue[tuple[list[Job], Future[list[Output]]]] = SimpleQueue()
+        self._outputs: list[Output] = []
+        self._tasks = self._done = 0
         self._counted = self._staffed = time.monotonic()
         self._count_threads()
 
+    @property
+    def capacity(self) -> int:
+        return 3 * self._threads * self._jobs_per_task
+
+    @property
+    def _jobs_per_task(self) -> int:
+        """A task costs Dask as much as a student costs us, but a small class must spread out."""
+        return min(1 + self._done // (4 * self._threads), _MOST_JOBS_PER_TASK)
+
     def submit(self, job: Job) -> None:
-        future = self._executor.submit(_grade, self._batch, self._setup, self._software, job)
-        future.add_done_callback(lambda done: self._finished.put((job, done)))
+        self._unsent.append(job)
+        if len(self._unsent) >= self._jobs_per_task:
+            self._flush()
 
     def next_finished(self) -> Output:
-        while True:
+        while not self._outputs:
+            if self._unsent and self._tasks <= self._threads:
+                self._flush()
             if time.monotonic() - self._counted > _RECOUNT_SECONDS:
                 self._count_threads()
             with suppress(Empty):
-                job, future = self._finished.get(timeout=_RECOUNT_SECONDS)
-                if output := self._output(job, future):
-                    return output
+                self._receive(*self._finished.get(timeout=_RECOUNT_SECONDS))
+        self._done += 1
+        return self._outputs.pop()
 
-    def _output(self, job: Job, future: Future[Output]) -> Output | None:
+    def _flush(self) -> None:
+        self._send(self._unsent)
+        self._unsent = []
+
+    def _send(self, jobs: list[Job]) -> None:
         try:
-            return future.result()
+            task = partial(_grade, self._batch, self._software, jobs)
+            future = self._executor.submit(task, self._setup)
+        except Exception as fault:
+            raise _lost(fault) from None
+        future.add_done_callback(lambda done: self._finished.put((jobs, done)))
+        self._tasks += 1
+
+    def _receive(self, jobs: list[Job], future: Future[list[Output]]) -> None:
+        self._tasks -= 1
+        try:
+            self._outputs += future.result()
         except (UsageError, GraderError):
             raise
         except Exception as fault:
-            if job.fault or not isinstance(fault, KilledWorker):
+            if jobs[0].fault or not isinstance(fault, KilledWorker):
                 raise _lost(fault) from None
-            # Dask has already tried it on several workers.
-            self.submit(replace(job, fault=str(fault)))
-            return None
+            # Dask has tried the task on several workers. Only a job on its own can be blamed.
+            for job in jobs:
+                self._send([job if len(jobs) > 1 else replace(job, fault=str(fault))])
 
     def _count_threads(self) -> None:
         """Workers may come and go while the batch runs."""
@@ -97,7 +132,7 @@ class ClusterPool:
         except Exception as fault:
             raise _lost(fault) from None
         self._counted = time.monotonic()
-        self.capacity = 4 * max(threads, 1)
+        self._threads: int = max(threads, 1)
         if threads:
             self._staffed = self._counted
         elif self._counted - self._staffed > WORKERLESS_SECONDS:
@@ -128,7 +163,7 @@ def _hold(setup: Setup) -> Setup:
     return setup
 
 
-def _grade(batch: str, setup: Setup, software: dict[str, str], job: Job) -> Output:
+def _grade(batch: str, software: dict[str, str], jobs: list[Job], setup: Setup) -> list[Output]:
     if batch not in _crews:
         for name, here in _software().items():
             if here != software[name]:
@@ -137,7 +172,7 @@ def _grade(batch: str, setup: Setup, software: dict[str, str], job: Job) -> Outp
                     f"{software[name]}. Install the same on both, or grades could differ."
                 )
         _crews.setdefault(batch, Crew(setup))
-    return _crews[batch].run(job)
+    return [_crews[batch].run(job) for job in jobs]
 
 
 def _disband(batch: str) -> None:

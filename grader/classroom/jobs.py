@@ -47,8 +47,9 @@ class Output(Struct, frozen=True):
 class Pool(Protocol):
     """Workers on this machine or on a cluster."""
 
-    # How many jobs to keep submitted.
-    capacity: int
+    @property
+    def capacity(self) -> int:
+        """How many jobs to keep submitted."""
 
     def submit(self, job: Job) -> None: ...
 

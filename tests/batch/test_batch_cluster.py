@@ -42,9 +42,9 @@ def cluster(folder, workers):
 
 def test_cluster_that_loses_a_worker_gives_the_local_results(tmp_path):
     school = School(tmp_path)
-    for n in range(12):
+    for n in range(40):
         school.submit(f"s{n:02}", double=["2 * x", "x * x", "x + 1"][n % 3])
-    school.submit("s05", double=on_word("wait"))
+    school.submit("s30", double=on_word("wait"))
     with cluster(tmp_path / "cluster", workers=2) as (address, workers):
         with school.running("--scheduler", address) as batch:
             # From here on, the course exists only as what was sent.
@@ -61,7 +61,7 @@ def test_cluster_that_loses_a_worker_gives_the_local_results(tmp_path):
     school.out = tmp_path / "local"
     school.run()
     assert (school.files("students"), school.grades(), school.files()["index.html"]) == remote
-    assert len(remote[1]) == 12
+    assert len(remote[1]) == 40
 
 
 def test_bad_address_is_bad_usage(tmp_path):
