@@ -8,19 +8,28 @@ from grader.authoring.drift import keeping_recordings
 from grader.authoring.edition import exercise_files, notebooks, require_full, shared_files
 from grader.authoring.generated import Files
 from grader.authoring.mirror import Mirror
+from grader.authoring.problems import Problem
+from grader.authoring.proof.form import form_problems
+from grader.authoring.proof.grading import broken_tests
 from grader.course.exercise import Exercise
 from grader.course.model import FULL_FOLDER, PUBLIC_FOLDER, Course
-from grader.errors import UsageError
+from grader.errors import GraderError, UsageError
 from grader.judge.judge import Judge
 
 
 def build(course: Course, exercises: Sequence[Exercise], *, overwrite: bool) -> None:
     public_folder(course)
-    files: Files = {}
+    _refuse([it for exercise in exercises for it in form_problems(exercise)], UsageError)
     with Judge(course, exercises, hidden=False, sandbox=None) as judge:
-        for exercise in exercises:
-            files |= exercise_files(judge.examiner(exercise))
+        examiners = [judge.examiner(it) for it in exercises]
+        _refuse([it for examiner in examiners for it in broken_tests([examiner])], GraderError)
+        files = {name: it for one in examiners for name, it in exercise_files(one).items()}
     publish(mirror_of(course, exercises, files), overwrite=overwrite)
+
+
+def _refuse(problems: Sequence[Problem], error: type[Exception]) -> None:
+    if problems:
+        raise error("\n\n".join(["Built nothing.", *map(str, problems)]))
 
 
 def public_folder(course: Course) -> Path:

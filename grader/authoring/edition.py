@@ -47,7 +47,7 @@ def exercise_files(examiner: Examiner) -> Files:
     recorded = msgspec.json.encode(examiner.record(stub)) + b"\n"
     files = {
         exercise.module.name: Generated(stub.encode(), exercise.module),
-        recording.FILE_NAME: Generated(recorded, exercise.folder, _basis(exercise)),
+        recording.FILE_NAME: Generated(recorded, basis=_basis(exercise)),
     }
     return copied_files(exercise) | below(exercise.id, files)
 

@@ -12,6 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from grader.authoring.generated import Files
 from grader.authoring.problems import Place, Problem
 from grader.course.exercise import Exercise
 from grader.course.model import Course
@@ -61,6 +62,14 @@ def leaks_in(course: Course, files: Iterable[tuple[Path, bytes]]) -> list[Proble
     return list(dict.fromkeys(problems))
 
 
+def leaks_in_generated(course: Course, files: Files, folder: Path) -> list[Problem]:
+    """Each secret once, and where it has to be removed: in the source, if the file has one."""
+    copies = [(it.source, it.content) for it in files.values() if it.source]
+    others = [(folder / name, it.content) for name, it in files.items() if not it.source]
+    firsts = {it.text: it for it in reversed(leaks_in(course, copies + others))}
+    return list(reversed(firsts.values()))
+
+
 def _seeds_in(path: Path, text: str, seeds: set[str]) -> Iterator[Problem]:
     for seed in (it for it in seeds if len(it) >= _SEED_CHARACTERS and it in text):
         yield Problem(
@@ -87,6 +96,7 @@ def _code_in(
                     f"Students would get {secret.what}, from {secret.place}.",
                     "Remove this copy, or rewrite it so that it gives nothing away.",
                 )
+                break
 
 
 def _secrets_of(exercise: Exercise) -> Iterator[_Secret]:
@@ -155,4 +165,9 @@ def _is_name(word: str) -> bool:
 
 
 def _place(path: Path, text: str, offset: int) -> Place:
-    return Place(path, text.count("\n", 0, offset) + 1)
+    """A stub's lines are numbered otherwise than those of the file that it comes from."""
+    number = text.count("\n", 0, offset)
+    line = text.split("\n")[number].strip()
+    lines = path.read_text("utf-8", "replace").split("\n") if path.is_file() else []
+    later = (n for n, it in enumerate(lines) if n >= number and it.strip() == line)
+    return Place(path, next(later, number) + 1)

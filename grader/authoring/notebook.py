@@ -9,8 +9,6 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-import nbformat.v4
-
 from grader.authoring.generated import plain
 from grader.authoring.stub import Piece, Stub, joined
 from grader.course.config import place_of
@@ -23,22 +21,24 @@ _METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
     "language_info": {"name": "python"},
 }
-_format: Any = nbformat.v4  # it has no annotations
 
 
 def notebook_text(exercise: Exercise, set_up: str) -> str:
+    import nbformat.v4  # slow to import, and the processes of `verify` do without it
+
+    v4: Any = nbformat.v4
     pieces = Stub(exercise.source).pieces
     # A closing demonstration needs finished work, and must not keep "Run all" from the check.
     demonstration = [it for it in pieces[-1:] if isinstance(it.node, ast.If)]
     groups = _groups(pieces[: len(pieces) - len(demonstration)])
     cells = [
-        _format.new_markdown_cell(lesson_markdown(exercise), id="lesson"),
-        _format.new_code_cell(set_up, id="set-up", metadata=SETUP_METADATA),
-        *(_format.new_code_cell(joined(it), id=f"code-{n}") for n, it in enumerate(groups, 1)),
-        _format.new_code_cell(check_cell(exercise.id), id="check"),
-        *(_format.new_code_cell(it.text, id="demonstration") for it in demonstration),
+        v4.new_markdown_cell(lesson_markdown(exercise), id="lesson"),
+        v4.new_code_cell(set_up, id="set-up", metadata=SETUP_METADATA),
+        *(v4.new_code_cell(joined(it), id=f"code-{n}") for n, it in enumerate(groups, 1)),
+        v4.new_code_cell(check_cell(exercise.id), id="check"),
+        *(v4.new_code_cell(it.text, id="demonstration") for it in demonstration),
     ]
-    return f"{_format.writes(_format.new_notebook(cells=cells, metadata=_METADATA))}\n"
+    return f"{v4.writes(v4.new_notebook(cells=cells, metadata=_METADATA))}\n"
 
 
 def _groups(pieces: list[Piece]) -> Iterator[list[Piece]]:

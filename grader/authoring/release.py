@@ -10,12 +10,12 @@ from grader.authoring.console import counted, say, shown
 from grader.authoring.drift import keeping_recordings
 from grader.authoring.edition import notebooks, require_full, shared_files
 from grader.authoring.generated import Files, below, of_texts, write_into
-from grader.authoring.leaks import leaks_in
+from grader.authoring.leaks import leaks_in, leaks_in_generated
 from grader.authoring.mirror import Mirror
 from grader.authoring.problems import print_problems
 from grader.authoring.proof.processes import prove_all
 from grader.authoring.templates import rendered
-from grader.authoring.verify import files_of
+from grader.authoring.verify import files_of, foreign_files
 from grader.authoring.wheel import wheel_file
 from grader.ci.workflows import student_files
 from grader.course import recording
@@ -36,14 +36,17 @@ def release(course: Course, chosen: Sequence[Exercise], folder: Path, *, overwri
     proofs = prove_all(course, exercises, exercises, mutants=False)
     problems = [it for proof in proofs.values() for it in proof.problems]
     files = files_of(proofs) | shared_files(course, exercises)
-    sources = ((file.source or folder, file.content) for file in files.values())
-    if problems := problems + leaks_in(course, sources):
+    if problems := problems + leaks_in_generated(course, files, folder / PUBLIC_FOLDER):
         print_problems(problems)
         raise UsageError(
             f"Released nothing. Correct the {counted(len(problems), 'problem')} first."
         )
     mirror = Mirror(folder, _handout(course, exercises, files, folder))
     publish(mirror, overwrite=overwrite)
+    # Someone may have tried the handout out, and left their solution in it.
+    if problems := leaks_in(course, foreign_files(mirror, folder / PUBLIC_FOLDER)):
+        print_problems(problems)
+        raise UsageError(f"{folder} is up to date, but do not hand it out as it is.")
     say(f"Released {', '.join(it.id for it in exercises)}. Hand out all of {shown(folder)}.")
 
 
@@ -64,14 +67,14 @@ def _handout(course: Course, exercises: Sequence[Exercise], files: Files, folder
     with tempfile.TemporaryDirectory() as scratch:
         write_into(Path(scratch), handout)
         edition |= below(PUBLIC_FOLDER, notebooks(course, exercises, files, Path(scratch, wheel)))
-    libraries = _distributions(course.config.libraries)
+    libraries = distributions(course.config.libraries)
     texts = rendered(
         "handout", title=course.config.title, exercises=exercises, wheel=wheel, libraries=libraries
     )
     return handout | edition | texts | of_texts(student_files())
 
 
-def _distributions(libraries: Sequence[str]) -> list[str]:
+def distributions(libraries: Sequence[str]) -> list[str]:
     """The names under which pip knows them: `sklearn.svm` comes with scikit-learn."""
     known = metadata.packages_distributions() if libraries else {}
     return sorted({it for name in libraries for it in known.get(name.partition(".")[0], ())})

@@ -52,45 +52,34 @@ class Stub:
             return f"{self._lines[first_line(node) - 2]}\n{text_of(node, self._lines)}"
         return self._blank(node) if member(node) else ""
 
-    def _in_class(self, node: ast.stmt) -> str:
-        if isinstance(node, ast.FunctionDef) and node.name[:2] == node.name[-2:] == "__":
-            return self._blank(node)
-        return self._blank(node) if member(node) else ""
-
-    def _blank(self, node: ast.stmt) -> str:
+    def _blank(self, node: ast.stmt, margin: str = "") -> str:
         match node:
-            case ast.FunctionDef():
-                body = [*map(self._segment, _docstring(node)), self._body]
-                return self._block(node, ["\n".join(_indented(it, node) for it in body)])
-            case ast.ClassDef():
-                return self._block(node, self._class_body(node))
+            case ast.FunctionDef() | ast.ClassDef():
+                return self._block(node, margin)
             case ast.AnnAssign(target, annotation, value):
-                declared = f"{self._segment(target)}: {self._segment(annotation)}"
-                return self._margin(node) + (f"{declared} = {self._value}" if value else declared)
+                declared = f"{margin}{self._segment(target)}: {self._segment(annotation)}"
+                return f"{declared} = {self._value}" if value else declared
         assert isinstance(node, ast.Assign)
-        return f"{self._margin(node)}{self._segment(node.targets[0])} = {self._value}"
+        return f"{margin}{self._segment(node.targets[0])} = {self._value}"
 
-    def _class_body(self, node: ast.ClassDef) -> list[str]:
-        parts = [_indented(self._segment(it), node) for it in _docstring(node)]
-        kept = [Piece(it, text) for it in node.body if (text := self._in_class(it))]
-        parts += [joined(kept, around_definitions=1)] if kept else []
-        return parts or [_indented("pass", node)]
-
-    def _block(self, node: ast.FunctionDef | ast.ClassDef, paragraphs: list[str]) -> str:
-        margin = self._margin(node)
-        decorators = [
-            f"{margin}@{self._segment(it)}"
-            for it in node.decorator_list
-            if not self._segment(it).startswith("_")
-        ]
+    def _block(self, node: ast.FunctionDef | ast.ClassDef, margin: str) -> str:
+        decorators = (self._segment(it) for it in node.decorator_list)
         header = _up_to_colon("\n".join(self._lines[node.lineno - 1 : node.end_lineno]))
-        return "\n".join([*decorators, header, "\n\n".join(paragraphs)])
+        heading = [*(f"@{it}" for it in decorators if not it.startswith("_")), header]
+        # As the author indents, since a docstring's further lines keep their margin.
+        before_body = self._lines[node.body[0].lineno - 1][: node.body[0].col_offset]
+        inner = before_body if before_body.isspace() else margin + _INDENT
+        docstring = [inner + self._segment(it) for it in _docstring(node)]
+        if isinstance(node, ast.FunctionDef):
+            body = "\n".join([*docstring, inner + self._body])
+        else:
+            parts = [Piece(it, self._blank(it, inner)) for it in node.body if _is_public(it)]
+            paragraphs = filter(None, [*docstring, joined(parts, around_definitions=1)])
+            body = "\n\n".join(paragraphs) or f"{inner}pass"
+        return "\n".join([*(margin + it for it in heading), body])
 
     def _segment(self, node: ast.AST) -> str:
         return ast.get_source_segment(self._source, node) or ""
-
-    def _margin(self, node: ast.stmt) -> str:
-        return " " * node.col_offset if self._lines[node.lineno - 1][:1].isspace() else ""
 
 
 def joined(pieces: list[Piece], around_definitions: int = 2) -> str:
@@ -111,9 +100,9 @@ def _docstring(node: ast.Module | ast.FunctionDef | ast.ClassDef) -> list[ast.st
     return node.body[:1] if ast.get_docstring(node) is not None else []
 
 
-def _indented(text: str, parent: ast.stmt) -> str:
-    """Only the first line: the rest of a docstring has its margin already."""
-    return " " * parent.col_offset + _INDENT + text
+def _is_public(node: ast.stmt) -> bool:
+    is_special = isinstance(node, ast.FunctionDef) and node.name[:2] == node.name[-2:] == "__"
+    return is_special or member(node) is not None
 
 
 def _up_to_colon(definition: str) -> str:
@@ -127,6 +116,4 @@ def _up_to_colon(definition: str) -> str:
             depth += (token.string in "([{") - (token.string in ")]}")
             if token.string == ":" and not depth:
                 break
-    header = "\n".join([*filter(None, lines[: row - 1]), lines[row - 1][: column + 1]])
-    code = header.lstrip()
-    return " " * (len(header) - len(code)) + code
+    return "\n".join([*filter(None, lines[: row - 1]), lines[row - 1][: column + 1]]).lstrip()

@@ -7,13 +7,16 @@ from textwrap import shorten
 from grader.authoring.build import mirror_of, public_folder
 from grader.authoring.console import counted, say, shown
 from grader.authoring.generated import Files
-from grader.authoring.leaks import leaks_in
+from grader.authoring.leaks import leaks_in, leaks_in_generated
 from grader.authoring.mirror import Mirror
 from grader.authoring.problems import Place, Problem, print_problems
 from grader.authoring.proof.processes import prove_all
 from grader.authoring.proof.prover import Proof
 from grader.course.exercise import Exercise
 from grader.course.model import Course
+
+# Where `grader check` keeps its last report. Git ignores it.
+_STUDENTS_STATE = ".grader"
 
 
 def verify(course: Course, exercises: Sequence[Exercise], *, mutants: bool) -> bool:
@@ -22,7 +25,8 @@ def verify(course: Course, exercises: Sequence[Exercise], *, mutants: bool) -> b
     files = files_of(proofs)
     mirror = mirror_of(course, [it for it in exercises if proofs[it.id].files], files)
     problems = [it for proof in proofs.values() for it in proof.problems]
-    problems += leaks_in(course, _bound_for_students(folder, mirror.wanted))
+    problems += leaks_in_generated(course, mirror.wanted, folder)
+    problems += leaks_in(course, foreign_files(mirror, folder))
     problems += _out_of_date(mirror)
     print_problems(problems)
     for name, proof in proofs.items():
@@ -39,12 +43,14 @@ def files_of(proofs: dict[str, Proof]) -> Files:
     return {name: file for proof in proofs.values() for name, file in proof.files.items()}
 
 
-def _bound_for_students(folder: Path, wanted: Files) -> list[tuple[Path, bytes]]:
-    """What is there now, stray files included, and what the next build would put there."""
-    found = (it for it in sorted(folder.rglob("*")) if it.is_file())
-    present = {it: it.read_bytes() for it in found}
-    coming = ((folder / name, file.content) for name, file in wanted.items())
-    return [*present.items(), *(it for it in coming if present.get(it[0]) != it[1])]
+def foreign_files(mirror: Mirror, folder: Path) -> Iterator[tuple[Path, bytes]]:
+    """What stands in the folder, but would not be generated so: stray, edited or stale files."""
+    current = {
+        mirror.folder / it for it in mirror.wanted.keys() - {it.name for it in mirror.changes}
+    }
+    for path in sorted(set(folder.rglob("*")) - current):
+        if path.is_file() and not path.is_relative_to(folder / _STUDENTS_STATE):
+            yield path, path.read_bytes()
 
 
 def _out_of_date(mirror: Mirror) -> Iterator[Problem]:

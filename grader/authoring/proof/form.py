@@ -12,7 +12,10 @@ from grader.submission.source import Source
 
 
 def form_problems(exercise: Exercise) -> Iterator[Problem]:
-    """Raises if a file cannot be read at all."""
+    """Faults in hints, mistakes and the lesson's links are raised, with place and fix."""
+    if problem := _unreadable(exercise):
+        yield problem
+        return
     top = Place(exercise.module)
     if not exercise.outline.lesson:
         fix = "Begin the file with a docstring. Its first line is the title."
@@ -28,6 +31,19 @@ def form_problems(exercise: Exercise) -> Iterator[Problem]:
     removed = _bound_in(exercise.source) - _bound_in(stub.text)
     for piece in stub.pieces:
         yield from _dangling(exercise, piece, removed)
+
+
+def _unreadable(exercise: Exercise) -> Problem | None:
+    before, undecodable, _ = exercise.source.partition("\N{REPLACEMENT CHARACTER}")
+    if undecodable:
+        place = Place(exercise.module, before.count("\n") + 1)
+        return Problem(place, "The file is not UTF-8.", "Save it again, as UTF-8.")
+    try:
+        ast.parse(exercise.source)
+    except (SyntaxError, ValueError) as fault:
+        place = Place(exercise.module, getattr(fault, "lineno", None) or 1)
+        return Problem(place, f"This is not valid Python: {fault.args[0]}.", "Correct the syntax.")
+    return None
 
 
 def _dangling(exercise: Exercise, piece: Piece, removed: set[str]) -> Iterator[Problem]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from grader.authoring.console import shown
 from grader.authoring.problems import Place, Problem
 from grader.authoring.proof.candidates import Candidate, Candidates, place_of_test
 from grader.course.exercise import Exercise
@@ -19,16 +20,19 @@ def broken_tests(examiners: Sequence[Examiner]) -> Iterator[Problem]:
             yield Problem(
                 place_of_test(exercise, test),
                 f"`{test.id}` cannot grade anyone{_under(examiner, examiners)}.",
-                f"Correct the test or the reference. `pytest {exercise.folder}` runs both.",
+                f"Correct the test or the reference. `pytest {shown(exercise.folder)}` runs both.",
                 evidence=fault,
             )
         if faults:
             return
-    first = examiners[0]
-    if all(test.hidden for test in first.tests):
+
+
+def missing_tests(examiner: Examiner) -> Iterator[Problem]:
+    exercise = examiner.exercise
+    if all(test.hidden for test in examiner.tests):
         place = Place(exercise.test_file(hidden=False))
         yield Problem(place, "There is no public test.", "Add one, for `grader check` to run.")
-    if not any(test.hidden and first.points(test) for test in first.tests):
+    if not any(test.hidden and examiner.points(test) for test in examiner.tests):
         place = Place(exercise.test_file(hidden=True))
         yield Problem(place, "No hidden test gives points.", "Add one that does.")
 

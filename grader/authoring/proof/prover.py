@@ -94,7 +94,7 @@ def _prove(
     if problems:
         return
     examiners = [judge.examiner(exercise, seed) for seed in (None, *OTHER_SEEDS)]
-    problems += grading.broken_tests(examiners)
+    problems += [*grading.broken_tests(examiners)] or grading.missing_tests(examiners[0])
     if problems:
         return
     candidates, examiner = Candidates(exercise), examiners[0]

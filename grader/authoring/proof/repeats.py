@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from grader.authoring.problems import Place, Problem
 from grader.authoring.proof.candidates import Candidate, place_of_test
+from grader.errors import GraderError
 from grader.judge.examiner import Examiner
 from grader.judge.verdict import Run
 from grader.sandbox.chance import fix_randomness
@@ -19,10 +20,8 @@ def trace(examiner: Examiner, reference: Candidate, turns: int) -> Traces:
         sitting = examiner.bench.seat(reference.workspace, reference.source)
         with examiner.seated(sitting):
             fix_randomness(turns)
-            traces = {
-                (place_of_test(examiner.exercise, it), it.title): _digest(examiner.run(it, sitting))
-                for it in examiner.tests
-            }
+            runs = [examiner.run(it, sitting) for it in examiner.tests]
+            traces = dict(_trace_of(examiner, it) for it in runs)
     return traces
 
 
@@ -35,10 +34,18 @@ def unrepeatable(first: Traces, second: Traces) -> Iterator[Problem]:
         )
 
 
-def _digest(run: Run) -> str:
+def _trace_of(examiner: Examiner, run: Run) -> tuple[tuple[Place, str], str]:
+    place, title = place_of_test(examiner.exercise, run.test), run.test.title
     seen: list[object] = [run.outcome, run.credit]
     for attempt in filter(None, (verdict.attempt for verdict in run.verdicts)):
         seen += [bytes(it.case) for it in attempt.exchanges if it.case]
         for probe in attempt.probes:
-            seen += map(bytes, [*probe.shown_arguments(), *probe.graded_arguments(seed=0)])
-    return hashlib.sha256(repr(seen).encode()).hexdigest()
+            try:
+                seen += map(bytes, [*probe.shown_arguments(), *probe.graded_arguments(seed=0)])
+                # A hidden test needs these only once a student fails it.
+                examiner.bench.key.shown(probe, attempt.budget.seconds)
+            except Exception as fault:
+                fix = "Make its generator give valid arguments for any `rng`, at sizes 0 to 7."
+                problem = Problem(place, f"“{title}” breaks down on some cases.", fix, str(fault))
+                raise GraderError(str(problem)) from fault
+    return (place, title), hashlib.sha256(repr(seen).encode()).hexdigest()

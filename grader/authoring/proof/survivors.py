@@ -22,7 +22,14 @@ def survivor_problems(
     unused = {(owner, after) for owner, entries in reasons.items() for after in entries}
     for mutant in mutants:
         place = Place(exercise.module, mutant.line)
-        if candidates.of("", place, mutant.source).first_loss(examiner, mutant.owner):
+        change = f"- {mutant.before}\n+ {mutant.after}"
+        if loss := candidates.of("", place, mutant.source).first_loss(examiner, mutant.owner):
+            if loss.outcome == "grader_error":
+                text, fix = (
+                    f"“{loss.test.title}” breaks down on this change.",
+                    "Make it fail instead.",
+                )
+                yield Problem(place, text, fix, f"{change}\n{loss.gravest.detail}")
             continue
         unused.discard((mutant.owner, mutant.after))
         if not reasons.get(mutant.owner, {}).get(mutant.after, "").strip():
@@ -32,7 +39,7 @@ def survivor_problems(
                 "The hidden tests let this change through.",
                 f"Add a hidden case that it fails. If it is right too, say why in {EQUIVALENTS}:"
                 f"\n{entry.strip()}",
-                evidence=f"- {mutant.before}\n+ {mutant.after}",
+                evidence=change,
             )
     for owner, after in sorted(unused):
         lines = path.read_text("utf-8", "replace").splitlines()
