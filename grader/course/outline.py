@@ -5,7 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-_GIVEN = re.compile(r"#\s*given\b", re.IGNORECASE)
+# Nothing may follow it: "# Given a table, ..." is an ordinary comment on a solution.
+_GIVEN = re.compile(r"#\s*given\s*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def text_of(node: ast.stmt, lines: list[str]) -> str:
 
 def is_given(node: ast.stmt, lines: list[str]) -> bool:
     """Whether students get this top-level statement whole."""
-    marked = first_line(node) > 1 and _GIVEN.match(lines[first_line(node) - 2])
+    marked = first_line(node) > 1 and _GIVEN.fullmatch(lines[first_line(node) - 2])
     return bool(marked) or isinstance(node, ast.Import | ast.ImportFrom)
 
 

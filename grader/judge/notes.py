@@ -11,7 +11,7 @@ from grader.submission.source import Source
 from grader.submission.statement import Broken
 
 _MOST_FAULTS = 5
-_USUAL_IMPORT = re.compile(r"(import|from) (numpy|math|typing|__future__)\b")
+_UNREMARKABLE = re.compile(r"(import|from) (numpy|math|typing|__future__)\b|\w+ = [\d.]+$")
 
 
 def notes_on(sitting: Sitting, given: Source, asked: set[str]) -> list[Note]:
@@ -39,7 +39,7 @@ def notes_on(sitting: Sitting, given: Source, asked: set[str]) -> list[Note]:
         for it in source.parsed
         if it not in ran and not it.is_definition and not it.is_stub
         if it.cell.number not in ours and it.place.code not in handed_out
-        if not _USUAL_IMPORT.match(it.first_line)
+        if not _UNREMARKABLE.match(it.first_line)
     ]
     if unneeded:
         amount = (

@@ -1,11 +1,13 @@
 """Patterns for code that gave no result: it does not parse, is misnamed, raises, or never ends."""
 
+import re
+
 from grader.course.outline import Member
 from grader.judge import show
-from grader.judge.diagnosis.patterns import Pattern
+from grader.judge.diagnosis.patterns import Pattern, returned_nothing
 from grader.judge.diagnosis.reading import Reading
 from grader.judge.standing import Inspector, Standing, student_frames
-from grader.sandbox.protocol import Raised
+from grader.sandbox.protocol import NOTHING, Answer, Raised
 from grader.submission.program import Program
 from grader.submission.source import Source
 from grader.submission.statement import Broken
@@ -17,6 +19,7 @@ _ADVICE = {
     "RecursionError": "It keeps calling itself. What should make it stop?",
     "EOFError": "Nobody types anything during grading. Work from the parameters, without `input`.",
     "IndexError": "Print the index and the length just before this line. Which one surprises you?",
+    "FileNotFoundError": "During grading, only the exercise's own files exist, under `data/`.",
     "PermissionError": "Graded code has no network, and no files but those in its working folder.",
 }
 
@@ -48,6 +51,19 @@ def of_exception(raised: Raised, member: Member, reading: Reading, program: Prog
     name = raised.name.replace("`", "")
     hint = _ADVICE.get(raised.nearest_builtin, "")
     return Pattern("exception", f"raises `{name}`.", hint, frames or reading.heading())
+
+
+def of_assertion(error: BaseException, answer: Answer) -> Pattern | None:
+    """For a hand-written test that failed after this call returned."""
+    said = str(error)
+    if required := re.match(r"DID NOT RAISE (?:<class ')?(\w+)", said):
+        return Pattern("does_not_raise", f"should raise `{required[1]}` here.")
+    if answer.value == NOTHING and "None" in said:
+        return returned_nothing(answer.printed)
+    if ").printed" in said and not answer.printed and answer.value != NOTHING:
+        hint = "`return` hands a value to the caller. Which function shows one?"
+        return Pattern("returned_not_printed", "returns a value, but prints nothing.", hint)
+    return None
 
 
 def of_stop(outcome: str, reason: str, reading: Reading) -> Pattern:

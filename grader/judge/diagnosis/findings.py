@@ -36,13 +36,14 @@ def diagnose(bench: Bench, sitting: Sitting, runs: list[Run]) -> Diagnosis:
     members = (it for it in bench.exercise.outline.members.values() if it.name in failed)
     found = {it.name: Inquiry(bench, sitting, it, runs).findings() for it in members}
     if len(found) > 1:
-        _blame_callees(found, sitting.program)
+        callees = {name for name in found if bench.exercise.outline.members[name].kind != "value"}
+        _blame_callees(found, callees, sitting.program)
     return Diagnosis(found)
 
 
-def _blame_callees(found: dict[str, Findings], program: Program) -> None:
+def _blame_callees(found: dict[str, Findings], callees: set[str], program: Program) -> None:
     """A caller's finding gives way to its callee's, unless it names a mistake of its own."""
-    calls = {name: _reached_from(name, program) & found.keys() - {name} for name in found}
+    calls = {name: _reached_from(name, program) & callees - {name} for name in found}
     for caller, findings in found.items():
         for callee in (it for it in found if it in calls[caller] and not calls[it]):
             for aspect, finding in findings.items():

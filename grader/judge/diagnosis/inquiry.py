@@ -11,7 +11,7 @@ from grader.judge.bench import Bench
 from grader.judge.diagnosis import faults
 from grader.judge.diagnosis.figures import figure_for
 from grader.judge.diagnosis.mistakes import Matcher, Observation
-from grader.judge.diagnosis.patterns import Pattern, recognise, returned_nothing
+from grader.judge.diagnosis.patterns import Pattern, recognise
 from grader.judge.diagnosis.reading import Reading
 from grader.judge.example import example_of
 from grader.judge.probe import SHOWN_SIZES
@@ -21,7 +21,7 @@ from grader.judge.transcript import NO_RESULT, transcript
 from grader.judge.trial import Aspect, Trial, authors_message, write_call
 from grader.judge.verdict import Run
 from grader.results import Example, Finding, Place
-from grader.sandbox.protocol import NOTHING, Raised
+from grader.sandbox.protocol import Raised
 from grader.sandbox.watchdog import Budget, Stopped
 
 Findings = dict[Aspect, Finding]
@@ -140,9 +140,9 @@ class Inquiry:
         elif isinstance(error, Halt):
             pattern = faults.of_stop(error.outcome, error.reason, self._reading)
         elif error:
-            detail = authors_message(error) or show.clip(str(error).partition("\n")[0], 300)
-            if answer and answer.value == NOTHING and not answer.raised and "None" in str(error):
-                pattern = returned_nothing(answer.printed)
+            known = answer and not answer.raised and faults.of_assertion(error, answer)
+            first_line = "" if known else show.clip(str(error).partition("\n")[0], 300)
+            pattern, detail = known or pattern, authors_message(error) or first_line
         pattern = self._reading.global_for_parameter() or pattern
         finding = self._finding(pattern, self._reading.line_for("values"))
         finding.detail, finding.example = detail, transcript(exchanges)

@@ -121,6 +121,8 @@ def _wrong_shape(evidence: Evidence) -> Pattern | None:
     found = evidence.example.difference
     if not found or found.what != "shape":
         return None
+    if as_array(found.expected) is None:
+        return Pattern("wrong_length", "returns too many or too few items.")
     hint = "Work out the result's shape for this example by hand, then print your own step by step."
     return Pattern("wrong_shape", "returns a result of the wrong shape.", hint)
 
