@@ -8,7 +8,7 @@ import tempfile
 import venv
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchmarks.processes import Usage, adopt_orphans, end_descendants, measured
@@ -39,6 +39,18 @@ class BenchmarkError(Exception):
 @dataclass(frozen=True)
 class Bench:
     scratch: Path
+    failures: list[str] = field(default_factory=list)
+
+    @contextmanager
+    def going_on(self) -> Iterator[None]:
+        """Put off a failure until the end, since the other rows are still worth having."""
+        try:
+            yield
+        except BenchmarkError as fault:
+            self.failures.append(str(fault))
+
+    def exit_status(self) -> str | None:
+        return "\n".join(self.failures) or None
 
     @property
     def temporary(self) -> Path:

@@ -1,5 +1,6 @@
 """Time Rectify beside nbgrader, Otter, check50 and plain pytest."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -103,12 +104,17 @@ def main() -> None:
     with open_bench(peers) as bench:
         run = Comparison(bench, options.size, options.sample, options.repeats)
         run.time(Rectify, [run.wrong_student(".py")])  # warms our caches, as is done for the peers
-        lines = [line for row in rows for line in measure(row, run)]
+        lines: list[list[str]] = []
+        for row in rows:
+            with bench.going_on():
+                lines += measure(row, run)
     print_table(["Work", "Rectify", "Peer", "Peer's time", "Speed", "Target", "Met"], lines)
     if run.estimates:
         print_samples(run)
-    print("\nEvery tool gave every submission that it graded the expected score.")
+    if not bench.failures:
+        print("\nEvery tool gave every submission that it graded the expected score.")
     print_setting(peers)
+    sys.exit(bench.exit_status())
 
 
 if __name__ == "__main__":

@@ -191,16 +191,13 @@ def main() -> None:
     parser = parser_with_rows(__doc__, ROWS)
     parser.add_argument("--scale", type=float, default=1, help="multiplies every size")
     options = parser.parse_args()
-    failures = []
     with open_bench() as bench:
         print_heading("Command", "Input", "Time", "Per student", "Peak memory")
         for row in options.rows:
-            try:
+            with bench.going_on():
                 ROWS[row](Survey(bench, options.scale))
-            except BenchmarkError as fault:  # the other rows are still worth having
-                failures.append(f"{row}: {fault}")
     print_setting()
-    sys.exit("\n".join(failures) or None)
+    sys.exit(bench.exit_status())
 
 
 if __name__ == "__main__":
