@@ -41,11 +41,10 @@ class LiveNotebook:
         """`inputs[n]` is the text of the cell that ran as number `n`."""
         self.file = file
         self.notes: list[Note] = []
-        self._kept: set[Parsed] = set()
+        self._asked = asked
+        self._kept: dict[str, Parsed] = {}
         self._origins: list[_Origin] = []
         self._cells = len(inputs) - 1
-        # Asked-for names that no cell defines, such as those from `%run` or `import *`.
-        self._unexplained = {name for name in asked if name in namespace}
         history: dict[str, list[Statement]] = {}
         for number, text in enumerate(inputs):
             for name, statements in _bindings(number, text).items():
@@ -53,21 +52,34 @@ class LiveNotebook:
         for name, statements in history.items():
             newest, live = statements[-1], None
             if name in namespace:
-                live = self._keep_origin(namespace[name], statements)
+                live = self._statement_behind(namespace[name], statements)
             if live:
-                self._unexplained.discard(name)
+                self._kept[name] = live
             if name in asked and newest is not live:
                 self._note_overtaken(name, newest, live)
+        # Asked-for names that no cell defines, such as those from `%run` or `import *`.
+        self._unexplained = [it for it in asked if it in namespace and it not in self._kept]
 
     def as_bytes(self) -> bytes:
         cells: list[list[str]] = [[] for _ in range(self._cells)]
-        for statement in self._kept:
+        for statement in self._kept.values():
             lines = cells[(statement.cell.number or 1) - 1]
             start, stop = first_line(statement.node) - 1, statement.node.end_lineno or 0
             lines += [""] * (stop - len(lines))
             lines[start:stop] = statement.cell.lines[start:stop]
-        cells.append([f"{name} = {name}" for name in sorted(self._unexplained)])
+        cells.append([f"{name} = {name}" for name in self._unexplained])
         return json.dumps({"cells": [{"source": "\n".join(it)} for it in cells]}).encode()
+
+    def work(self) -> dict[str, Parsed]:
+        """What is written so far of the names asked for, and the definitions that it uses."""
+        found: dict[str, Parsed] = {}
+        pending = list(self._asked)
+        for name in pending:
+            statement = None if name in found else self._kept.get(name)
+            if statement and (statement.is_definition or name in self._asked):
+                found[name] = statement
+                pending += sorted(statement.uses)
+        return {name: it for name, it in found.items() if not it.is_stub}
 
     def locate(self, frame: Frame) -> Frame:
         for origin in self._origins:
@@ -79,17 +91,15 @@ class LiveNotebook:
     def shown(self, places: list[Place]) -> list[Place]:
         return [_shown(place) for place in places if (place.cell or 0) <= self._cells]
 
-    def _keep_origin(self, value: Any, statements: list[Statement]) -> Parsed | None:
+    def _statement_behind(self, value: Any, statements: list[Statement]) -> Parsed | None:
         """The newest statement that can have made the value. Newer ones may have failed to run."""
         newest_first = [it for it in reversed(statements) if isinstance(it, Parsed)]
         codes = list(_codes_of(value))
         for statement in newest_first:
             if origin := next(filter(None, (_origin(statement, code) for code in codes)), None):
                 self._origins.append(origin)
-                self._kept.add(statement)
                 return statement
-            if not (codes and statement.is_definition) or _is_decorated(statement):
-                self._kept.add(statement)
+            if not _would_leave_code(statement):
                 return statement
         return None
 
@@ -116,8 +126,14 @@ def _bindings(number: int, text: str) -> dict[str, list[Statement]]:
     return {}
 
 
-def _is_decorated(statement: Parsed) -> bool:
-    return bool(getattr(statement.node, "decorator_list", None))
+def _would_leave_code(statement: Parsed) -> bool:
+    """Whether what it defines could be recognised by its code."""
+    match statement.node:
+        case ast.FunctionDef(decorator_list=[]):
+            return True
+        case ast.ClassDef(body=body):
+            return any(isinstance(it, ast.FunctionDef) and not it.decorator_list for it in body)
+    return False
 
 
 def _codes_of(value: Any) -> Iterator[CodeType]:
@@ -132,6 +148,8 @@ def _origin(statement: Parsed, code: CodeType) -> _Origin | None:
     """If the statement holds that code. `%%time` keeps no text, so there the name must do."""
     lines = statement.cell.lines
     known = linecache.getlines(code.co_filename)
+    if not known and not (code.co_filename.startswith("<timed") and "%time" in statement.cell.text):
+        return None
     for node in ast.walk(statement.node):
         if isinstance(node, ast.FunctionDef) and node.name == code.co_name:
             start = first_line(node)

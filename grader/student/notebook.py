@@ -1,6 +1,7 @@
 """What a generated notebook's set-up and check cells do."""
 
 import random
+import re
 import sys
 import warnings
 from collections.abc import Iterator
@@ -10,10 +11,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-from msgspec.structs import replace
 
-from grader.course.config import Config, read_toml
-from grader.course.model import CONFIG_NAME, Course, open_course
+from grader.course.model import Course, load_course, open_course
 from grader.errors import GraderError, UsageError
 from grader.judge.judge import Judge
 from grader.report import wording
@@ -57,16 +56,14 @@ def _course_of(exercise: str) -> Course:
             return course
     if exercise not in _carried:
         raise UsageError(f"The tests of `{exercise}` are not here yet. Run the set-up cell first.")
-    folder = Path(_carried[exercise].name).resolve()
-    config = read_toml(folder / CONFIG_NAME, Config)
-    return Course(folder, replace(config, exercises=[exercise], assignments={}))
+    return load_course(Path(_carried[exercise].name).resolve())
 
 
 def _check_kernel(shell: Any, course: Course, exercise_id: str) -> Result:
     from IPython.utils.capture import capture_output
 
     [exercise] = course.select(ids=[exercise_id])
-    inputs, namespace = shell.history_manager.input_hist_raw, shell.user_ns
+    inputs, namespace = _inputs(shell), shell.user_ns
     notebook = LiveNotebook(f"{exercise.id}.ipynb", inputs, namespace, exercise.outline.members)
     files = {notebook.file: notebook.as_bytes()}
     host = LiveHost(namespace, course.config.limits, notebook.locate)
@@ -76,13 +73,20 @@ def _check_kernel(shell: Any, course: Course, exercise_id: str) -> Result:
         Judge(course, [exercise], hidden=False, host=host) as judge,
     ):
         result = explained(judge.grade(Submission("", files)), course)
-    remember_checked(course, exercise, files)
+    remember_checked(course, exercise, notebook.work())
     [outcome] = result.exercises
     # The judge's notes are on code that it skipped, and here all code has run.
     outcome.file, outcome.notes = None, notebook.notes
     for finding in outcome.findings:
         finding.places = notebook.shown(finding.places)
     return result
+
+
+def _inputs(shell: Any) -> list[str]:
+    """Each cell that has run, at its number. `%reset` forgets the cells, but the numbers go on."""
+    texts: list[str] = shell.history_manager.input_hist_raw
+    numbers = (int(name[2:]) for name in shell.user_ns if re.fullmatch(r"_i\d+", name))
+    return [""] * (max(numbers, default=0) + 1 - len(texts)) + texts
 
 
 @contextmanager

@@ -14,8 +14,6 @@ from grader.course.model import Course
 from grader.student.state import recall, remember
 from grader.student.work import Work
 from grader.submission.cells import is_notebook
-from grader.submission.program import plan
-from grader.submission.source import Source
 from grader.submission.statement import Parsed
 from grader.submission.workspace import Workspace, is_named_for
 
@@ -31,15 +29,8 @@ class _Checked(Struct):
     digests: dict[str, int]
 
 
-def remember_checked(course: Course, exercise: Exercise, files: dict[str, bytes]) -> None:
-    workspace, members = Workspace(files), exercise.outline.members
-    digests = {
-        name: _digest(statement)
-        for source in workspace.candidates(exercise.id, members)
-        for _, statement in plan(source, members, Source(""), workspace.helper).steps
-        for name in statement.binds
-        if (statement.is_definition or name in members) and not statement.is_stub
-    }
+def remember_checked(course: Course, exercise: Exercise, definitions: dict[str, Parsed]) -> None:
+    digests = {name: _digest(statement) for name, statement in definitions.items()}
     with suppress(OSError):  # no reason to withhold a check's result
         remember(course, f"checked-{exercise.id}", _Checked(time.time(), digests))
 
