@@ -66,12 +66,13 @@ class Tool(ABC):
 
 
 def test_body(function: str, depth: int = 0) -> str:
-    """Code that tries our hidden cases, with answers worked out beforehand, on `function`."""
+    """Code that tries all our cases, with answers worked out beforehand, on `function`."""
     package = "benchmarks.course.tables"
     reference = getattr(import_module(f"{package}.tables"), function)
     cases = [
         ([it.tolist() for it in case.values()], reference(**case).tolist())
-        for case in import_module(f"{package}.test_hidden").CASES[function]
+        for tests in ("test_public", "test_hidden")
+        for case in import_module(f"{package}.{tests}").CASES[function]
     ]
     code = f"""\
 # These cases are for staff only.

@@ -1,17 +1,10 @@
-"""The 30 graded cases, for staff only. They are listed so that the peers get the very same."""
+"""These cases are for staff only."""
 
-import numpy as np
 import pytest
 
-from .test_public import point_sets, tables, windows
+from .test_public import draw
 
-
-def ten(generator):
-    rng = np.random.default_rng(1)
-    return [generator(rng, number % 8) for number in range(10)]
-
-
-CASES = {"center": ten(tables), "smooth": ten(windows), "distances": ten(point_sets)}
+CASES = draw(seed=1, sizes=[3, 4, 5, 6, 7])
 
 
 @pytest.mark.hint("Try a table that is wider than it is tall.")
