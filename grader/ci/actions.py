@@ -38,7 +38,8 @@ def command(name: str, message: str, **properties: str | int) -> str:
         f"{key}={_escape(str(value), _PROPERTY_CHARACTERS).translate(_PROPERTY_ESCAPES)}"
         for key, value in properties.items()
     )
-    return f"::{name} {settings}::{_escape(message, _MESSAGE_CHARACTERS)}"
+    head = f"{name} {settings}" if settings else name
+    return f"::{head}::{_escape(message, _MESSAGE_CHARACTERS)}"
 
 
 def add_summary(markdown: str) -> None:

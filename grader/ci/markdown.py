@@ -41,8 +41,8 @@ def _blocks(result: Result, remarks: Sequence[str]) -> Iterator[str]:
     if remaining := sum(exercise.hidden_remaining for exercise in result.exercises):
         yield wording.hidden_remaining(remaining)
     yield from map(_note, result.notes)
-    for exercise in result.exercises if not result.problem else ():
-        yield from _exercise(exercise)
+    for exercise, notes in wording.with_new_notes(result):
+        yield from _exercise(exercise, notes)
 
 
 def _row(exercise: ExerciseResult) -> tuple[str, ...]:
@@ -51,20 +51,20 @@ def _row(exercise: ExerciseResult) -> tuple[str, ...]:
     return symbol, plain(exercise.title), wording.progress(exercise), score
 
 
-def _exercise(exercise: ExerciseResult) -> Iterator[str]:
+def _exercise(exercise: ExerciseResult, notes: list[Note]) -> Iterator[str]:
     has_faults = wording.standing(exercise) in ("failed", "grader_error")
-    if has_faults or exercise.notes:
+    if has_faults or notes:
         yield f"### {plain(exercise.title)}"
     for finding in exercise.findings:
         yield "\n\n".join(filter(None, _finding(finding)))
-    yield from map(_note, exercise.notes)
+    yield from map(_note, notes)
     if has_faults:
         table = _table(("", "Function", "Test", "Outcome", "Points"), list(_tests(exercise)))
         yield f"<details><summary>{wording.progress(exercise)}</summary>\n\n{table}\n\n</details>"
 
 
 def _finding(finding: Finding) -> Iterator[str]:
-    function = f"{code(finding.function)}: " if finding.function else ""
+    function = f"{code(subject)}: " if (subject := wording.subject(finding)) else ""
     yield f"#### {function}{prose(finding.headline)}"
     yield prose(finding.detail)
     if shown := exhibit(finding):

@@ -72,6 +72,7 @@ class Repository:
         self.folder = hub.folder / f"{full_name}.git"
         self.folder.mkdir(parents=True)
         self.pulls, self.statuses, self.activity, self.runs = {}, [], [], []
+        self.archived = False
         self.git("init", "-q", "--bare", "--template=")
         with (self.folder / "config").open("a") as config:
             config.write("[uploadpack]\nallowFilter = true\nallowAnySHA1InWant = true\n")
@@ -105,7 +106,8 @@ class Repository:
     def json(self, model=models.Repository):
         owner, name = self.full_name.split("/")
         url = f"{self.hub.url}/git/{self.full_name}.git"
-        return make(model, name=name, owner=user(owner), private=self.private, clone_url=url)
+        state = {"private": self.private, "archived": self.archived}
+        return make(model, name=name, owner=user(owner), clone_url=url, **state)
 
 
 class Pull:

@@ -11,6 +11,8 @@ from loopback_github import LATE, ON_TIME, STAFF, TOKEN, Hub, Reply, make, user
 
 from grader import limits
 from grader.ci.pulls import fetch
+from grader.ci.pulls.search import Scope
+from grader.errors import UsageError
 from grader.submission.archive import Unreadable
 
 CLASS = ("--org", "uni", "--prefix", "hw-")
@@ -157,8 +159,9 @@ def test_lateness_and_forks(hub):
 
 
 def test_each_trouble_is_named_and_stops_no_one_else(hub):
-    names = ("flaky", "down", "locked", "moved", "closed", "cut", "lost")
+    names = ("flaky", "down", "locked", "moved", "closed", "cut", "lost", "frozen")
     pull = {name: hub.add(f"uni/hw-{name}").open_pull(name, answers()) for name in names}
+    pull["frozen"].repository.archived = True
     hub.on("GET /user", Reply(403, "secondary rate limit", retry_after=1))
     hub.on("GET .*flaky/pulls", Reply(502, "Bad Gateway"))
     hub.on("GET .*flaky/activity", ConnectionResetError())
@@ -171,7 +174,7 @@ def test_each_trouble_is_named_and_stops_no_one_else(hub):
     hub.on("GET .*cut/activity", Reply(401, "Bad credentials"))
 
     log = pulls(hub, "uni/missing", *CLASS, status=3)
-    assert grades(hub) == dict.fromkeys(("flaky", "locked", "moved", "closed", "lost"), "10")
+    assert grades(hub) == dict.fromkeys({*names} - {"down", "cut"}, "10")
     assert [name for name in names if pull[name].comments] == ["flaky"]
     assert hub.requests.count("POST /repos/uni/hw-lost/issues/1/comments") == 1
     for message in (
@@ -181,6 +184,7 @@ def test_each_trouble_is_named_and_stops_no_one_else(hub):
         "uni/hw-locked#1: Graded, but not posted. GitHub answered 403 (Issue is locked)",
         "uni/hw-moved#1: Pushed to during grading",
         "uni/hw-closed#1: Closed during grading",
+        "uni/hw-frozen#1: Graded. Nothing can be posted",
         "The token is wrong or has expired.",
     ):
         assert message in log
@@ -202,14 +206,21 @@ def test_a_long_rate_limit_ends_the_asking_and_leaves_the_results(hub):
     [
         (CLASS, "wrong", "401 (Bad credentials). The token is wrong or has expired."),
         (CLASS, "", "Set GH_TOKEN"),
-        (("--org", "uni"), TOKEN, "--org needs --prefix"),
-        (("uni/..",), TOKEN, "Write it as OWNER/NAME"),
         (CLASS, TOKEN, "none starts with `hw-`"),
     ],
 )
 def test_bad_usage(hub, options, token, message):
     assert message in pulls(hub, *options, status=2, GH_TOKEN=token)
     assert not (hub.folder.parent / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("repositories", "organisation", "message"),
+    [([], None, "Name the"), ([], "uni", "needs --prefix"), (["uni/.."], None, "is no repository")],
+)
+def test_an_unclear_choice_of_repositories_is_refused(repositories, organisation, message):
+    with pytest.raises(UsageError, match=message):
+        Scope(repositories, organisation, "")
 
 
 def test_only_the_code_in_exercises_is_downloaded(hub, tmp_path):
@@ -230,7 +241,7 @@ def test_a_download_is_cut_off_at_the_limit(hub, tmp_path, monkeypatch):
             fetch.fetch_work(pull.repository.json()["clone_url"], pull.sha, TOKEN, tmp_path)
 
 
-def test_a_repository_that_unfolds_to_a_billion_files_costs_only_its_student(hub):
+def test_a_repository_of_a_billion_files_or_of_none_costs_only_its_student(hub):
     hub.add("uni/hw-ada").open_pull("ada", answers())
     repository = hub.add("uni/hw-eve")
     pull = repository.open_pull("eve", {"a": ""})
@@ -242,8 +253,11 @@ def test_a_repository_that_unfolds_to_a_billion_files_costs_only_its_student(hub
     identity = ("-c", "user.name=E", "-c", "user.email=e@example.edu")
     pull.sha = repository.git(*identity, "commit-tree", top, "-m", "x").decode()
 
+    misplaced = hub.add("uni/hw-max").open_pull("max", {"double.py": "def double(x): return 2 * x"})
+
     log = pulls(hub, *CLASS)
-    assert grades(hub) == {"ada": "10", "eve": "0"}
+    assert grades(hub) == {"ada": "10", "eve": "0", "max": "0"}
+    assert "no .py or .ipynb file in exercises/" in misplaced.feedback
     assert "eve: The repository is too large" in log
     assert "The repository is too large" in pull.feedback
     assert pull.status["state"] == "failure"

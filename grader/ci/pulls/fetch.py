@@ -25,13 +25,14 @@ _BLOCK = 512
 
 
 def fetch_work(url: str, commit: str, token: str, store: Path) -> tuple[OnDisk, ...]:
-    """The files, kept in `store`. Raises `Unreadable` if there is too much of them."""
-    with TemporaryDirectory(dir=store) as scratch:
+    """The files, kept in `store`. Raises `Unreadable` if there are none, or too many."""
+    with TemporaryDirectory(dir=store, ignore_cleanup_errors=True) as scratch:
         git = _Git(Path(scratch), url, token)
         git.run("init", "--quiet", "--bare", "--template=")
         git.download("--depth=1", "origin", commit)
         files, links = _code_files(git, commit)
-        if wanted := "".join(f"{blob}\n" for blob in set(files.values())):
+        # Students share most blobs, and a blob's name vouches for its content.
+        if wanted := "".join(f"{it}\n" for it in {*files.values()} if not (store / it).exists()):
             git.download("--stdin", "origin", feed=wanted)
             _split(git.run("cat-file", "--batch", feed=wanted), store)
     # The reader skips a special file with a note, as it does a link.
@@ -53,13 +54,14 @@ def _code_files(git: "_Git", commit: str) -> tuple[dict[str, str], list[str]]:
             links.append(path)
         elif any(suffix in path.rpartition("/")[2].lower() for suffix in (*CODE_SUFFIXES, ".zip")):
             files[path] = blob
+    if not files and not links:
+        raise Unreadable(f"The commit has no .py or .ipynb file in {PUBLIC_FOLDER}/.")
     if len(files) > limits.CODE_FILES:
         raise Unreadable(f"{PUBLIC_FOLDER}/ holds over {limits.CODE_FILES} code files.")
     return files, links
 
 
 def _split(batch: Path, store: Path) -> None:
-    """Students share most blobs, and a blob's name vouches for its content."""
     with batch.open("rb") as stream:
         for header in iter(stream.readline, b""):
             if header.endswith(b" missing\n"):

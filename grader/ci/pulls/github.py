@@ -31,7 +31,7 @@ _RETRIES = 3
 _PAGE = 100
 _ADVICE = {
     401: "The token is wrong or has expired.",
-    403: "The token lacks a permission, or the repository is archived or locked.",
+    403: "The token lacks a permission, or the conversation is locked.",
     404: "It does not exist, or the token cannot see it.",
 }
 

@@ -25,6 +25,9 @@ class Poster:
         self.written: Counter[str] = Counter()
 
     def post(self, feedback: Feedback) -> None:
+        if feedback.pull.base.repo.archived:
+            self._log.note(str(feedback.pull), "Graded. Nothing can be posted, as it is archived.")
+            return
         try:
             self._post(feedback)
         except Trouble as trouble:
