@@ -9,12 +9,11 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-import grader
 from grader.course.exercise import Exercise
 from grader.course.model import CONFIG_NAME, Course
 from grader.submission.files import is_clutter
 
-_PACKAGE = Path(grader.__file__).parent
+_PACKAGE = Path(__file__).parents[1]
 # These parts of the package cannot change a score.
 _AFTER_GRADING = {"report", "classroom", "cli", "ci"}
 
@@ -90,15 +89,22 @@ class CourseFiles:
             files |= found
             for path, data in found.items():
                 if path.endswith(".py"):
-                    pending |= _reached(data.decode(errors="replace"), unvisited)
+                    pending |= self._reached(data.decode(errors="replace"), unvisited)
         return dict(sorted(files.items()))
 
-
-def _reached(source: str, neighbours: Iterable[str]) -> set[str]:
-    """The neighbours that code may import or open. Too many cost time; too few, a stale grade."""
-    if "__file__" not in source and "../" not in source:
-        source = " ".join(re.findall(r"\bfrom\s*\.\.[\w. ]*import\s*(?:\([^)]*\)|.*)", source))
-    return {name for name in neighbours if name in source}
+    def _reached(self, source: str, parts: Iterable[str]) -> set[str]:
+        """What code may import or open. Too many parts cost time; too few, a stale grade."""
+        words = set(re.findall(r"\w+", source))
+        # An exercise's id is often a function's name too, so a mere mention of it is not enough.
+        if not re.search(r"""__file__|\.\./|\.\.["']""", source):
+            source = " ".join(re.findall(r"\bfrom\s*\.[\w. ]*import\s*(?:\([^)]*\)|.*)", source))
+        outward = set(re.findall(r"\w+", source))
+        return {
+            name
+            for name in parts
+            if set(re.findall(r"\w+", name))
+            <= (outward if name in self._course.exercises else words)
+        }
 
 
 def _installed() -> list[str]:

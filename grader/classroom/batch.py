@@ -4,8 +4,8 @@ This process does all the reading and writing. Workers, here or on a cluster, tu
 into pages. Only a few students are in memory at a time.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,7 +17,8 @@ from grader.classroom.crew import LocalPool
 from grader.classroom.downloads import Download, Entry, read_class
 from grader.classroom.gradebook import Register
 from grader.classroom.jobs import Output, Pool, Setup
-from grader.classroom.output import OutputFolder
+from grader.classroom.output import OutputFolder, Run
+from grader.classroom.policy.overrides import read_overrides
 from grader.classroom.regrading import Case, Regrader, complete
 from grader.classroom.summary import Summary
 from grader.course.assignment import Assignment
@@ -46,13 +47,16 @@ class Batch:
     column: str | None = None
     overrides: Path | None = None
 
+    @property
+    def ids(self) -> list[str]:
+        return [exercise.id for exercise in self.exercises]
+
 
 def open_class(batch: Batch, path: Path) -> AbstractContextManager[Download]:
     """The class at `path`, without the instructor's own files that may lie among it."""
     folder, students = OutputFolder(batch.out.resolve()), path.resolve()
-    if students == folder.root or any(
-        map(students.is_relative_to, (folder.students, folder.staff))
-    ):
+    written = (folder.students, folder.staff)
+    if students == folder.root or any(map(students.is_relative_to, written)):
         raise UsageError(
             f"The results would be written among the work in {path}. Choose another --out."
         )
@@ -67,23 +71,28 @@ def grade_class(
     folder = OutputFolder(batch.out)
     folder.refuse_strangers()
     name, assignment = _assignment(batch)
-    overrides = batch.overrides or batch.out / "overrides.csv"
+    overrides = batch.overrides or folder.overrides
+    if batch.overrides is None or batch.overrides.resolve() != folder.overrides.resolve():
+        _refuse_other_assignment(folder, name, batch.ids, assignment)
     register = Register(download, assignment, name, overrides=overrides, gradebook=batch.gradebook)
     title = " · ".join(filter(None, [batch.course.config.title, assignment.title or name]))
-    summary = Summary(title, [exercise.id for exercise in batch.exercises], batch.dry_run)
+    summary = Summary(title, batch.ids, batch.dry_run)
     summary.attention += download.attention
     try:
         with ExitStack() as stack:
             if not batch.dry_run:
                 stack.enter_context(folder.locked())
-            for entry, result in _grade(batch, download, register, folder, summary):
+            results = stack.enter_context(
+                closing(_grade(batch, download, register, folder, summary))
+            )
+            for entry, result in results:
                 if on_result:
                     on_result(entry, result)
             summary.attention += register.attention(summary.marks())
             if not batch.dry_run:
                 summary.write(folder)
                 summary.uploads = register.export(summary.marks(), batch.out, folder.report)
-                folder.finish_run()
+                folder.finish(Run(folder.finished_runs() + 1, name, batch.ids))
     except OSError as fault:
         place = f" ({fault.filename})" if fault.filename else ""
         raise GraderError(
@@ -93,9 +102,22 @@ def grade_class(
     return summary
 
 
+def _refuse_other_assignment(
+    folder: OutputFolder, name: str, ids: list[str], assignment: Assignment
+) -> None:
+    """Scores that were set by hand for one assignment must not pass to the next."""
+    last = folder.last_run()
+    if last and not last.is_for(name, ids) and read_overrides(folder.overrides, assignment)[0]:
+        raise UsageError(
+            f"{folder.overrides} holds your overrides for "
+            f"{last.assignment or ', '.join(last.exercises)}. Choose another --out for this "
+            f"assignment or, if they hold here too, pass --overrides {folder.overrides}."
+        )
+
+
 def _grade(
     batch: Batch, download: Download, register: Register, folder: OutputFolder, summary: Summary
-) -> Iterator[tuple[Entry, Result]]:
+) -> Generator[tuple[Entry, Result], None, None]:
     basis = basis_of(batch.course, batch.exercises, sandbox=batch.sandbox, outside=_outside(batch))
     regrader = Regrader(folder, basis, annotate=batch.annotate)
     cases = (regrader.open_case(it, register.terms[it.student]) for it in download.entries)
@@ -141,7 +163,7 @@ def _pool(batch: Batch, folder: OutputFolder) -> AbstractContextManager[Pool]:
     setup = Setup(
         course=batch.course.folder,
         seed=batch.course.seed,
-        exercises=[exercise.id for exercise in batch.exercises],
+        exercises=batch.ids,
         sandbox=batch.sandbox,
         private=[path.resolve() for path in private if path.exists()],
         annotate=batch.annotate,
@@ -164,8 +186,7 @@ def _outside(batch: Batch) -> list[Path]:
 def _assignment(batch: Batch) -> tuple[str, Assignment]:
     """Without a name, the one assignment of exactly these exercises: its deadline must hold."""
     assignments = batch.course.config.assignments
-    ids = [exercise.id for exercise in batch.exercises]
-    fitting = [name for name, it in assignments.items() if set(it.exercises) == set(ids)]
+    fitting = [name for name, it in assignments.items() if set(it.exercises) == set(batch.ids)]
     name = batch.assignment or (fitting[0] if len(fitting) == 1 else "")
-    assignment = assignments[name] if name else Assignment(exercises=ids)
+    assignment = assignments[name] if name else Assignment(exercises=batch.ids)
     return name, replace(assignment, column=batch.column) if batch.column else assignment

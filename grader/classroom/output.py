@@ -43,13 +43,31 @@ class Record(Struct, kw_only=True):
     graded: Raw
 
 
+class Run(Struct):
+    """A run that finished. They are numbered from 1."""
+
+    number: int
+    # Its name, which may be empty.
+    assignment: str
+    exercises: list[str]
+
+    def is_for(self, assignment: str, exercises: list[str]) -> bool:
+        """An assignment stays the same one while its exercises are edited, or it gets a name."""
+        if assignment and self.assignment:
+            return assignment == self.assignment
+        if assignment or self.assignment:
+            return set(exercises) == set(self.exercises)
+        return not set(exercises).isdisjoint(self.exercises)
+
+
 class OutputFolder:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.students = root / "students"
         self.staff = root / "staff"
+        self.overrides = root / "overrides.csv"
         self._records = self.staff / "records"
-        self._run_count = self.staff / "finished-runs"
+        self._last_run = self.staff / "last-run.json"
 
     def report(self, student: str) -> Path:
         return self.students / student / "report.html"
@@ -66,10 +84,8 @@ class OutputFolder:
             ) from None
         # SQLite's is the one file lock in the standard library that works on every system.
         with closing(self._lock()):
-            for folder in (self.root, self.root / "upload", self.staff):
-                _sweep(folder)
-            for folder in (self._records, self.staff / "students"):
-                _sweep(folder)
+            for name in (".", "upload", "staff", "staff/records", "staff/students"):
+                _sweep(self.root / name)
             yield
 
     def refuse_strangers(self) -> None:
@@ -86,13 +102,17 @@ class OutputFolder:
                 )
 
     def finished_runs(self) -> int:
-        try:
-            return int(self._run_count.read_bytes())
-        except (OSError, ValueError):
-            return 0
+        last = self.last_run()
+        return last.number if last else 0
 
-    def finish_run(self) -> None:
-        write_atomically(self._run_count, f"{self.finished_runs() + 1}\n")
+    def last_run(self) -> Run | None:
+        try:
+            return msgspec.json.decode(self._last_run.read_bytes(), type=Run)
+        except (OSError, ValueError, msgspec.DecodeError):
+            return None
+
+    def finish(self, run: Run) -> None:
+        write_atomically(self._last_run, msgspec.json.encode(run))
 
     def load(self, student: str) -> tuple[Record, Graded] | None:
         try:

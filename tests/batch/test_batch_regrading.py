@@ -86,6 +86,14 @@ def test_override_renders_again_without_grading(school):
     assert b"Well argued" in school.files()["students/bo/report.html"]
 
 
+def test_overrides_do_not_pass_to_another_assignment(school):
+    school.configure('[assignments.lab2]\nexercises = ["negate"]')
+    school.write("out/overrides.csv", "student,score\nbo,1\n")
+    before = school.files()
+    assert "Choose another --out" in school.run("-a", "lab2", status=2)
+    assert school.files() == before
+
+
 def test_damaged_files_are_made_again(school, first_run):
     school.write("out/students/ada/report.html", "")
     (school.out / "students/bo/result.json").unlink()
@@ -159,5 +167,7 @@ def test_each_cause_of_regrading_is_told_apart(tmp_path, monkeypatch):
     assert writing("solutions/double/test_public.py") == {"double", "negate"}
     writing("solutions/double/test_public.py", "open(Path(__file__).parents[1] / 'notes.md')")
     assert writing("solutions/notes.md", "more") == {"double", "negate"}
+    writing("solutions/public_helpers.py", "from .shapes.round import circle")
+    assert writing("solutions/shapes/round.py") == {"double", "negate"}
     monkeypatch.syspath_prepend(tmp_path)
     assert writing("scipy-99.dist-info/METADATA") == {"Python or a library"}
