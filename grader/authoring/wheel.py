@@ -23,8 +23,11 @@ def wheel_file(*, for_students: bool) -> Files:
     installed = metadata.distribution(DISTRIBUTION)
     stem = f"{DISTRIBUTION.replace('-', '_')}-{installed.version}"
     members = dict(_package(for_students))
-    for name in ("METADATA", "entry_points.txt"):
-        members[f"{stem}.dist-info/{name}"] = (installed.read_text(name) or "").encode()
+    # Without the README, which may quote an exercise.
+    headers = (installed.read_text("METADATA") or "").partition("\n\n")[0]
+    entry_points = installed.read_text("entry_points.txt") or ""
+    members[f"{stem}.dist-info/METADATA"] = f"{headers}\n".encode()
+    members[f"{stem}.dist-info/entry_points.txt"] = entry_points.encode()
     members[f"{stem}.dist-info/WHEEL"] = _WHEEL.encode()
     record = f"{stem}.dist-info/RECORD"
     members[record] = "".join([*map(_record_line, members.items()), f"{record},,\n"]).encode()

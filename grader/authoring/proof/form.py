@@ -23,10 +23,11 @@ def form_problems(exercise: Exercise) -> Iterator[Problem]:
     if not exercise.outline.members:
         fix = "Add a function, a class or a value whose name does not begin with `_`."
         yield Problem(top, "The exercise leaves nothing for students to write.", fix)
+        return
     for path in (exercise.test_file(hidden=False), exercise.test_file(hidden=True)):
         if not path.is_file():
             yield Problem(Place(path), "The file is missing.", "Create it, with at least one test.")
-    _ = exercise.hints, exercise.mistakes, lesson_markdown(exercise)
+    _ = exercise.hints, exercise.mistakes, lesson_markdown(exercise)  # reading them checks them
     stub = Stub(exercise.source)
     removed = _bound_in(exercise.source) - _bound_in(stub.text)
     for piece in stub.pieces:
