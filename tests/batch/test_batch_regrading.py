@@ -1,5 +1,6 @@
 import shutil
 
+import nbformat
 import pytest
 from batchkit import SEED, School
 
@@ -130,6 +131,15 @@ def test_work_that_holds_no_exercise_needs_attention(school):
     school.write("class/ed/other_course.py", "def triple(x):\n    return 3 * x\n")
     assert "ed: Nothing was attempted" in school.run()
     assert b"Nothing was attempted" in school.files()["index.html"]
+
+
+def test_annotated_notebook_comes_and_goes_with_its_option(school):
+    cell = nbformat.v4.new_code_cell("def double(x):\n    return x * x")
+    school.write("class/ed.ipynb", nbformat.writes(nbformat.v4.new_notebook(cells=[cell])))
+    school.run("--annotate", "--jobs", "1")
+    assert b"You squared the number" in school.files("students/ed")["double.annotated.html"]
+    school.run()
+    assert set(school.files("students/ed")) == {"report.html", "result.json"}
 
 
 def test_strangers_grades_are_not_overwritten(tmp_path):
