@@ -18,11 +18,12 @@ import psutil
 from msgspec.structs import replace
 
 from grader.limits import MB, Limits
+from grader.sandbox import wire
 from grader.sandbox.borrowed import BorrowedGuest, absolute_search_path, no_input
 from grader.sandbox.chance import fix_randomness
 from grader.sandbox.guest import Guest, ProcessGuest
 from grader.sandbox.hosts import Forked
-from grader.sandbox.protocol import Answer, Load, Request
+from grader.sandbox.protocol import Answer, Call, Load, Request
 from grader.sandbox.runtime import serve
 from grader.sandbox.watchdog import TICK, Budget
 
@@ -90,6 +91,9 @@ class _Loaded:
 
     def ask(self, request: Request, budget: Budget) -> list[Answer]:
         if isinstance(request, Load):
+            # Other steps are the imports inside functions, which a first call has no time for.
+            for step in (it for it in request.steps if it.module != request.main):
+                self._guest.ask(_running(step.code), budget)
             return [Answer() for _ in request.steps]
         answers = self._guest.ask(request, budget)
         for raised in filter(None, (answer.raised for answer in answers)):
@@ -98,3 +102,9 @@ class _Loaded:
 
     def close(self) -> None:
         self._guest.close()
+
+
+def _running(code: bytes) -> Call:
+    """A call that runs marshalled code, and binds no name in the notebook."""
+    arguments = ["import marshal; exec(marshal.loads(code))", {"code": code}]
+    return Call("__builtins__", [wire.encode([arguments, []])], attribute="exec")

@@ -1,5 +1,6 @@
 """Run the public tests on the student's work, again and again if need be."""
 
+import gc
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -53,7 +54,14 @@ class Checker:
 
 @contextmanager
 def open_checker(work: Work) -> Iterator[Checker]:
-    with Judge(work.course, work.exercises, hidden=False, sandbox=None) as judge:
+    # Importing pytest and numpy leaves no garbage, yet looking for it takes a sixth of a check.
+    gc.disable()
+    try:
+        judge = Judge(work.course, work.exercises, hidden=False, sandbox=None)
+    finally:
+        gc.freeze()
+        gc.enable()
+    with judge:
         yield Checker(work, judge)
 
 
@@ -103,7 +111,6 @@ def _may_be_imported(file: str, submission: Submission) -> bool:
     if path.suffix != ".py":
         return False
     module = re.escape((path.parent.name if path.stem == "__init__" else path.stem).encode())
-    statement = re.compile(
-        rb"from [\w.]*\b%b\b[\w.]* +import|import [\w., ()]*\b%b\b" % (module, module)
-    )
-    return any(statement.search(data) for name, data in submission.files.items() if name != file)
+    statement = re.compile(rb"(from +[\w.]*|import[\w., ]*|import *\([^)]*)\b%b\b" % module)
+    others = (data for name, data in submission.files.items() if name != file)
+    return any(statement.search(data.replace(b"\0", b"")) for data in others)  # as in UTF-16

@@ -21,7 +21,7 @@ from grader.student.work import PACKED_BY_US, Work, is_packed_by_us
 from grader.submission.files import Reader, gather, unpack_submission
 
 _ZIP_NAME = "submission.zip"
-_HANDED_OUT = (CONFIG_NAME, RECORDING_NAME, "hints.toml", "requirements.txt")
+_HANDED_OUT = (CONFIG_NAME, RECORDING_NAME, "hints.toml", "requirements.txt", "README.md")
 _MOST_NAMED = 5
 _WRONG = ("failed", "error", "timeout")
 
@@ -114,7 +114,7 @@ def _other_files(work: Work) -> Iterator[str]:
     own = [
         str(path)
         for path in paths
-        if path.name not in _HANDED_OUT and {"data", "figures"}.isdisjoint(path.parts)
+        if path.name not in _HANDED_OUT and {"data", "figures", "vendor"}.isdisjoint(path.parts)
         if not path.name.endswith(("~", "#", ".save"))
     ]
     if own:

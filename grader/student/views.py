@@ -22,7 +22,9 @@ class View:
     wants_browser: bool
 
     def show(self, result: Result, work: Work) -> None:
-        if work.only_held and len(result.exercises) > 1 and _is_untouched(result):
+        if result.problem:
+            self.say(result.problem, "yellow")
+        elif work.only_held and len(result.exercises) > 1 and _is_untouched(result):
             self.say(f"{work.path} has no work on any exercise of {result.course}.")
             self.say("Keep the names of the functions as the handout has them.")
         else:

@@ -132,6 +132,13 @@ def test_an_endless_call_costs_only_its_own_test(kernel, body):
     assert "1 of 2 tests passed" in shown
 
 
+def test_a_slow_import_inside_a_function_has_time_as_in_grading(kernel):
+    write(kernel.folder, {"slow.py": "import time\ntime.sleep(0.6)\nTWO = 2"})
+    kernel.run("def double(x):\n    from slow import TWO\n    return TWO * x")
+    assert "2 of 2 tests passed" in kernel.check()
+    (kernel.folder / "slow.py").unlink()
+
+
 UNTIDY = """
 import os, random, signal, sys, warnings
 table, calls = np.zeros(3), 0
