@@ -31,8 +31,9 @@ PARSED_CHARACTERS = 8 * MB  # in all; each syntax error has its file or cell par
 # A guest
 IMPORT_SECONDS = 8.0
 STATEMENT_SECONDS = 2.0  # for any other top-level statement
-SLOW_STATEMENTS = 3  # top-level statements that may hang or crash before loops are left out
-CALLS_PER_TEST = 10  # a whole test may take as long as this many calls
+SLOW_STATEMENTS = 2  # loading may take as long as this many; so many hangs, and less is tried
+CALLS_PER_TEST = 20  # a whole test may take as long as this many calls
+TEST_SECONDS = 10.0  # of a test's own computing, which a student's result can prolong
 REQUESTS_PER_TEST = 20_000
 WALL_FACTOR = 50  # the wall-clock limit behind each time limit
 THREADS = 32

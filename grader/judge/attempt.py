@@ -57,6 +57,8 @@ class Attempt:
     hidden: bool
     seed: int
     budget: Budget
+    # It is hidden, and has parameters or fixtures that a generator could pass on.
+    holds_secrets: bool
     credit: float = 1.0
     # The student's function, class or value that was used last.
     function: str = ""
@@ -112,6 +114,8 @@ class Attempt:
     def _check_written(self, answers: list[Answer]) -> None:
         for raised in filter(None, (answer.raised for answer in answers)):
             if raised.missing:
+                if self.function not in self.sitting.program.main.source.bindings:
+                    raise self._stop("not_attempted", Standing.UNWRITTEN.reason)
                 raise self._stop("error", "is not defined")
             if raised.nearest_builtin == "NotImplementedError":
                 frames = student_frames(self.sitting.program, raised)

@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from functools import cached_property
 
+import pytest
+
 from grader.course.exercise import Exercise
 from grader.course.model import Course
 from grader.judge.attempt import Attempt
@@ -10,11 +12,14 @@ from grader.judge.key import AnswerKey
 from grader.judge.probe import seed_from
 from grader.judge.sitting import Sitting
 from grader.judge.standing import Inspector
+from grader.judge.suite import Test, item_id
 from grader.sandbox.hosts import Host
 from grader.sandbox.watchdog import Budget
 from grader.submission.program import plan
 from grader.submission.source import Source
 from grader.submission.workspace import Workspace
+
+_NO_SECRETS = {"student", "credit", "_attempt", "request"}
 
 
 class Bench:
@@ -22,6 +27,7 @@ class Bench:
         self.exercise = exercise
         self.seconds = course.config.limits.seconds
         self.seed = seed
+        self.exercise_ids = set(course.exercises)
         self.inspector = Inspector(course, exercise)
         self.key = AnswerKey(exercise, seed, self.seat)
         self._host = host
@@ -35,11 +41,16 @@ class Bench:
         program = plan(source, wanted, self.given, workspace.helper)
         return Sitting(self._host, program, self.exercise.data)
 
-    def attempt(
-        self, sitting: Sitting, item_id: str, hidden: bool, seconds: float | None
-    ) -> Attempt:
-        seed = seed_from(self.seed if hidden else "", self.exercise.id, item_id)
-        budget = Budget(seconds or self.seconds)
+    def attempt(self, sitting: Sitting, item: pytest.Function, test: Test) -> Attempt:
+        name = item_id(item)
         return Attempt(
-            self.exercise, self.inspector, self.key, sitting, item_id, hidden, seed, budget
+            self.exercise,
+            self.inspector,
+            self.key,
+            sitting,
+            test_id=name,
+            hidden=test.hidden,
+            seed=seed_from(self.seed if test.hidden else "", self.exercise.id, name),
+            budget=Budget(test.seconds or self.seconds),
+            holds_secrets=test.hidden and not _NO_SECRETS.issuperset(item.fixturenames),
         )

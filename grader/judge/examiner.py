@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import cached_property
 
 import pytest
@@ -10,14 +11,17 @@ import pytest
 from grader.course.recording import Recording
 from grader.errors import GraderError
 from grader.judge.bench import Bench
+from grader.judge.overtime import bounded
 from grader.judge.probe import seed_from
 from grader.judge.sitting import Sitting
 from grader.judge.standing import Standing
-from grader.judge.suite import Suite, Test, item_id
+from grader.judge.suite import Suite, Test
 from grader.judge.verdict import Run, Verdict
 from grader.sandbox.chance import fix_randomness
 from grader.submission.source import Source
 from grader.submission.workspace import Workspace
+
+_SHARE_OF_TIME_TO_CHOOSE = 0.25
 
 
 class Examiner:
@@ -49,7 +53,9 @@ class Examiner:
 
     def choose(self, workspace: Workspace, sources: list[Source]) -> Source:
         """The first of the files that pass the most public tests."""
-        public = [test for test in self.tests if not test.hidden]
+        # Short of time, so that several copies of an endless loop cost little more than one.
+        hasty = self.bench.seconds * _SHARE_OF_TIME_TO_CHOOSE
+        public = [replace(it, seconds=it.seconds or hasty) for it in self.tests if not it.hidden]
         passed: dict[Source, int] = {}
         for source in sources if len(sources) > 1 else ():
             with self.seated(self.bench.seat(workspace, source)) as sitting:
@@ -65,6 +71,7 @@ class Examiner:
         if self._hidden:
             fix_randomness(seed_from(self.bench.seed, self.exercise.id))
         with closing(sitting), warnings.catch_warnings(action="ignore"):
+            warnings.simplefilter("error", pytest.PytestReturnNotNoneWarning)
             try:
                 yield sitting
             finally:
@@ -76,7 +83,8 @@ class Examiner:
         if test.fault:
             return self.broken(test)
         source = sitting.program.main.source
-        if function and self.bench.inspector.standing(source, function) is Standing.UNWRITTEN:
+        is_known = function and len(test.items) == 1  # parameters may pick other functions
+        if is_known and self.bench.inspector.standing(source, function) is Standing.UNWRITTEN:
             return Run(test, [Verdict("not_attempted", function)])
         return self._run_items(test, sitting)
 
@@ -130,9 +138,10 @@ class Examiner:
         return Run(test, [self._run_item(test, item, sitting) for item in test.items])
 
     def _run_item(self, test: Test, item: pytest.Function, sitting: Sitting) -> Verdict:
-        attempt = self.bench.attempt(sitting, item_id(item), test.hidden, test.seconds)
+        attempt = self.bench.attempt(sitting, item, test)
         try:
-            self._suite.run(item, attempt)
+            with bounded():
+                self._suite.run(item, attempt)
         except KeyboardInterrupt:
             raise
         except BaseException as error:

@@ -29,6 +29,8 @@ def mark(examiner: Examiner, workspace: Workspace) -> Marked:
         marked = mark_file(examiner, workspace, examiner.choose(workspace, sources))
     else:
         marked = mark_unseen(examiner, "not_attempted")
+    if sources and _is_only_a_helper(marked.result, workspace, examiner):
+        return mark_unseen(examiner, "not_attempted")
     if len(sources) > 1:
         others = ", ".join(it.file for it in sources if it.file != marked.result.file)
         text = f"Graded {marked.result.file}. The public tests went no better on {others}."
@@ -42,6 +44,16 @@ def mark(examiner: Examiner, workspace: Workspace) -> Marked:
     return marked
 
 
+def _is_only_a_helper(result: ExerciseResult, workspace: Workspace, examiner: Examiner) -> bool:
+    """Another exercise's file may have a function of the same name, for its own purposes."""
+    file, others = result.file or "", examiner.bench.exercise_ids - {result.id}
+    return (
+        not any(test.score or test.outcome in ("passed", "grader_error") for test in result.tests)
+        and any(is_named_for(file, other) for other in others)
+        and any(is_named_for(it, result.id) and it != file for it in workspace.readable)
+    )
+
+
 def mark_file(
     examiner: Examiner, workspace: Workspace, source: Source, explain: bool = True
 ) -> Marked:
@@ -51,7 +63,7 @@ def mark_file(
         diagnosis = diagnose(bench, sitting, runs) if explain else Diagnosis()
     marked = _score(examiner, runs, diagnosis)
     marked.result.file = source.file
-    if marked.result.attempted:
+    if marked.result.attempted or is_named_for(source.file, examiner.exercise.id):
         marked.result.notes = notes_on(sitting, bench.given, set(examiner.exercise.outline.members))
         marked.sources = [module.source for module in sitting.program.modules]
     return marked

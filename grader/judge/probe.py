@@ -30,7 +30,8 @@ def seed_from(*parts: object) -> int:
 class Probe:
     # The same in every run: the test, and which of its uses of `agrees` this is.
     key: str
-    hidden: bool
+    # Then it has no shown stream.
+    is_secret: bool
     member: Member
     inputs: Inputs
     cases: int
@@ -39,8 +40,10 @@ class Probe:
     def shown_arguments(self) -> list[Raw]:
         """From tiny to small. Each case has its own seed, so tests that share a generator
         share their cases, and the student's answers to them."""
+        if self.is_secret:
+            return []
         if not callable(self.inputs):
-            return [] if self.hidden and self.inputs is not None else self._listed()
+            return self._listed()
         count = min(self.cases, DEFAULT_CASES)
         places = sorted((n % SHOWN_SIZES, n // SHOWN_SIZES) for n in range(count))
         drawn = (

@@ -121,7 +121,8 @@ class Function:
             is_the_answer,
         )  # fmt: skip
         key = f"{attempt.test_id}#{len(attempt.probes)}"
-        attempt.run(Probe(key, attempt.hidden, self._member, on, cases, standard))
+        is_secret = attempt.hidden and _may_be_secret(on, attempt.holds_secrets)
+        attempt.run(Probe(key, is_secret, self._member, on, cases, standard))
 
     def _value(self, answer: Answer) -> Any:
         __tracebackhide__ = True
@@ -219,6 +220,13 @@ class Handle:
     def _part(self, attribute: str) -> Function:
         member = Member(f"{self._remote.type_name.lower()}.{attribute}", "function", 0)
         return Function(self._attempt, self._owner, member, self._remote.number, attribute)
+
+
+def _may_be_secret(on: Inputs, test_holds_secrets: bool) -> bool:
+    """Listed cases are, and so is a generator that could have captured a test's parameters."""
+    if not callable(on):
+        return on is not None
+    return test_holds_secrets and "<" in getattr(on, "__qualname__", "<partial>")
 
 
 def _remote_of(value: Any) -> wire.Remote:

@@ -12,7 +12,7 @@ from grader.errors import GraderError, UsageError
 from grader.judge.attempt import Attempt
 from grader.judge.bench import Bench
 from grader.judge.sitting import Sitting
-from grader.judge.suite import Test, item_id
+from grader.judge.suite import Test
 from grader.sandbox.hosts import Host, open_host
 from grader.sandbox.protocol import Settings
 from grader.submission.files import read_submission
@@ -29,10 +29,9 @@ def attempt_for(item: pytest.Function) -> Iterator[Attempt]:
         sitting = bench.key.reference() if bench.exercise.has_reference else _students(bench)
     except (UsageError, GraderError) as fault:
         raise pytest.fail.Exception(str(fault), pytrace=False) from None
-    test = Test.of(item)
     with closing(sitting):
         try:
-            attempt = bench.attempt(sitting, item_id(item), test.hidden, test.seconds)
+            attempt = bench.attempt(sitting, item, Test.of(item))
             yield attempt
         finally:
             bench.key.rest()
@@ -55,5 +54,9 @@ def _students(bench: Bench) -> Sitting:
     exercise = bench.exercise
     workspace = Workspace(read_submission(exercise.folder, "").files)
     sources = workspace.candidates(exercise.id, exercise.outline.members)
-    newest = max(sources, key=lambda it: (exercise.folder / it.file).stat().st_mtime, default=None)
+    newest = max(
+        (it for it in sources if it.cells),
+        key=lambda it: (exercise.folder / it.cells[0].file).stat().st_mtime,
+        default=None,
+    )
     return bench.seat(workspace, newest or Source(exercise.module.name))

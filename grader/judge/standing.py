@@ -20,6 +20,7 @@ class Standing(Enum):
     UNWRITTEN = "not_attempted", "is not attempted"
     BROKEN = "error", "has a syntax error"
     MISSPELT = "error", "is defined under another name"
+    NESTED = "error", "is not defined at the top level"
 
     def __init__(self, outcome: Outcome, reason: str) -> None:
         self.outcome = outcome
@@ -37,6 +38,8 @@ class Inspector:
             return Standing.BROKEN
         if definition is None and "*" in source.bindings:
             return Standing.WRITTEN
+        if definition is None and _is_nested(source, name):
+            return Standing.NESTED
         if definition is None or definition.is_stub:
             return Standing.MISSPELT if self.misspelling(source, name) else Standing.UNWRITTEN
         return Standing.WRITTEN
@@ -54,6 +57,13 @@ class Inspector:
             if close and asked[close[0]] == name and other not in self._course.names:
                 return other
         return None
+
+
+def _is_nested(source: Source, name: str) -> bool:
+    if not any(f"def {name}(" in cell.text for cell in source.cells):
+        return False
+    nodes = (node for statement in source.parsed for node in ast.walk(statement.node))
+    return any(isinstance(node, ast.FunctionDef) and node.name == name for node in nodes)
 
 
 def _folded(name: str) -> str:

@@ -3,11 +3,9 @@
 pytest has no public way to keep a session open, so every private call is in this file.
 """
 
-import copy
 import importlib
 import inspect
 import os
-import random
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -15,22 +13,21 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
-import numpy as np
 import pytest
 from _pytest.config import _prepareconfig
 from _pytest.skipping import evaluate_skip_marks
+from _pytest.tmpdir import tmppath_result_key
 
 from grader.errors import GraderError
 from grader.judge import plugin
 from grader.judge.attempt import Attempt
 from grader.judge.proxy import Student
+from grader.judge.snapshot import Snapshot
 
 _UNWANTED_PLUGINS = """
     cacheprovider debugging doctest faulthandler junitxml logging pastebin setuponly setupplan
     stepwise threadexception unittest unraisableexception
 """
-_GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
-_MUTABLE = (list, dict, set, bytearray, np.ndarray, *_GENERATORS)
 
 
 @dataclass
@@ -115,6 +112,8 @@ class Suite:
             items = self._session.perform_collect([str(file)])
         except pytest.UsageError as fault:
             items, self._faults = [], self._faults or [str(fault)]
+        if not items and not self._faults and file.name != "test_public.py":
+            self._faults.append("The file holds no test. Start each one's name with `test_`.")
         if self._faults:
             hidden = file.name != "test_public.py"
             return [Test(file.name, "The tests could not be loaded", hidden, fault=self._faults[0])]
@@ -122,11 +121,13 @@ class Suite:
         for item in items:
             if isinstance(item, pytest.Function) and not evaluate_skip_marks(item):
                 test = Test.of(item)
-                if tests.setdefault(test.id, test) is not test:
-                    tests[test.id].items.append(item)
+                if (first := tests.setdefault(test.id, test)) is not test:
+                    first.items.append(item)
+                    if first.points != test.points:
+                        first.fault = "Parameters share a test's points. Split the test instead."
         return list(tests.values())
 
-    def snapshot(self, exercise: str, tests: Iterable[Test]) -> "Snapshot":
+    def snapshot(self, exercise: str, tests: Iterable[Test]) -> Snapshot:
         """Of the exercise's test modules, the course's helpers, and the tests' parameters."""
         spaces = [
             vars(module)
@@ -140,12 +141,14 @@ class Suite:
         """Raises whatever the test raises."""
         if _needs_only_the_student(item):
             # Setting fixtures up takes pytest longer than a typical test takes to run.
-            item.obj(student=Student(attempt), **_parameters(item))
+            if item.obj(student=Student(attempt), **_parameters(item)) is not None:
+                raise GraderError("The test returns a value. Did you mean `assert`?")
             return
         self._config.stash[plugin.ATTEMPT] = attempt
         state = self._session._setupstate
         state.teardown_exact(item)
         item._initrequest()
+        item.stash[tmppath_result_key] = {}
         try:
             state.setup(item)
             item.runtest()
@@ -177,23 +180,3 @@ def _needs_only_the_student(item: pytest.Function) -> bool:
         and all(it[-1].func.__module__ in ours for it in fixtures.values())
         and not inspect.iscoroutinefunction(item.obj)
     )
-
-
-class Snapshot:
-    """Test data as it was when collected, since a test may change or draw from it."""
-
-    def __init__(self, spaces: list[dict[str, Any]]) -> None:
-        self._spaces = spaces
-        self._saved = [
-            {
-                name: value
-                for name, value in space.items()
-                if isinstance(value, _MUTABLE) and not name.startswith(("__", "pytestmark"))
-            }
-            for space in spaces
-        ]
-
-    def restore(self) -> None:
-        for space, saved in zip(self._spaces, self._saved, strict=True):
-            if saved:
-                space.update(copy.deepcopy(saved))

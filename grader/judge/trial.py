@@ -4,6 +4,7 @@ import builtins
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from types import ModuleType
 from typing import Any, Literal
 
 from msgspec import Raw
@@ -18,8 +19,13 @@ from grader.sandbox.protocol import NOTHING, Answer
 # The ways in which a call can be wrong, each independent of the others.
 Aspect = Literal["values", "refusals", "arguments", "types"]
 
-# No value that a student returns can make a sound test raise one of these.
-AUTHOR_FAULTS = (NameError, ImportError, SyntaxError, OSError)
+
+def is_authors_fault(error: BaseException) -> bool:
+    """Whether no value that a student returns could make a sound test raise this."""
+    if isinstance(error, AttributeError):
+        # numpy raises its own, without `obj`.
+        return isinstance(error.obj, ModuleType) or str(error).startswith("module '")
+    return isinstance(error, NameError | ImportError | SyntaxError | OSError)
 
 
 @dataclass(frozen=True)
@@ -161,9 +167,9 @@ class Trial:
         arguments = name_arguments(self.member, self.case.arguments)
         try:
             return function(read_value(self.answer.value), **arguments)
-        except AUTHOR_FAULTS:
-            raise
         except Exception as error:
+            if is_authors_fault(error):
+                raise
             raise _Rejected(authors_message(error)) from error
 
     def _raised_as_required(self) -> bool:

@@ -8,10 +8,11 @@ import pytest
 from grader.errors import GraderError
 from grader.judge.attempt import Attempt, Halt, Wrong
 from grader.judge.example import example_text
+from grader.judge.overtime import Overtime
 from grader.judge.proxy import StudentError
 from grader.judge.suite import Test
 from grader.judge.transcript import transcript
-from grader.judge.trial import AUTHOR_FAULTS, Aspect
+from grader.judge.trial import Aspect, is_authors_fault
 from grader.results import Outcome
 
 # From the mildest to the gravest. A test takes the gravest among its parameters.
@@ -90,7 +91,9 @@ def _outcome(error: BaseException | None) -> Outcome:
             return "error" if error.trial.answer.raised else "failed"
         case StudentError():
             return "error"
-    if isinstance(error, (GraderError, MemoryError, *AUTHOR_FAULTS)):
+        case Overtime():
+            return "timeout"
+    if isinstance(error, GraderError) or is_authors_fault(error):
         return "grader_error"
     # The test passes on the reference, so a TypeError or the like comes from the student's value.
     return "failed" if isinstance(error, Exception | pytest.fail.Exception) else "grader_error"

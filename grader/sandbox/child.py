@@ -1,5 +1,6 @@
 """A guest as a plain child process, with no confinement, and the start that all guests share."""
 
+import builtins
 import importlib
 import os
 import sys
@@ -24,6 +25,7 @@ def prepare(settings: Settings) -> Greeting:
     warnings.simplefilter("ignore")
     sys.dont_write_bytecode = True
     sys.argv[1:] = []
+    vars(builtins)["display"] = print  # every notebook kernel has it
     fix_randomness(0)
     nowhere = os.open(os.devnull, os.O_RDWR)
     for descriptor in (0, 1, 2):

@@ -102,9 +102,14 @@ class Runtime:
     def _call(self, request: Call, case: msgspec.Raw) -> Answer:
         packed = msgspec.json.decode(case)
         positional, keywords = arguments = wire.unpack(packed, lambda it: self._objects[it.number])
-        answer = self._attempt(
-            lambda: self._find(request.target, request.attribute)(*positional, **dict(keywords))
-        )
+
+        def call() -> Any:
+            found = self._find(request.target, request.attribute)
+            result = found(*positional, **dict(keywords))
+            # An instance keeps its methods, even if its class extends `list`.
+            return self._keep(result) if isinstance(found, type) else result
+
+        answer = self._attempt(call)
         if request.track_arguments and (after := self._encode(arguments)) != case:
             answer.after = after
         return answer
@@ -151,6 +156,8 @@ class Runtime:
             return wire.encode(_Unsendable(), self._keep)
 
     def _keep(self, value: Any) -> wire.Remote:
+        if isinstance(value, wire.Remote):
+            return value
         number = self._numbers.setdefault(id(value), len(self._objects))
         if number == len(self._objects):
             self._objects.append(value)

@@ -27,8 +27,9 @@ class Stopped(Exception):
 class Budget:
     """The time that one test may take: `seconds` per call, and a multiple of that in all."""
 
-    def __init__(self, seconds: float) -> None:
+    def __init__(self, seconds: float, calls: int = limits.CALLS_PER_TEST) -> None:
         self.seconds = seconds
+        self._most = seconds * calls
         self._this_call = 0.0
         self._in_all = 0.0
         self._ticks = 0
@@ -50,8 +51,8 @@ class Budget:
         self._ticks += 1
         if max(self._this_call, self._ticks * TICK / limits.WALL_FACTOR) > self.seconds:
             raise Stopped("timeout", f"did not finish within {self.seconds:g} s")
-        if self._in_all > (most := self.seconds * limits.CALLS_PER_TEST):
-            raise Stopped("timeout", f"did not finish the test's cases within {most:g} s")
+        if self._in_all > self._most:
+            raise Stopped("timeout", f"did not finish within {self._most:g} s in all")
 
 
 class Watchdog:

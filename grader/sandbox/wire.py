@@ -22,7 +22,9 @@ _DTYPES = {
     for dtype in map(np.dtype, "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16".split())  # noqa: SIM905
 }
 _INT64 = range(-(2**63), 2**63)
-# Reducing fractions and building sets take quadratic time on hostile input.
+# Arithmetic on huge numbers, and building sets, take quadratic time on hostile input.
+_INTEGER_BITS = 200_000
+_DECIMAL_DIGITS = 2000
 _FRACTION_BITS = 4096
 _HASH_COLLISIONS = 100
 _EMPTY_ARRAY_ROWS = 10_000
@@ -137,7 +139,7 @@ def unpack(packed: Any, resolve: Callable[[Remote], Any], depth: int = 0) -> Any
 
 def _unpack_scalar(tag: str, content: Any) -> Any:
     match tag, content:
-        case "int", str():
+        case "int", str() if 4 * len(content) <= _INTEGER_BITS:
             return int(content, 16)
         case "float", str():
             return float(content)
@@ -145,8 +147,10 @@ def _unpack_scalar(tag: str, content: Any) -> Any:
             return complex(content)
         case "bytes", str():
             return binascii.a2b_base64(content)
-        case "decimal", str() if not (number := Decimal(content)).is_snan():
-            return number
+        case "decimal", str() if len(content) <= _DECIMAL_DIGITS:
+            number = Decimal(content)
+            if not number.is_snan() and abs(number.adjusted()) <= _DECIMAL_DIGITS:
+                return number
         case "fraction", [str(top), str(bottom)] if 4 * len(top + bottom) <= _FRACTION_BITS:
             return Fraction(int(top, 16), int(bottom, 16))
     raise ValueError("unknown tag")

@@ -44,6 +44,12 @@ class _NotebookCell(msgspec.Struct):
     source: str | list[str] | None = None
     input: str | list[str] | None = None  # nbformat 3
 
+    @property
+    def text(self) -> str:
+        if isinstance(self.input, list):  # early notebooks saved lines without their ends
+            return "\n".join(line.removesuffix("\n") for line in self.input)
+        return "".join(self.source or self.input or "")
+
 
 class _Notebook(msgspec.Struct):
     """Only the code. Outputs and metadata are never looked at, so they cannot be wrong."""
@@ -84,7 +90,9 @@ def _too_much_code(file: str) -> Unreadable:
 def _notebook_code(file: str, data: bytes) -> dict[int | None, str]:
     # nbformat would take longer to import and to validate than the grading takes.
     try:
-        notebook = msgspec.convert(json.loads(data), _Notebook)
+        notebook = msgspec.convert(
+            json.loads(data.decode(json.detect_encoding(data), "replace")), _Notebook
+        )
     except (ValueError, msgspec.ValidationError, RecursionError):
         notebook = _Notebook()
     if notebook.cells is None and notebook.worksheets is None:
@@ -96,7 +104,7 @@ def _notebook_code(file: str, data: bytes) -> dict[int | None, str]:
         raise Unreadable(f"{file} is damaged or cut short. Save the notebook again from Jupyter.")
     cells = [cell for part in notebook.worksheets or [notebook] for cell in part.cells or []]
     return {
-        number: _without_payload("".join(cell.source or cell.input or ""))
+        number: _without_payload(cell.text)
         for number, cell in enumerate(cells, 1)
         if cell.cell_type == "code"
     }
@@ -111,7 +119,7 @@ def _without_payload(text: str) -> str:
 
 def _refuse_other_formats(file: str, data: bytes) -> None:
     for start, kind in (
-        (rb"\W*<(!doctype|html|head|meta|\?xml)", "a web page (HTML)"),
+        (rb"[\s\xef\xbb\xbf]*<(!doctype|html|head|meta|\?xml)", "a web page (HTML)"),
         (rb"%PDF", "a PDF"),
         (rb"\{\\rtf", "a rich-text document"),
         (rb"PK\x03\x04", "a zip or a Word document"),

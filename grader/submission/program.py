@@ -11,12 +11,14 @@ from dataclasses import dataclass
 from types import CodeType
 
 from grader.submission.cells import Cell, is_notebook
+from grader.submission.effects import Effects
 from grader.submission.source import Source
-from grader.submission.statement import Import, Parsed
+from grader.submission.statement import Import, Parsed, Statement
 
 FindHelper = Callable[[str, Source], Source | None]
 
-_PACKAGE = "_submission"  # what a relative import in a top-level file is relative to
+# What a relative import in a top-level file is relative to: deep enough for `from ...x`.
+_PACKAGE = "_submission._submission._submission"
 _LOOKS_UP_BY_TEXT = frozenset({"globals", "eval", "exec", "vars", "__dict__", "getattr"})
 _GLOBAL_SETTING = re.compile(
     r"(sys\.)?setrecursionlimit\(|((np|numpy)\.)?(random\.seed|seterr|set_printoptions)\("
@@ -42,11 +44,25 @@ class Program:
     main: Module
     steps: list[tuple[Module, Parsed]]
     modules: list[Module]
+    # The global names that those steps use.
+    needed: set[str]
 
     @property
     def cells(self) -> dict[str, Cell]:
         """The student's own cells, by the label that tracebacks give them."""
         return {cell.label: cell for module in self.modules for cell in module.source.cells}
+
+    def reached_from(self, name: str) -> set[str]:
+        """The names that its definition uses, those that theirs use, and so on."""
+        uses: dict[str, set[str]] = {}
+        for _, statement in self.steps:
+            for bound in statement.binds:
+                uses.setdefault(bound, set()).update(statement.uses)
+        reached, pending = set(), [name]
+        while pending:
+            pending += (new := uses.pop(pending.pop(), set()))
+            reached |= new
+        return reached
 
 
 def plan(source: Source, wanted: Collection[str], given: Source, find: FindHelper) -> Program:
@@ -60,32 +76,33 @@ class _Planner:
         self._main = main
         self._find = find
         self._modules = {main.name: main}
-        self._supplied = [it for it in given.parsed if it.binds.isdisjoint(main.source.bindings)]
+        self._given = given
         # The statements chosen so far, each with the helper modules that it imports.
         self._chosen: dict[Parsed, list[Module]] = {}
         self._pending = [(main, it) for it in main.source.parsed if _is_setting(it)]
         self._needed: dict[Module, set[str]] = {main: set()}
+        self._effects = {main: Effects(main.source)}
         self._mentioned: set[str] = set()
 
     def plan(self, wanted: Collection[str]) -> Program:
         self._need(self._main, {*wanted, "*"})
         self._mention({*wanted, "*"})
         while self._pending:
-            while self._pending:
-                self._choose(*self._pending.pop())
-            for module, needed in self._needed.items():
-                changers = module.source.changers_of(needed)
-                self._pending += [(module, it) for it in changers if it not in self._chosen]
-        supplied = [(self._main, it) for it in self._supplied if it in self._chosen]
+            self._choose(*self._pending.pop())
+        supplied = [(self._main, it) for it in self._given.parsed if it in self._chosen]
         steps = [*supplied, *self._ordered(self._main, set())]
-        return Program(self._main, steps, list(self._needed))
+        return Program(self._main, steps, list(self._needed), set().union(*self._needed.values()))
 
     def _need(self, module: Module, names: Collection[str]) -> None:
         for name in set(names) - self._needed[module]:
             self._needed[module].add(name)
-            found = module.source.bindings.get(name) or [
-                it for it in self._supplied if module is self._main and name in it.binds
-            ]
+            effects = self._effects[module]
+            found = [*module.source.bindings.get(name, []), *effects.changers_of(name)]
+            if any(it.is_definition and name in it.binds for it in found):
+                found += effects.calls_on(name)
+            elif module is self._main and not _imports(found, name):
+                supplied = self._given.bindings.get(name, [])
+                found += supplied if not found or _imports(supplied, name) else []
             self._pending += [(module, it) for it in found if isinstance(it, Parsed)]
 
     def _mention(self, names: Collection[str]) -> None:
@@ -99,17 +116,20 @@ class _Planner:
             return
         imported = (it for node in statement.imports for it in _modules_in(node, module.package))
         self._chosen[statement] = [it for name in imported if (it := self._helper(name, module))]
+        if self._chosen[statement] and isinstance(statement.node, Import):
+            calls = (it for name in statement.binds for it in self._effects[module].calls_on(name))
+            self._pending += [(module, it) for it in calls]
         self._need(module, module.source.globals_of(statement))
-        self._mention(statement.uses)
-        if not statement.uses.isdisjoint(_LOOKS_UP_BY_TEXT):
+        if (statement.uses & _LOOKS_UP_BY_TEXT) - self._mentioned:
             for each in self._needed:
                 self._need(each, each.source.declared)
+        self._mention(statement.uses)
 
     def _helper(self, name: str, importer: Module) -> Module | None:
         is_new = name not in self._modules and len(self._modules) < _HELPER_MODULES
-        if is_new and (source := self._find(name.removeprefix(f"{_PACKAGE}."), importer.source)):
+        if is_new and (source := self._find(name.replace("_submission.", ""), importer.source)):
             module = self._modules[name] = Module(name, source)
-            self._needed[module] = set()
+            self._needed[module], self._effects[module] = set(), Effects(source)
             self._need(module, self._mentioned)
         return self._modules.get(name)
 
@@ -127,6 +147,11 @@ class _Planner:
 
 
 _CREATE_MODULE = Parsed(Cell("", None, "pass"), ast.parse("pass").body[0])
+
+
+def _imports(statements: list[Statement], name: str) -> bool:
+    nodes = (it.node for it in statements if isinstance(it, Parsed) and name in it.binds)
+    return any(isinstance(node, Import) for node in nodes)
 
 
 def _is_setting(statement: Parsed) -> bool:

@@ -1,19 +1,15 @@
 """One file as statements, and which of them defines each name."""
 
 import ast
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import filterfalse
 from pathlib import PurePosixPath
 
 from grader.results import Note
 from grader.submission.cells import Cell
 from grader.submission.split import Allowance, split
 from grader.submission.statement import Broken, Definition, Import, Parsed, Statement
-
-_ONLY_LOOKS = re.compile(r"assert\b|(print|display)\(|(plt|sns|ax)\.")
 
 
 @dataclass(eq=False)
@@ -28,8 +24,9 @@ class Source:
         source = cls(file, cells)
         for cell in cells:
             found = split(cell, allowance)
-            source.statements += filterfalse(_overwrites_function_with_its_result, found.statements)
+            source.statements += found.statements
             source.magics += found.magics
+        source.statements = list(_without_accidents(source.statements))
         return source
 
     @classmethod
@@ -72,27 +69,6 @@ class Source:
         """Exact where that matters: `x.shape` must not pull in a variable called `shape`."""
         return statement.uses if statement.uses.isdisjoint(self.variables) else statement.globals
 
-    def changers_of(self, names: set[str]) -> Iterator[Parsed]:
-        """Statements that may change these without binding them, like `TABLE.append(1)`."""
-        state = [name for name in names & self.variables if not self._is_constant(name)]
-        state += [name for it in self.parsed for name in it.declared_global & names]
-        users: dict[str, list[Parsed]] = {}
-        for statement in self.parsed if state else ():
-            for name in () if _only_looks(statement) else self.globals_of(statement):
-                users.setdefault(name, []).append(statement)
-        while state:
-            for statement in users.pop(state.pop(), []):
-                if statement.is_definition:  # whoever calls it reaches the state too
-                    state += statement.binds
-                if not statement.is_definition or getattr(statement.node, "decorator_list", None):
-                    yield statement
-
-    def _is_constant(self, name: str) -> bool:
-        nodes = (it.node for it in self.bindings.get(name, []) if isinstance(it, Parsed))
-        return all(
-            isinstance(getattr(it, "value", None), ast.Constant | ast.Lambda) for it in nodes
-        )
-
     def definition(self, name: str) -> Statement | None:
         """What a reader would call the definition: the last that works, else the last."""
         statements = [
@@ -106,13 +82,22 @@ class Source:
         )
 
 
-def _only_looks(statement: Parsed) -> bool:
-    return bool(_ONLY_LOOKS.match(statement.first_line))
+def _without_accidents(statements: list[Statement]) -> Iterator[Statement]:
+    """Leave out what would destroy a function while trying it out, like `area = area(3)`."""
+    functions: set[str] = set()
+    for statement in statements:
+        if isinstance(statement, Parsed) and isinstance(statement.node, ast.FunctionDef):
+            functions.add(statement.node.name)
+        elif isinstance(statement, Parsed) and _destroys(statement, statement.binds & functions):
+            continue
+        yield statement
 
 
-def _overwrites_function_with_its_result(statement: Statement) -> bool:
-    """`area = area(3)` is someone trying their function out, and would destroy it."""
-    match statement:
-        case Parsed(node=ast.Assign([ast.Name(target)], ast.Call(ast.Name(called)))):
-            return target == called
+def _destroys(statement: Parsed, functions: frozenset[str]) -> bool:
+    match statement.node:
+        case ast.For(target) if functions:
+            return any(getattr(it, "id", None) in functions for it in ast.walk(target))
+        case ast.Assign([ast.Name()], value) if functions and not isinstance(value, ast.Lambda):
+            calls = (it.func for it in ast.walk(value) if isinstance(it, ast.Call))
+            return any(getattr(it, "id", None) in functions for it in calls)
     return False

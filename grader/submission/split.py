@@ -1,37 +1,34 @@
 """Split a cell into top-level statements, so that a syntax error costs only the one that has it.
 
-Python's own parser decides everything. A line counts as an IPython magic only once the parser
-has rejected it, so strings and continued lines are never mistaken for one, and every line
-keeps its number.
+Python's own parser decides everything. A line counts as a magic only once the parser has
+rejected it, so strings and continued lines are never mistaken for one.
 """
 
 import ast
 import re
 import warnings
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from grader import limits
 from grader.results import Note
+from grader.submission import magics
 from grader.submission.archive import Unreadable
 from grader.submission.cells import CONFLICT_MARKER, Cell
 from grader.submission.statement import Broken, Parsed, Statement
 
 _STATEMENT_START = re.compile(r"(?!(else|elif|except|finally)\b)[^\s#)\]}]")
-_DEFINITION = re.compile(r"(?:async\s+)?(?:def|class)\s+(\w+)|(\w+)\s*(?:=(?!=)|\(.*\):\s*$)")
-_BLOCK_START = re.compile(r"@|(def|class|async|if|for|while|with|try|print|import|from)\b")
-_MAGIC = re.compile(r"(\s*)(?:%time\s+(\S.*)|(?:[\w, ]+=\s*)?(?:!|%+[A-Za-z]).*|\?.*|[\w.]+\?+\s*)")
-_CELL_MAGIC = re.compile(r"(?:\s*#.*\n)*\s*%%(\w+)")
-_MAGICS_OVER_PYTHON = {
-    "time",
-    "timeit",
-    "capture",
-    "prun",
-    "writefile",
-    "file",
-    "python",
-    "python3",
-}
+# Also a definition whose `def` is misspelt or missing.
+_DEFINITION = re.compile(
+    r"(?:async\s+)?(?:def|class)\s+(\w+)"
+    r"|(?!(?:if|while|for|with)\b)(?:\w++\s++)?(\w++)\(.*\)\s*:\s*$"
+)
+_ASSIGNMENT = re.compile(r"(\w++)\s*=(?!=)")
+_RETURN = re.compile(r"^\s*+return\b", re.MULTILINE)
+_LEFT_OPEN = re.compile(r"never closed|unterminated triple|unexpected EOF")
+# How far to look ahead, so that each error does not have the whole rest parsed again.
+_WINDOW_LINES = 40
 
 
 class Allowance:
@@ -53,110 +50,148 @@ class Split:
 
 
 def split(cell: Cell, allowance: Allowance) -> Split:
-    if (magic := _CELL_MAGIC.match(cell.text)) and magic[1] not in _MAGICS_OVER_PYTHON:
-        return Split(magics=[Note(f"%%{magic[1]}", cell.place(1))])
+    if magic := magics.foreign_magic(cell):
+        return Split(magics=[Note(magic, cell.place(1))])
     with warnings.catch_warnings(action="ignore"):
         return _Splitter(cell, allowance).run()
 
 
 class _Splitter:
+    """Positions are indexes into the cell's lines; `start` is included and `stop` is not."""
+
     def __init__(self, cell: Cell, allowance: Allowance) -> None:
         self._cell = cell
         self._allowance = allowance
-        self._lines = _dedent_opening(list(cell.lines))
+        self._lines = magics.as_typed(cell.lines)
         self._found = Split()
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        """Where a top-level statement may start, and the end."""
+        found = (n for n, line in enumerate(self._lines) if n == 0 or _STATEMENT_START.match(line))
+        return [*found, len(self._lines)]
 
     def run(self) -> Split:
         end = len(self._lines)
-        if self._take(0, end) is None:
-            return self._found
-        starts = [
-            0,
-            *(n for n, line in enumerate(self._lines) if _STATEMENT_START.match(line)),
-            end,
-        ]
         start = 0
+        if end > _WINDOW_LINES and isinstance(nodes := self._parse(0, self._lines), list):
+            self._keep(nodes)
+            start = end
         while start < end:
-            # Take the longest run of statements that parses, then give up the one after it.
-            stop = end
-            while stop > start and (error := self._take(start, stop)):
-                stop = starts[bisect_right(starts, min((error.lineno or stop) - 1, stop - 1)) - 1]
-            if stop == end:
-                break
-            start = starts[bisect_right(starts, stop)]
-            if error := self._take(stop, start):
-                self._give_up(stop, start, error)
+            ahead = self._starts[bisect_left(self._starts, min(start + _WINDOW_LINES, end))]
+            stop = self._take_longest(start, ahead)
+            if stop == start:
+                stop = self._starts[bisect_right(self._starts, start)]
+                error = self._take(start, stop)
+                if error and (longer := self._take_long_statement(start, error)) > start:
+                    stop = longer
+                elif error:
+                    self._give_up(start, stop, error)
+            start = stop
         return self._found
 
+    def _take_longest(self, start: int, stop: int) -> int:
+        """Keep the longest run of statements that parses, and say where it ends."""
+        while stop > start and (error := self._take(start, stop)):
+            stop = self._starts[bisect_right(self._starts, _index(error)) - 1]
+        return stop
+
+    def _take_long_statement(self, start: int, error: SyntaxError) -> int:
+        may_go_on = _LEFT_OPEN.search(error.msg) or self._lines[start].startswith("@")
+        return self._take_longest(start, len(self._lines)) if may_go_on else start
+
     def _take(self, start: int, stop: int) -> SyntaxError | None:
-        """Keep these lines if they parse; otherwise say why, counting lines from the cell's top."""
-        while True:
-            text = "\n" * start + "\n".join(self._lines[start:stop])
-            self._allowance.spend(self._cell, len(text))
-            try:
-                nodes = ast.parse(text).body
-            except SyntaxError as error:
-                error.lineno = min(max(error.lineno or stop, start + 1), stop)
-                if not self._blank_magic(error.lineno - 1):
-                    return error
-            except (RecursionError, MemoryError):
-                return SyntaxError("this code nests too deeply", ("", stop, 0, ""))
-            else:
-                for node in nodes:
-                    self._keep(node)
-                return None
+        """Keep these lines if they parse; otherwise say why."""
+        while isinstance(nodes := self._parse(start, self._lines[start:stop]), SyntaxError):
+            if not self._replace_magic(_index(nodes)):
+                return nodes
+        self._keep(nodes)
+        return None
 
-    def _keep(self, node: ast.stmt) -> None:
-        if isinstance(node, ast.Return):
-            error = SyntaxError("'return' outside function", ("", node.lineno, 0, ""))
-            self._give_up(node.lineno - 1, node.lineno, error, continues_definition=True)
-        else:
-            self._found.statements += Parsed.each(self._cell, node)
+    def _parse(self, start: int, lines: list[str]) -> list[ast.stmt] | SyntaxError:
+        text, stop = "\n".join(lines), start + len(lines)
+        self._allowance.spend(self._cell, len(text) + start // 10)
+        try:
+            return ast.parse("\n" * start + text).body
+        except SyntaxError as error:
+            error.lineno = min(max(error.lineno or stop, start + 1), stop)
+            return error
+        except (RecursionError, MemoryError, ValueError):
+            return SyntaxError("this code nests too deeply", ("", stop, 0, ""))
 
-    def _blank_magic(self, index: int) -> bool:
-        magic = _MAGIC.fullmatch(self._lines[index])
-        if not magic:
+    def _keep(self, nodes: list[ast.stmt]) -> None:
+        for node in nodes:
+            if isinstance(node, ast.Return):
+                self._break_last_definition(node.lineno, "'return' outside function")
+            elif (body := magics.exported_cell(node)) is None:
+                self._found.statements += Parsed.each(self._cell, node)
+            elif isinstance(inner := self._parse(0, body.split("\n")), list):
+                for part in ast.walk(ast.Module(inner, [])):
+                    ast.copy_location(part, node)
+                self._keep(inner)
+
+    def _replace_magic(self, index: int) -> bool:
+        line = self._lines[index]
+        code = line.lstrip()
+        if (python := magics.python_for(code)) is None:
             return False
-        indent, timed = magic.groups()
-        if not timed:
-            self._found.magics.append(Note(magic[0].split()[0][:30], self._cell.place(index + 1)))
-        following, line = index + 1, self._lines[index]
-        while not timed and line.rstrip().endswith("\\") and following < len(self._lines):
-            line, self._lines[following] = self._lines[following], ""
-            following += 1
-        self._lines[index] = indent + (timed or "pass")
+        self._lines[index] = line.removesuffix(code) + python
+        if python == "pass":
+            self._found.magics.append(Note(code.split()[0][:30], self._cell.place(index + 1)))
+            while line.rstrip().endswith("\\") and (index := index + 1) < len(self._lines):
+                line, self._lines[index] = self._lines[index], ""
         return True
 
-    def _give_up(
-        self, start: int, stop: int, error: SyntaxError, continues_definition: bool = False
-    ) -> None:
+    def _give_up(self, start: int, stop: int, error: SyntaxError) -> None:
+        lines, line = self._lines[start:stop], _index(error) + 1
+        is_conflict = CONFLICT_MARKER.search("\n".join(self._lines[start : stop + 1]))
+        message = "merge-conflict markers (<<<<<<<) are in the file" if is_conflict else error.msg
+        definition = _DEFINITION.match(lines[0])
+        has_body = any(it[:1].isspace() and it.strip() for it in lines[1:])
+        if not definition and has_body and (is_conflict or self._continues_definition(start, stop)):
+            self._break_last_definition(start + 1 if is_conflict else line, message)
+            return
+        found = definition or _ASSIGNMENT.match(lines[0])
+        names = frozenset(filter(None, found.groups())) if found else frozenset[str]()
+        if self._is_stray(start, line - 1, stop) and self._take(start, line - 1) is None:
+            names = frozenset()
+        self._found.statements.append(Broken(self._cell, line, names, message))
+
+    def _continues_definition(self, start: int, stop: int) -> bool:
+        """Whether this is the rest of the function above, whose next line lost its indent."""
+        last = self._found.statements[-1] if self._found.statements else None
+        if not isinstance(last, Parsed) or not isinstance(last.node, ast.FunctionDef):
+            return False
+        has_returned = isinstance(last.node.body[-1], ast.Return)
+        if has_returned and not _RETURN.search("\n".join(self._lines[start:stop])):
+            return False
+        above = self._lines[last.node.lineno - 1 : start]
+        indents = {it.removesuffix(it.lstrip()) for it in above if it.strip()} - {""}
         first, *rest = self._lines[start:stop]
-        message = error.msg
-        if CONFLICT_MARKER.search("\n".join(self._lines[start : stop + 1])):
-            message = "merge-conflict markers (<<<<<<<) are still in the file"
-        names = frozenset[str]()
-        if definition := _DEFINITION.match(first):
-            names = frozenset({definition[1] or definition[2]})
-        # An unindented line in the middle of a function must not pass for the function's end.
-        indented = any(line[:1].isspace() and line.strip() for line in rest)
-        continues_definition |= indented and not definition and not _BLOCK_START.match(first)
+        mended = (self._parse(0, [*above, indent + first, *rest]) for indent in sorted(indents)[:4])
+        return any(isinstance(it, list) for it in mended)
+
+    def _is_stray(self, start: int, culprit: int, stop: int) -> bool:
+        """Whether the fault, like a `print` indented by a space, follows a whole statement."""
+        before, after = self._lines[start:culprit], self._lines[culprit:stop]
+        if not before or _RETURN.search("\n".join(after)):
+            return False
+        body = [_indent(it) for it in before[1:] if it.strip()]
+        is_finished = not _DEFINITION.match(before[0]) or _RETURN.search("\n".join(before))
+        return bool(is_finished) and _indent(after[0]) < min(filter(None, body), default=999)
+
+    def _break_last_definition(self, line: int, message: str) -> None:
+        """An unindented line in the middle of a function must not pass for the function's end."""
         statements = self._found.statements
-        if continues_definition and statements and statements[-1].is_definition:
-            if isinstance(statements[-1], Broken):
-                return
-            names = statements.pop().binds
-        statements.append(Broken(self._cell, error.lineno or start + 1, names, message))
+        if not statements or not statements[-1].is_definition:
+            statements.append(Broken(self._cell, line, frozenset(), message))
+        elif isinstance(statements[-1], Parsed):
+            statements[-1] = Broken(self._cell, line, statements[-1].binds, message)
 
 
-def _dedent_opening(lines: list[str]) -> list[str]:
-    """Forgive an indented first line, as IPython does."""
-    indent = ""
-    for index, line in enumerate(lines):
-        code = line.lstrip()
-        if not code or code.startswith(("#", "%%")):
-            continue
-        if code == line:
-            break
-        indent = indent or line[: -len(code)]
-        lines[index] = line.removeprefix(indent)
-    return lines
+def _index(error: SyntaxError) -> int:
+    return (error.lineno or 1) - 1
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())

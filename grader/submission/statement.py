@@ -108,7 +108,10 @@ class Parsed:
         names = (
             it.argval for it in instructions if "GLOBAL" in it.opname or it.opname == "LOAD_NAME"
         )
-        return frozenset(names) | self._annotated
+        try:
+            return frozenset(names) | self._annotated
+        except ValueError:  # `dis` writes out every constant, and an integer can be too long
+            return self.uses
 
     @property
     def _annotated(self) -> set[str]:
@@ -130,7 +133,7 @@ class Parsed:
     def _nodes_if(self, word: str) -> Iterator[ast.AST]:
         """Walking a tree is slow, and a search of its text can usually rule that out."""
         lines = self.cell.lines[self.node.lineno - 1 : self.node.end_lineno]
-        return ast.walk(self.node) if word in "".join(lines) else iter(())
+        return ast.walk(self.node) if len(lines) == 1 or word in "".join(lines) else iter(())
 
     @property
     def _codes(self) -> list[CodeType]:
@@ -165,6 +168,13 @@ def _does_nothing(node: ast.stmt) -> bool:
     return False
 
 
+def root_name(node: ast.expr) -> str | None:
+    """The `a` of `a.b[0].c`."""
+    while isinstance(node, ast.Attribute | ast.Subscript):
+        node = node.value
+    return node.id if isinstance(node, ast.Name) else None
+
+
 def _bound_names(statement: ast.stmt) -> Iterator[str]:
     pending: list[ast.AST] = [statement]
     while pending:
@@ -176,11 +186,7 @@ def _bound_names(statement: ast.stmt) -> Iterator[str]:
             case ast.Name(ctx=ast.Store()):
                 yield node.id
             case ast.Attribute(ctx=ast.Store()) | ast.Subscript(ctx=ast.Store()):
-                root: ast.expr = node
-                while isinstance(root, ast.Attribute | ast.Subscript):
-                    root = root.value
-                if isinstance(root, ast.Name):
-                    yield root.id
+                yield from filter(None, [root_name(node)])
             case ast.Lambda() | ast.comprehension() | ast.Expr() | ast.Assert():
                 pass
             case _:

@@ -1,17 +1,20 @@
 """A submission's files: which may hold an exercise, and which an import refers to."""
 
 import re
+import site
+import sys
 from collections.abc import Collection
+from functools import cached_property
+from importlib.machinery import PathFinder
 from pathlib import PurePosixPath
 
 from grader import limits
 from grader.submission.archive import Unreadable
 from grader.submission.cells import Cell, is_notebook, read_cells
+from grader.submission.magics import written_file
 from grader.submission.source import Source
 from grader.submission.split import Allowance
 from grader.submission.statement import Import, Parsed
-
-_WRITES_FILE = re.compile(r"\s*%%(?:write)?file\s+(\S+\.py)\s*$", re.MULTILINE)
 
 
 class Workspace:
@@ -27,6 +30,9 @@ class Workspace:
                 self._cells[file] = read_cells(file, data)
             except Unreadable as fault:
                 self.problems[file] = str(fault)
+        for cell in [it for cells in self._cells.values() for it in cells if it.number]:
+            if written := written_file(cell):
+                self._cells[f"{cell.file}/{written[0]}"] = [written[1]]
 
     @property
     def readable(self) -> list[str]:
@@ -58,17 +64,49 @@ class Workspace:
 
     def helper(self, module: str, importer: Source) -> Source | None:
         """The student's own module of that dotted name, wherever they put it."""
-        if module.partition(".")[0] == "numpy":
+        parts = module.lower().split(".")
+        files = self._modules.get(parts[-1], [])
+        if not files or parts[0] == "numpy":
             return None
-        stem = module.replace(".", "/")
-        for cell in importer.cells:
-            if (written := _WRITES_FILE.match(cell.text)) and written[1] == f"{stem}.py":
-                return Source.parse(written[1], [cell], Allowance())
-        endings = (f"/{stem}.py", f"/{stem}/__init__.py")
-        files = [it for it in self._cells if f"/{it}".endswith(endings) and it != importer.file]
-        beside = f"{importer.path.parent}/".removeprefix("./")
-        nearest = min(files, key=lambda it: (not it.startswith(beside), len(it)), default=None)
-        return None if nearest is None else self.source(nearest)
+        folder = importer.path.parent
+        # As in Python, only a file right beside the importer hides a library.
+        is_library = _is_library(module)
+        # The name may start with the folder that was handed in.
+        starts = range(1 if is_library else min(2, len(parts)))
+        endings = tuple("/" + "/".join(parts[start:]) for start in starts)
+        found = [
+            self.source(file)
+            for file in files
+            if _module_path(file) != _module_path(importer.file)
+            if _module_path(file).endswith(endings)
+            if not is_library or PurePosixPath(file).parent == folder
+        ]
+        return min(found, key=lambda it: _helper_rank(it, folder), default=None)
+
+    @cached_property
+    def _modules(self) -> dict[str, list[str]]:
+        """The files, by the last part of their name as a module."""
+        found: dict[str, list[str]] = {}
+        for file in self.readable:
+            found.setdefault(_module_path(file).rpartition("/")[2], []).append(file)
+        return found
+
+
+def _module_path(file: str) -> str:
+    return f"/{file.lower().rpartition('.')[0]}".removesuffix("/__init__")
+
+
+def _is_library(module: str) -> bool:
+    """Only the standard library and installed packages: a guest can import nothing else."""
+    top = module.partition(".")[0]
+    folders = [*site.getsitepackages(), site.getusersitepackages()]
+    return top in sys.stdlib_module_names or PathFinder.find_spec(top, folders) is not None
+
+
+def _helper_rank(source: Source, folder: PurePosixPath) -> tuple[int, bool, bool, int]:
+    """An edited notebook beats the stub beside it; otherwise the nearest `.py` file wins."""
+    stubs = sum(statement.is_stub for statement in source.statements)
+    return stubs, is_notebook(source.file), not source.path.is_relative_to(folder), len(source.file)
 
 
 def is_named_for(file: str, exercise: str) -> bool:

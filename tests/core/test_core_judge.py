@@ -47,14 +47,15 @@ def test_nothing_carries_over_between_students(tmp_path):
 
         RNG = np.random.default_rng(0)
         QUEUE = [3]
+        ONCE = (high for high in [8])
 
         @pytest.fixture(scope="session")
         def shared():
             return [5]
 
         @pytest.mark.parametrize("stock", [[7]])
-        def test_state(student, shared, stock):
-            for high in (QUEUE.pop(), shared.pop(), stock.pop()):
+        def test_state(student, shared, stock, tmp_path):
+            for high in (QUEUE.pop(), shared.pop(), stock.pop(), next(ONCE)):
                 assert student.span(1, high) == high
 
         class TestChance:
@@ -66,6 +67,26 @@ def test_nothing_carries_over_between_students(tmp_path):
     first, right, second = hidden_results(tmp_path, tests, wrong, RIGHT, wrong)
     assert first == second
     assert first[0] == right[0] == right[1] == ("passed", 1)
+
+
+def test_a_generator_cannot_pass_on_hidden_parameters(tmp_path):
+    tests = """
+        import pytest
+
+        @pytest.mark.parametrize("high", [987654])
+        def test_far(student, high):
+            student.span.agrees(on=lambda rng, size: {"low": size, "high": high})
+    """
+    with open_judge(write_course(tmp_path, test_hidden=tests)) as judge:
+        result = grade(judge, RIGHT.replace("(high - low)", "min(high - low, 9999)"))
+    assert result.score == 0
+    assert "987654" not in repr(result)
+
+
+def test_a_result_cannot_keep_a_test_busy_for_ever(tmp_path, monkeypatch):
+    monkeypatch.setattr("grader.limits.TEST_SECONDS", 0.3)
+    tests = "def test_sum(student):\n    assert sum(n for n in range(student.span(1, 3))) == 3"
+    assert hidden_results(tmp_path, tests, "def span(a, b): return 10**15") == [[("timeout", 0)]]
 
 
 def test_a_stub_or_a_hang_cannot_pass_for_an_exception(tmp_path):
@@ -92,13 +113,17 @@ def test_a_stub_or_a_hang_cannot_pass_for_an_exception(tmp_path):
         {"test_hidden": "def test_a(student): pass"},
         {"test_hidden": "def test_a(student):\n    student.span.agrees(on=[])"},
         {"test_hidden": "import pytest\n@pytest.mark.points('x')\ndef test_a(student): student.span(1, 2)"},
+        {"test_hidden": "def test_a(student):\n    return student.span(1, 2) == 2"},
+        {"test_hidden": "def test_a(student, rng):\n    return student.span(1, 2) == 2"},
+        {"test_hidden": "def check_a(student): pass"},
+        {"test_hidden": "import numpy\ndef test_a(student):\n    student.span(1, 2) == 2 or numpy.clipp"},
         {"test_hidden": "import nothing_of_the_kind"},
         {"test_hidden": "def test_a(:"},
         {"test_hidden": "def test_a(student):\n    if student.span(1, 2) != 2:\n        undefined"},
         {"tables": REFERENCE.replace("mean", "maen")},
         {"tables": REFERENCE + "def ("},
     ],
-    ids=range(11),
+    ids=range(15),
 )  # fmt: skip
 def test_a_broken_test_or_reference_is_never_a_zero(tmp_path, files):
     with open_judge(write_course(tmp_path, **files)) as judge:

@@ -9,10 +9,10 @@ from grader.judge.diagnosis.reading import Reading
 from grader.judge.standing import Inspector, Standing, student_frames
 from grader.sandbox.protocol import NOTHING, Answer, Raised
 from grader.submission.program import Program
-from grader.submission.source import Source
 from grader.submission.statement import Broken
 
 _MOST_FRAMES = 6
+_REFUSAL = re.compile(r"[\w.]+\(\) (takes|missing|got) ")
 _ADVICE = {
     "NotImplementedError": "That line is a placeholder. Replace it with your own code.",
     "NameError": "Check the spelling, and that the line which defines the name was not skipped.",
@@ -24,9 +24,13 @@ _ADVICE = {
 }
 
 
-def in_source(source: Source, name: str, inspector: Inspector) -> Pattern | None:
-    if isinstance(broken := source.definition(name), Broken):
-        headline = show.sentence(f"has a syntax error: {broken.message}")
+def in_source(program: Program, name: str, inspector: Inspector) -> Pattern | None:
+    """For a function that has failed."""
+    source = program.main.source
+    if broken := _broken_part(program, name):
+        is_own = name in broken.binds
+        subject = "has" if is_own else f"needs `{min(broken.binds)}`, which has"
+        headline = show.sentence(f"{subject} a syntax error: {broken.message}")
         hint = "Python cannot read this line. The cause may also be just before it."
         return Pattern("syntax_error", headline, hint, [broken.place])
     if inspector.standing(source, name) is Standing.MISSPELT:
@@ -35,7 +39,19 @@ def in_source(source: Source, name: str, inspector: Inspector) -> Pattern | None
         return Pattern(
             "misspelt", headline, f"Rename it to `{name}`.", Reading(source, other).heading()
         )
+    if inspector.standing(source, name) is Standing.NESTED:
+        headline = "is defined inside another function or class, where the tests cannot reach it."
+        return Pattern("nested", headline, "Its `def` must start at the left margin.")
     return None
+
+
+def _broken_part(program: Program, name: str) -> Broken | None:
+    """Its newest definition, if that does not parse, or else that of something it needs."""
+    source = program.main.source
+    if isinstance(newest := [None, *source.bindings.get(name, [])][-1], Broken):
+        return newest
+    definitions = map(source.definition, [name, *sorted(program.reached_from(name))])
+    return next((it for it in definitions if isinstance(it, Broken)), None)
 
 
 def of_exception(raised: Raised, member: Member, reading: Reading, program: Program) -> Pattern:
@@ -44,7 +60,11 @@ def of_exception(raised: Raised, member: Member, reading: Reading, program: Prog
         headline = "is not defined: the statement that defines it failed."
         return Pattern("not_defined", headline, places=reading.heading())
     # With no frame of the student's, the call itself was refused.
-    if not frames and raised.name == "TypeError" and reading.parameters is not None:
+    is_refusal = not frames and raised.name == "TypeError" and _REFUSAL.match(raised.message)
+    if is_refusal and member.kind == "class":
+        headline = "has a method whose parameters do not fit how it is called."
+        return Pattern("wrong_signature", headline, "Is `self` its first?", reading.heading())
+    if is_refusal and reading.parameters is not None:
         headline = f"takes `({reading.parameters})`, which does not fit how it is called."
         hint = f"It must start `def {member.signature}:`."
         return Pattern("wrong_signature", headline, hint, reading.heading())

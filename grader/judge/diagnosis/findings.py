@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from grader.judge.bench import Bench
 from grader.judge.diagnosis.inquiry import Findings, Inquiry
+from grader.judge.overtime import Overtime, bounded
 from grader.judge.sitting import Sitting
 from grader.judge.verdict import Run, Verdict
 from grader.results import Finding
@@ -34,16 +35,25 @@ def diagnose(bench: Bench, sitting: Sitting, runs: list[Run]) -> Diagnosis:
         verdict.function for run in runs for verdict in run.verdicts if verdict.is_students_fault
     }
     members = (it for it in bench.exercise.outline.members.values() if it.name in failed)
-    found = {it.name: Inquiry(bench, sitting, it, runs).findings() for it in members}
+    found = {it.name: _inquire(Inquiry(bench, sitting, it, runs)) for it in members}
     if len(found) > 1:
         callees = {name for name in found if bench.exercise.outline.members[name].kind != "value"}
         _blame_callees(found, callees, sitting.program)
     return Diagnosis(found)
 
 
+def _inquire(inquiry: Inquiry) -> Findings:
+    """Code or results that defeat the diagnosis cost their explanation, and never the grade."""
+    try:
+        with bounded():
+            return inquiry.findings()
+    except (Overtime, ArithmeticError, MemoryError, RecursionError):
+        return {"values": inquiry.from_tests()}
+
+
 def _blame_callees(found: dict[str, Findings], callees: set[str], program: Program) -> None:
     """A caller's finding gives way to its callee's, unless it names a mistake of its own."""
-    calls = {name: _reached_from(name, program) & callees - {name} for name in found}
+    calls = {name: program.reached_from(name) & callees - {name} for name in found}
     for caller, findings in found.items():
         for callee in (it for it in found if it in calls[caller] and not calls[it]):
             for aspect, finding in findings.items():
@@ -55,15 +65,3 @@ def _blame_callees(found: dict[str, Findings], callees: set[str], program: Progr
                 ):
                     findings[aspect] = cause
                     cause.also_breaks = list(dict.fromkeys([*cause.also_breaks, caller]))
-
-
-def _reached_from(name: str, program: Program) -> set[str]:
-    uses: dict[str, set[str]] = {}
-    for _, statement in program.steps:
-        for bound in statement.binds:
-            uses.setdefault(bound, set()).update(statement.uses)
-    reached, pending = set(), [name]
-    while pending:
-        pending += (new := uses.pop(pending.pop(), set()))
-        reached |= new
-    return reached

@@ -37,8 +37,7 @@ class Inquiry:
         self._exercise = bench.exercise
         self._sitting = sitting
         self._member = member
-        self._source = sitting.program.main.source
-        self._reading = Reading(self._source, member.name)
+        self._reading = Reading(sitting.program.main.source, member.name)
         verdicts = [(run.test, verdict) for run in runs for verdict in run.verdicts]
         self._attempts = [verdict.attempt for _, verdict in verdicts if verdict.attempt]
         self._failed = [
@@ -48,7 +47,9 @@ class Inquiry:
         ]
 
     def findings(self) -> Findings:
-        if pattern := faults.in_source(self._source, self._member.name, self._bench.inspector):
+        if pattern := faults.in_source(
+            self._sitting.program, self._member.name, self._bench.inspector
+        ):
             return {"values": self._finding(pattern)}
         try:
             found = self._in_trials(self._observe())
@@ -62,7 +63,7 @@ class Inquiry:
             for test, verdict in self._failed
         )
         if not found or (failed_by_hand and "values" not in found):
-            found = {"values": self._in_tests(), **found}
+            found = {"values": self.from_tests(), **found}
         return found
 
     def _observe(self) -> list[Observation]:
@@ -106,7 +107,7 @@ class Inquiry:
             pattern = self._of_exception(trial.answer.raised)
         else:
             pattern = recognise(trial, trials, aspect)
-        if aspect == "values":
+        if aspect == "values" and pattern.name != "only_default":
             pattern = self._reading.global_for_parameter() or pattern
         finding = self._finding(pattern, self._reading.line_for(aspect))
         finding.example = example_of(trial, aspect)
@@ -119,7 +120,7 @@ class Inquiry:
             )
         return finding
 
-    def _in_tests(self) -> Finding:
+    def from_tests(self) -> Finding:
         """For when no shown case fails, and only a test's own words are left."""
         by_hand = [pair for pair in self._failed if not isinstance(pair[1].error, Wrong)]
         test, verdict = min(by_hand or self._failed, key=lambda pair: pair[0].hidden)

@@ -37,10 +37,11 @@ class Reading:
 
     def global_for_parameter(self) -> Pattern | None:
         """A parameter that is never read, beside a top-level variable that is."""
-        parameters = [it.arg for it in self._nodes if isinstance(it, ast.arg)]
+        parameters = [it.arg for it in self._function.args.args] if self._function else []
         names = [it for it in self._nodes if isinstance(it, ast.Name)]
         read = {it.id for it in names if isinstance(it.ctx, ast.Load)}
-        local = {*parameters, *(it.id for it in names if isinstance(it.ctx, ast.Store))}
+        local = {it.id for it in names if isinstance(it.ctx, ast.Store)}
+        local |= {it.arg for it in self._nodes if isinstance(it, ast.arg)}
         unread = [it for it in parameters if it not in read]
         used = [it for it in names if unread and it.id not in local and self._is_variable(it.id)]
         if not used:
@@ -76,7 +77,8 @@ class Reading:
         found = self._source.definition(name)
         if not isinstance(found, Parsed) or (name.isupper() and len(name) > 1):
             return False
-        return not found.is_definition and not isinstance(found.node, Import)
+        is_lambda = isinstance(getattr(found.node, "value", None), ast.Lambda)
+        return not (found.is_definition or is_lambda or isinstance(found.node, Import))
 
 
 def _line(node: ast.AST) -> int:
