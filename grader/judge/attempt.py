@@ -98,7 +98,7 @@ class Attempt:
         except Stopped as stopped:
             raise self._stop(stopped.outcome, stopped.reason) from None
         self._check_written(answers)
-        if trial := probe.first_failure(cases, answers):
+        if trial := self.key.first_failure(probe, cases, answers):
             raise Wrong(trial)
 
     def _admit(self, function: str) -> None:

@@ -1,6 +1,8 @@
 """The judge: made once per process, it grades any number of submissions."""
 
+import gc
 import importlib
+import sys
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -47,8 +49,7 @@ class Judge:
                 Settings(course.config.libraries, course.config.limits),
                 confined=sandbox,
                 private=[course.folder, *private] if hidden else (),
-                # numpy and pytest take as long to import as the sandbox takes to start.
-                meanwhile=lambda: importlib.import_module("grader.judge.marking"),
+                meanwhile=_import_the_rest,
             )
             cleanup.callback(self._host.close)
             from grader.judge.suite import Suite
@@ -114,6 +115,19 @@ class Judge:
             exercises=exercises,
         )
         return Graded(result, staff)
+
+
+def _import_the_rest() -> None:
+    """numpy and pytest take as long to import as the sandbox takes to start."""
+    if "grader.judge.marking" in sys.modules:
+        return
+    # Importing leaves no garbage, yet looking for it would take a sixth of a check.
+    gc.disable()
+    try:
+        importlib.import_module("grader.judge.marking")
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def require_secrets(course: Course) -> None:

@@ -4,7 +4,7 @@ A full course computes each entry on first use, in guests like any other code, a
 the whole class. The students' edition has the public entries on record.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 from msgspec import Raw
@@ -17,13 +17,15 @@ from grader.judge.example import example_of, example_text
 from grader.judge.probe import Probe, seed_from
 from grader.judge.sitting import Sitting
 from grader.judge.trial import Trial, builtin_exception
-from grader.sandbox.protocol import NOTHING, Call
+from grader.sandbox.protocol import NOTHING, Answer, Call
 from grader.sandbox.watchdog import Budget, Stopped
 from grader.submission.source import Source
 from grader.submission.workspace import Workspace
 
 Seat = Callable[[Workspace, Source, list[str]], Sitting]
 
+_REMEMBERED_ANSWERS = 12  # per case
+_REMEMBERED_BYTES = 4096  # per answer
 # Guests cannot import the grader, and `@mistake` means nothing at run time.
 _GRADER_FOR_GUESTS = b"def mistake(*arguments, **options):\n    return lambda it: it\n"
 
@@ -42,6 +44,7 @@ class AnswerKey:
         self._streams = {} if exercise.has_reference else exercise.recording.streams
         self._graded: dict[str, list[Case]] = {}
         self._has_mistakes: set[str] = set()
+        self._trials: dict[int, dict[bytes, Trial]] = {}
         self._sittings: dict[str, Sitting] = {}
 
     def shown(self, probe: Probe, seconds: float) -> list[Case]:
@@ -68,6 +71,23 @@ class AnswerKey:
                     name = mistake.implementation
                     stream.mistakes[name] = self._mistaken(name, probe, cases, seconds)
         return stream
+
+    def first_failure(self, probe: Probe, cases: list[Case], answers: list[Answer]) -> Trial | None:
+        return next((it for it in self.trials(probe, cases, answers) if it.flaws), None)
+
+    def trials(self, probe: Probe, cases: list[Case], answers: list[Answer]) -> Iterator[Trial]:
+        """A class gives few different answers to a case, so each is decoded and judged once."""
+        for case, answer in zip(cases, answers, strict=True):
+            is_plain = probe.standard.compares_results and not (answer.raised or answer.printed)
+            if not is_plain or answer.after != NOTHING or len(answer.value) > _REMEMBERED_BYTES:
+                yield Trial(probe.member, probe.standard, case, answer)
+                continue
+            known = self._trials.setdefault(id(case), {})
+            if (trial := known.get(value := bytes(answer.value))) is None:
+                trial = Trial(probe.member, probe.standard, case, Answer(Raw(value)))
+                if len(known) < _REMEMBERED_ANSWERS:
+                    known[value] = trial
+            yield trial
 
     def reference(self) -> Sitting:
         """A new sitting of the reference."""

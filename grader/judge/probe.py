@@ -9,11 +9,9 @@ import numpy as np
 from msgspec import Raw
 
 from grader.course.outline import Member
-from grader.course.recording import Case
 from grader.errors import GraderError
-from grader.judge.trial import Standard, Trial
+from grader.judge.trial import Standard
 from grader.sandbox import wire
-from grader.sandbox.protocol import NOTHING, Answer
 
 Generator = Callable[[np.random.Generator, int], Mapping[str, Any]]
 Inputs = Generator | Iterable[Mapping[str, Any]] | None
@@ -57,16 +55,6 @@ class Probe:
             return self._listed()
         rng = np.random.default_rng(seed)
         return [self._encode(self.inputs(rng, n % _GRADED_SIZES)) for n in range(self.cases)]
-
-    def first_failure(self, cases: list[Case], answers: list[Answer]) -> Trial | None:
-        by_bytes = self.standard.compares_results
-        for case, answer in zip(cases, answers, strict=True):
-            is_identical = answer.value == case.expected.value and answer.after == NOTHING
-            if by_bytes and is_identical and not (answer.raised or case.expected.raised):
-                continue
-            if (trial := Trial(self.member, self.standard, case, answer)).flaws:
-                return trial
-        return None
 
     def _listed(self) -> list[Raw]:
         assert not callable(self.inputs)

@@ -2,6 +2,7 @@
 
 import copy
 import io
+import pickle
 import random
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -34,7 +35,14 @@ def _renewer(value: Any) -> Callable[[], Any] | None:
     if not isinstance(value, _COPIED):
         return None
     try:
-        is_fixed = copy.deepcopy(value) is value
-    except (TypeError, copy.Error):  # it holds a module or the like
-        return partial(copy.copy, value)
-    return None if is_fixed else partial(copy.deepcopy, value)
+        return partial(pickle.loads, pickle.dumps(value))  # several times as fast as `deepcopy`
+    except (TypeError, AttributeError, pickle.PicklingError):  # it holds a lambda or the like
+        return partial(_copy_containers, value)
+
+
+def _copy_containers(value: Any) -> Any:
+    if type(value) is dict:
+        return {key: _copy_containers(item) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(map(_copy_containers, value))
+    return copy.copy(value) if isinstance(value, _COPIED) else value

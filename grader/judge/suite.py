@@ -11,7 +11,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import pytest
 from _pytest.config import _prepareconfig
@@ -93,7 +92,9 @@ class Suite:
             *(() if trust_conftest else ("--noconftest",)),
             str(course),
         ]
-        with mock.patch.dict(os.environ, PYTEST_ADDOPTS="", PYTEST_PLUGINS=""):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.delenv("PYTEST_ADDOPTS", raising=False)
+            patch.delenv("PYTEST_PLUGINS", raising=False)
             try:
                 self._config = _prepareconfig(options, [self])
             except Exception as fault:

@@ -24,10 +24,17 @@ class _Loader(FileSystemLoader):
 
 
 class _Cache(FileSystemBytecodeCache):
-    """Compiling the templates takes longer than grading a submission, so it is done once."""
+    """Compiling the templates takes longer than grading a submission, so it is done once.
+
+    The code lies where Python keeps its own, and so is as trustworthy as the package.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(str(TEMPLATES.parent / "__pycache__"))
 
     def dump_bytecode(self, bucket: Bucket) -> None:
         with suppress(OSError):
+            Path(self.directory).mkdir(exist_ok=True)
             super().dump_bytecode(bucket)
 
 
@@ -67,9 +74,8 @@ def environment() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         auto_reload=False,
+        bytecode_cache=_Cache(),
     )
-    with suppress(OSError, RuntimeError):  # there is no private temporary folder
-        jinja.bytecode_cache = _Cache()
     jinja.filters.update(
         prose=prose,
         lines=lines,

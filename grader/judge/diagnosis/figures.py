@@ -1,5 +1,6 @@
 """The figure for a failing example: the author's own, or else its arrays side by side."""
 
+from copy import deepcopy
 from typing import Any
 
 import msgspec
@@ -20,7 +21,8 @@ def figure_for(trial: Trial) -> Figure | None:
     expected = None if is_withheld(trial) else trial.expected
     try:
         if trial.standard.figure:
-            figure = trial.standard.figure(trial.result, expected, **trial.arguments)
+            result, expected, arguments = deepcopy((trial.result, expected, trial.arguments))
+            figure = trial.standard.figure(result, expected, **arguments)
         else:
             figure = _arrays_side_by_side(trial)
         # Through JSON and back: arrays become lists, NaN becomes None, and the rest is checked.

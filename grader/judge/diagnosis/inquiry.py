@@ -76,8 +76,7 @@ class Inquiry:
                 arguments = [case.arguments for case in stream.shown]
                 budget = Budget(attempt.budget.seconds * share)
                 answers = self._sitting.answer_shown(name, arguments, budget, eager=True)
-                for index, pair in enumerate(zip(stream.shown, answers, strict=True)):
-                    trial = Trial(self._member, probe.standard, *pair)
+                for index, trial in enumerate(self._bench.key.trials(probe, stream.shown, answers)):
                     size = index * SHOWN_SIZES // len(answers), len(trial.case.arguments)
                     seen.append((size, Observation(trial, stream.mistakes, index)))
         return [observation for _, observation in sorted(seen, key=itemgetter(0))]
