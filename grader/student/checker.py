@@ -1,6 +1,5 @@
 """Run the public tests on the student's work, again and again if need be."""
 
-import gc
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -54,14 +53,7 @@ class Checker:
 
 @contextmanager
 def open_checker(work: Work) -> Iterator[Checker]:
-    # Importing pytest and numpy leaves no garbage, yet looking for it takes a sixth of a check.
-    gc.disable()
-    try:
-        judge = Judge(work.course, work.exercises, hidden=False, sandbox=None)
-    finally:
-        gc.freeze()
-        gc.enable()
-    with judge:
+    with Judge(work.course, work.exercises, hidden=False, sandbox=None) as judge:
         yield Checker(work, judge)
 
 
