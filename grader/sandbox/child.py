@@ -25,6 +25,7 @@ def prepare(settings: Settings) -> Greeting:
     warnings.simplefilter("ignore")
     sys.dont_write_bytecode = True
     sys.argv[1:] = []
+    os.environ["HOME"] = os.environ["TMPDIR"] = os.curdir  # a guest's scratch folder
     vars(builtins)["display"] = print  # every notebook kernel has it
     fix_randomness(0)
     nowhere = os.open(os.devnull, os.O_RDWR)
@@ -34,16 +35,10 @@ def prepare(settings: Settings) -> Greeting:
     return greeting
 
 
-def move_in(scratch: str) -> None:
-    os.chdir(scratch)
-    os.environ["HOME"] = os.environ["TMPDIR"] = scratch
-
-
 def main() -> None:
     requests: BinaryIO = os.fdopen(os.dup(0), "rb")
     replies: BinaryIO = os.fdopen(os.dup(1), "wb")
     greeting = prepare(msgspec.json.decode(sys.argv[1], type=Settings))
-    move_in(os.getcwd())  # noqa: PTH109
     replies.write(msgspec.json.encode(greeting) + b"\n")
     replies.flush()
     serve(requests, replies)

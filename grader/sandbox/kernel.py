@@ -5,6 +5,7 @@ import os
 import struct
 
 _libc = ctypes.CDLL(None, use_errno=True)
+_holding_the_lock = ctypes.PyDLL(None, use_errno=True)
 
 PR_SET_PDEATHSIG = 1
 PR_SET_SECCOMP = 22
@@ -27,6 +28,14 @@ def syscall(number: int, *arguments: int | bytes) -> int:
 
 def prctl(option: int, first: int, second: int | bytes = 0) -> None:
     _call("prctl", option, first, second, 0, 0)
+
+
+def fork() -> int:
+    """Without Python's own work around a fork, and without letting go of the interpreter."""
+    pid: int = _holding_the_lock.fork()
+    if pid < 0:
+        raise OSError(ctypes.get_errno(), "cannot start a process")
+    return pid
 
 
 def drop_capabilities() -> None:

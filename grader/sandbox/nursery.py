@@ -13,15 +13,16 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 from itertools import count
 from typing import NoReturn
 
 import msgspec
 import numpy as np
 
-from grader.sandbox import wire
+from grader.sandbox import kernel, wire
 from grader.sandbox.chance import fix_randomness
-from grader.sandbox.child import move_in, prepare
+from grader.sandbox.child import prepare
 from grader.sandbox.confine import CHANNEL, Confinement, readable_paths
 from grader.sandbox.protocol import Call, Envelope, Load, Settings, Step
 from grader.sandbox.runtime import serve
@@ -46,7 +47,7 @@ class Nursery:
     def _fork(self, channel: int) -> bytes:
         scratch = f"{self._folder}/{next(self._numbers)}"
         os.mkdir(scratch)  # noqa: PTH102
-        pid = os.fork()
+        pid = _fork_quickly()
         if pid == 0:
             self._be_guest(channel, scratch)
         os.close(channel)
@@ -55,8 +56,7 @@ class Nursery:
 
     def _be_guest(self, channel: int, scratch: str) -> NoReturn:
         try:
-            move_in(scratch)
-            fix_randomness(0)  # `random` reseeds itself in a fork
+            os.chdir(scratch)
             self._confinement.enter(channel, scratch)
             # Said before any student code arrives, so the judge can believe it.
             os.write(CHANNEL, b"\n")
@@ -69,6 +69,11 @@ class Nursery:
         _, status = os.waitpid(pid, 0)
         _remove(self._scratches.pop(pid))
         return msgspec.json.encode(os.waitstatus_to_exitcode(status))
+
+
+def _fork_quickly() -> int:
+    """Python's repairs after a fork take a tenth of a guest's time, and only threads need them."""
+    return kernel.fork() if threading.active_count() == 1 else os.fork()
 
 
 def _remove(folder: str) -> None:
@@ -92,6 +97,7 @@ def _warm_up() -> None:
 def main() -> None:
     judge = socket.socket(fileno=os.dup(0))
     settings = msgspec.json.decode(sys.argv[1], type=Settings)
+    temporary = tempfile.gettempdir()
     greeting = prepare(settings)
     readable = readable_paths(settings.libraries)
     greeting.readable = list(map(str, readable))
@@ -103,8 +109,9 @@ def main() -> None:
         return
     os.umask(0o077)
     _warm_up()
-    folder = tempfile.mkdtemp(prefix="grader-")
+    folder = tempfile.mkdtemp(prefix="grader-", dir=temporary)
     tempfile.tempdir = None  # each guest finds its own
+    os.register_at_fork(after_in_child=lambda: fix_randomness(0))  # `random` reseeds itself there
     try:
         judge.send(msgspec.json.encode(greeting))
         Nursery(confinement, folder).serve(judge)

@@ -21,6 +21,7 @@ _DTYPES = {
     dtype.str: dtype
     for dtype in map(np.dtype, "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16".split())  # noqa: SIM905
 }
+_DTYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
 _INT64 = range(-(2**63), 2**63)
 # Arithmetic on huge numbers, and building sets, take quadratic time on hostile input.
 _INTEGER_BITS = 200_000
@@ -81,9 +82,9 @@ def valid_text(text: str) -> str:
 
 
 def _pack_array(array: np.ndarray, refer: Callable[[Any], Remote], depth: int) -> Any:
-    if array.dtype.str not in _DTYPES:
+    if (dtype := _DTYPE_NAMES.get(array.dtype)) is None:
         return pack(array.tolist(), refer, depth + 1)
-    return {"array": [array.dtype.str, list(array.shape), _base64(array.tobytes())]}
+    return {"array": [dtype, array.shape, _base64(array.tobytes())]}
 
 
 def _pack_scalar(value: Any, refer: Callable[[Any], Remote], depth: int) -> Any:
@@ -121,9 +122,9 @@ def unpack(packed: Any, resolve: Callable[[Remote], Any], depth: int = 0) -> Any
     if kind is list:
         return [unpack(item, resolve, depth + 1) for item in packed]
     [(tag, content)] = packed.items()
+    if tag == "array":
+        return _unpack_array(*content)
     match tag, content:
-        case "array", [str(dtype), list(shape), str(data)]:
-            return _unpack_array(dtype, shape, data)
         case "tuple", list():
             return tuple(unpack(content, resolve, depth))
         case "dict", list():

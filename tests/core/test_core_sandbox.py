@@ -155,8 +155,8 @@ def test_the_scratch_folder_works_and_is_bounded(judge):
         "[open(str(n), 'w').close() for n in range(300)]",
         "[(os.mkdir('d'), os.chdir('d')) for _ in range(1200)]",
     ):
-        body = f"if not os.path.exists(os.environ['HOME'] + '/d'): {flood}\n{ANSWER}"
-        assert scores(grade(judge, with_center(body))) == CENTER_LOST, flood
+        body = f"if not DONE: DONE.append(1); {flood}\n{ANSWER}"
+        assert scores(grade(judge, with_center(body, "DONE = []"))) == CENTER_LOST, flood
 
 
 def test_no_sockets(judge, tmp_path_factory):
