@@ -1,7 +1,6 @@
 """Bound the judge's own work on a student's results, as in `for _ in range(result)`."""
 
 import signal
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,7 +19,7 @@ def _ring(*_: object) -> None:
 @contextmanager
 def bounded() -> Iterator[None]:
     """Counts processor time only. Where there is no such timer, the code is the user's own."""
-    if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
+    if not hasattr(signal, "setitimer") or threading.current_thread() is not threading.main_thread():
         yield
         return
     signal.signal(signal.SIGVTALRM, _ring)

@@ -149,8 +149,8 @@ def test_the_scratch_folder_works_and_is_bounded(judge):
         table = np.load("a/b/t.npy")
         {ANSWER}"""
     assert grade(judge, with_center(uses)).score == 10
+    assert is_refused(judge, "open('big', 'wb').write(bytes(40_000_000))")
     for flood in (
-        "open('big', 'wb').write(bytes(40_000_000))",
         "[open(str(n), 'wb').write(bytes(9_000_000)) for n in range(3)]",
         "[open(str(n), 'w').close() for n in range(300)]",
         "[(os.mkdir('d'), os.chdir('d')) for _ in range(1200)]",
