@@ -7,7 +7,6 @@ from pathlib import Path
 
 from grader.authoring.build import publish
 from grader.authoring.console import counted, say, shown
-from grader.authoring.drift import keeping_recordings
 from grader.authoring.edition import notebooks, require_full, shared_files
 from grader.authoring.generated import Files, below, of_texts, write_into
 from grader.authoring.leaks import leaks_in, leaks_in_generated
@@ -41,7 +40,7 @@ def release(course: Course, chosen: Sequence[Exercise], folder: Path, *, overwri
         raise UsageError(
             f"Released nothing. Correct the {counted(len(problems), 'problem')} first."
         )
-    mirror = Mirror(folder, _handout(course, exercises, files, folder))
+    mirror = Mirror(folder, _handout(course, exercises, files))
     publish(mirror, overwrite=overwrite)
     # Someone may have tried the handout out, and left their solution in it.
     if problems := leaks_in(course, foreign_files(mirror, folder / PUBLIC_FOLDER)):
@@ -59,19 +58,17 @@ def _check_folder(course: Course, folder: Path) -> None:
             raise UsageError(f"{part} is part of the course. Release to a folder outside it.")
 
 
-def _handout(course: Course, exercises: Sequence[Exercise], files: Files, folder: Path) -> Files:
+def _handout(course: Course, exercises: Sequence[Exercise], files: Files) -> Files:
     handout = wheel_file(for_students=True)
     [wheel] = handout
-    edition = keeping_recordings(below(PUBLIC_FOLDER, files), folder)
-    files = {name: edition[f"{PUBLIC_FOLDER}/{name}"] for name in files}
     with tempfile.TemporaryDirectory() as scratch:
         write_into(Path(scratch), handout)
-        edition |= below(PUBLIC_FOLDER, notebooks(course, exercises, files, Path(scratch, wheel)))
+        edition = files | notebooks(course, exercises, files, Path(scratch, wheel))
     libraries = distributions(course.config.libraries)
     texts = rendered(
         "handout", title=course.config.title, exercises=exercises, wheel=wheel, libraries=libraries
     )
-    return handout | edition | texts | of_texts(student_files())
+    return handout | below(PUBLIC_FOLDER, edition) | texts | of_texts(student_files())
 
 
 def distributions(libraries: Sequence[str]) -> list[str]:

@@ -3,6 +3,9 @@
 import pytest
 from authorkit import grader, substitute, write
 
+from grader.authoring.generated import digest
+from grader.authoring.manifest import Manifest
+
 LESSON = '"""Lesson"""\n'
 DOUBLE = f"{LESSON}def f(x):\n    return 2 * x\n"
 NUMBERS = "def numbers(rng, size):\n    return {'x': int(rng.integers(1, 9 + size))}\n"
@@ -92,7 +95,7 @@ FAULTS = {
         ("dangling.py:3", "# given"),
     ),
     "no_points": (
-        {"test_hidden.py": ""},
+        {"test_hidden.py": SOUND["test_hidden.py"] + "pytestmark = pytest.mark.points(0)"},
         ("test_hidden.py:1", "No hidden test gives points"),
     ),
     "telling": (
@@ -134,6 +137,16 @@ def test_stale_edited_and_stray_files_are_reported(course):
     assert "is stale.\n    Also stale: center/hints.toml\n    Fix: Run `grader build`." in printed
     assert "center.py:23: This generated file was edited" in printed
     assert "old.py:28: Students would get a solution's code" in printed
+
+
+def test_the_recording_on_disk_is_the_one_that_is_proven(course):
+    folder, name = course / "exercises", "center/recorded.json"
+    substitute(folder / name, '"centres_rows":', '"as_another_grader_named_it":')
+    manifest = Manifest.of(folder)
+    manifest.files[name] = digest((folder / name).read_bytes())
+    manifest.save(folder)
+    printed = grader("verify", "--course", course, status=1)
+    assert "`centres_rows` is not named in `grader check`" in printed
 
 
 def test_survivors_are_listed_unless_declared_equivalent(tmp_path):

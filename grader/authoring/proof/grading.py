@@ -1,6 +1,7 @@
 """Right code must get every point, idle code none, and a mistake its name."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from grader.authoring.console import shown
 from grader.authoring.problems import Place, Problem
@@ -9,6 +10,8 @@ from grader.course.exercise import Exercise
 from grader.course.mistakes import Mistake
 from grader.judge.examiner import Examiner
 from grader.judge.marking import Marked
+
+_AFTER_UPGRADE = "If only the grader or numpy has changed, delete recorded.json and build again."
 
 
 def broken_tests(examiners: Sequence[Examiner]) -> Iterator[Problem]:
@@ -27,13 +30,9 @@ def broken_tests(examiners: Sequence[Examiner]) -> Iterator[Problem]:
             return
 
 
-def missing_tests(examiner: Examiner) -> Iterator[Problem]:
-    exercise = examiner.exercise
-    if all(test.hidden for test in examiner.tests):
-        place = Place(exercise.test_file(hidden=False))
-        yield Problem(place, "There is no public test.", "Add one, for `grader check` to run.")
+def no_points(examiner: Examiner) -> Iterator[Problem]:
     if not any(test.hidden and examiner.points(test) for test in examiner.tests):
-        place = Place(exercise.test_file(hidden=True))
+        place = Place(examiner.exercise.test_file(hidden=True))
         yield Problem(place, "No hidden test gives points.", "Add one that does.")
 
 
@@ -87,9 +86,10 @@ def mistake_problem(
     # Only functions have shown cases, on which a mistake could be recognised.
     if examiner.exercise.outline.members[mistake.function].kind != "function":
         return None
-    return _misnamed(mistake, wrong, graded, "a graded report") or _misnamed(
-        mistake, wrong, wrong.marked(offline), "`grader check`"
-    )
+    if problem := _misnamed(mistake, wrong, graded, "a graded report"):
+        return problem
+    problem = _misnamed(mistake, wrong, wrong.marked(offline), "`grader check`")
+    return problem and replace(problem, fix=f"{problem.fix} {_AFTER_UPGRADE}")
 
 
 def _misnamed(mistake: Mistake, wrong: Candidate, marked: Marked, where: str) -> Problem | None:
@@ -120,7 +120,7 @@ def offline_problems(
                 place_of_test(exercise, run.test),
                 f"`{run.test.id}` fails on right code in the students' edition.",
                 "A public test may use only public tests, `public_*.py` and `data/`, "
-                "of exercises that are released with it.",
+                f"of exercises that are released with it. {_AFTER_UPGRADE}",
                 evidence=run.gravest.detail,
             )
             return

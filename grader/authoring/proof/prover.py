@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from grader.authoring import edition
+from grader.authoring.drift import keeping_recordings
 from grader.authoring.generated import Files, write_into
 from grader.authoring.problems import Problem
 from grader.authoring.proof import grading
@@ -94,13 +95,15 @@ def _prove(
     if problems:
         return
     examiners = [judge.examiner(exercise, seed) for seed in (None, *OTHER_SEEDS)]
-    problems += [*grading.broken_tests(examiners)] or grading.missing_tests(examiners[0])
+    problems += [*grading.broken_tests(examiners)] or grading.no_points(examiners[0])
     if problems:
         return
     candidates, examiner = Candidates(exercise), examiners[0]
     right = [candidates.reference, *candidates.alternatives]
     proof.traces = trace(examiner, candidates.reference, turns=1)
-    proof.files = edition.exercise_files(examiner)
+    # Students get the recording that is already built, so that is the one to prove.
+    built = exercise.folder.parent.with_name(PUBLIC_FOLDER)
+    proof.files = keeping_recordings(edition.exercise_files(examiner), built)
     offline = students.examiner(exercise, proof.files)
     for candidate in right:
         problems += grading.lost_points(candidate, examiners)
