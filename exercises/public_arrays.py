@@ -26,7 +26,7 @@ def different_numbers(rng, shape):
 
 def activations(rng, size):
     """An array of one to four axes that holds a negative value, a positive one and an exact 0."""
-    shape = [(3,), (2, 3), (3, 2), (2, 3, 2), (7,), (4, 5), (3, 4, 2), (2, 3, 2, 4)][size]
+    shape = [(3,), (2, 3), (3, 2), (2, 3, 2), (7,), (4, 5), (3, 4, 2), (2, 3, 1, 4)][size]
     values = (whole_numbers if size < 2 else fractions)(rng, np.prod(shape))
     values[:3] = -abs(values[0]), abs(values[1]), 0
     if size == 2:

@@ -19,7 +19,10 @@ def _ring(*_: object) -> None:
 @contextmanager
 def bounded() -> Iterator[None]:
     """Counts processor time only. Where there is no such timer, the code is the user's own."""
-    if not hasattr(signal, "setitimer") or threading.current_thread() is not threading.main_thread():
+    if (
+        not hasattr(signal, "setitimer")
+        or threading.current_thread() is not threading.main_thread()
+    ):
         yield
         return
     signal.signal(signal.SIGVTALRM, _ring)
