@@ -65,7 +65,7 @@ FAULTS = {
     "unseen": (
         {
             "mistakes.py": MISTAKE + "2 * abs(x)",
-            "test_hidden.py": one_test("student.f.agrees(on=lambda rng, _: {'x': -rng.random()})"),
+            "test_hidden.py": one_test(AGREES) + NUMBERS.replace("int(", "-int("),
         },
         ("mistakes.py:3", "`grader check` cannot name it"),
     ),
