@@ -33,10 +33,12 @@ class Module:
     source: Source
 
     @property
+    def is_package(self) -> bool:
+        return self.source.path.name == "__init__.py"
+
+    @property
     def package(self) -> str:
-        if self.source.path.name == "__init__.py":
-            return self.name
-        return self.name.rpartition(".")[0] or _PACKAGE
+        return self.name if self.is_package else self.name.rpartition(".")[0] or _PACKAGE
 
 
 @dataclass(frozen=True)
@@ -114,8 +116,8 @@ class _Planner:
     def _choose(self, module: Module, statement: Parsed) -> None:
         if statement in self._chosen:
             return
-        imported = (it for node in statement.imports for it in _modules_in(node, module.package))
-        self._chosen[statement] = [it for name in imported if (it := self._helper(name, module))]
+        found = (it for node in statement.imports for it in self._imported_by(node, module))
+        self._chosen[statement] = list(filter(None, found))
         if self._chosen[statement] and isinstance(statement.node, Import):
             calls = (it for name in statement.binds for it in self._effects[module].calls_on(name))
             self._pending += [(module, it) for it in calls]
@@ -124,6 +126,22 @@ class _Planner:
             for each in self._needed:
                 self._need(each, each.source.declared)
         self._mention(statement.uses)
+
+    def _imported_by(self, node: Import, importer: Module) -> Iterator[Module | None]:
+        """Parents first, as Python loads them."""
+        if isinstance(node, ast.Import):
+            paths = [alias.name.split(".") for alias in node.names]
+        else:
+            base = importer.package.rsplit(".", node.level - 1)[0].split(".") if node.level else []
+            paths = [[*base, *(node.module.split(".") if node.module else [])]]
+        for parts in paths:
+            found = [self._helper(".".join(parts[: n + 1]), importer) for n in range(len(parts))]
+            yield from found
+            # What comes after `import` can be a module only if what comes before is a folder.
+            if isinstance(node, ast.ImportFrom) and (found[-1] is None or found[-1].is_package):
+                yield from (
+                    self._helper(".".join([*parts, it.name]), importer) for it in node.names
+                )
 
     def _helper(self, name: str, importer: Module) -> Module | None:
         is_new = name not in self._modules and len(self._modules) < _HELPER_MODULES
@@ -156,14 +174,3 @@ def _imports(statements: list[Statement], name: str) -> bool:
 
 def _is_setting(statement: Parsed) -> bool:
     return bool(_GLOBAL_SETTING.match(statement.first_line))
-
-
-def _modules_in(node: Import, package: str) -> Iterator[str]:
-    """Every module that the import may load, parents first."""
-    names = [alias.name for alias in node.names]
-    if isinstance(node, ast.ImportFrom):
-        base = [package.rsplit(".", node.level - 1)[0]] if node.level else []
-        names = [".".join([*base, *filter(None, [node.module]), name]) for name in names]
-    for name in names:
-        parts = name.split(".")
-        yield from (".".join(parts[:count]) for count in range(1, len(parts) + 1))

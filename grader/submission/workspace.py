@@ -72,8 +72,7 @@ class Workspace:
         # As in Python, only a file right beside the importer hides a library.
         is_library = _is_library(module)
         # The name may start with the folder that was handed in.
-        is_known = is_library or parts[0] in self._modules
-        starts = range(1 if is_known else min(2, len(parts)))
+        starts = range(1 if is_library else min(2, len(parts)))
         endings = tuple("/" + "/".join(parts[start:]) for start in starts)
         found = [
             self.source(file)

@@ -80,7 +80,7 @@ SHAPES = {
     "upper case": {"TABLES.PY": RIGHT},
     "stub beside": {"tables.py": STUB, "mine.ipynb": notebook(RIGHT)},
     "helper": {"tables.py": "from util import center\n" + SPAN, "util.py": "input()\n" + CENTER},
-    "helper named like its function": {"tables.py": "from means import means\n" + USES.format("table - means(table)"), "means.py": "def means(t): return t.mean(0)"},
+    "helper named like its function": {"tables.py": "from means import means\n" + USES.format("table - means(table)"), "means/means.py": "def means(t): return t.mean(0)"},
     "star helper": {"tables.py": "from util import *", "util.py": RIGHT},
     "helper package": {
         "hw/tables.py": "import lib.means\n" + USES.format("table - lib.means.of(table)"),
