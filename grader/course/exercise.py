@@ -25,7 +25,7 @@ class Exercise:
         """The reference or, in the students' edition, the student's own file."""
         return self.folder / f"{self.id}.py"
 
-    @property
+    @cached_property
     def data(self) -> Path | None:
         return self.folder / "data" if (self.folder / "data").is_dir() else None
 

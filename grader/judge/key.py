@@ -4,9 +4,11 @@ A full course computes each entry on first use, in guests like any other code, a
 the whole class. The students' edition has the public entries on record.
 """
 
+import hashlib
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
+import msgspec
 from msgspec import Raw
 from msgspec.structs import replace
 
@@ -24,7 +26,8 @@ from grader.submission.workspace import Workspace
 
 Seat = Callable[[Workspace, Source, list[str]], Sitting]
 
-_REMEMBERED_ANSWERS = 12  # per case
+_decode_answer = msgspec.json.Decoder(Answer).decode
+_REMEMBERED_ANSWERS = 16  # per case
 _REMEMBERED_BYTES = 4096  # per answer
 # Guests cannot import the grader, and `@mistake` means nothing at run time.
 _GRADER_FOR_GUESTS = b"def mistake(*arguments, **options):\n    return lambda it: it\n"
@@ -44,6 +47,7 @@ class AnswerKey:
         self._streams = {} if exercise.has_reference else exercise.recording.streams
         self._graded: dict[str, list[Case]] = {}
         self._has_mistakes: set[str] = set()
+        self._passed: dict[int, set[bytes]] = {}
         self._trials: dict[int, dict[bytes, Trial]] = {}
         self._sittings: dict[str, Sitting] = {}
 
@@ -73,20 +77,28 @@ class AnswerKey:
         return stream
 
     def first_failure(self, probe: Probe, cases: list[Case], answers: list[Answer]) -> Trial | None:
-        return next((it for it in self.trials(probe, cases, answers) if it.flaws), None)
+        """A class gives few different answers, so those that have passed are not judged again."""
+        passed = self._passed.setdefault(id(cases), set())
+        if (digest := hashlib.sha256(msgspec.json.encode(answers)).digest()) in passed:
+            return None
+        failure = next((it for it in self.trials(probe, cases, answers) if it.flaws), None)
+        if not failure and probe.standard.compares_results and len(passed) < _REMEMBERED_ANSWERS:
+            passed.add(digest)
+        return failure
 
     def trials(self, probe: Probe, cases: list[Case], answers: list[Answer]) -> Iterator[Trial]:
-        """A class gives few different answers to a case, so each is decoded and judged once."""
+        """Likewise, a trial that has been made before comes with its comparison done."""
         for case, answer in zip(cases, answers, strict=True):
-            is_plain = probe.standard.compares_results and not (answer.raised or answer.printed)
-            if not is_plain or answer.after != NOTHING or len(answer.value) > _REMEMBERED_BYTES:
+            encoded = msgspec.json.encode(answer)
+            if not probe.standard.compares_results or len(encoded) > _REMEMBERED_BYTES:
                 yield Trial(probe.member, probe.standard, case, answer)
                 continue
             known = self._trials.setdefault(id(case), {})
-            if (trial := known.get(value := bytes(answer.value))) is None:
-                trial = Trial(probe.member, probe.standard, case, Answer(Raw(value)))
+            if (trial := known.get(encoded)) is None:
+                # A copy, since the answer itself holds on to the whole reply.
+                trial = Trial(probe.member, probe.standard, case, _decode_answer(encoded))
                 if len(known) < _REMEMBERED_ANSWERS:
-                    known[value] = trial
+                    known[encoded] = trial
             yield trial
 
     def reference(self) -> Sitting:

@@ -80,6 +80,8 @@ def _is_harmless(node: ast.stmt) -> bool:
     match node:
         case ast.FunctionDef(decorator_list=[], args=ast.arguments(defaults=defaults)):
             return all(isinstance(it, ast.Constant) for it in defaults)
-        case ast.Import([ast.alias("numpy" | "math")]) | ast.Assign(value=ast.Constant()):
+        case ast.Import([ast.alias(module)]) | ast.ImportFrom(str(module)):
+            return module.partition(".")[0] in ("numpy", "math", "typing")
+        case ast.Assign(value=ast.Constant()):
             return True
     return isinstance(node, ast.Pass)

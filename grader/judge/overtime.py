@@ -4,6 +4,7 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 from grader import limits
 
@@ -16,6 +17,11 @@ def _ring(*_: object) -> None:
     raise Overtime(f"The test computed for over {limits.TEST_SECONDS:g} s on this result.")
 
 
+@cache
+def _listen() -> None:
+    signal.signal(signal.SIGVTALRM, _ring)
+
+
 @contextmanager
 def bounded() -> Iterator[None]:
     """Counts processor time only. Where there is no such timer, the code is the user's own."""
@@ -25,7 +31,7 @@ def bounded() -> Iterator[None]:
     ):
         yield
         return
-    signal.signal(signal.SIGVTALRM, _ring)
+    _listen()
     signal.setitimer(signal.ITIMER_VIRTUAL, limits.TEST_SECONDS)
     try:
         yield

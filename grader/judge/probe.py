@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ DEFAULT_CASES = 24
 SHOWN_SIZES, _GRADED_SIZES = 4, 8
 
 
+@lru_cache(maxsize=4096)
 def seed_from(*parts: object) -> int:
     return int.from_bytes(hashlib.sha256(repr(parts).encode()).digest())
 

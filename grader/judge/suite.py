@@ -81,7 +81,7 @@ def _mark(item: pytest.Item, name: str, kinds: tuple[type, ...]) -> Any:
 class Suite:
     def __init__(self, course: Path, *, trust_conftest: bool) -> None:
         self._package = plugin.package_of(course)
-        self._collected: list[pytest.Item] = []
+        self._plain: set[pytest.Function] = set()
         self._faults: list[str] = []
         # The working folder may be a submission, so nothing is configured from there.
         options = [
@@ -121,6 +121,8 @@ class Suite:
         tests: dict[str, Test] = {}
         for item in items:
             if isinstance(item, pytest.Function) and not evaluate_skip_marks(item):
+                if _needs_only_the_student(item):
+                    self._plain.add(item)
                 test = Test.of(item)
                 if (first := tests.setdefault(test.id, test)) is not test:
                     first.items.append(item)
@@ -140,7 +142,7 @@ class Suite:
 
     def run(self, item: pytest.Function, attempt: Attempt) -> None:
         """Raises whatever the test raises."""
-        if _needs_only_the_student(item):
+        if item in self._plain:
             # Setting fixtures up takes pytest longer than a typical test takes to run.
             if item.obj(student=Student(attempt), **_parameters(item)) is not None:
                 raise GraderError("The test returns a value. Did you mean `assert`?")

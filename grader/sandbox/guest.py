@@ -130,7 +130,8 @@ class ProcessGuest:
         for answer in reply.answers:
             if answer.raised and answer.raised.nearest_builtin == "MemoryError":
                 raise self._watchdog.out_of_memory()  # what it still holds would starve the rest
-            answers.append(_bounded(answer))
+            answers.append(_bounded(answer) if answer.raised or answer.printed else answer)
+        if reply.answers:
             budget.start_call()
 
     def _last_words(self) -> str:

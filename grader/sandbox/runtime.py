@@ -32,6 +32,7 @@ from grader.sandbox.protocol import (
     Target,
 )
 
+_FIXED = {int, float, bool, str}
 _FLUSH_SECONDS = 0.02
 _decode_envelope = msgspec.json.Decoder(Envelope).decode
 
@@ -110,7 +111,8 @@ class Runtime:
             return self._keep(result) if isinstance(found, type) else result
 
         answer = self._attempt(call)
-        if request.track_arguments and (after := self._encode(arguments)) != case:
+        may_change = request.track_arguments and (keywords or {*map(type, positional)} - _FIXED)
+        if may_change and (after := self._encode(arguments)) != case:
             answer.after = after
         return answer
 

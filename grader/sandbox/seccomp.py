@@ -5,6 +5,7 @@ import errno
 import fcntl
 import os
 import struct
+from contextlib import suppress
 from typing import Any
 
 from grader.sandbox.kernel import PR_SET_SECCOMP, prctl
@@ -48,6 +49,10 @@ class SyscallRules:
 
 def _build_filter(seccomp: Any) -> Any:
     rules = seccomp.SyscallFilter(seccomp.ERRNO(errno.EACCES))
+
+    # A tree, not a list: the kernel tries the filter on every call's number as it installs it.
+    with suppress(OSError):  # before libseccomp 2.5
+        rules.set_attr(seccomp.Attr.CTL_OPTIMIZE, 2)
 
     def allow(name: str, *conditions: tuple[int, int, int]) -> None:
         """Each condition is an argument's index, a mask, and what the masked bits must be."""

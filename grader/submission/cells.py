@@ -70,7 +70,7 @@ def read_cells(file: str, data: bytes) -> list[Cell]:
         texts = _notebook_code(file, data)
     elif len(data) > 4 * limits.CODE_CHARACTERS:
         raise _too_much_code(file)
-    elif (decoded := from_bytes(data, threshold=1.0).best()) is None:
+    elif (decoded := from_bytes(data, steps=1, chunk_size=128, threshold=1.0).best()) is None:
         raise Unreadable(f"{file} is not a text file. Save your code as plain text.")
     else:
         texts = {None: str(decoded)}
