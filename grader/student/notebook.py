@@ -1,5 +1,6 @@
 """What a generated notebook's set-up and check cells do."""
 
+import importlib
 import random
 import re
 import sys
@@ -16,6 +17,7 @@ from grader.course.model import Course, load_course, open_course
 from grader.errors import GraderError, UsageError
 from grader.judge.judge import Judge
 from grader.report import wording
+from grader.report.environment import environment
 from grader.report.escapes import printable
 from grader.report.html import render_fragment
 from grader.results import Result
@@ -32,6 +34,9 @@ _carried: "dict[str, TemporaryDirectory[str]]" = {}
 def adopt(exercise: str, carried: "TemporaryDirectory[str]") -> None:
     """The set-up cell's last step. Notebooks in students' hands call it, so it must not change."""
     _carried[exercise] = carried
+    # Loaded now, so that the first check is as quick as the later ones.
+    importlib.import_module("grader.judge.marking")
+    environment().get_template("fragment.html")
     print("Ready. Write your functions, run their cells, and then run the check cell.")
 
 
