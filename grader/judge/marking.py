@@ -25,6 +25,8 @@ def mark(examiner: Examiner, workspace: Workspace) -> Marked:
     if all(test.fault for test in examiner.tests):
         return mark_unseen(examiner, "grader_error")
     sources = workspace.candidates(exercise.id, exercise.outline.members)
+    if sources and is_named_for(sources[0].file, exercise.id):
+        sources[1:] = [it for it in sources[1:] if not _is_for_another(it.file, examiner)]
     if sources:
         marked = mark_file(examiner, workspace, examiner.choose(workspace, sources))
     else:
@@ -44,12 +46,18 @@ def mark(examiner: Examiner, workspace: Workspace) -> Marked:
     return marked
 
 
+def _is_for_another(file: str, examiner: Examiner) -> bool:
+    ids = [it for it in examiner.bench.exercise_ids if it.lower() in file.lower()]
+    named = {it for it in ids if is_named_for(file, it)}
+    return bool(named) and examiner.exercise.id not in named
+
+
 def _is_only_a_helper(result: ExerciseResult, workspace: Workspace, examiner: Examiner) -> bool:
     """Another exercise's file may have a function of the same name, for its own purposes."""
-    file, others = result.file or "", examiner.bench.exercise_ids - {result.id}
+    file = result.file or ""
     return (
         not any(test.score or test.outcome in ("passed", "grader_error") for test in result.tests)
-        and any(is_named_for(file, other) for other in others)
+        and _is_for_another(file, examiner)
         and any(is_named_for(it, result.id) and it != file for it in workspace.readable)
     )
 
