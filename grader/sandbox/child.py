@@ -15,7 +15,8 @@ from grader.sandbox.runtime import serve
 
 
 def prepare(settings: Settings) -> Greeting:
-    """Import the course's libraries, then silence the process."""
+    """Standard error stays open, so that a failure to start can say why."""
+    silence(0, 1)
     greeting = Greeting(os.getpid())
     for library in settings.libraries:
         try:
@@ -28,17 +29,21 @@ def prepare(settings: Settings) -> Greeting:
     os.environ["HOME"] = os.environ["TMPDIR"] = os.curdir  # a guest's scratch folder
     vars(builtins)["display"] = print  # every notebook kernel has it
     fix_randomness(0)
+    return greeting
+
+
+def silence(*descriptors: int) -> None:
     nowhere = os.open(os.devnull, os.O_RDWR)
-    for descriptor in (0, 1, 2):
+    for descriptor in descriptors:
         os.dup2(nowhere, descriptor)
     os.close(nowhere)
-    return greeting
 
 
 def main() -> None:
     requests: BinaryIO = os.fdopen(os.dup(0), "rb")
     replies: BinaryIO = os.fdopen(os.dup(1), "wb")
     greeting = prepare(msgspec.json.decode(sys.argv[1], type=Settings))
+    silence(2)
     replies.write(msgspec.json.encode(greeting) + b"\n")
     replies.flush()
     serve(requests, replies)

@@ -22,7 +22,7 @@ import numpy as np
 
 from grader.sandbox import kernel, wire
 from grader.sandbox.chance import fix_randomness
-from grader.sandbox.child import prepare
+from grader.sandbox.child import prepare, silence
 from grader.sandbox.confine import CHANNEL, Confinement, readable_paths
 from grader.sandbox.protocol import Call, Envelope, Load, Settings, Step
 from grader.sandbox.runtime import serve
@@ -112,6 +112,7 @@ def main() -> None:
     folder = tempfile.mkdtemp(prefix="grader-", dir=temporary)
     tempfile.tempdir = None  # each guest finds its own
     os.register_at_fork(after_in_child=lambda: fix_randomness(0))  # `random` reseeds itself there
+    silence(2)
     try:
         judge.send(msgspec.json.encode(greeting))
         Nursery(confinement, folder).serve(judge)

@@ -5,6 +5,7 @@ import errno
 import fcntl
 import os
 import struct
+import tempfile
 from contextlib import suppress
 from typing import Any
 
@@ -36,7 +37,7 @@ class SyscallRules:
             import pyseccomp
         except RuntimeError:
             raise OSError("libseccomp is not installed (on Debian: libseccomp2)") from None
-        with os.fdopen(os.memfd_create("filter"), "w+b") as file:
+        with tempfile.TemporaryFile() as file:
             _build_filter(pyseccomp).export_bpf(file)
             file.seek(0)
             code = file.read()

@@ -3,11 +3,11 @@
 import re
 from contextlib import suppress
 from datetime import datetime
-from os.path import commonprefix
 
 from grader import limits
 from grader.classroom.downloads.attempts import add_latest
 from grader.classroom.downloads.entries import Attention, Download, Entry
+from grader.classroom.downloads.naming import shared_start
 from grader.classroom.downloads.tree import Named, Node, grouped
 from grader.submission.archive import Unreadable
 
@@ -22,7 +22,7 @@ def read(nodes: list[Node]) -> Download:
     signed = {head: found for head, group in groups.items() if (found := _signature(head, group))}
     # Titles and usernames may both hold underscores. Receipts show where one ends.
     titles = {head.removesuffix(user) for head, (_, user) in signed.items()}
-    shared = commonprefix(list(groups))  # noqa: RUF071 (these are not paths)
+    shared = shared_start(groups)
     title = min(titles) if len(titles) == 1 else shared[: shared.rfind("_") + 1]
     download = Download("Blackboard")
     if len(titles) > 1:

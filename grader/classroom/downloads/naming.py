@@ -4,6 +4,8 @@ import hashlib
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Collection
+from itertools import takewhile
 
 from msgspec.structs import replace
 
@@ -72,3 +74,8 @@ def _folded(name: str) -> str:
 
 def _digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:6]
+
+
+def shared_start(names: Collection[str]) -> str:
+    pairs = zip(min(names, default=""), max(names, default=""), strict=False)
+    return "".join(first for first, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))

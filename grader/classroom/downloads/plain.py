@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Collection
-from os.path import commonprefix
 
 from grader.classroom.downloads.entries import Attention, Download, Entry
+from grader.classroom.downloads.naming import shared_start
 from grader.classroom.downloads.tree import Node, sources_of
 
 # Archives that we cannot open count too: their authors handed something in, and are told so.
@@ -65,8 +65,8 @@ def _shared_ends(stems: set[str]) -> tuple[str, str]:
     """The words that begin and end every name, as hw1- does in hw1-mquill."""
     if len(stems) < 3:
         return "", ""
-    start = commonprefix(list(stems))  # noqa: RUF071 (these are not paths)
-    end = commonprefix([name[::-1] for name in stems])  # noqa: RUF071
+    start = shared_start(stems)
+    end = shared_start([name[::-1] for name in stems])
     return re.sub(r"[^-_ ]*$", "", start), re.sub(r"[^-_ ]*$", "", end)[::-1]
 
 
