@@ -55,7 +55,7 @@ class Confinement:
         self._files.enforce(scratch)
         # An open descriptor would bypass those rules.
         os.dup2(channel, CHANNEL)
-        os.closerange(CHANNEL + 1, 2**31 - 1)
+        kernel.close_from(CHANNEL + 1)
         for kind, most in self._limits.items():
             resource.setrlimit(kind, (most, most))
         # Last, because it forbids most of the above.

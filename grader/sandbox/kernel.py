@@ -10,6 +10,7 @@ _holding_the_lock = ctypes.PyDLL(None, use_errno=True)
 PR_SET_PDEATHSIG = 1
 PR_SET_SECCOMP = 22
 PR_SET_NO_NEW_PRIVS = 38
+_CLOSE_RANGE = 436
 _CAPABILITY_VERSION_3 = 0x20080522
 
 
@@ -36,6 +37,11 @@ def fork() -> int:
     if pid < 0:
         raise OSError(ctypes.get_errno(), "cannot start a process")
     return pid
+
+
+def close_from(descriptor: int) -> None:
+    """In some builds of Python, `os.closerange` would try every number in turn."""
+    syscall(_CLOSE_RANGE, descriptor, 2**32 - 1, 0)
 
 
 def drop_capabilities() -> None:
