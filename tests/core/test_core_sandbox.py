@@ -178,7 +178,8 @@ def test_no_signals_and_no_new_processes(judge):
     with subprocess.Popen(["sleep", "60"]) as bystander:
         try:
             assert is_refused(judge, f"os.kill({bystander.pid}, 9)")
-            assert is_refused(judge, f"os.pidfd_open({bystander.pid})")
+            if hasattr(os, "pidfd_open"):  # not in every build of Python
+                assert is_refused(judge, f"os.pidfd_open({bystander.pid})")
             assert is_refused(judge, f"fcntl.fcntl(3, fcntl.F_SETOWN, {bystander.pid})")
             assert is_refused(
                 judge, f"resource.prlimit({bystander.pid}, resource.RLIMIT_CPU, (0, 0))"

@@ -153,7 +153,7 @@ def make():
         seen.append(1), Log.entries.append(1)
         warnings.simplefilter("error"), np.seterr(all="raise"), np.set_printoptions(precision=1)
         print("noise", file=sys.stderr), display("noise"), open("litter", "w").close()
-        os.chdir("..")
+        os.makedirs("below", exist_ok=True), os.chdir("below")
         return 2 * x
     return double, seen
 double, seen = make()
