@@ -11,7 +11,7 @@ class Limits(Struct, frozen=True, forbid_unknown_fields=True):
     """What a course may set under `[limits]`."""
 
     # Per call. Time that a guest spends waiting for a busy processor does not count.
-    seconds: Annotated[float, Meta(gt=0, le=3600)] = 0.8
+    seconds: Annotated[float, Meta(gt=0, le=3600)] = 0.7
     # On top of the interpreter and the preloaded libraries.
     memory_mb: Annotated[int, Meta(ge=16)] = 1024
     scratch_mb: Annotated[int, Meta(ge=1)] = 16
