@@ -1,11 +1,9 @@
 """Work as students really save it."""
 
-import io
 import json
-import zipfile
 
 import pytest
-from corekit import CENTER, RIGHT, SPAN, course, grade, judge, notebook, scores
+from corekit import CENTER, RIGHT, SPAN, course, grade, judge, notebook, scores, zipped
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -192,14 +190,6 @@ def test_a_syntax_error_is_pinned_on_its_function(judge, center, line, cause):
     [finding] = result.exercises[0].findings
     assert cause in finding.headline
     assert finding.places[0].line == line
-
-
-def zipped(files):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, data in files.items():
-            archive.writestr(name, data)
-    return buffer.getvalue()
 
 
 def test_a_folder_is_read_without_clutter_or_links(tmp_path, course):
