@@ -32,7 +32,7 @@ def heights(result, xs, ys):
         assert gap.max() <= allowed, (
             f"Your network meets every point, but leaves the line near x = {x[gap.argmax()]:.3g}."
         )
-    return {"heights at xs": network.at(xs).round(6)}
+    return {"height at xs": network.at(xs).round(6)}
 
 
 def draw(result, expected, xs, ys):

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import msgspec
-from charset_normalizer import from_bytes
 
 from grader import limits
 from grader.results import Place
@@ -70,17 +69,20 @@ def read_cells(file: str, data: bytes) -> list[Cell]:
         texts = _notebook_code(file, data)
     elif len(data) > 4 * limits.CODE_CHARACTERS:
         raise _too_much_code(file)
-    elif (decoded := from_bytes(data, steps=1, chunk_size=128, threshold=1.0).best()) is None:
-        raise Unreadable(f"{file} is not a text file. Save your code as plain text.")
     else:
-        texts = {None: str(decoded)}
         _refuse_other_formats(file, data)
+        texts = {None: _text(data)}
     if sum(map(len, texts.values())) > limits.CODE_CHARACTERS:
         raise _too_much_code(file)
     return [
         Cell(file, number, _UNPARSABLE_CHARACTER.sub("\ufffd", _NEWLINE.sub("\n", text)))
         for number, text in texts.items()
     ]
+
+
+def _text(data: bytes) -> str:
+    """Any form of Unicode. Of another encoding only ASCII survives, which a guess could garble."""
+    return data.decode(json.detect_encoding(data), "replace")
 
 
 def _too_much_code(file: str) -> Unreadable:
@@ -90,9 +92,7 @@ def _too_much_code(file: str) -> Unreadable:
 def _notebook_code(file: str, data: bytes) -> dict[int | None, str]:
     # nbformat would take longer to import and to validate than the grading takes.
     try:
-        notebook = msgspec.convert(
-            json.loads(data.decode(json.detect_encoding(data), "replace")), _Notebook
-        )
+        notebook = msgspec.convert(json.loads(_text(data)), _Notebook)
     except (ValueError, msgspec.ValidationError, RecursionError):
         notebook = _Notebook()
     if notebook.cells is None and notebook.worksheets is None:
@@ -121,6 +121,7 @@ def _refuse_other_formats(file: str, data: bytes) -> None:
     for start, kind in (
         (rb"[\s\xef\xbb\xbf]*<(!doctype|html|head|meta|\?xml)", "a web page (HTML)"),
         (rb"%PDF", "a PDF"),
+        (rb"\x89PNG|\xff\xd8\xff", "a picture"),
         (rb"\{\\rtf", "a rich-text document"),
         (rb"PK\x03\x04", "a zip or a Word document"),
     ):

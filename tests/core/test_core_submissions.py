@@ -72,6 +72,7 @@ SHAPES = {
     "notebook with BOM": {"a.ipynb": "\ufeff" + notebook(RIGHT.replace("\n", "\r\n"))},
     "non-Latin": {"作业.py": "# 中心化\nось = 0\n" + USES.format("table - table.mean(ось)")},
     "cp1252": {"a.py": ("# Größe, déjà vu\n" + RIGHT).encode("cp1252")},
+    "emoji beside Greek names": {"a.py": f"# {'✅🎉━' * 30} encoding='latin1'\nα = 0\n" + USES.format("table - table.mean(α)")},
     "UTF-16": {"a.py": RIGHT.encode("utf-16")},
     "notebook named .py": {"a.py": notebook(RIGHT)},
     "renamed and nested": {"x/y/Copy of hw (2).ipynb": notebook(RIGHT)},
