@@ -11,14 +11,14 @@ from grader.authoring.generated import Files, Generated, below, digest, plain
 from grader.authoring.notebook import notebook_text
 from grader.authoring.stub import Stub
 from grader.course import recording
-from grader.course.exercise import Exercise
+from grader.course.exercise import PUBLIC_TESTS, Exercise
 from grader.course.model import CONFIG_NAME, Course
 from grader.errors import UsageError
 from grader.judge.examiner import Examiner
 from grader.limits import Limits
 from grader.student.cells import setup_cell
 
-_COPIED = ("test_public.py", "hints.toml", "public_*.py", "data/**/*", "figures/**/*")
+_COPIED = (PUBLIC_TESTS, "hints.toml", "public_*.py", "data/**/*", "figures/**/*")
 _CLUTTER = ("__pycache__", "Thumbs.db", "desktop.ini")
 
 

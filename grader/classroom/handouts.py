@@ -3,6 +3,7 @@
 from grader.errors import UsageError
 from grader.report.files import page_bytes, student_files
 from grader.results import Result
+from grader.submission.cells import is_notebook
 from grader.submission.files import Submission
 
 
@@ -18,7 +19,7 @@ def _annotated(submission: Submission, result: Result) -> dict[str, bytes]:
     names = {exercise.file: exercise.id for exercise in reversed(result.exercises)}
     pages = {}
     for file, data in submission.files.items():
-        if file in names and file.lower().endswith(".ipynb"):
+        if file in names and is_notebook(file):
             try:
                 pages[f"{names[file]}.annotated.html"] = page_bytes(annotate(data, file, result))
             except UsageError as fault:

@@ -13,6 +13,8 @@ from grader.course.outline import Outline
 from grader.course.recording import Recording
 from grader.errors import GraderError, UsageError
 
+PUBLIC_TESTS = "test_public.py"
+
 
 @dataclass(frozen=True)
 class Exercise:
@@ -30,7 +32,7 @@ class Exercise:
         return self.folder / "data" if (self.folder / "data").is_dir() else None
 
     def test_file(self, *, hidden: bool) -> Path:
-        return self.folder / ("test_hidden.py" if hidden else "test_public.py")
+        return self.folder / ("test_hidden.py" if hidden else PUBLIC_TESTS)
 
     @cached_property
     def source(self) -> str:

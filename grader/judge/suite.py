@@ -17,6 +17,7 @@ from _pytest.config import _prepareconfig
 from _pytest.skipping import evaluate_skip_marks
 from _pytest.tmpdir import tmppath_result_key
 
+from grader.course.exercise import PUBLIC_TESTS
 from grader.errors import GraderError
 from grader.judge import plugin
 from grader.judge.attempt import Attempt
@@ -50,7 +51,7 @@ class Test:
         name = item.originalname
         described = (item.function.__doc__ or "").strip().partition("\n")[0]
         title = described or name.removeprefix("test").strip("_").replace("_", " ").capitalize()
-        test = cls(item_id(item).partition("[")[0], title, is_hidden(item), items=[item])
+        test = cls(item_id(item).partition("[")[0], title, _is_hidden(item.path), items=[item])
         try:
             test.points = _mark(item, "points", (int, float))
             test.seconds = _mark(item, "seconds", (int, float))
@@ -60,8 +61,8 @@ class Test:
         return test
 
 
-def is_hidden(item: pytest.Item) -> bool:
-    return item.path.name != "test_public.py"
+def _is_hidden(file: Path) -> bool:
+    return file.name != PUBLIC_TESTS
 
 
 def item_id(item: pytest.Item) -> str:
@@ -108,15 +109,15 @@ class Suite:
             self._faults.append(report.longreprtext)
 
     def collect(self, file: Path) -> list[Test]:
+        hidden = _is_hidden(file)
         self._faults.clear()
         try:
             items = self._session.perform_collect([str(file)])
         except pytest.UsageError as fault:
             items, self._faults = [], self._faults or [str(fault)]
-        if not items and not self._faults and file.name != "test_public.py":
+        if not items and not self._faults and hidden:
             self._faults.append("The file holds no test. Start each one's name with `test_`.")
         if self._faults:
-            hidden = file.name != "test_public.py"
             return [Test(file.name, "The tests could not be loaded", hidden, fault=self._faults[0])]
         tests: dict[str, Test] = {}
         for item in items:

@@ -31,6 +31,7 @@ from grader.sandbox.protocol import (
     Step,
     Target,
 )
+from grader.text import valid_text
 
 _FIXED = {int, float, bool, str}
 _FLUSH_SECONDS = 0.02
@@ -65,7 +66,7 @@ class _Printed(io.TextIOBase):
     def take(self) -> str:
         text, self._text = self._text, ""
         vars(self).pop("write", None)
-        return wire.valid_text(text)
+        return valid_text(text)
 
 
 class _PrintedBytes(io.RawIOBase):
@@ -178,7 +179,7 @@ def _describe(error: BaseException) -> Raised:
     ]
     builtin = next(it for it in type(error).__mro__ if getattr(builtins, it.__name__, None) is it)
     try:
-        message = wire.valid_text(str(error)[: limits.MESSAGE_CHARACTERS])
+        message = valid_text(str(error)[: limits.MESSAGE_CHARACTERS])
     except Exception:
         message = ""
     return Raised(type(error).__name__, builtin.__name__, message, frames[: limits.FRAMES])

@@ -16,6 +16,7 @@ import msgspec
 import numpy as np
 
 from grader import limits
+from grader.text import valid_text
 
 _DTYPES = {
     dtype.str: dtype
@@ -74,11 +75,6 @@ def pack(value: Any, refer: Callable[[Any], Remote], depth: int = 0) -> Any:
         items = sorted((pack(item, refer, depth + 1) for item in value), key=repr)
         return {"set" if isinstance(value, set) else "frozenset": items}
     return _pack_scalar(value, refer, depth)
-
-
-def valid_text(text: str) -> str:
-    """Text without lone surrogates, which JSON cannot carry."""
-    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def _pack_array(array: np.ndarray, refer: Callable[[Any], Remote], depth: int) -> Any:

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from grader.course.exercise import PUBLIC_TESTS
 from grader.course.model import Course, load_course, open_course
 from grader.errors import GraderError, UsageError
 from grader.judge.judge import Judge
@@ -57,7 +58,7 @@ def _course_of(exercise: str) -> Course:
     """The handout around the notebook, which may be newer; else what the notebook carries."""
     with suppress(UsageError):
         course = open_course(None, public=True)
-        if not course.is_full and (course.folder / exercise / "test_public.py").is_file():
+        if not course.is_full and (course.folder / exercise / PUBLIC_TESTS).is_file():
             return course
     if exercise not in _carried:
         raise UsageError(f"The tests of `{exercise}` are not here yet. Run the set-up cell first.")

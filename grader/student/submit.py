@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from rich.console import Console
 
+from grader.course.exercise import PUBLIC_TESTS
 from grader.course.model import CONFIG_NAME
 from grader.course.recording import FILE_NAME as RECORDING_NAME
 from grader.errors import UsageError
@@ -75,7 +76,7 @@ def _pack(files: dict[str, bytes]) -> bytes:
         archive.comment = PACKED_BY_US
         for name, data in files.items():
             # Whoever unpacks the zip should not find tests that their tools would collect.
-            if PurePosixPath(name).name != "test_public.py":
+            if PurePosixPath(name).name != PUBLIC_TESTS:
                 archive.writestr(name, data)
     return buffer.getvalue()
 

@@ -12,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from grader import limits
+from grader.course.exercise import PUBLIC_TESTS
 from grader.course.model import CONFIG_NAME
 from grader.course.recording import FILE_NAME as RECORDING_NAME
 from grader.errors import UsageError
@@ -91,7 +92,7 @@ def _stamps(root: Path) -> Stamps:
 
 def _tests_among(stamps: Stamps, course: Path) -> Stamps:
     """The course's own files, which an update of the handout replaces."""
-    prefixes = (CONFIG_NAME, RECORDING_NAME, "test_public.py", "public_")
+    prefixes = (CONFIG_NAME, RECORDING_NAME, PUBLIC_TESTS, "public_")
     return {
         path: stamp
         for path, stamp in stamps.items()

@@ -19,6 +19,7 @@ from grader.submission.archive import (
     member_path,
     read_member,
 )
+from grader.text import valid_text
 
 CODE_SUFFIXES = (".py", ".ipynb")
 _CLUTTER = {"__macosx", "__pycache__", "node_modules", "site-packages", "thumbs.db", "desktop.ini"}
@@ -47,8 +48,8 @@ def read_named(path: Path) -> Submission:
     if not os.path.lexists(path):
         raise UsageError(f"There is no file or folder {path}.")
     if path.is_dir():
-        return read_submission(path.resolve(), _printable(path.resolve().name))
-    return read_submission(path, _printable(path.stem))
+        return read_submission(path.resolve(), valid_text(path.resolve().name))
+    return read_submission(path, valid_text(path.stem))
 
 
 def unpack_submission(files: Iterable[tuple[str, bytes]], student: str) -> Submission:
@@ -67,20 +68,15 @@ def gather(student: str, add: "Callable[[Reader], None]") -> Submission:
     try:
         add(reader)
     except Unreadable as fault:
-        return Submission(student, problem=_printable(str(fault)))
+        return Submission(student, problem=valid_text(str(fault)))
     except OSError as fault:
         return Submission(student, problem=f"The submission could not be read: {fault.strerror}.")
-    notes = [_printable(note) for note in reader.notes[:10]]
+    notes = [valid_text(note) for note in reader.notes[:10]]
     if reader.files:
         return Submission(student, dict(sorted(reader.files.items())), notes=notes)
-    found = f"Found only: {_printable(', '.join(reader.others[:5]))}." if reader.others else ""
+    found = f"Found only: {valid_text(', '.join(reader.others[:5]))}." if reader.others else ""
     problem = " ".join(["The submission holds no .py or .ipynb file to grade.", *notes, found])
     return Submission(student, problem=problem.strip())
-
-
-def _printable(text: str) -> str:
-    """File names need not be valid Unicode, but reports must be."""
-    return text.encode(errors="replace").decode()
 
 
 class Reader:
@@ -127,7 +123,7 @@ class Reader:
         elif len(self.files) == limits.CODE_FILES:
             raise Unreadable(f"The submission holds over {limits.CODE_FILES} code files.")
         else:
-            self.files[_printable(name if code_name in self.files else code_name)] = read()
+            self.files[valid_text(name if code_name in self.files else code_name)] = read()
 
     def _add_archive(self, name: str, data: bytes, depth: int) -> None:
         """A refused archive adds nothing, and the work beside it still counts."""

@@ -10,6 +10,7 @@ from itertools import takewhile
 from msgspec.structs import replace
 
 from grader.classroom.downloads.entries import Attention, Download, Entry
+from grader.text import valid_text
 
 _LONGEST = 120  # bytes
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(?=\.|$)", re.IGNORECASE)
@@ -17,7 +18,7 @@ _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(?=\.|$)", re.IGNORECASE)
 
 def printable(text: str) -> str:
     """File names need not be valid Unicode, and macOS keeps accents apart from their letters."""
-    return unicodedata.normalize("NFC", text.encode(errors="replace").decode())
+    return unicodedata.normalize("NFC", valid_text(text))
 
 
 def safe_name(text: str) -> str:

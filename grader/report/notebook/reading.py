@@ -10,6 +10,7 @@ from typing import Any
 
 from grader import limits
 from grader.errors import UsageError
+from grader.text import valid_text
 
 CUT = "\n[The rest is not shown.]"
 
@@ -113,4 +114,4 @@ def _list(value: object) -> list[object]:
 def _text(value: object) -> str:
     parts = value if isinstance(value, list) else [value]
     text = "".join(part for part in parts if isinstance(part, str))
-    return text.encode(errors="replace").decode()  # JSON allows lone surrogates
+    return valid_text(text)
