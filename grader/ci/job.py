@@ -91,7 +91,7 @@ def _read_work(checkout: Path, course: Course) -> Submission:
     if course.is_full and course.folder.is_relative_to(work):
         raise UsageError(f"The course lies inside {work}, so it would be graded. Move it out.")
     student = printable(checkout.name)
-    return gather(student, lambda reader: reader.add_path(work, PUBLIC_FOLDER))
+    return gather(student, lambda reader: reader.add_path(str(work), PUBLIC_FOLDER))
 
 
 def _publish(

@@ -116,7 +116,8 @@ class OutputFolder:
 
     def load(self, student: str) -> tuple[Record, Graded] | None:
         try:
-            record = msgspec.json.decode(self._record(student).read_bytes(), type=Record)
+            with open(self._record(student), "rb") as file:
+                record = msgspec.json.decode(file.read(), type=Record)
             return record, msgspec.json.decode(record.graded, type=Graded)
         except (OSError, ValueError, msgspec.DecodeError):
             return None
@@ -142,13 +143,13 @@ class OutputFolder:
             for path in old.checksums.keys() - pages.keys() if old else ():
                 (folder / Path(path).name).unlink(missing_ok=True)
         for path, data in pages.items():
-            write_atomically(self.root / path, data)
+            write_atomically(f"{self.root}/{path}", data)
         record.checksums = {path: zlib.crc32(data) for path, data in pages.items()}
         write_atomically(self._record(student), msgspec.json.encode(record))
 
     def absent(self, present: Collection[str]) -> list[str]:
         """Students who have results here but are not among `present`."""
-        names = os.listdir(self.students) if self.students.is_dir() else []  # noqa: PTH208
+        names = os.listdir(self.students) if self.students.is_dir() else []
         gone = set(names).difference(present)
         return sorted(name for name in gone if (self.students / name / "result.json").exists())
 
@@ -162,8 +163,8 @@ class OutputFolder:
         staff_page.unlink(missing_ok=True)
         shutil.move(self.students / student, target)
 
-    def _record(self, student: str) -> Path:
-        return self._records / f"{student}.json"
+    def _record(self, student: str) -> str:
+        return f"{self._records}/{student}.json"
 
     def _lock(self) -> sqlite3.Connection:
         try:

@@ -162,7 +162,7 @@ def write_csv(rows: Iterable[Iterable[str | float | None]], quote_all: bool = Fa
 
 
 def _cell(value: str | float | None) -> str:
-    if value is None:
+    if value is None or value == "":
         return ""
     if isinstance(value, str):
         # Where lists are split at semicolons, a spreadsheet starts a cell after each one.

@@ -1,6 +1,7 @@
 """The program that a worker process runs: jobs come in on one pipe and outputs leave on another."""
 
 import _thread
+import gc
 import os
 import pickle
 import signal
@@ -20,6 +21,7 @@ from grader.limits import WORKER_IDLE_SECONDS
 
 _GRACE_SECONDS = 0.5
 _TIDYING_SECONDS = 3
+_OBJECTS_PER_COLLECTION = 50_000
 
 
 def main() -> None:
@@ -28,10 +30,13 @@ def main() -> None:
     jobs: SimpleQueue[Job | None] = SimpleQueue()
     threading.Thread(target=_receive, args=(requests, jobs), daemon=True).start()
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    # Between two students little is alive, so that is the cheapest time to look for garbage.
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     with suppress(Empty, BrokenPipeError, KeyboardInterrupt), Desk(setup) as desk:
         while job := jobs.get(timeout=WORKER_IDLE_SECONDS):
             pickle.dump(_reply(desk, job), replies)
             replies.flush()
+            gc.collect(1)
 
 
 def _take_pipes() -> tuple[BinaryIO, BinaryIO]:

@@ -5,13 +5,14 @@ from typing import Any
 from grader.course.recording import Behaviour
 from grader.judge import show
 from grader.judge.compare import Tolerance, difference
-from grader.judge.trial import Aspect, Trial, name_arguments, write_call
+from grader.judge.trial import Aspect, Trial, name_arguments, once_per_trial, write_call
 from grader.results import Example, Shown
 from grader.sandbox.protocol import NOTHING, Answer
 
 _PRINTED_CHARACTERS = 600
 
 
+@once_per_trial
 def example_of(trial: Trial, aspect: Aspect) -> Example:
     example = Example(
         call=write_call(trial.member, trial.case.arguments),

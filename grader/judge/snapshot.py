@@ -35,9 +35,45 @@ def _renewer(value: Any) -> Callable[[], Any] | None:
     if not isinstance(value, _COPIED):
         return None
     try:
-        return partial(pickle.loads, pickle.dumps(value))  # several times as fast as `deepcopy`
+        return _Pickled(value).copy
     except (TypeError, AttributeError, pickle.PicklingError):  # it holds a lambda or the like
         return partial(_copy_containers, value)
+
+
+class _Pickled(pickle.Pickler):
+    """Copies many times as fast as `deepcopy`. Arrays stay outside: they are slow to unpickle."""
+
+    def __init__(self, value: Any) -> None:
+        self._arrays: list[np.ndarray] = []
+        self._places: dict[int, int] = {}
+        super().__init__(stream := io.BytesIO())
+        self.dump(value)
+        self._pickle = stream.getvalue()
+        self._arrays = _copies(self._arrays)
+
+    def persistent_id(self, value: Any) -> int | None:
+        if type(value) is not np.ndarray or value.dtype.hasobject:
+            return None
+        place = self._places.setdefault(id(value), len(self._arrays))
+        if place == len(self._arrays):
+            self._arrays.append(value)
+        return place
+
+    def copy(self) -> Any:
+        return _Unpickler(self._pickle, self._arrays).load()
+
+
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, data: bytes, arrays: list[np.ndarray]) -> None:
+        super().__init__(io.BytesIO(data))
+        self._copies = _copies(arrays)
+
+    def persistent_load(self, place: int) -> np.ndarray:
+        return self._copies[place]
+
+
+def _copies(arrays: list[np.ndarray]) -> list[np.ndarray]:
+    return [array.copy("K") for array in arrays]
 
 
 def _copy_containers(value: Any) -> Any:

@@ -3,9 +3,10 @@
 import builtins
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, wraps
 from types import ModuleType
-from typing import Any, Literal
+from typing import Any, Concatenate, Literal, ParamSpec, TypeVar
+from weakref import WeakKeyDictionary
 
 from msgspec import Raw
 
@@ -18,6 +19,9 @@ from grader.sandbox.protocol import NOTHING, Answer
 
 # The ways in which a call can be wrong, each independent of the others.
 Aspect = Literal["values", "refusals", "arguments", "types"]
+
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
 
 
 def is_authors_fault(error: BaseException) -> bool:
@@ -178,6 +182,22 @@ class Trial:
         required = builtin_exception(self.case.expected.raised)
         allowed = tuple(it for it in self.standard.raises if issubclass(required, it))
         return issubclass(builtin_exception(self.answer.raised.nearest_builtin), allowed)
+
+
+def once_per_trial(
+    function: Callable[Concatenate[Trial, _P], _T],
+) -> Callable[Concatenate[Trial, _P], _T]:
+    """Students who give the same answer share its trial, and so what is made from that."""
+    made: WeakKeyDictionary[Trial, dict[object, _T]] = WeakKeyDictionary()
+
+    @wraps(function)
+    def remembering(trial: Trial, /, *options: _P.args, **keywords: _P.kwargs) -> _T:
+        known = made.setdefault(trial, {})
+        if (key := (options, *keywords.items())) not in known:
+            known[key] = function(trial, *options, **keywords)
+        return known[key]
+
+    return remembering
 
 
 def _approves(verdict: Any) -> bool:

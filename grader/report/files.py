@@ -14,6 +14,7 @@ from grader.results import Result
 
 # A quote inside a JSON string is escaped, so this matches our own keys and no user's text.
 _WHOLE_SCORE = re.compile(rb'(score": -?\d+)\.0\b')
+_BUFFER_BYTES = 8192  # stated, so that Python does not ask each file whether it is a terminal
 
 
 def page_bytes(text: str) -> bytes:
@@ -22,25 +23,25 @@ def page_bytes(text: str) -> bytes:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
+def replacing(path: Path | str) -> Iterator[BinaryIO]:
     """After a kill or a full disk, `path` holds all that was written or what it held before."""
     # Not from tempfile, whose files only their owner may read.
-    draft = path.with_name(f".{os.urandom(6).hex()}.tmp")
+    draft = os.path.join(os.path.dirname(path), f".{os.urandom(6).hex()}.tmp")
     try:
-        with draft.open("xb") as file:
+        with open(draft, "xb", buffering=_BUFFER_BYTES) as file:
             yield file
-        draft.replace(path)
+        os.replace(draft, path)
     except BaseException:
-        draft.unlink(missing_ok=True)
+        Path(draft).unlink(missing_ok=True)
         raise
 
 
-def write_atomically(path: Path, data: bytes | str) -> None:
+def write_atomically(path: Path | str, data: bytes | str) -> None:
     with replacing(path) as file:
         file.write(page_bytes(data) if isinstance(data, str) else data)
 
 
-def compact_json(value: msgspec.Struct) -> bytes:
+def compact_json(value: object) -> bytes:
     try:
         return msgspec.json.encode(value)
     except UnicodeEncodeError:  # a lone surrogate, as in a file name that is not UTF-8
@@ -48,7 +49,8 @@ def compact_json(value: msgspec.Struct) -> bytes:
 
 
 def result_json(result: Result) -> bytes:
-    return _WHOLE_SCORE.sub(rb"\1", msgspec.json.format(compact_json(result), indent=0)) + b"\n"
+    text = msgspec.json.format(compact_json(result), indent=0)
+    return b"".join(_WHOLE_SCORE.split(text)) + b"\n"
 
 
 def student_files(result: Result) -> dict[str, bytes]:

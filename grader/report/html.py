@@ -1,12 +1,22 @@
 """A result as HTML that needs no script and no other file."""
 
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+from markupsafe import Markup
+
 from grader.report.environment import environment
-from grader.results import Graded, Result
+from grader.report.files import compact_json
+from grader.results import ExerciseResult, Graded, Note, Result
+
+_REMEMBERED_SECTIONS = 128
+_decode_section = msgspec.json.Decoder(tuple[ExerciseResult, list[Note]]).decode
 
 
 def render_report(result: Result) -> str:
     """The student's page."""
-    return environment().get_template("report.html").render(result=result)
+    return environment().get_template("report.html").render(result=result, section=_section)
 
 
 def render_fragment(result: Result) -> str:
@@ -16,4 +26,16 @@ def render_fragment(result: Result) -> str:
 
 def render_staff(graded: Graded) -> str:
     """The student's page, and what they may not see: hidden inputs, output, the graded code."""
-    return environment().get_template("staff.html").render(result=graded.result, staff=graded.staff)
+    page = environment().get_template("staff.html")
+    return page.render(result=graded.result, staff=graded.staff, section=_section)
+
+
+def _section(exercise: ExerciseResult, notes: list[Note]) -> Markup:
+    return _render_section(compact_json((exercise, notes)))
+
+
+@lru_cache(_REMEMBERED_SECTIONS)
+def _render_section(encoded: bytes) -> Markup:
+    """It stands on both of a student's pages, and is the same for much of a class."""
+    macros: Any = environment().get_template("result.html").module
+    return Markup(macros.exercise(*_decode_section(encoded), anchored=True))

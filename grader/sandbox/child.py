@@ -27,6 +27,8 @@ def prepare(settings: Settings) -> Greeting:
     sys.dont_write_bytecode = True
     sys.argv[1:] = []
     os.environ["HOME"] = os.environ["TMPDIR"] = os.curdir  # a guest's scratch folder
+    if tempfile := sys.modules.get("tempfile"):
+        vars(tempfile)["tempdir"] = None  # a library may have looked it up already
     vars(builtins)["display"] = print  # every notebook kernel has it
     fix_randomness(0)
     return greeting

@@ -41,25 +41,31 @@ class Confinement:
             resource.RLIMIT_NOFILE: limits.OPEN_FILES,
             resource.RLIMIT_CORE: 1,  # unlike 0, this also keeps crash reporters away
         }
-        self._limits = {kind: _within_hard_limit(kind, most) for kind, most in wanted.items()}
         # Landlock and seccomp both require this, and every guest inherits it.
-        kernel.prctl(kernel.PR_SET_NO_NEW_PRIVS, 1)
+        kernel.make(kernel.prctl(kernel.PR_SET_NO_NEW_PRIVS, 1))
+        self._steps = [
+            # It must not outlive the nursery.
+            kernel.prctl(kernel.PR_SET_PDEATHSIG, signal.SIGKILL),
+            # Root could otherwise raise its limits and ignore file modes.
+            kernel.drop_capabilities,
+            # Libraries to read, one folder to write. This also hides /proc, and so the judge.
+            self._files.enforce,
+            # An open descriptor would bypass those rules.
+            kernel.close_from(CHANNEL + 1),
+            *(kernel.set_limit(kind, _within_hard_limit(kind, it)) for kind, it in wanted.items()),
+            # Last, because it forbids most of the above.
+            self._syscalls.enforce,
+        ]
 
-    def enter(self, channel: int, scratch: str) -> None:
+    def prepare(self, scratch: str) -> None:
+        """In the nursery, before each fork."""
+        self._files.renew(scratch)
+
+    def enter(self, channel: int) -> None:
         """Confine this process for good. Its channel to the judge becomes descriptor 3."""
-        # It must not outlive the nursery.
-        kernel.prctl(kernel.PR_SET_PDEATHSIG, signal.SIGKILL)
-        # Root could otherwise raise its limits and ignore file modes.
-        kernel.drop_capabilities()
-        # Libraries to read, one folder to write. This also hides /proc, and so the judge.
-        self._files.enforce(scratch)
-        # An open descriptor would bypass those rules.
         os.dup2(channel, CHANNEL)
-        kernel.close_from(CHANNEL + 1)
-        for kind, most in self._limits.items():
-            resource.setrlimit(kind, (most, most))
-        # Last, because it forbids most of the above.
-        self._syscalls.enforce()
+        for step in self._steps:
+            kernel.make(step)
 
 
 def _within_hard_limit(kind: int, wanted: int) -> int:

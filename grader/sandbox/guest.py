@@ -63,7 +63,7 @@ class ProcessGuest:
         if data:
             shutil.copytree(data, Path(process.scratch, data.name), copy_function=shutil.copyfile)
         self._process = process
-        self._watchdog = Watchdog(process.pid, process.scratch, allowed)
+        self._watchdog = Watchdog(process.pid, process.scratch, allowed, has_data=bool(data))
         self._serial = 0
         self._unread = bytearray()
         self._exit_code: int | None = None

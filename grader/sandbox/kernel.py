@@ -1,11 +1,21 @@
-"""The Linux calls that the standard library lacks."""
+"""The Linux calls that the standard library lacks.
+
+A call is prepared in the nursery and made in the guest. Every Python object that a guest touches
+costs it the copy of a page, so as little as possible is left for it to do.
+"""
 
 import ctypes
 import os
 import struct
+from collections.abc import Callable
+from functools import partial
+from typing import NoReturn
 
-_libc = ctypes.CDLL(None, use_errno=True)
-_holding_the_lock = ctypes.PyDLL(None, use_errno=True)
+# Returns a negative number if it fails.
+Prepared = Callable[[], int]
+
+# Unlike a CDLL, it holds on to the interpreter during a call, as a fork needs.
+_libc = ctypes.PyDLL(None, use_errno=True)
 
 PR_SET_PDEATHSIG = 1
 PR_SET_SECCOMP = 22
@@ -14,35 +24,37 @@ _CLOSE_RANGE = 436
 _CAPABILITY_VERSION_3 = 0x20080522
 
 
-def _call(name: str, *arguments: int | bytes) -> int:
+def make(call: Prepared) -> int:
+    return result if (result := call()) >= 0 else _fail()
+
+
+def _fail() -> NoReturn:
+    code = ctypes.get_errno()
+    raise OSError(code, os.strerror(code))
+
+
+def _prepare(name: str, *arguments: int | bytes) -> Prepared:
     words = (ctypes.c_long(it) if isinstance(it, int) else it for it in arguments)
-    result: int = getattr(_libc, name)(*words)
-    if result < 0:
-        code = ctypes.get_errno()
-        raise OSError(code, os.strerror(code))
-    return result
+    return partial(getattr(_libc, name), *words)
 
 
-def syscall(number: int, *arguments: int | bytes) -> int:
-    return _call("syscall", number, *arguments)
+def syscall(number: int, *arguments: int | bytes) -> Prepared:
+    return _prepare("syscall", number, *arguments)
 
 
-def prctl(option: int, first: int, second: int | bytes = 0) -> None:
-    _call("prctl", option, first, second, 0, 0)
+def prctl(option: int, first: int, second: int | bytes = 0) -> Prepared:
+    return _prepare("prctl", option, first, second, 0, 0)
 
 
-def fork() -> int:
-    """Without Python's own work around a fork, and without letting go of the interpreter."""
-    pid: int = _holding_the_lock.fork()
-    if pid < 0:
-        raise OSError(ctypes.get_errno(), "cannot start a process")
-    return pid
+def set_limit(kind: int, most: int) -> Prepared:
+    return _prepare("setrlimit", kind, struct.pack("LL", most, most))
 
 
-def close_from(descriptor: int) -> None:
+def close_from(descriptor: int) -> Prepared:
     """In some builds of Python, `os.closerange` would try every number in turn."""
-    syscall(_CLOSE_RANGE, descriptor, 2**32 - 1, 0)
+    return syscall(_CLOSE_RANGE, descriptor, 2**32 - 1, 0)
 
 
-def drop_capabilities() -> None:
-    _call("capset", struct.pack("Ii", _CAPABILITY_VERSION_3, 0), bytes(24))
+drop_capabilities = _prepare("capset", struct.pack("Ii", _CAPABILITY_VERSION_3, 0), bytes(24))
+# Without Python's own work around a fork.
+fork = _prepare("fork")

@@ -10,9 +10,7 @@ import marshal
 import os
 import signal
 import socket
-import subprocess
 import sys
-import tempfile
 import threading
 from itertools import count
 from typing import NoReturn
@@ -34,6 +32,8 @@ class Nursery:
         self._folder = folder
         self._numbers = count()
         self._scratches: dict[int, str] = {}
+        self._requests = os.fdopen(CHANNEL, "rb", closefd=False)
+        self._replies = os.fdopen(CHANNEL, "wb", closefd=False)
 
     def serve(self, judge: socket.socket) -> None:
         try:
@@ -46,7 +46,8 @@ class Nursery:
 
     def _fork(self, channel: int) -> bytes:
         scratch = f"{self._folder}/{next(self._numbers)}"
-        os.mkdir(scratch)  # noqa: PTH102
+        os.mkdir(scratch)
+        self._confinement.prepare(scratch)
         pid = _fork_quickly()
         if pid == 0:
             self._be_guest(channel, scratch)
@@ -57,10 +58,10 @@ class Nursery:
     def _be_guest(self, channel: int, scratch: str) -> NoReturn:
         try:
             os.chdir(scratch)
-            self._confinement.enter(channel, scratch)
+            self._confinement.enter(channel)
             # Said before any student code arrives, so the judge can believe it.
             os.write(CHANNEL, b"\n")
-            serve(os.fdopen(CHANNEL, "rb"), os.fdopen(CHANNEL, "wb", closefd=False))
+            serve(self._requests, self._replies)
         finally:
             os._exit(1)
 
@@ -73,15 +74,15 @@ class Nursery:
 
 def _fork_quickly() -> int:
     """Python's repairs after a fork take a tenth of a guest's time, and only threads need them."""
-    return kernel.fork() if threading.active_count() == 1 else os.fork()
+    return kernel.make(kernel.fork) if threading.active_count() == 1 else os.fork()
 
 
 def _remove(folder: str) -> None:
     try:
-        os.rmdir(folder)  # noqa: PTH106
+        os.rmdir(folder)
     except OSError:
         # Unlike shutil.rmtree, rm copes with any depth.
-        subprocess.run(["rm", "-rf", folder], check=False)
+        os.waitpid(os.posix_spawnp("rm", ["rm", "-rf", folder], {}), 0)
 
 
 def _warm_up() -> None:
@@ -97,7 +98,7 @@ def _warm_up() -> None:
 def main() -> None:
     judge = socket.socket(fileno=os.dup(0))
     settings = msgspec.json.decode(sys.argv[1], type=Settings)
-    temporary = tempfile.gettempdir()
+    folder = f"{os.environ['TMPDIR']}/grader-{os.urandom(8).hex()}"
     greeting = prepare(settings)
     readable = readable_paths(settings.libraries)
     greeting.readable = list(map(str, readable))
@@ -109,8 +110,7 @@ def main() -> None:
         return
     os.umask(0o077)
     _warm_up()
-    folder = tempfile.mkdtemp(prefix="grader-", dir=temporary)
-    tempfile.tempdir = None  # each guest finds its own
+    os.mkdir(folder)
     os.register_at_fork(after_in_child=lambda: fix_randomness(0))  # `random` reseeds itself there
     silence(2)
     try:

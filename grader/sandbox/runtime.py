@@ -64,6 +64,8 @@ class _Printed(io.TextIOBase):
         return _PrintedBytes(self)
 
     def take(self) -> str:
+        if not self._text:
+            return ""
         text, self._text = self._text, ""
         vars(self).pop("write", None)
         return valid_text(text)

@@ -2,10 +2,8 @@
 
 import ctypes
 import errno
-import fcntl
 import os
 import struct
-import tempfile
 from contextlib import suppress
 from typing import Any
 
@@ -33,22 +31,32 @@ class SyscallRules:
     """Compiled once in the nursery. Raises OSError without libseccomp."""
 
     def __init__(self) -> None:
-        try:
-            import pyseccomp
-        except RuntimeError:
-            raise OSError("libseccomp is not installed (on Debian: libseccomp2)") from None
-        with tempfile.TemporaryFile() as file:
-            _build_filter(pyseccomp).export_bpf(file)
-            file.seek(0)
-            code = file.read()
+        code = _compile()
         self._code = ctypes.create_string_buffer(code, len(code))
-        self._program = struct.pack("HP", len(code) // 8, ctypes.addressof(self._code))
-
-    def enforce(self) -> None:
-        prctl(PR_SET_SECCOMP, _FILTER_MODE, self._program)
+        program = struct.pack("HP", len(code) // 8, ctypes.addressof(self._code))
+        self.enforce = prctl(PR_SET_SECCOMP, _FILTER_MODE, program)
 
 
-def _build_filter(seccomp: Any) -> Any:
+def _compile() -> bytes:
+    """In a child, since each library that the nursery loads makes every fork slower."""
+    with os.fdopen(os.memfd_create("filter"), "r+b") as file:
+        if (pid := os.fork()) == 0:
+            try:
+                _build_filter().export_bpf(file)
+                os._exit(0)
+            finally:
+                os._exit(1)
+        if os.waitpid(pid, 0)[1]:
+            raise OSError("libseccomp is not installed (on Debian: libseccomp2)")
+        file.seek(0)
+        return file.read()
+
+
+def _build_filter() -> Any:
+    import fcntl
+
+    import pyseccomp as seccomp
+
     rules = seccomp.SyscallFilter(seccomp.ERRNO(errno.EACCES))
 
     # A tree, not a list: the kernel tries the filter on every call's number as it installs it.

@@ -58,12 +58,14 @@ class Budget:
 class Watchdog:
     """Looks at the guest once per tick, so a quick answer costs no look at all."""
 
-    def __init__(self, pid: int, scratch: str, allowed: limits.Limits) -> None:
+    def __init__(self, pid: int, scratch: str, allowed: limits.Limits, has_data: bool) -> None:
         self._pid = pid
         self._scratch = scratch
         self._allowed = allowed
         # The course's own data files do not count against the student.
-        self._given = _measure(scratch, limits.ENTRIES)
+        self._given = _measure(scratch, limits.ENTRIES) if has_data else (0, 0)
+        if not has_data:
+            os.utime(scratch, (0, 0))  # any other time shows that the guest has written there
         self._process: Any = None
         self._cpu: float | None = None
         self._due = 0.0
@@ -87,7 +89,7 @@ class Watchdog:
                 if silent and not spent and process.status() == psutil.STATUS_SLEEPING:
                     spent = TICK
                 self._check_size(process.num_threads(), process.memory_info().rss)
-        self.check_scratch()
+        self._measure_scratch()
         budget.charge(spent)
 
     def _check_size(self, threads: int, memory: int) -> None:
@@ -101,6 +103,12 @@ class Watchdog:
         return Stopped("error", f"ran out of memory (the limit is {self._allowed.memory_mb} MB)")
 
     def check_scratch(self) -> None:
+        with suppress(OSError):
+            if not os.stat(self._scratch).st_mtime:
+                return
+        self._measure_scratch()
+
+    def _measure_scratch(self) -> None:
         most_entries = limits.SCRATCH_ENTRIES + self._given[0]
         entries, size = _measure(self._scratch, most_entries)
         if entries > most_entries or size - self._given[1] > self._allowed.scratch_mb * limits.MB:

@@ -23,6 +23,7 @@ _DTYPES = {
     for dtype in map(np.dtype, "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16".split())  # noqa: SIM905
 }
 _DTYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
+_LIST_OR_TUPLE = (list, tuple)
 _INT64 = range(-(2**63), 2**63)
 # Arithmetic on huge numbers, and building sets, take quadratic time on hostile input.
 _INTEGER_BITS = 200_000
@@ -54,6 +55,8 @@ class Remote:
 def pack(value: Any, refer: Callable[[Any], Remote], depth: int = 0) -> Any:
     """`value` in JSON's types. `refer` stands in for whatever is not plain data."""
     kind = type(value)
+    if kind is np.ndarray and (dtype := _DTYPE_NAMES.get(value.dtype)):
+        return {"array": [dtype, value.shape, _base64(value.tobytes())]}
     if value is None or kind is bool:
         return value
     if kind is int:
@@ -64,26 +67,21 @@ def pack(value: Any, refer: Callable[[Any], Remote], depth: int = 0) -> Any:
         return valid_text(value)
     if depth > limits.VALUE_DEPTH:
         raise TooDeep(f"a value nests over {limits.VALUE_DEPTH} deep")
-    if isinstance(value, np.ndarray):
-        return _pack_array(np.asarray(value), refer, depth)
-    if isinstance(value, list | tuple):
+    if isinstance(value, _LIST_OR_TUPLE):
         items = [pack(item, refer, depth + 1) for item in value]
         return items if isinstance(value, list) else {"tuple": items}
+    if isinstance(value, np.ndarray):
+        plain = value.tolist() if kind is np.ndarray else np.asarray(value)
+        return pack(plain, refer, depth + 1)
     if isinstance(value, dict):
         return {"dict": [pack(part, refer, depth + 1) for pair in value.items() for part in pair]}
     if isinstance(value, set | frozenset):
         items = sorted((pack(item, refer, depth + 1) for item in value), key=repr)
         return {"set" if isinstance(value, set) else "frozenset": items}
-    return _pack_scalar(value, refer, depth)
+    return _pack_scalar(value, refer)
 
 
-def _pack_array(array: np.ndarray, refer: Callable[[Any], Remote], depth: int) -> Any:
-    if (dtype := _DTYPE_NAMES.get(array.dtype)) is None:
-        return pack(array.tolist(), refer, depth + 1)
-    return {"array": [dtype, array.shape, _base64(array.tobytes())]}
-
-
-def _pack_scalar(value: Any, refer: Callable[[Any], Remote], depth: int) -> Any:
+def _pack_scalar(value: Any, refer: Callable[[Any], Remote]) -> Any:
     if isinstance(value, float | np.floating):
         return pack(float(value), refer)
     if isinstance(value, int | np.integer):

@@ -107,7 +107,7 @@ def _other_files(work: Work) -> Iterator[str]:
 
     def list_others(reader: Reader) -> None:
         reader.others = others
-        reader.add_path(work.path.resolve(), "")
+        reader.add_path(str(work.path.resolve()), "")
 
     if work.path.is_dir():
         gather("", list_others)

@@ -40,7 +40,8 @@ def is_clutter(name: str) -> bool:
 
 
 def read_submission(path: Path, student: str) -> Submission:
-    return gather(student, lambda reader: reader.add_path(path, "" if path.is_dir() else path.name))
+    name = "" if path.is_dir() else path.name
+    return gather(student, lambda reader: reader.add_path(str(path), name))
 
 
 def read_named(path: Path) -> Submission:
@@ -79,6 +80,11 @@ def gather(student: str, add: "Callable[[Reader], None]") -> Submission:
     return Submission(student, problem=problem.strip())
 
 
+def _read(path: str) -> bytes:
+    with open(path, "rb", buffering=0) as file:
+        return file.read()
+
+
 class Reader:
     """Counts what it reads, so that one submission's limits hold across nested archives."""
 
@@ -89,21 +95,22 @@ class Reader:
         self._entries = 0
         self._bytes = 0
 
-    def add_path(self, top: Path, top_name: str) -> None:
+    def add_path(self, top: str, top_name: str) -> None:
         pending = [(top, top_name)]
         while pending:
             path, name = pending.pop()
-            status = path.lstat()
+            status = os.lstat(path)
             if stat.S_ISREG(status.st_mode):
-                self.add_file(name, status.st_size, path.read_bytes)
+                self.add_file(name, status.st_size, partial(_read, path))
             elif stat.S_ISDIR(status.st_mode):
-                children = sorted(os.listdir(path), reverse=True)  # noqa: PTH208
+                children = sorted(os.listdir(path), reverse=True)
                 self._count_entries(len(children))
                 if "pyvenv.cfg" not in children or path is top:
                     prefix = f"{name}/" if name else ""
-                    pending += [(path / c, prefix + c) for c in children if not is_clutter(c)]
+                    pending += [(f"{path}/{c}", prefix + c) for c in children if not is_clutter(c)]
             else:
-                self.notes.append(f"Skipped {name or path.name}: it is a link or a special file.")
+                skipped = name or os.path.basename(path)
+                self.notes.append(f"Skipped {skipped}: it is a link or a special file.")
 
     def add_file(self, name: str, size: int, read: Callable[[], bytes], depth: int = 0) -> None:
         is_archive = name.lower().endswith(".zip")

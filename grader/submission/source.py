@@ -18,6 +18,7 @@ class Source:
     cells: list[Cell] = field(default_factory=list)
     statements: list[Statement] = field(default_factory=list)
     magics: list[Note] = field(default_factory=list)
+    _definitions: dict[str, Statement | None] = field(default_factory=dict)
 
     @classmethod
     def parse(cls, file: str, cells: list[Cell], allowance: Allowance) -> "Source":
@@ -71,6 +72,11 @@ class Source:
 
     def definition(self, name: str) -> Statement | None:
         """What a reader would call the definition: the last that works, else the last."""
+        if name not in self._definitions:
+            self._definitions[name] = self._find_definition(name)
+        return self._definitions[name]
+
+    def _find_definition(self, name: str) -> Statement | None:
         statements = [
             it.compiled if isinstance(it, Parsed) and isinstance(it.compiled, Broken) else it
             for it in self.bindings.get(name, [])

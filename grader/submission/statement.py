@@ -68,7 +68,7 @@ class Parsed:
     def first_line(self) -> str:
         return self.cell.lines[self.node.lineno - 1]
 
-    @property
+    @cached_property
     def is_stub(self) -> bool:
         return is_stub(self.node)
 

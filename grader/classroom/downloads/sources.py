@@ -2,7 +2,6 @@
 
 import zipfile
 from functools import partial
-from pathlib import Path
 
 from msgspec import Struct
 
@@ -18,7 +17,7 @@ class OnDisk(Struct, frozen=True):
     path: str
 
     def add_to(self, reader: Reader) -> None:
-        reader.add_path(Path(self.path), self.name)
+        reader.add_path(self.path, self.name)
 
 
 class InMemory(Struct, frozen=True):

@@ -20,7 +20,7 @@ _DEEPEST = 40  # the rest of a path stays in one piece, so that depth costs no m
 
 class DiskNode:
     def __init__(self, path: str, mode: int, left_out: frozenset[str]) -> None:
-        self.name = os.path.basename(path)  # noqa: PTH119 (pathlib is slow at 10,000 entries)
+        self.name = os.path.basename(path)
         self.is_folder = stat.S_ISDIR(mode)
         self.is_link = not self.is_folder and not stat.S_ISREG(mode)
         self._path = path

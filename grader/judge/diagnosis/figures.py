@@ -8,7 +8,7 @@ import numpy as np
 
 from grader.judge.compare import as_array, wrong_cells
 from grader.judge.example import is_withheld
-from grader.judge.trial import Trial
+from grader.judge.trial import Trial, once_per_trial
 from grader.results import Figure, Grid, Grids
 
 _MOST_BYTES = 100_000
@@ -17,6 +17,7 @@ _MOST_SLICES = 3
 _decode_figure = msgspec.json.Decoder(Figure | None).decode
 
 
+@once_per_trial
 def figure_for(trial: Trial) -> Figure | None:
     expected = None if is_withheld(trial) else trial.expected
     try:
