@@ -4,22 +4,22 @@ This process does all the reading and writing. Workers, here or on a cluster, tu
 into pages. Only a few students are in memory at a time.
 """
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from grader import limits
 from grader.classroom.basis import CourseFiles, basis_of
 from grader.classroom.crew import LocalPool
+from grader.classroom.dispatch import work_through
 from grader.classroom.downloads import Download, Entry, read_class
 from grader.classroom.gradebook import Register
-from grader.classroom.jobs import Output, Pool, Setup
+from grader.classroom.jobs import Pool, Setup
 from grader.classroom.output import OutputFolder, Run
 from grader.classroom.policy.overrides import read_overrides
-from grader.classroom.regrading import Case, Regrader, complete
+from grader.classroom.regrading import Regrader, complete
 from grader.classroom.summary import Summary
 from grader.course.assignment import Assignment
 from grader.course.exercise import Exercise
@@ -125,7 +125,7 @@ def _grade(
         summary.absent = folder.absent({entry.student for entry in download.entries})
         for student in summary.absent if not batch.dry_run else ():
             folder.set_aside(student)
-        for case, output in _work_through(cases, pool):
+        for case, output in work_through(cases, pool):
             if output:
                 complete(case, output)
                 if not batch.dry_run:
@@ -133,29 +133,6 @@ def _grade(
             assert case.graded
             summary.add(case, case.graded)
             yield case.entry, case.graded.result
-
-
-def _work_through(cases: Iterable[Case], pool: Pool) -> Iterator[tuple[Case, Output | None]]:
-    """In the order of finishing. Jobs go out singly, so that a slow one holds up no other."""
-    running: dict[str, Case] = {}
-    sizes: dict[str, int] = {}
-
-    def collect() -> tuple[Case, Output]:
-        output = pool.next_finished()
-        del sizes[output.student]
-        return running.pop(output.student), output
-
-    for case in cases:
-        if case.job is None:
-            yield case, None
-            continue
-        running[case.entry.student] = case
-        sizes[case.entry.student] = sum(map(len, case.job.submission.files.values()))
-        pool.submit(case.job)
-        while len(running) >= pool.capacity or sum(sizes.values()) > limits.BYTES_IN_FLIGHT:
-            yield collect()
-    while running:
-        yield collect()
 
 
 def _pool(batch: Batch, folder: OutputFolder) -> AbstractContextManager[Pool]:

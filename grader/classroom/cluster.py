@@ -10,7 +10,7 @@ import sys
 import time
 import uuid
 from collections.abc import Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from functools import partial
 from importlib.metadata import version
@@ -28,7 +28,6 @@ from grader.errors import GraderError, UsageError
 from grader.limits import CONNECT_SECONDS, WORKERLESS_SECONDS
 
 _RECOUNT_SECONDS = 1
-_MOST_JOBS_PER_TASK = 8
 
 # On a cluster's worker, by batch.
 _crews: dict[str, Crew] = {}
@@ -67,63 +66,41 @@ class ClusterPool:
         # As a task's result it goes to each worker once, and is made again if its holder dies.
         self._setup = client.submit(_hold, setup, key=f"course-{batch}")
         self._executor = client.get_executor(pure=False)
-        self._unsent: list[Job] = []
         self._finished: SimpleQueue[tuple[list[Job], Future[list[Output]]]] = SimpleQueue()
-        self._outputs: list[Output] = []
-        self._tasks = self._done = 0
         self._counted = self._staffed = time.monotonic()
         self._count_threads()
 
-    @property
-    def capacity(self) -> int:
-        return 3 * self._threads * self._jobs_per_task
+    def submit(self, jobs: list[Job]) -> None:
+        self._start(jobs).add_done_callback(lambda done: self._finished.put((jobs, done)))
 
-    @property
-    def _jobs_per_task(self) -> int:
-        """A task costs Dask as much as a student costs us, but a small class must spread out."""
-        return min(1 + self._done // (4 * self._threads), _MOST_JOBS_PER_TASK)
-
-    def submit(self, job: Job) -> None:
-        self._unsent.append(job)
-        if len(self._unsent) >= self._jobs_per_task:
-            self._flush()
-
-    def next_finished(self) -> Output:
-        while not self._outputs:
-            if self._unsent and self._tasks <= self._threads:
-                self._flush()
+    def next_finished(self) -> list[Output]:
+        while True:
             if time.monotonic() - self._counted > _RECOUNT_SECONDS:
                 self._count_threads()
             with suppress(Empty):
-                self._receive(*self._finished.get(timeout=_RECOUNT_SECONDS))
-        self._done += 1
-        return self._outputs.pop()
+                return self._outputs(*self._finished.get(timeout=_RECOUNT_SECONDS))
 
-    def _flush(self) -> None:
-        self._send(self._unsent)
-        self._unsent = []
-
-    def _send(self, jobs: list[Job]) -> None:
+    def _start(self, jobs: list[Job]) -> Future[list[Output]]:
+        task = partial(_grade, self._batch, self._software, jobs)
         try:
-            task = partial(_grade, self._batch, self._software, jobs)
-            future = self._executor.submit(task, self._setup)
+            future: Future[list[Output]] = self._executor.submit(task, self._setup)
         except Exception as fault:
             raise _lost(fault) from None
-        future.add_done_callback(lambda done: self._finished.put((jobs, done)))
-        self._tasks += 1
+        return future
 
-    def _receive(self, jobs: list[Job], future: Future[list[Output]]) -> None:
-        self._tasks -= 1
+    def _outputs(self, jobs: list[Job], future: Future[list[Output]]) -> list[Output]:
+        while not wait([future], _RECOUNT_SECONDS).done:
+            self._count_threads()
         try:
-            self._outputs += future.result()
+            return future.result()
         except (UsageError, GraderError):
             raise
         except Exception as fault:
             if jobs[0].fault or not isinstance(fault, KilledWorker):
                 raise _lost(fault) from None
             # Dask has tried the task on several workers. Only a job on its own can be blamed.
-            for job in jobs:
-                self._send([job if len(jobs) > 1 else replace(job, fault=str(fault))])
+            retries = [[it] for it in jobs] if jobs[1:] else [[replace(jobs[0], fault=str(fault))]]
+        return [output for it in retries for output in self._outputs(it, self._start(it))]
 
     def _count_threads(self) -> None:
         """Workers may come and go while the batch runs."""
@@ -132,7 +109,7 @@ class ClusterPool:
         except Exception as fault:
             raise _lost(fault) from None
         self._counted = time.monotonic()
-        self._threads: int = max(threads, 1)
+        self.workers: int = max(threads, 1)
         if threads:
             self._staffed = self._counted
         elif self._counted - self._staffed > WORKERLESS_SECONDS:
@@ -172,7 +149,7 @@ def _grade(batch: str, software: dict[str, str], jobs: list[Job], setup: Setup) 
                     f"{software[name]}. Install the same on both, or grades could differ."
                 )
         _crews.setdefault(batch, Crew(setup))
-    return [_crews[batch].run(job) for job in jobs]
+    return _crews[batch].run(jobs)
 
 
 def _disband(batch: str) -> None:

@@ -19,6 +19,8 @@ from grader import limits
 from grader.classroom.jobs import Job, Output, Setup
 from grader.errors import GraderError, UsageError
 
+Reply = list[Output] | UsageError | GraderError
+
 
 class _Worker:
     def __init__(self, setup: Setup, core: int | None) -> None:
@@ -40,12 +42,12 @@ class _Worker:
             with suppress(OSError):
                 os.sched_setaffinity(self._process.pid, {core})
 
-    def ask(self, job: Job) -> Output | UsageError | GraderError:
+    def ask(self, jobs: list[Job]) -> Reply:
         try:
-            self._requests.write(self._unsent + pickle.dumps(job))
+            self._requests.write(self._unsent + pickle.dumps(jobs))
             self._requests.flush()
             self._unsent = b""
-            reply: Output | UsageError | GraderError = pickle.load(self._replies)
+            reply: Reply = pickle.load(self._replies)
         except (OSError, EOFError, ValueError, pickle.UnpicklingError):
             self.dismiss()
             return GraderError(f"The worker process ended with status {self._process.wait()}.")
@@ -71,17 +73,21 @@ class Crew:
         self._lock = threading.Lock()
         self._closed = False
 
-    def run(self, job: Job) -> Output:
+    def run(self, jobs: list[Job]) -> list[Output]:
+        if len(jobs) > 1 and isinstance(reply := self._ask(jobs), list):
+            return reply
+        return [self._run_alone(job) for job in jobs]
+
+    def _run_alone(self, job: Job) -> Output:
+        """Only a job on its own can be blamed for a worker's death."""
         for _ in range(limits.WORKER_ATTEMPTS):
-            reply = self._ask(job)
-            if isinstance(reply, Output):
-                return reply
+            if isinstance(reply := self._ask([job]), list):
+                return reply[0]
         # Record a grader error: for the stale exercises or, if rendering is what fails, for all.
         failed = replace(job, fault=str(reply))
         for resort in (failed, replace(failed, stale=self._setup.exercises, stored=b"")):
-            reply = self._ask(resort)
-            if isinstance(reply, Output):
-                return reply
+            if isinstance(reply := self._ask([resort]), list):
+                return reply[0]
         raise GraderError(f"Workers keep failing, whatever they grade. {reply}")
 
     def close(self) -> None:
@@ -93,10 +99,10 @@ class Crew:
         for worker in workers:
             worker.wait()
 
-    def _ask(self, job: Job) -> Output | GraderError:
+    def _ask(self, jobs: list[Job]) -> list[Output] | GraderError:
         worker = self._hire()
-        reply = worker.ask(job)
-        if isinstance(reply, Output):
+        reply = worker.ask(jobs)
+        if isinstance(reply, list):
             self._idle.append(worker)
             return reply
         self._retire(worker)
@@ -130,8 +136,8 @@ class LocalPool:
         # to spare, two batches would crowd onto the same ones.
         self._crew = Crew(setup, cores if size == len(cores) else ())
         self._threads = ThreadPoolExecutor(size)
-        self._finished: SimpleQueue[Future[Output]] = SimpleQueue()
-        self.capacity = 3 * size
+        self._finished: SimpleQueue[Future[list[Output]]] = SimpleQueue()
+        self.workers = size
 
     def __enter__(self) -> Self:
         return self
@@ -140,10 +146,10 @@ class LocalPool:
         self._crew.close()
         self._threads.shutdown(cancel_futures=True)
 
-    def submit(self, job: Job) -> None:
-        self._threads.submit(self._crew.run, job).add_done_callback(self._finished.put)
+    def submit(self, jobs: list[Job]) -> None:
+        self._threads.submit(self._crew.run, jobs).add_done_callback(self._finished.put)
 
-    def next_finished(self) -> Output:
+    def next_finished(self) -> list[Output]:
         return self._finished.get().result()
 
 

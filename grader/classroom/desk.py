@@ -26,8 +26,12 @@ class Desk(ExitStack):
         super().__init__()
         self._setup = setup
 
-    def work(self, job: Job) -> Output:
-        graded = self._bring_up_to_date(job)
+    def work(self, jobs: list[Job]) -> list[Output]:
+        # One step for all and then the next, while its code is in the processor's cache.
+        grades = [self._bring_up_to_date(job) for job in jobs]
+        return list(map(self._render, jobs, grades))
+
+    def _render(self, job: Job, graded: Graded) -> Output:
         result = graded.result
         result.final = job.terms.final(result.score, result.max_score)
         if not self._setup.pages:

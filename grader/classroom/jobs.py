@@ -48,10 +48,9 @@ class Pool(Protocol):
     """Workers on this machine or on a cluster."""
 
     @property
-    def capacity(self) -> int:
-        """How many jobs to keep submitted."""
+    def workers(self) -> int: ...
 
-    def submit(self, job: Job) -> None: ...
+    def submit(self, jobs: list[Job]) -> None: ...
 
-    def next_finished(self) -> Output:
-        """Waits for any job to end. Raises if no job can succeed."""
+    def next_finished(self) -> list[Output]:
+        """Waits for all the jobs of any one `submit`. Raises if no job can succeed."""

@@ -27,14 +27,14 @@ _OBJECTS_PER_COLLECTION = 50_000
 def main() -> None:
     requests, replies = _take_pipes()
     setup: Setup = pickle.load(requests)
-    jobs: SimpleQueue[Job | None] = SimpleQueue()
+    jobs: SimpleQueue[list[Job] | None] = SimpleQueue()
     threading.Thread(target=_receive, args=(requests, jobs), daemon=True).start()
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
-    # Between two students little is alive, so that is the cheapest time to look for garbage.
+    # Between two bundles little is alive, so that is the cheapest time to look for garbage.
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     with suppress(Empty, BrokenPipeError, KeyboardInterrupt), Desk(setup) as desk:
-        while job := jobs.get(timeout=WORKER_IDLE_SECONDS):
-            pickle.dump(_reply(desk, job), replies)
+        while bundle := jobs.get(timeout=WORKER_IDLE_SECONDS):
+            pickle.dump(_reply(desk, bundle), replies)
             replies.flush()
             gc.collect(1)
 
@@ -48,7 +48,7 @@ def _take_pipes() -> tuple[BinaryIO, BinaryIO]:
     return requests, replies
 
 
-def _receive(requests: BinaryIO, jobs: SimpleQueue[Job | None]) -> None:
+def _receive(requests: BinaryIO, jobs: SimpleQueue[list[Job] | None]) -> None:
     """The pipe closes however the batch ends, even by a kill, and that ends this process."""
     with suppress(EOFError, pickle.UnpicklingError):
         while True:
@@ -60,9 +60,9 @@ def _receive(requests: BinaryIO, jobs: SimpleQueue[Job | None]) -> None:
     os._exit(1)
 
 
-def _reply(desk: Desk, job: Job) -> Output | UsageError | GraderError:
+def _reply(desk: Desk, jobs: list[Job]) -> list[Output] | UsageError | GraderError:
     try:
-        return desk.work(job)
+        return desk.work(jobs)
     except (UsageError, GraderError) as fault:
         return fault
     except Exception:
