@@ -1,6 +1,7 @@
 """A worker's part of a batch: grade, merge with what is stored, apply the policy, render."""
 
 import os
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
@@ -28,7 +29,8 @@ class Desk(ExitStack):
 
     def work(self, jobs: list[Job]) -> list[Output]:
         # One step for all and then the next, while its code is in the processor's cache.
-        grades = [self._bring_up_to_date(job) for job in jobs]
+        gradings = list(map(self._read, jobs))
+        grades = list(map(_bring_up_to_date, jobs, gradings))
         return list(map(self._render, jobs, grades))
 
     def _render(self, job: Job, graded: Graded) -> Output:
@@ -39,18 +41,12 @@ class Desk(ExitStack):
         files = handouts(job.submission, result, annotate=self._setup.annotate)
         return Output(result.student, compact_json(graded), files, page_bytes(render_staff(graded)))
 
-    def _bring_up_to_date(self, job: Job) -> Graded:
-        if not job.stored:
-            return self._grade(job)
-        stored = msgspec.json.decode(job.stored, type=Graded)
-        return _merge(stored, self._grade(job)) if job.stale else stored
-
-    def _grade(self, job: Job) -> Graded:
-        if not job.fault:
-            return self._judge.grade(job.submission, only=job.stale)
+    def _read(self, job: Job) -> Callable[[], Graded] | None:
+        if job.stored and not job.stale:
+            return None
         # Work that cannot be read runs no code, yet its result lists every test.
         blank = Submission(job.submission.student, problem="Not graded.")
-        return _as_grader_error(self._judge.grade(blank, only=job.stale).result, job.fault)
+        return self._judge.read(blank if job.fault else job.submission, only=job.stale)
 
     @cached_property
     def _judge(self) -> "Judge":
@@ -72,6 +68,17 @@ class Desk(ExitStack):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(data)
         return folder.resolve()
+
+
+def _bring_up_to_date(job: Job, grade: Callable[[], Graded] | None) -> Graded:
+    if grade is None:
+        return _stored(job)
+    fresh = _as_grader_error(grade().result, job.fault) if job.fault else grade()
+    return _merge(_stored(job), fresh) if job.stored else fresh
+
+
+def _stored(job: Job) -> Graded:
+    return msgspec.json.decode(job.stored, type=Graded)
 
 
 def _merge(stored: Graded, fresh: Graded) -> Graded:

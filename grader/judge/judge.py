@@ -3,8 +3,9 @@
 import gc
 import importlib
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from grader.judge.examiner import Examiner
     from grader.judge.marking import Marked
     from grader.submission.source import Source
+    from grader.submission.workspace import Workspace
 
 
 class Judge:
@@ -76,14 +78,26 @@ class Judge:
         return self._examiners[key]
 
     def grade(self, submission: Submission, only: Collection[str] | None = None) -> Graded:
-        from grader.judge.marking import mark, mark_unseen
+        return self.read(submission, only)()
+
+    def read(self, submission: Submission, only: Collection[str] | None) -> Callable[[], Graded]:
+        """Parse the work now, and give a function that grades it."""
         from grader.submission.workspace import Workspace
 
         workspace = Workspace(submission.files)
+        examiners = [self.examiner(it) for it in self._exercises if only is None or it.id in only]
+        for exercise in (examiner.exercise for examiner in examiners):
+            workspace.compile(exercise.id, exercise.outline.members)
+        return partial(self._grade, submission, workspace, examiners)
+
+    def _grade(
+        self, submission: Submission, workspace: "Workspace", examiners: "list[Examiner]"
+    ) -> Graded:
+        from grader.judge.marking import mark, mark_unseen
+
         problem = submission.problem
         if not problem and not workspace.readable:
             problem = " ".join(workspace.problems.values())
-        examiners = [self.examiner(it) for it in self._exercises if only is None or it.id in only]
         marks = [mark_unseen(it, "error") if problem else mark(it, workspace) for it in examiners]
         said = {finding.headline for it in marks for finding in it.result.findings}
         unread = [] if problem else [it for it in workspace.problems.values() if it not in said]

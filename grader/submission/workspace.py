@@ -62,6 +62,12 @@ class Workspace:
         likely = [file for file in files if len(files) == 1 or is_named_for(file, exercise)]
         return [self.source(file) for file in likely[:1]]
 
+    def compile(self, exercise: str, names: Collection[str]) -> None:
+        """Do now the slow part of what grading these names will ask for."""
+        for source in self.candidates(exercise, names):
+            for name in names:
+                source.definition(name)
+
     def helper(self, module: str, importer: Source) -> Source | None:
         """The student's own module of that dotted name, wherever they put it."""
         parts = module.lower().split(".")
