@@ -79,7 +79,7 @@ class AnswerKey:
     def first_failure(self, probe: Probe, cases: list[Case], answers: list[Answer]) -> Trial | None:
         """A class gives few different answers, so those that have passed are not judged again."""
         passed = self._passed.setdefault(id(cases), set())
-        if (digest := hashlib.blake2b(msgspec.json.encode(answers)).digest()) in passed:
+        if (digest := hashlib.sha256(msgspec.json.encode(answers)).digest()) in passed:
             return None
         failure = next((it for it in self.trials(probe, cases, answers) if it.flaws), None)
         if not failure and probe.standard.compares_results and len(passed) < _REMEMBERED_ANSWERS:

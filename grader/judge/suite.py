@@ -1,6 +1,6 @@
 """A pytest session that is collected once and then run for student after student.
 
-pytest has no public way to keep a session open, so every private call is in this file.
+pytest has no public way to keep a session open, so this file makes private calls.
 """
 
 import importlib
@@ -8,7 +8,7 @@ import inspect
 import os
 import sys
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -84,6 +84,9 @@ class Suite:
         self._package = plugin.package_of(course)
         self._plain: set[pytest.Function] = set()
         self._faults: list[str] = []
+        self._wanted = course
+        self._collected: dict[Path, list[Test]] = {}
+        self._snapshots: dict[str, Snapshot] = {}
         # The working folder may be a submission, so nothing is configured from there.
         options = [
             *("-c", os.devnull, f"--rootdir={course}", f"--confcutdir={course}"),
@@ -108,8 +111,17 @@ class Suite:
         if report.failed:
             self._faults.append(report.longreprtext)
 
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        """For each file, pytest would otherwise make a collector of every other exercise."""
+        return None if self._wanted.is_relative_to(collection_path) else True
+
     def collect(self, file: Path) -> list[Test]:
-        hidden = _is_hidden(file)
+        if file not in self._collected:
+            self._collected[file] = self._collect(file)
+        return [replace(test) for test in self._collected[file]]
+
+    def _collect(self, file: Path) -> list[Test]:
+        hidden, self._wanted = _is_hidden(file), file
         self._faults.clear()
         try:
             items = self._session.perform_collect([str(file)])
@@ -133,13 +145,16 @@ class Suite:
 
     def snapshot(self, exercise: str, tests: Iterable[Test]) -> Snapshot:
         """Of the exercise's test modules, the course's helpers, and the tests' parameters."""
+        if exercise in self._snapshots:  # under another seed, tests have run since
+            return self._snapshots[exercise]
         spaces = [
             vars(module)
             for name, module in sys.modules.items()
             if name.rpartition(".")[0] in (self._package, f"{self._package}.{exercise}")
         ]
         items = (item for test in tests for item in test.items)
-        return Snapshot([*spaces, *map(_parameters, items)])
+        self._snapshots[exercise] = Snapshot([*spaces, *map(_parameters, items)])
+        return self._snapshots[exercise]
 
     def run(self, item: pytest.Function, attempt: Attempt) -> None:
         """Raises whatever the test raises."""

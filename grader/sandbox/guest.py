@@ -2,6 +2,7 @@
 
 import shutil
 import signal
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Protocol
 
@@ -109,15 +110,20 @@ class ProcessGuest:
                 items += chunk.count(b",") + chunk.count(b"[")
                 if size > limits.REPLY_BYTES or items > limits.REPLY_ITEMS:
                     raise too_much_data()
-                self._unread += chunk
-                if b"\n" in chunk:
-                    *lines, self._unread = self._unread.split(b"\n")
-                    for line in lines:
-                        self._accept(line, answers, budget)
+                for line in self._lines_ended_by(chunk):
+                    self._accept(line, answers, budget)
             if len(answers) < expected:
                 self._watchdog.look(budget, silent=chunk is None)
         if len(answers) > expected:
             raise _malformed_reply()
+
+    def _lines_ended_by(self, chunk: bytes) -> Iterator[bytearray]:
+        *ends, rest = chunk.split(b"\n") if b"\n" in chunk else [chunk]
+        for end in ends:
+            self._unread += end
+            line, self._unread = self._unread, bytearray()
+            yield line
+        self._unread += rest
 
     def _accept(self, line: bytearray, answers: list[Answer], budget: Budget) -> None:
         try:

@@ -25,6 +25,8 @@ from grader.sandbox.confine import CHANNEL, Confinement, readable_paths
 from grader.sandbox.protocol import Call, Envelope, Load, Settings, Step
 from grader.sandbox.runtime import serve
 
+_BUFFER_BYTES = 1 << 17
+
 
 class Nursery:
     def __init__(self, confinement: Confinement, folder: str) -> None:
@@ -32,7 +34,8 @@ class Nursery:
         self._folder = folder
         self._numbers = count()
         self._scratches: dict[int, str] = {}
-        self._requests = os.fdopen(CHANNEL, "rb", closefd=False)
+        # Made once, for the descriptor that each guest's channel will replace.
+        self._requests = os.fdopen(CHANNEL, "rb", _BUFFER_BYTES, closefd=False)
         self._replies = os.fdopen(CHANNEL, "wb", closefd=False)
 
     def serve(self, judge: socket.socket) -> None:

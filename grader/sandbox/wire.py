@@ -4,7 +4,6 @@ None, booleans, text, lists and ordinary numbers stand for themselves. Anything 
 `{tag: content}`. `unpack` trusts nothing: it allocates no more than it was sent.
 """
 
-import binascii
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -53,10 +52,10 @@ class Remote:
 
 
 def pack(value: Any, refer: Callable[[Any], Remote], depth: int = 0) -> Any:
-    """`value` in JSON's types. `refer` stands in for whatever is not plain data."""
+    """`value` in types that msgspec writes. `refer` stands in for whatever is not plain data."""
     kind = type(value)
     if kind is np.ndarray and (dtype := _DTYPE_NAMES.get(value.dtype)):
-        return {"array": [dtype, value.shape, _base64(value.tobytes())]}
+        return {"array": [dtype, value.shape, value.tobytes()]}
     if value is None or kind is bool:
         return value
     if kind is int:
@@ -91,7 +90,7 @@ def _pack_scalar(value: Any, refer: Callable[[Any], Remote]) -> Any:
     if isinstance(value, str):
         return valid_text(str.__str__(value))
     if isinstance(value, bytes | bytearray):
-        return {"bytes": _base64(value)}
+        return {"bytes": msgspec.to_builtins(bytes(value))}
     if isinstance(value, complex | np.complexfloating):
         return {"complex": repr(complex(value))}
     if isinstance(value, Fraction):
@@ -100,10 +99,6 @@ def _pack_scalar(value: Any, refer: Callable[[Any], Remote]) -> Any:
         return {"decimal": str(value)}
     remote = refer(value)
     return {"remote": [remote.number, remote.type_name]}
-
-
-def _base64(data: bytes | bytearray) -> str:
-    return binascii.b2a_base64(data, newline=False).decode()
 
 
 def unpack(packed: Any, resolve: Callable[[Remote], Any], depth: int = 0) -> Any:
@@ -141,7 +136,7 @@ def _unpack_scalar(tag: str, content: Any) -> Any:
         case "complex", str():
             return complex(content)
         case "bytes", str():
-            return binascii.a2b_base64(content)
+            return msgspec.convert(content, bytes)
         case "decimal", str() if len(content) <= _DECIMAL_DIGITS:
             number = Decimal(content)
             if not number.is_snan() and abs(number.adjusted()) <= _DECIMAL_DIGITS:
@@ -152,7 +147,7 @@ def _unpack_scalar(tag: str, content: Any) -> Any:
 
 
 def _unpack_array(dtype: str, shape: list[int], data: str) -> np.ndarray:
-    array = np.frombuffer(binascii.a2b_base64(data), _DTYPES[dtype]).reshape(shape)
+    array = np.frombuffer(msgspec.convert(data, bytes), _DTYPES[dtype]).reshape(shape)
     if not array.size and math.prod(filter(None, array.shape)) > _EMPTY_ARRAY_ROWS:
         raise ValueError("an empty array with a vast shape")
     return array.copy()

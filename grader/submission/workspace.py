@@ -4,8 +4,9 @@ import re
 import site
 import sys
 from collections.abc import Collection
-from functools import cached_property
+from functools import cached_property, lru_cache
 from importlib.machinery import PathFinder
+from itertools import islice
 from pathlib import PurePosixPath
 
 from grader import limits
@@ -49,18 +50,18 @@ class Workspace:
 
     def candidates(self, exercise: str, names: Collection[str]) -> list[Source]:
         """The files with work on these names, best file name first; else the likeliest other."""
-        files = sorted(self.readable, key=lambda file: _rank(file, exercise))
-        sources = (
-            self.source(file)
-            for file in files
-            if is_named_for(file, exercise)
-            or any(name in cell.text for cell in self._cells[file] for name in names)
+        readable = self.readable
+        named = {file for file in readable if is_named_for(file, exercise)}
+        files = sorted(
+            (file for file in readable if file in named or self._mentions(file, names)),
+            key=lambda file: _rank(file, exercise, file in named),
         )
-        edited = [it for it in sources if _has_work(it, names, is_named_for(it.file, exercise))]
-        if edited:
-            return edited[: limits.COMPETING_FILES]
-        likely = [file for file in files if len(files) == 1 or is_named_for(file, exercise)]
-        return [self.source(file) for file in likely[:1]]
+        edited = (it for it in map(self.source, files) if _has_work(it, names, it.file in named))
+        likely = readable if len(readable) == 1 else [file for file in files if file in named]
+        return [*islice(edited, limits.COMPETING_FILES)] or [*map(self.source, likely[:1])]
+
+    def _mentions(self, file: str, names: Collection[str]) -> bool:
+        return any(name in cell.text for cell in self._cells[file] for name in names)
 
     def compile(self, exercise: str, names: Collection[str]) -> None:
         """Do now the slow part of what grading these names will ask for."""
@@ -117,14 +118,17 @@ def _helper_rank(source: Source, folder: PurePosixPath) -> tuple[int, bool, bool
 
 def is_named_for(file: str, exercise: str) -> bool:
     """As in `RELU.PY` and `Copy of relu (2).ipynb`, but not `relu_variants.py`."""
-    stem = PurePosixPath(file).stem.lower()
-    return bool(re.search(rf"(?<![a-z_]){re.escape(exercise.lower())}(?![a-z_])", stem))
+    name, stem = exercise.lower(), _stem(file)
+    return name in stem and bool(re.search(rf"(?<![a-z_]){re.escape(name)}(?![a-z_])", stem))
 
 
-def _rank(file: str, exercise: str) -> tuple[bool, bool, int, bool, str]:
-    path = PurePosixPath(file.lower())
-    inexact = path.stem != exercise.lower()
-    return inexact, not is_named_for(file, exercise), len(path.parts), is_notebook(file), file
+@lru_cache(maxsize=2 * limits.CODE_FILES)
+def _stem(file: str) -> str:
+    return PurePosixPath(file).stem.lower()
+
+
+def _rank(file: str, exercise: str, is_named: bool) -> tuple[bool, bool, int, bool, str]:
+    return _stem(file) != exercise.lower(), not is_named, file.count("/"), is_notebook(file), file
 
 
 def _has_work(source: Source, names: Collection[str], imports_count: bool) -> bool:
