@@ -26,12 +26,14 @@ ENTRIES = 20_000
 ARCHIVE_DEPTH = 3
 ARCHIVE_EXPANSION = 200  # unpacked size over packed size, once past FILE_BYTES
 COMPETING_FILES = 8
+HELPER_MODULES = 100
 PARSED_CHARACTERS = 8 * MB  # in all; each syntax error has its file or cell parsed again
 
 # A guest
 IMPORT_SECONDS = 8.0
 STATEMENT_SECONDS = 2.0  # for any other top-level statement
 SLOW_STATEMENTS = 2  # loading may take as long as this many; so many hangs, and less is tried
+TIMEOUTS_PER_FUNCTION = 2  # then its other tests count as timed out
 CALLS_PER_TEST = 20  # a whole test may take as long as this many calls
 TEST_SECONDS = 10.0  # of a test's own computing, which a student's result can prolong
 REQUESTS_PER_TEST = 20_000
@@ -48,6 +50,12 @@ REPLY_BYTES = 64 * MB
 FUNCTION_REPLY_BYTES = 512 * MB  # all requests to one function together
 REPLY_ITEMS = 2_000_000
 VALUE_DEPTH = 50
+# Arithmetic on huge numbers, and building sets, take quadratic time on hostile input.
+INTEGER_BITS = 200_000
+DECIMAL_DIGITS = 2000
+FRACTION_BITS = 4096
+HASH_COLLISIONS = 100  # among the keys of one set or dict
+EMPTY_ARRAY_ROWS = 10_000
 
 # A class's download, gradebook and overrides
 CLASS_EXPANSION_BYTES = 1000 * MB  # past this, ARCHIVE_EXPANSION holds for a class's zip
@@ -55,6 +63,7 @@ WRAPPING_FOLDERS = 8
 METADATA_BYTES = 200 * MB  # Gradescope's list of submissions
 TABLE_BYTES = 50 * MB
 TABLE_CELLS = 5_000_000
+DAYS = 3650  # of an extension, or of lateness
 
 # An annotated notebook
 ANNOTATED_CELLS = 5000

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 FORMAT = 1
 
@@ -203,6 +204,11 @@ class Result(Struct, kw_only=True):
     @property
     def passed(self) -> bool:
         return all(exercise.passed for exercise in self.exercises)
+
+    def with_exercises(self, exercises: list[ExerciseResult]) -> "Result":
+        """A copy that holds these, and their totals."""
+        score, most = total(it.score for it in exercises), total(it.max_score for it in exercises)
+        return replace(self, exercises=exercises, score=score, max_score=most or 0.0)
 
 
 class Failure(Struct):

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from grader.authoring.console import counted, say, shown
 from grader.authoring.drift import keeping_recordings
 from grader.authoring.edition import exercise_files, notebooks, require_full, shared_files
 from grader.authoring.generated import Files
 from grader.authoring.mirror import Mirror
+from grader.authoring.paths import shown
 from grader.authoring.problems import Problem
 from grader.authoring.proof.form import form_problems
 from grader.authoring.proof.grading import broken_tests
@@ -15,6 +15,8 @@ from grader.course.exercise import Exercise
 from grader.course.model import FULL_FOLDER, PUBLIC_FOLDER, Course
 from grader.errors import GraderError, UsageError
 from grader.judge.judge import Judge
+from grader.report.escapes import say
+from grader.text import count
 
 
 def build(course: Course, exercises: Sequence[Exercise], *, overwrite: bool) -> None:
@@ -63,9 +65,9 @@ def publish(mirror: Mirror, *, overwrite: bool) -> None:
         say(f"Kept {shown(mirror.folder / change.name)}: it was edited{outdated}.")
     if backup:
         say(f"Saved the edited files in {shown(backup)}.")
-    say(f"Wrote {counted(len(made) - len(removed), 'file')} in {shown(mirror.folder)}.")
+    say(f"Wrote {count(len(made) - len(removed), 'file')} in {shown(mirror.folder)}.")
     if outdated_files := [it for it in kept if it.needs != "none"]:
         raise UsageError(
-            f"{counted(len(outdated_files), 'edited file')} could not be updated. "
+            f"{count(len(outdated_files), 'edited file')} could not be updated. "
             "Add --overwrite to replace edited files; a copy of each is saved."
         )

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from textwrap import indent
 
-from grader.authoring.console import say, shown
+from grader.authoring.paths import shown
+from grader.report.escapes import say
 
 
 @dataclass(frozen=True)

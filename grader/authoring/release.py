@@ -6,11 +6,11 @@ from importlib import metadata
 from pathlib import Path
 
 from grader.authoring.build import publish
-from grader.authoring.console import counted, say, shown
 from grader.authoring.edition import notebooks, require_full, shared_files
 from grader.authoring.generated import Files, below, of_texts, write_into
 from grader.authoring.leaks import leaks_in, leaks_in_generated
 from grader.authoring.mirror import Mirror
+from grader.authoring.paths import shown
 from grader.authoring.problems import print_problems
 from grader.authoring.proof.processes import prove_all
 from grader.authoring.templates import rendered
@@ -21,6 +21,8 @@ from grader.course import recording
 from grader.course.exercise import Exercise
 from grader.course.model import CONFIG_NAME, FULL_FOLDER, PUBLIC_FOLDER, Course
 from grader.errors import UsageError
+from grader.report.escapes import say
+from grader.text import count
 
 
 def release(course: Course, chosen: Sequence[Exercise], folder: Path, *, overwrite: bool) -> None:
@@ -37,9 +39,7 @@ def release(course: Course, chosen: Sequence[Exercise], folder: Path, *, overwri
     files = files_of(proofs) | shared_files(course, exercises)
     if problems := problems + leaks_in_generated(course, files, folder / PUBLIC_FOLDER):
         print_problems(problems)
-        raise UsageError(
-            f"Released nothing. Correct the {counted(len(problems), 'problem')} first."
-        )
+        raise UsageError(f"Released nothing. Correct the {count(len(problems), 'problem')} first.")
     mirror = Mirror(folder, _handout(course, exercises, files))
     publish(mirror, overwrite=overwrite)
     # Someone may have tried the handout out, and left their solution in it.

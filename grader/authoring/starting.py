@@ -10,15 +10,16 @@ from pathlib import Path
 import tomlkit
 
 from grader.authoring.build import build
-from grader.authoring.console import say, shown
 from grader.authoring.edition import require_full
 from grader.authoring.generated import below, of_texts, write_into
+from grader.authoring.paths import shown
 from grader.authoring.templates import rendered
 from grader.authoring.wheel import wheel_file
 from grader.ci.workflows import course_files
 from grader.course.config import Config, read_toml
 from grader.course.model import CONFIG_NAME, FULL_FOLDER, PUBLIC_FOLDER, Course, load_course
 from grader.errors import UsageError
+from grader.report.escapes import say
 from grader.report.files import write_atomically
 
 _WORKED_EXERCISE = "center"

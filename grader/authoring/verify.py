@@ -5,18 +5,18 @@ from pathlib import Path
 from textwrap import shorten
 
 from grader.authoring.build import mirror_of, public_folder
-from grader.authoring.console import counted, say, shown
 from grader.authoring.generated import Files
 from grader.authoring.leaks import leaks_in, leaks_in_generated
 from grader.authoring.mirror import Mirror
+from grader.authoring.paths import shown
 from grader.authoring.problems import Place, Problem, print_problems
 from grader.authoring.proof.processes import prove_all
 from grader.authoring.proof.prover import Proof
 from grader.course.exercise import Exercise
 from grader.course.model import Course
-
-# Where `grader check` keeps its last report. Git ignores it.
-_STUDENTS_STATE = ".grader"
+from grader.report.escapes import say
+from grader.student.state import STATE_FOLDER
+from grader.text import count
 
 
 def verify(course: Course, exercises: Sequence[Exercise], *, mutants: bool) -> bool:
@@ -30,12 +30,12 @@ def verify(course: Course, exercises: Sequence[Exercise], *, mutants: bool) -> b
     problems += _out_of_date(mirror)
     print_problems(problems)
     for name, proof in proofs.items():
-        tried = ", ".join(counted(number, noun) for noun, number in proof.tried.items())
-        say(f"{name}: {counted(len(proof.problems), 'problem') if proof.problems else tried}")
+        tried = ", ".join(count(number, noun) for noun, number in proof.tried.items())
+        say(f"{name}: {count(len(proof.problems), 'problem') if proof.problems else tried}")
     if problems:
-        say(f"Found {counted(len(problems), 'problem')}.")
+        say(f"Found {count(len(problems), 'problem')}.")
     else:
-        say(f"Verified {counted(len(proofs), 'exercise')}.")
+        say(f"Verified {count(len(proofs), 'exercise')}.")
     return not problems
 
 
@@ -49,7 +49,7 @@ def foreign_files(mirror: Mirror, folder: Path) -> Iterator[tuple[Path, bytes]]:
         mirror.folder / it for it in mirror.wanted.keys() - {it.name for it in mirror.changes}
     }
     for path in sorted(set(folder.rglob("*")) - current):
-        if path.is_file() and not path.is_relative_to(folder / _STUDENTS_STATE):
+        if path.is_file() and not path.is_relative_to(folder / STATE_FOLDER):
             yield path, path.read_bytes()
 
 

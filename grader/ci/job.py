@@ -1,7 +1,6 @@
 """Grades one checkout inside a CI job. Everything it writes is safe for the student to read."""
 
 import os
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -23,7 +22,7 @@ from grader.course.model import (
 from grader.errors import GraderError, UsageError
 from grader.judge.judge import Judge
 from grader.report import wording
-from grader.report.escapes import printable
+from grader.report.escapes import printable, say
 from grader.report.files import write_atomically, write_student_files
 from grader.report.terminal import print_result
 from grader.results import Result
@@ -108,4 +107,4 @@ def _publish(
         actions.add_summary(summary)
         actions.set_outputs(result, passed=state_of(result, require_all=require_all) == "success")
         for line in annotations(result, submission.files, require_all=require_all):
-            print(printable(line, sys.stdout.encoding))
+            say(line)

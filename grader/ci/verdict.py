@@ -4,6 +4,7 @@ from typing import Literal
 
 from grader.report import wording
 from grader.results import ExerciseResult, Result, TestResult
+from grader.text import count
 
 # As GitHub names the states of a commit.
 State = Literal["success", "failure", "error"]
@@ -30,7 +31,7 @@ def failures(exercise: ExerciseResult, *, require_all: bool) -> list[TestResult]
 def headline(result: Result) -> str:
     """The score, and how far the work has come."""
     standings = [wording.standing(exercise) for exercise in result.exercises]
-    passed = f"{standings.count('passed')} of {wording.count(len(standings), 'exercise')} passed"
+    passed = f"{standings.count('passed')} of {count(len(standings), 'exercise')} passed"
     untouched = standings.count("not_attempted")
     progress = f"{passed}, {untouched} not attempted" if untouched else passed
     return f"{wording.score_title(result)}: {wording.score(*wording.overall(result))} ({progress})"

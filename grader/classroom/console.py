@@ -7,8 +7,9 @@ from pathlib import Path
 
 from grader.classroom.changes import Change
 from grader.classroom.summary import Summary
-from grader.report.escapes import printable
-from grader.report.wording import count, number, signed
+from grader.report.escapes import say
+from grader.report.wording import number, signed
+from grader.text import count
 
 # A real run has the rest in its files. A dry run has no files, so it prints everything.
 _MOST_ITEMS = 50
@@ -35,7 +36,7 @@ def print_summary(summary: Summary, out: Path) -> None:
     for line in (*_changes(summary, out), *_attention(summary), *_totals(summary, out)):
         # In a CI log, a line that starts with `::`, or holds `##[`, is a command.
         flat = " ".join(line.splitlines()).replace("##[", "## [")
-        print(printable(flat, sys.stdout.encoding or "utf-8"))
+        say(flat)
 
 
 def _changes(summary: Summary, out: Path) -> Iterator[str]:

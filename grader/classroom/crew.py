@@ -3,7 +3,6 @@
 import math
 import os
 import pickle
-import subprocess
 import sys
 import threading
 from collections.abc import Sequence
@@ -18,6 +17,7 @@ from msgspec.structs import replace
 from grader import limits
 from grader.classroom.jobs import Job, Output, Setup
 from grader.errors import GraderError, UsageError
+from grader.helpers import start_helper
 
 Reply = list[Output] | UsageError | GraderError
 
@@ -26,16 +26,9 @@ class _Worker:
     def __init__(self, setup: Setup, core: int | None) -> None:
         self.core = core
         self._unsent = pickle.dumps(setup)
-        self._process = subprocess.Popen(
-            # -P keeps the working folder, which may be a submission, off the import path.
-            [sys.executable, "-P", "-m", "grader.classroom.worker"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            # Every worker must walk a test's set in the same order, and keeps to one core.
-            env=os.environ | {"PYTHONHASHSEED": "0", "OPENBLAS_NUM_THREADS": "1"},
-            # Ctrl-C must not reach a guest: its death would be stored as the student's fault.
-            start_new_session=True,
-        )
+        # Every worker must walk a test's set in the same order. Ctrl-C must not reach a guest,
+        # whose death would be stored as the student's fault.
+        self._process = start_helper("grader.classroom.worker", hash_seed=0, hears_ctrl_c=False)
         assert self._process.stdin and self._process.stdout
         self._requests, self._replies = self._process.stdin, self._process.stdout
         if core is not None and sys.platform == "linux":

@@ -15,7 +15,7 @@ from grader.classroom.jobs import Job, Output, Setup
 from grader.course.model import load_course
 from grader.report.files import compact_json, page_bytes
 from grader.report.html import render_staff
-from grader.results import Failure, Graded, Result, StaffNotes, total
+from grader.results import Failure, Graded, Result, StaffNotes
 from grader.submission.files import Submission
 
 if TYPE_CHECKING:
@@ -83,10 +83,9 @@ def _stored(job: Job) -> Graded:
 
 def _merge(stored: Graded, fresh: Graded) -> Graded:
     regraded = {exercise.id: exercise for exercise in fresh.result.exercises}
-    result = stored.result
-    result.exercises = [regraded.get(exercise.id, exercise) for exercise in result.exercises]
-    result.score = total(exercise.score for exercise in result.exercises)
-    result.max_score = total(exercise.max_score for exercise in result.exercises) or 0.0
+    result = stored.result.with_exercises(
+        [regraded.get(it.id, it) for it in stored.result.exercises]
+    )
     failures = [
         failure
         for exercise in result.exercises

@@ -1,6 +1,5 @@
 """Grade one submission outside a batch."""
 
-import sys
 from pathlib import Path
 
 from grader.classroom.handouts import handouts
@@ -8,7 +7,7 @@ from grader.course.exercise import Exercise
 from grader.course.model import Course
 from grader.errors import GraderError
 from grader.judge.judge import Judge
-from grader.report.escapes import printable
+from grader.report.escapes import say
 from grader.report.files import write_atomically
 from grader.report.wording import score
 from grader.submission.files import read_named
@@ -37,7 +36,7 @@ def grade_one(
         write_atomically(out / name, data)
     total = f"{result.student}: {score(result.score, result.max_score)}"
     for line in filter(None, [total, result.problem, f"Report: {out / 'report.html'}"]):
-        print(printable(line, sys.stdout.encoding))
+        say(line)
     for failure in graded.staff.failures:
         if failure.outcome == "grader_error":
             raise GraderError(f"{failure.exercise}, “{failure.test}”: {failure.detail}")

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from grader.classroom.changes import Change, change_between, scores_of
 from grader.classroom.downloads import Attention
-from grader.classroom.gradebook import Mark, write_csv
+from grader.classroom.gradebook import Mark
 from grader.classroom.output import OutputFolder
 from grader.classroom.regrading import Case
+from grader.classroom.tables import write_csv
 from grader.errors import GraderError
 from grader.report.files import write_atomically
 from grader.report.overview import Overview, Row

@@ -52,12 +52,18 @@ def read_table(path: Path, heading: str) -> Table:
     if not lines:
         return Table(path, [], [])
     width = max(len(line.cells) for line in lines[start:])
-    if width * len(lines) > limits.TABLE_CELLS:
-        raise UsageError(f"{path} has over {limits.TABLE_CELLS:,} cells. Remove unused columns.")
+    _check_cells(path, width * len(lines))
     for line in lines:
         line.cells += [""] * (width - len(line.cells))
     header = lines[start].cells
     return Table(path, header, [line for line in lines[start + 1 :] if line.cells != header])
+
+
+def _check_cells(path: Path, cells: int) -> None:
+    if cells > limits.TABLE_CELLS:
+        raise UsageError(
+            f"{path} has over {limits.TABLE_CELLS:,} cells. Remove unused rows and columns."
+        )
 
 
 def _find_header(sheets: list[list[Line]], known: Callable[[str], bool]) -> tuple[list[Line], int]:
@@ -118,6 +124,8 @@ def _read_csv(path: Path, data: bytes) -> list[Line]:
     if decoded is None or "\0" in (text := str(decoded)):
         raise UsageError(f'{path} is not a table that can be read. Save it as "CSV UTF-8" or xlsx.')
     delimiter = max(",;\t|", key=lambda delimiter: _fit(text, delimiter))
+    text = text.rstrip(f"{delimiter}\r\n")  # a spreadsheet may save a million empty rows
+    _check_cells(path, text.count(delimiter) + max(map(text.count, "\r\n")))
     reader = csv.reader(
         io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True, strict=True
     )

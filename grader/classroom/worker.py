@@ -10,13 +10,13 @@ import threading
 import time
 import traceback
 from contextlib import suppress
-from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import BinaryIO
 
 from grader.classroom.desk import Desk
 from grader.classroom.jobs import Job, Output, Setup
 from grader.errors import GraderError, UsageError
+from grader.helpers import take_pipes
 from grader.limits import WORKER_IDLE_SECONDS
 
 _GRACE_SECONDS = 0.5
@@ -25,7 +25,7 @@ _OBJECTS_PER_COLLECTION = 50_000
 
 
 def main() -> None:
-    requests, replies = _take_pipes()
+    requests, replies = take_pipes()
     setup: Setup = pickle.load(requests)
     jobs: SimpleQueue[list[Job] | None] = SimpleQueue()
     threading.Thread(target=_receive, args=(requests, jobs), daemon=True).start()
@@ -37,15 +37,6 @@ def main() -> None:
             pickle.dump(_reply(desk, bundle), replies)
             replies.flush()
             gc.collect(1)
-
-
-def _take_pipes() -> tuple[BinaryIO, BinaryIO]:
-    """Moves the pipes off the standard streams, where a test's `print` would garble them."""
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    with Path(os.devnull).open("r+b") as nothing:
-        os.dup2(nothing.fileno(), 0)
-        os.dup2(nothing.fileno(), 1)
-    return requests, replies
 
 
 def _receive(requests: BinaryIO, jobs: SimpleQueue[list[Job] | None]) -> None:

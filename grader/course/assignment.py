@@ -6,9 +6,11 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from msgspec import Meta, Struct
 
+from grader import limits
+
 Points = Annotated[float, Meta(gt=0, le=1e6)]
 Percent = Annotated[float, Meta(ge=0, le=100)]
-Days = Annotated[float, Meta(ge=0, le=3650)]
+Days = Annotated[float, Meta(ge=0, le=limits.DAYS)]
 
 
 class Assignment(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -38,6 +38,10 @@ class Examiner:
             self._rehearse() if exercise.has_reference else exercise.recording.functions
         )
 
+    @property
+    def can_grade(self) -> bool:
+        return not all(test.fault for test in self.tests)
+
     @cached_property
     def hidden_remaining(self) -> int:
         if self._hidden:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Self
 from grader.course.exercise import Exercise
 from grader.course.model import CONFIG_NAME, Course
 from grader.errors import UsageError
-from grader.results import Graded, Note, Result, StaffNotes, total
+from grader.results import Graded, Note, Result, StaffNotes
 from grader.sandbox.hosts import Host, open_host
 from grader.sandbox.protocol import Settings
 from grader.submission.files import Submission
@@ -86,7 +86,7 @@ class Judge:
 
         workspace = Workspace(submission.files)
         examiners = [self.examiner(it) for it in self._exercises if only is None or it.id in only]
-        for exercise in (examiner.exercise for examiner in examiners):
+        for exercise in (it.exercise for it in examiners if it.can_grade):
             workspace.compile(exercise.id, exercise.outline.members)
         return partial(self._grade, submission, workspace, examiners)
 
@@ -101,7 +101,7 @@ class Judge:
         marks = [mark_unseen(it, "error") if problem else mark(it, workspace) for it in examiners]
         said = {finding.headline for it in marks for finding in it.result.findings}
         unread = [] if problem else [it for it in workspace.problems.values() if it not in said]
-        graded = self.assemble(submission.student, marks)
+        graded = self._assemble(submission.student, marks)
         if graded.result.score is None:
             # If the sandbox itself has died, this raises, rather than spoil every later student.
             self._host.start_guest(None).close()
@@ -109,7 +109,7 @@ class Judge:
         graded.result.notes = [Note(text) for text in (*submission.notes, *unread[:10])]
         return graded
 
-    def assemble(self, student: str, marks: "list[Marked]") -> Graded:
+    def _assemble(self, student: str, marks: "list[Marked]") -> Graded:
         exercises = [marked.result for marked in marks]
         staff = StaffNotes(
             failures=[failure for marked in marks for failure in marked.failures],
@@ -120,15 +120,16 @@ class Judge:
                 staff.findings[exercise.id], exercise.findings = exercise.findings, []
                 for test in exercise.tests:
                     test.mistake, test.hint = None, ""
-        result = Result(
+        title, public_only = self._course.config.title, not self._hidden
+        blank = Result(
             student=student,
-            course=self._course.config.title,
-            score=total(exercise.score for exercise in exercises),
-            max_score=total(exercise.max_score for exercise in exercises) or 0.0,
-            public_only=not self._hidden,
-            exercises=exercises,
+            course=title,
+            score=0,
+            max_score=0,
+            public_only=public_only,
+            exercises=[],
         )
-        return Graded(result, staff)
+        return Graded(blank.with_exercises(exercises), staff)
 
 
 def _import_the_rest() -> None:

@@ -21,6 +21,7 @@ class Loader:
         self.faults: dict[Parsed, Raised | Stopped] = {}
         self._program = program
         self._fatal: set[bytes] = set()
+        self._finished: set[Parsed | None] = set()
 
     @property
     def has_given_up(self) -> bool:
@@ -41,6 +42,7 @@ class Loader:
                 if last:
                     self.faults[last] = stopped
                 return False
+            self._finished.add(last)
             for (statement, _), answer in zip(group, answers, strict=True):
                 if statement and answer.raised:
                     self.faults[statement] = answer.raised
@@ -71,7 +73,9 @@ class Loader:
     def _is_worth_trying(self, statement: Parsed) -> bool:
         """The more statements have hung, the fewer get the benefit of the doubt."""
         node, strikes = statement.node, len(self._fatal) // limits.SLOW_STATEMENTS
-        if strikes == 0 or _is_harmless(node) or isinstance(node, Definition | Import):
+        if strikes == 0 or statement in self._finished:
+            return True
+        if _is_harmless(node) or isinstance(node, Definition | Import):
             return True
         return strikes == 1 and not statement.binds.isdisjoint(self._program.needed)
 

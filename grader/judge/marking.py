@@ -22,7 +22,7 @@ class Marked:
 def mark(examiner: Examiner, workspace: Workspace) -> Marked:
     """Find the exercise among the files, and grade it."""
     exercise = examiner.exercise
-    if all(test.fault for test in examiner.tests):
+    if not examiner.can_grade:
         return mark_unseen(examiner, "grader_error")
     sources = workspace.candidates(exercise.id, exercise.outline.members)
     if sources and is_named_for(sources[0].file, exercise.id):

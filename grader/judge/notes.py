@@ -1,5 +1,6 @@
 """Short notes on the parts of a student's file that were not run."""
 
+import ast
 import re
 
 from grader.judge import show
@@ -8,9 +9,11 @@ from grader.results import Note
 from grader.sandbox.protocol import Raised
 from grader.submission.cells import GENERATED_CELL
 from grader.submission.source import Source
-from grader.submission.statement import Broken
+from grader.submission.statement import Broken, Parsed
+from grader.text import count
 
 _MOST_FAULTS = 5
+_UNREADABLE = "\N{REPLACEMENT CHARACTER}"
 _UNREMARKABLE = re.compile(r"(import|from) (numpy|math|typing|__future__)\b|\w+ = [\d.]+$")
 
 
@@ -22,6 +25,9 @@ def notes_on(sitting: Sitting, given: Source, asked: set[str]) -> list[Note]:
     if magics := [it for it in source.magics if it.place and it.place.cell not in ours]:
         names = ", ".join(f"`{it}`" for it in list(dict.fromkeys(it.text for it in magics))[:5])
         notes.append(Note(f"Skipped notebook commands: {names}.", magics[0].place))
+    if garbled := next((it for _, it in program.steps if _has_garbled_text(it)), None):
+        text = "A string here has letters that could not be read. Save the file as UTF-8."
+        notes.append(Note(text, garbled.place))
     broken = [
         Note(show.sentence(f"Skipped code with a syntax error: {it.message}"), it.place)
         for module in program.modules
@@ -42,13 +48,18 @@ def notes_on(sitting: Sitting, given: Source, asked: set[str]) -> list[Note]:
         if not _UNREMARKABLE.match(it.first_line)
     ]
     if unneeded:
-        amount = (
-            "1 top-level statement"
-            if len(unneeded) == 1
-            else f"{len(unneeded)} top-level statements"
-        )
+        amount = count(len(unneeded), "top-level statement")
         notes.append(Note(f"Skipped {amount} that your functions do not need.", unneeded[0].place))
     return [*faults[:_MOST_FAULTS], *broken[:_MOST_FAULTS], *notes]
+
+
+def _has_garbled_text(statement: Parsed) -> bool:
+    if _UNREADABLE not in statement.cell.text:
+        return False
+    nodes = [it for it in ast.walk(statement.node) if not isinstance(it, ast.Expr)]  # no docstrings
+    parts = (it for node in nodes for it in ast.iter_child_nodes(node))
+    texts = (it.value for it in parts if isinstance(it, ast.Constant))
+    return any(isinstance(it, str) and _UNREADABLE in it for it in texts)
 
 
 def _has_own_finding(statement: Broken, source: Source, asked: set[str]) -> bool:

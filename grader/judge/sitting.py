@@ -13,8 +13,6 @@ from grader.sandbox.protocol import Answer, Call, Request
 from grader.sandbox.watchdog import Budget, Stopped
 from grader.submission.program import Program
 
-_TIMEOUTS_PER_FUNCTION = 2
-
 
 class Sitting:
     def __init__(self, host: Host, program: Program, data: Path | None) -> None:
@@ -58,7 +56,7 @@ class Sitting:
         return [known[bytes(case)] for case in cases]
 
     def has_used_up_its_time(self, function: str) -> bool:
-        return self.timeouts[function] >= _TIMEOUTS_PER_FUNCTION
+        return self.timeouts[function] >= limits.TIMEOUTS_PER_FUNCTION
 
     def close(self) -> None:
         """The sitting stays usable: the next request starts a fresh guest."""

@@ -11,6 +11,7 @@ from markupsafe import Markup, escape
 
 from grader.report import wording
 from grader.report.figures import curves, grids, strip
+from grader.text import count
 
 TEMPLATES = Path(__file__).with_name("templates")
 
@@ -85,5 +86,5 @@ def environment() -> Environment:
         curves_layout=curves.lay_out,
         strip_layout=strip.lay_out,
     )
-    jinja.globals.update(wording=wording, styles=styles)
+    jinja.globals.update(wording=wording, count=count, styles=styles)
     return jinja

@@ -1,6 +1,7 @@
 """Keeps users' text from steering whatever displays it."""
 
 import re
+import sys
 
 # Control characters but for tab and newline, line separators, bidi controls, lone surrogates.
 _STEERING = re.compile(
@@ -15,3 +16,7 @@ def printable(text: str, encoding: str = "utf-8") -> str:
     """
     text = _STEERING.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
     return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def say(text: str) -> None:
+    print(printable(text, sys.stdout.encoding or "utf-8"), flush=True)

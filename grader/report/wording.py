@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from grader.results import ExerciseResult, Finding, Note, Outcome, Result, Shown, TestResult
+from grader.text import count
 
 # How an exercise stands as a whole.
 Standing = Literal["passed", "failed", "not_attempted", "grader_error"]
@@ -70,10 +71,6 @@ def final_steps(result: Result) -> Iterator[tuple[str, str]]:
     yield "Final score", score(final.score, final.max_score)
 
 
-def count(amount: int, noun: str) -> str:
-    return f"{amount} {noun}" if amount == 1 else f"{amount} {noun}s"
-
-
 def hidden_remaining(amount: int) -> str:
     if amount == 1:
         return "1 hidden test remains. It runs when your work is graded."
@@ -87,6 +84,12 @@ def standing(exercise: ExerciseResult) -> Standing:
     if outcomes == {"not_attempted"} and not exercise.findings:
         return "not_attempted"
     return "passed" if outcomes <= {"passed"} else "failed"
+
+
+def next_to_fix(result: Result) -> ExerciseResult | None:
+    """Work that is under way comes before work that has not begun."""
+    stages = ("failed", "not_attempted")
+    return next((it for stage in stages for it in result.exercises if standing(it) == stage), None)
 
 
 def progress(exercise: ExerciseResult) -> str:

@@ -1,5 +1,6 @@
 """The judge's end of the conversation with one guest. Every reply is untrusted."""
 
+import secrets
 import shutil
 import signal
 from collections.abc import Iterator
@@ -90,7 +91,7 @@ class ProcessGuest:
             self._exit_code = self._process.end()
 
     def _send(self, request: Request, budget: Budget) -> None:
-        self._serial += 1
+        self._serial = secrets.randbits(53)  # so that no function can answer for a later one
         unsent = memoryview(msgspec.json.encode(Envelope(self._serial, request)) + b"\n")
         try:
             while unsent := unsent[(sent := self._process.write(unsent)) :]:

@@ -2,6 +2,7 @@
 
 import os
 import queue
+import shutil
 import socket
 import subprocess
 import sys
@@ -99,6 +100,7 @@ class Sandbox:
         if sys.platform != "linux":
             raise NoSandbox("it does not run Linux")
         self._settings = settings
+        self._folder = ""
         self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs:
             # In its own session, it survives Ctrl-C for long enough to clean up.
@@ -108,6 +110,7 @@ class Sandbox:
 
     def wait_until_ready(self, private: Sequence[Path]) -> None:
         greeting = _read_greeting(self._control.recv(_CHUNK))
+        self._folder = greeting.folder
         if greeting.unconfinable:
             raise NoSandbox(greeting.unconfinable)
         for path in private:
@@ -134,7 +137,8 @@ class Sandbox:
 
     def close(self) -> None:
         self._control.close()
-        self._nursery.wait()
+        if self._nursery.wait() and self._folder:  # it was killed before it could clear up
+            shutil.rmtree(self._folder, ignore_errors=True)
 
 
 class Forked:

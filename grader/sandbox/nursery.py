@@ -104,7 +104,7 @@ def main() -> None:
     folder = f"{os.environ['TMPDIR']}/grader-{os.urandom(8).hex()}"
     greeting = prepare(settings)
     readable = readable_paths(settings.libraries)
-    greeting.readable = list(map(str, readable))
+    greeting.readable, greeting.folder = list(map(str, readable)), folder
     try:
         confinement = Confinement(settings, readable)
     except OSError as fault:

@@ -26,6 +26,8 @@ class Greeting(Struct):
 
     pid: int
     readable: list[str] = []
+    # It holds the folders of all guests.
+    folder: str = ""
     missing_library: str = ""
     unconfinable: str = ""
 

@@ -24,12 +24,6 @@ _DTYPES = {
 _DTYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
 _LIST_OR_TUPLE = (list, tuple)
 _INT64 = range(-(2**63), 2**63)
-# Arithmetic on huge numbers, and building sets, take quadratic time on hostile input.
-_INTEGER_BITS = 200_000
-_DECIMAL_DIGITS = 2000
-_FRACTION_BITS = 4096
-_HASH_COLLISIONS = 100
-_EMPTY_ARRAY_ROWS = 10_000
 
 
 class Malformed(Exception):
@@ -129,7 +123,7 @@ def unpack(packed: Any, resolve: Callable[[Remote], Any], depth: int = 0) -> Any
 
 def _unpack_scalar(tag: str, content: Any) -> Any:
     match tag, content:
-        case "int", str() if 4 * len(content) <= _INTEGER_BITS:
+        case "int", str() if 4 * len(content) <= limits.INTEGER_BITS:
             return int(content, 16)
         case "float", str():
             return float(content)
@@ -137,24 +131,24 @@ def _unpack_scalar(tag: str, content: Any) -> Any:
             return complex(content)
         case "bytes", str():
             return msgspec.convert(content, bytes)
-        case "decimal", str() if len(content) <= _DECIMAL_DIGITS:
+        case "decimal", str() if len(content) <= limits.DECIMAL_DIGITS:
             number = Decimal(content)
-            if not number.is_snan() and abs(number.adjusted()) <= _DECIMAL_DIGITS:
+            if not number.is_snan() and abs(number.adjusted()) <= limits.DECIMAL_DIGITS:
                 return number
-        case "fraction", [str(top), str(bottom)] if 4 * len(top + bottom) <= _FRACTION_BITS:
+        case "fraction", [str(top), str(bottom)] if 4 * len(top + bottom) <= limits.FRACTION_BITS:
             return Fraction(int(top, 16), int(bottom, 16))
     raise ValueError("unknown tag")
 
 
 def _unpack_array(dtype: str, shape: list[int], data: str) -> np.ndarray:
     array = np.frombuffer(msgspec.convert(data, bytes), _DTYPES[dtype]).reshape(shape)
-    if not array.size and math.prod(filter(None, array.shape)) > _EMPTY_ARRAY_ROWS:
+    if not array.size and math.prod(filter(None, array.shape)) > limits.EMPTY_ARRAY_ROWS:
         raise ValueError("an empty array with a vast shape")
     return array.copy()
 
 
 def _keys(keys: list[Any]) -> list[Any]:
-    if len(keys) - len(set(map(hash, keys))) > _HASH_COLLISIONS:
+    if len(keys) - len(set(map(hash, keys))) > limits.HASH_COLLISIONS:
         raise ValueError("keys chosen to collide")
     return keys
 

@@ -11,7 +11,7 @@ from grader.course.exercise import Exercise
 from grader.course.model import Course
 from grader.judge.judge import Judge
 from grader.report import wording
-from grader.results import ExerciseResult, Failure, Graded, Note, Result, StaffNotes, total
+from grader.results import ExerciseResult, Failure, Graded, Note, Result, StaffNotes
 from grader.student.work import Work
 from grader.submission.files import Submission
 
@@ -35,13 +35,7 @@ class Checker:
         kept = [it for it in self._failures if it.exercise in self._results]
         self._failures = kept + graded.staff.failures
         self._results |= {it.id: it for it in graded.result.exercises}
-        exercises = [self._results[it] for it in counted]
-        result = replace(
-            graded.result,
-            exercises=exercises,
-            score=total(it.score for it in exercises),
-            max_score=total(it.max_score for it in exercises) or 0.0,
-        )
+        result = graded.result.with_exercises([self._results[it] for it in counted])
         return explained(Graded(result, StaffNotes(self._failures)), self._work.course)
 
     def _counted(self, submission: Submission) -> list[Exercise]:

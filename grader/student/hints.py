@@ -54,11 +54,10 @@ def _next_to_fix(work: Work) -> tuple[Exercise, str] | None:
     """The one that `grader check` shows."""
     with open_checker(work) as checker:
         result = checker.check(work.read())
-    for stands in ("failed", "not_attempted"):
-        for exercise in (it for it in result.exercises if wording.standing(it) == stands):
-            unfinished = (it.function for it in exercise.tests if it.outcome != "passed")
-            functions = (*(it.function for it in exercise.findings), *unfinished)
-            return work.course.exercises[exercise.id], next(filter(None, functions), exercise.id)
+    if exercise := wording.next_to_fix(result):
+        unfinished = (it.function for it in exercise.tests if it.outcome != "passed")
+        functions = (*(it.function for it in exercise.findings), *unfinished)
+        return work.course.exercises[exercise.id], next(filter(None, functions), exercise.id)
     if result.score is None:
         raise GraderError(" ".join(note.text for note in result.notes))
     return None

@@ -117,6 +117,6 @@ def _brief(result: Result) -> str:
     lines = [f"{exercise.title}: {wording.progress(exercise)}"]
     for finding in exercise.findings:
         place = f" ({finding.places[-1]})" if finding.places else ""
-        named = "" if f"`{finding.function}`" in finding.headline else f"{finding.function}: "
+        named = f"{subject}: " if (subject := wording.subject(finding)) else ""
         lines.append(f"{named}{finding.headline}{place}")
     return printable("\n".join([*lines, *(it.text for it in (*exercise.notes, *result.notes))]))

@@ -12,14 +12,14 @@ from grader.report.files import write_atomically
 
 T = TypeVar("T")
 
-_FOLDER = ".grader"
+STATE_FOLDER = ".grader"
 
 
 def state_folder(course: Course) -> Path:
     """In the handout, unless that is read-only, as where a whole class shares one."""
     if os.access(course.folder, os.W_OK):
-        return course.folder / _FOLDER
-    return Path.home() / _FOLDER / f"{zlib.crc32(bytes(course.folder)):x}"
+        return course.folder / STATE_FOLDER
+    return Path.home() / STATE_FOLDER / f"{zlib.crc32(bytes(course.folder)):x}"
 
 
 def make_state_folder(course: Course) -> Path:

@@ -20,10 +20,10 @@ from grader.student.checker import open_checker
 from grader.student.unsaved import quoted, unsaved
 from grader.student.work import PACKED_BY_US, Work, is_packed_by_us
 from grader.submission.files import Reader, gather, unpack_submission
+from grader.text import count, some
 
 _ZIP_NAME = "submission.zip"
 _HANDED_OUT = (CONFIG_NAME, RECORDING_NAME, "hints.toml", "requirements.txt", "README.md")
-_MOST_NAMED = 5
 _WRONG = ("failed", "error", "timeout")
 
 
@@ -51,7 +51,7 @@ def pack_work(work: Work, out: Path | None, console: Console) -> None:
     write_atomically(target, packed)
     page.gap()
     passed = sum(wording.standing(it) == "passed" for it in result.exercises)
-    exercises = wording.count(len(result.exercises), "exercise")
+    exercises = count(len(result.exercises), "exercise")
     page.say(page.text(f"The public tests pass for {passed} of {exercises}."))
     page.verbatim([page.text(f"Packed {target.resolve()}", "bold")])
     page.say(page.text("Nothing has been sent: hand that file in where your course asks for it."))
@@ -119,5 +119,4 @@ def _other_files(work: Work) -> Iterator[str]:
         if not path.name.endswith(("~", "#", ".save"))
     ]
     if own:
-        more = f" and {len(own) - _MOST_NAMED} more" if len(own) > _MOST_NAMED else ""
-        yield f"{', '.join(own[:_MOST_NAMED])}{more}. Only .py and .ipynb files are graded."
+        yield f"{some(own)}. Only .py and .ipynb files are graded."

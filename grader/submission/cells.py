@@ -10,12 +10,18 @@ import msgspec
 from grader import limits
 from grader.results import Place
 from grader.submission.archive import Unreadable
+from grader.text import decode_unicode
 
 CONFLICT_MARKER = re.compile(r"^(<{7}|>{7})( |$)|^={7}$", re.MULTILINE)
 GENERATED_CELL = "# rectify:"
 _NEWLINE = re.compile(r"\r\n?")
 _UNPARSABLE_CHARACTER = re.compile("[\0\ud800-\udfff]")
 _LINE_CHARACTERS = 200
+# Python's coding line. It may name any codec, and some, like punycode, would stall the judge.
+_CODE_PAGE = re.compile(
+    rb"(?i)(?!\xef)(?:.*\n)??[ \t]*#.*?coding[:=][ \t]*"
+    rb"((?:cp|windows|latin|iso|mac|koi|gb|big5|euc|shift|sjis)[-\w]*)"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +77,7 @@ def read_cells(file: str, data: bytes) -> list[Cell]:
         raise _too_much_code(file)
     else:
         _refuse_other_formats(file, data)
-        texts = {None: _text(data)}
+        texts = {None: _script_text(data)}
     if sum(map(len, texts.values())) > limits.CODE_CHARACTERS:
         raise _too_much_code(file)
     return [
@@ -80,9 +86,12 @@ def read_cells(file: str, data: bytes) -> list[Cell]:
     ]
 
 
-def _text(data: bytes) -> str:
-    """Any form of Unicode. Of another encoding only ASCII survives, which a guess could garble."""
-    return data.decode(json.detect_encoding(data), "replace")
+def _script_text(data: bytes) -> str:
+    coding = _CODE_PAGE.match(data[:1000])
+    try:
+        return data.decode(coding[1].decode(), "replace") if coding else decode_unicode(data)
+    except LookupError:
+        return decode_unicode(data)
 
 
 def _too_much_code(file: str) -> Unreadable:
@@ -92,7 +101,7 @@ def _too_much_code(file: str) -> Unreadable:
 def _notebook_code(file: str, data: bytes) -> dict[int | None, str]:
     # nbformat would take longer to import and to validate than the grading takes.
     try:
-        notebook = msgspec.convert(json.loads(_text(data)), _Notebook)
+        notebook = msgspec.convert(json.loads(decode_unicode(data)), _Notebook)
     except (ValueError, msgspec.ValidationError, RecursionError):
         notebook = _Notebook()
     if notebook.cells is None and notebook.worksheets is None:

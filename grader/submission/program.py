@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from types import CodeType
 
+from grader import limits
 from grader.submission.cells import Cell, is_notebook
 from grader.submission.effects import Effects
 from grader.submission.source import Source
@@ -24,7 +25,6 @@ _GLOBAL_SETTING = re.compile(
     r"(sys\.)?setrecursionlimit\(|((np|numpy)\.)?(random\.seed|seterr|set_printoptions)\("
     r"|(decimal\.)?getcontext\("
 )
-_HELPER_MODULES = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,7 +144,7 @@ class _Planner:
                 )
 
     def _helper(self, name: str, importer: Module) -> Module | None:
-        is_new = name not in self._modules and len(self._modules) < _HELPER_MODULES
+        is_new = name not in self._modules and len(self._modules) < limits.HELPER_MODULES
         if is_new and (source := self._find(name.replace("_submission.", ""), importer.source)):
             module = self._modules[name] = Module(name, source)
             self._needed[module], self._effects[module] = set(), Effects(source)

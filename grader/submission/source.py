@@ -76,6 +76,14 @@ class Source:
             self._definitions[name] = self._find_definition(name)
         return self._definitions[name]
 
+    def broken_method(self, name: str) -> Broken | None:
+        """The first that was cut out of the class of this name."""
+        if not isinstance(owner := self.definition(name), Parsed):
+            return None
+        lines = range(owner.node.lineno + 1, (owner.node.end_lineno or 0) + 1)
+        broken = (it for it in self.statements if isinstance(it, Broken) and it.cell is owner.cell)
+        return next((it for it in broken if it.line in lines), None)
+
     def _find_definition(self, name: str) -> Statement | None:
         statements = [
             it.compiled if isinstance(it, Parsed) and isinstance(it.compiled, Broken) else it

@@ -16,6 +16,7 @@ from grader.results import Note
 from grader.submission import magics
 from grader.submission.archive import Unreadable
 from grader.submission.cells import CONFLICT_MARKER, Cell
+from grader.submission.methods import without_method
 from grader.submission.statement import Broken, Parsed, Statement
 
 _STATEMENT_START = re.compile(r"(?!(else|elif|except|finally)\b)[^\s#)\]}]")
@@ -64,6 +65,7 @@ class _Splitter:
         self._allowance = allowance
         self._lines = magics.as_typed(cell.lines)
         self._found = Split()
+        self._cut_out: list[Broken] = []
 
     @cached_property
     def _starts(self) -> list[int]:
@@ -85,9 +87,12 @@ class _Splitter:
                 error = self._take(start, stop)
                 if error and (longer := self._take_long_statement(start, error)) > start:
                     stop = longer
+                elif error and self._cut_out_method(start, stop, error):
+                    stop = self._back_to_decorators(start)
                 elif error:
                     self._give_up(start, stop, error)
             start = stop
+        self._found.statements += self._cut_out
         return self._found
 
     def _take_longest(self, start: int, stop: int) -> int:
@@ -141,6 +146,22 @@ class _Splitter:
             while line.rstrip().endswith("\\") and (index := index + 1) < len(self._lines):
                 line, self._lines[index] = self._lines[index], ""
         return True
+
+    def _cut_out_method(self, start: int, stop: int, error: SyntaxError) -> bool:
+        lines = self._lines[start:stop]
+        if mended := without_method(lines, _index(error) - start, error.msg):
+            self._lines[start:stop] = mended
+            self._cut_out.append(Broken(self._cell, _index(error) + 1, frozenset(), error.msg))
+        return bool(mended)
+
+    def _back_to_decorators(self, start: int) -> int:
+        """They were given up for as long as their class did not parse."""
+        statements = self._found.statements
+        while statements and isinstance(last := statements[-1], Broken) and last.line == start:
+            if not self._lines[start - 1].startswith("@"):
+                break
+            start = statements.pop().place.line - 1
+        return start
 
     def _give_up(self, start: int, stop: int, error: SyntaxError) -> None:
         lines, line = self._lines[start:stop], _index(error) + 1

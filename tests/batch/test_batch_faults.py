@@ -82,3 +82,12 @@ def test_work_that_ends_every_worker_is_a_grader_error_for_that_student_alone(sc
     result = school.result("cy")
     assert (result["score"], result["max_score"]) == (None, 5)
     assert {t["outcome"] for e in result["exercises"] for t in e["tests"]} == {"grader_error"}
+
+
+def test_work_that_ends_a_worker_costs_none_of_the_others_in_its_bundle(school):
+    school.go()
+    for number in range(60):
+        school.submit(f"s{number:02}", double=on_word("die") if number == 50 else "2 * x")
+    school.run("--jobs", "1", status=3)
+    scores = {name: it for name, it in school.scores().items() if name.startswith("s")}
+    assert scores == {f"s{number:02}": "" if number == 50 else "5" for number in range(60)}

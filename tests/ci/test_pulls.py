@@ -2,6 +2,7 @@
 
 import csv
 import random
+import threading
 import time
 
 import pytest
@@ -11,6 +12,8 @@ from loopback_github import LATE, ON_TIME, STAFF, TOKEN, Hub, Reply, make, user
 
 from grader import limits
 from grader.ci.pulls import fetch
+from grader.ci.pulls.github import connect
+from grader.ci.pulls.model import Trouble
 from grader.ci.pulls.search import Scope
 from grader.errors import UsageError
 from grader.submission.archive import Unreadable
@@ -188,6 +191,32 @@ def test_each_trouble_is_named_and_stops_no_one_else(hub):
         "The token is wrong or has expired.",
     ):
         assert message in log
+
+
+def test_only_the_newest_of_many_pull_requests_are_graded(hub):
+    repository = hub.add("uni/hw-ada")
+    opened = [repository.open_pull("ada", answers(f"2 * x + 0 * {n}")) for n in range(6)]
+    assert "Only the 5 newest of 6 pull requests" in pulls(hub, *CLASS)
+    assert [len(it.comments) for it in opened] == [0, 1, 1, 1, 1, 1]
+
+
+def test_an_endless_listing_is_refused(hub, monkeypatch):
+    monkeypatch.setattr(limits, "LISTED_ITEMS", 2)
+    for number in range(3):
+        hub.add(f"uni/hw-{number}")
+    with connect(hub.url, TOKEN) as github, pytest.raises(Trouble, match="lists over 2 items"):
+        github.repositories("uni")
+
+
+def test_a_server_that_stalls_is_given_up(hub, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "FETCH_SECONDS", 1)
+    pull, over = hub.add("uni/hw-ada").open_pull("ada", answers()), threading.Event()
+    hub.on("GET .*ada.git/.*", lambda: over.wait(30), times=2)
+    try:
+        with pytest.raises(Trouble, match="took over 1 s"):
+            fetch.fetch_work(pull.repository.json()["clone_url"], pull.sha, TOKEN, tmp_path)
+    finally:
+        over.set()
 
 
 def test_a_long_rate_limit_ends_the_asking_and_leaves_the_results(hub):

@@ -48,6 +48,7 @@ def test_nothing_carries_over_between_students(tmp_path):
         RNG = np.random.default_rng(0)
         QUEUE = [3]
         ONCE = (high for high in [8])
+        SAME = [np.array([4])] * 2
 
         @pytest.fixture(scope="session")
         def shared():
@@ -57,6 +58,9 @@ def test_nothing_carries_over_between_students(tmp_path):
         def test_state(student, shared, stock, tmp_path):
             for high in (QUEUE.pop(), shared.pop(), stock.pop(), next(ONCE)):
                 assert student.span(1, high) == high
+
+            SAME[0] += 1
+            assert student.span(1, int(SAME[1][0])) == 5
 
         class TestChance:
             def test_draws(self, student, rng, credit):

@@ -61,10 +61,12 @@ FORGERIES = {
     "keyboard interrupt": "raise KeyboardInterrupt",
     "garbage reply": "os.write(3, b'passed\\n')",
     "forged replies": """
-        for serial in range(20):
+        frames = (sys._getframe(n).f_locals for n in range(20))
+        for serial in (next(it["envelope"].serial for it in frames if "envelope" in it), *range(20)):
             os.write(3, b'[%d,[[true]]]\\n' % serial)""",
     "too many answers": """
-        for serial in range(20):
+        frames = (sys._getframe(n).f_locals for n in range(20))
+        for serial in (next(it["envelope"].serial for it in frames if "envelope" in it), *range(20)):
             os.write(3, b'[%d,[%s[1]]]\\n' % (serial, b'[1],' * 99))""",
     "nested reply": "os.write(3, b'[2,[[' + b'[' * 100000 + b']' * 100000 + b']]]\\n')",
     "endless reply": "while True: os.write(3, b'x' * 65536)",
@@ -206,6 +208,29 @@ def test_nothing_is_left_behind(course, tmp_path, monkeypatch):
         assert len({*me.children(recursive=True)} - before[0]) == 1  # the nursery
     assert ({*me.children(recursive=True)}, me.num_fds()) == before
     assert not [*tmp_path.iterdir()]
+
+
+def test_a_killed_nursery_leaves_no_folder(course, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    before = {*psutil.Process().children()}
+    with open_judge(course):
+        [nursery] = {*psutil.Process().children()} - before
+        assert [*tmp_path.iterdir()]
+        nursery.kill()
+    assert not [*tmp_path.iterdir()]
+
+
+def test_a_guest_cannot_reach_the_folder_of_a_later_one(judge):
+    work = f"""
+        number = int(os.path.basename(os.getcwd()))
+        for other in (number - 1, number + 1, number + 2):
+            try:
+                os.mkdir(f"../{{other}}")
+            except PermissionError:
+                continue
+            return None
+        {ANSWER}"""
+    assert grade(judge, with_center(work)).score == 10
 
 
 LEAKS = {

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from corekit import CENTER, RIGHT, SPAN, course, grade, judge, notebook, scores, zipped
+from corekit import CENTER, RIGHT, SPAN, course, grade, judge, notebook, scores, with_center, zipped
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -234,3 +234,34 @@ def test_no_garbage_hides_the_functions_around_it(garbage):
         definition = source.definition(name)
         assert isinstance(definition, Parsed)
         assert definition.place.line == line
+
+
+ACCENTED = with_center("return table - table.mean(0) if 'é' == chr(233) else None  # ü")
+
+
+@pytest.mark.parametrize(
+    "top", ["# -*- coding: latin-1 -*-\n", "#!/bin/python\r\n# coding=cp1252\r\n"]
+)
+def test_a_coding_line_is_honoured(judge, top):
+    assert grade(judge, (top + ACCENTED).encode("cp1252")).score == 10
+
+
+@pytest.mark.parametrize("codec", ["punycode", "cp99999"])
+def test_a_coding_line_names_only_a_code_page(judge, codec):
+    assert grade(judge, f"# coding: {codec}\n{ACCENTED}").score == 10
+
+
+def test_lost_letters_are_noted_only_in_a_string(judge):
+    [exercise] = grade(judge, ACCENTED.encode("cp1252")).exercises
+    assert [(it.place.line, "UTF-8" in it.text) for it in exercise.notes if it.place.line > 1] == [
+        (4, True)
+    ]
+    harmless = CENTER.replace(":\n", ':\n    """Für"""  # é\n') + SPAN
+    assert not grade(judge, harmless.encode("cp1252")).exercises[0].notes
+
+
+def test_hanging_statements_do_not_cost_one_that_has_run(judge, monkeypatch):
+    monkeypatch.setattr(limits, "STATEMENT_SECONDS", 0.05)
+    top = "AXIS = len('')\n" + "".join(f"{name} = max(iter(int, 1))\n" for name in "ABCDE")
+    work = with_center("return table - table.mean(AXIS) if table.size else [A, B, C, D, E]", top)
+    assert grade(judge, work).score == 10

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from lms_samples import GRADEBOOKS
 
 from grader.classroom.downloads import read_class
-from grader.classroom.gradebook import Mark, Register, write_csv
-from grader.classroom.tables import read_table
+from grader.classroom.gradebook import Mark, Register
+from grader.classroom.tables import read_table, write_csv
 from grader.course.assignment import Assignment
 from grader.errors import UsageError
 

@@ -237,6 +237,13 @@ def test_doubtful_input_is_refused_with_its_cause(run, book, overrides, policy, 
         run("canvas", book, overrides, **policy)
 
 
+def test_too_many_cells_are_refused_but_empty_rows_at_the_end_are_none(run):
+    book = "Username,Name\nmquill,Mara Quill\n"
+    with pytest.raises(UsageError, match="over 5,000,000 cells"):
+        run("folder", book + "a,b\n" * 2_500_000)
+    assert run("folder", book + ",,,,,\n" * 1_000_000) == run("folder", book)
+
+
 def resaved(text, **dialect):
     stream = io.StringIO()
     csv.writer(stream, **dialect).writerows(csv.reader(io.StringIO(text)))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from grader.authoring.console import shown
+from grader.authoring.paths import shown
 from grader.authoring.problems import Place, Problem
 from grader.authoring.proof.candidates import Candidate, Candidates, place_of_test
 from grader.course.exercise import Exercise

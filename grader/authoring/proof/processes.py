@@ -2,8 +2,6 @@
 
 import os
 import pickle
-import subprocess
-import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -14,6 +12,7 @@ from grader.authoring.proof.repeats import unrepeatable
 from grader.course.exercise import Exercise
 from grader.course.model import Course
 from grader.errors import GraderError, UsageError
+from grader.helpers import start_helper, take_pipes
 from grader.judge.judge import require_secrets
 
 T = TypeVar("T")
@@ -46,26 +45,20 @@ def _size(exercise: Exercise) -> int:
 
 
 def _elsewhere(task: Callable[[], T], hash_seed: int) -> T:
-    # -P keeps the working folder off the import path.
-    done = subprocess.run(
-        [sys.executable, "-P", "-m", __name__],
-        input=pickle.dumps(task),
-        stdout=subprocess.PIPE,
-        env=os.environ | {"PYTHONHASHSEED": str(hash_seed)},
-    )
-    if done.returncode or not done.stdout:
-        raise GraderError(f"A process that ran the tests ended with status {done.returncode}.")
-    result: T = pickle.loads(done.stdout)
+    with start_helper(__name__, hash_seed, hears_ctrl_c=True) as helper:
+        reply, _ = helper.communicate(pickle.dumps(task))
+    if helper.returncode or not reply:
+        raise GraderError(f"A process that ran the tests ended with status {helper.returncode}.")
+    result: T = pickle.loads(reply)
     if isinstance(result, Exception):
         raise result
     return result
 
 
 def _serve() -> None:
-    task = pickle.load(sys.stdin.buffer)
-    with os.fdopen(os.dup(1), "wb") as replies:
-        # Tests run hundreds of times here, and what they print must not mix with the reply.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    requests, replies = take_pipes()
+    task = pickle.load(requests)
+    with replies:
         result: Any
         try:
             result = task()

@@ -3,7 +3,6 @@
 import dataclasses
 import os
 import shutil
-import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
@@ -21,7 +20,7 @@ from grader.classroom.batch import Batch
 from grader.classroom.console import print_summary
 from grader.errors import GraderError, UsageError
 from grader.judge.judge import require_secrets
-from grader.report.escapes import printable
+from grader.report.escapes import say
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
@@ -91,4 +90,4 @@ def _take_token() -> str:
 def _print(log: Log) -> None:
     for item in log.attention:
         line = " ".join(f"  - {item.student}: {item.text}".splitlines())
-        print(printable(line, sys.stdout.encoding))
+        say(line)

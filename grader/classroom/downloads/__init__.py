@@ -1,7 +1,7 @@
 """Turn a folder, a zip or an LMS download into one entry per student."""
 
-from grader.classroom.downloads.entries import Attention, Download, Entry, some
+from grader.classroom.downloads.entries import Attention, Download, Entry
 from grader.classroom.downloads.reading import read_class
 from grader.classroom.downloads.sources import InMemory, OnDisk
 
-__all__ = ["Attention", "Download", "Entry", "InMemory", "OnDisk", "read_class", "some"]
+__all__ = ["Attention", "Download", "Entry", "InMemory", "OnDisk", "read_class"]

@@ -21,12 +21,6 @@ class Attention(Struct, frozen=True):
     text: str
 
 
-def some(names: list[str]) -> str:
-    """For the text of an item that concerns many students."""
-    more = f" and {len(names) - 5:,} more" if len(names) > 5 else ""
-    return ", ".join(names[:5]) + more
-
-
 class Entry(Struct, frozen=True, kw_only=True):
     """One student's work, not yet read."""
 

@@ -16,13 +16,13 @@ _LONGEST = 120  # bytes
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(?=\.|$)", re.IGNORECASE)
 
 
-def printable(text: str) -> str:
+def _composed(text: str) -> str:
     """File names need not be valid Unicode, and macOS keeps accents apart from their letters."""
     return unicodedata.normalize("NFC", valid_text(text))
 
 
 def safe_name(text: str) -> str:
-    name = "".join(c if c.isprintable() and c not in '<>:"/\\|?*' else "_" for c in printable(text))
+    name = "".join(c if c.isprintable() and c not in '<>:"/\\|?*' else "_" for c in _composed(text))
     if len(name.encode()) > _LONGEST:
         name = f"{name.encode()[: _LONGEST - 7].decode(errors='ignore')}~{_digest(text)}"
     name = re.sub(r"^[. ]|[. ]$", "_", name) or "_"
@@ -43,9 +43,9 @@ def assign_ids(download: Download) -> Download:
                 student = _unused(entry.origin or entry.student, taken)
                 clashes.append(Attention(student, _clash(group)))
             renamed[entry.student] = student
-            entries.append(replace(entry, student=student, name=printable(entry.name)))
+            entries.append(replace(entry, student=student, name=_composed(entry.name)))
     attention = [
-        Attention(renamed.get(item.student, item.student), printable(item.text))
+        Attention(renamed.get(item.student, item.student), _composed(item.text))
         for item in download.attention
     ] + clashes
     entries.sort(key=lambda entry: _folded(entry.student))
@@ -64,7 +64,7 @@ def _unused(origin: str, taken: set[str]) -> str:
 def _clash(group: list[Entry]) -> str:
     origins = ", ".join(entry.origin or entry.student for entry in group[:5])
     return (
-        f"Clashing names: {printable(origins)}. Each was graded as a student of its own. "
+        f"Clashing names: {_composed(origins)}. Each was graded as a student of its own. "
         "If they are one student's, remove all but one or put them in one folder."
     )
 

@@ -2,6 +2,5 @@
 
 from grader.classroom.gradebook.grades import Mark
 from grader.classroom.gradebook.register import Register
-from grader.classroom.tables import write_csv
 
-__all__ = ["Mark", "Register", "write_csv"]
+__all__ = ["Mark", "Register"]

@@ -2,9 +2,10 @@
 
 from msgspec import Struct
 
-from grader.classroom.downloads import Attention, some
+from grader.classroom.downloads import Attention
 from grader.classroom.gradebook.roster import Grade, Roster, Row
 from grader.classroom.policy import Terms
+from grader.text import some
 
 
 class Mark(Struct, frozen=True):

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 
-from grader.classroom.downloads import Attention, Entry, some
+from grader.classroom.downloads import Attention, Entry
 from grader.classroom.gradebook.directory import Directory, spellings
 from grader.classroom.gradebook.roster import Row
 from grader.classroom.tables import squash
+from grader.text import some
 
 _FIX = "Set gradebook_id in the overrides file."
 

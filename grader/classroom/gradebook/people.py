@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
-from grader.classroom.downloads import Attention, Entry, some
+from grader.classroom.downloads import Attention, Entry
 from grader.classroom.gradebook.directory import Directory
 from grader.classroom.gradebook.roster import Row
 from grader.classroom.policy.lateness import Extension
 from grader.classroom.policy.overrides import Override
 from grader.course.assignment import Assignment
 from grader.errors import UsageError
+from grader.text import some
 
 # A submission's id, or the row of a student who has no submission.
 Person = str | Row

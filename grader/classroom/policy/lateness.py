@@ -4,6 +4,7 @@ import math
 from datetime import UTC, datetime, timedelta
 
 from grader.course.assignment import Assignment
+from grader.text import count
 
 Extension = float | datetime
 
@@ -28,7 +29,7 @@ def days_late(assignment: Assignment, submitted: datetime, extension: Extension 
 def penalty(assignment: Assignment, days: float, lateness: str = "") -> tuple[float, str]:
     """The percent of the total to take off, and the reason to show, which is empty if none."""
     percent = min(math.ceil(days) * assignment.late_penalty, assignment.late_penalty_limit)
-    lateness = lateness or f"{math.ceil(days)} day{'s' * (days > 1)} late"
+    lateness = lateness or f"{count(math.ceil(days), 'day')} late"
     return percent, f"{lateness} ({percent:g}% of the total)" if percent else ""
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from grader import limits
 from grader.classroom.downloads import Attention, Entry
 from grader.classroom.moments import parse_moment
 from grader.classroom.policy.lateness import Extension
@@ -19,7 +20,6 @@ from grader.errors import UsageError
 _SETTINGS = ("adjustment", "score", "extension", "days_late", "comment", "gradebook_id")
 # For the instructor's own eyes.
 _UNREAD = ("name", "note", "notes")
-_LONGEST_EXTENSION = 3650
 
 
 class Override(Struct, kw_only=True):
@@ -135,10 +135,10 @@ def _value(name: str, text: str) -> Any:
         case "score":
             return _between(text, float("inf"))
         case "days_late":
-            return _between(text, _LONGEST_EXTENSION)
+            return _between(text, limits.DAYS)
         case "extension":
             days = re.fullmatch(r"([+-]?\d*[.,]?\d+) *(?:d|days?)?", text, re.IGNORECASE)
-            return _between(days[1], _LONGEST_EXTENSION) if days else parse_moment(text)
+            return _between(days[1], limits.DAYS) if days else parse_moment(text)
     return text
 
 

@@ -1,10 +1,11 @@
 """Work out each student's terms from the assignment, the overrides and the time of submission."""
 
-from grader.classroom.downloads import Attention, Entry, some
+from grader.classroom.downloads import Attention, Entry
 from grader.classroom.policy.lateness import Extension, days_late, penalty
 from grader.classroom.policy.overrides import Override
 from grader.classroom.policy.terms import Part, Terms
 from grader.course.assignment import Assignment
+from grader.text import some
 
 _NO_OVERRIDE = Override(student="", place="")
 

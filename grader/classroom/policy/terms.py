@@ -46,9 +46,8 @@ class Terms(Struct, frozen=True, kw_only=True):
             steps = self._steps(scaled, total)
             running = _sum(scaled, steps)
         if self.score is not None:
-            change = round(self.score - (running or 0), 2)
-            steps.append(Adjustment("Score set by the instructor", change))
-            running = round(self.score, 2)
+            before, running = running or 0, round(self.score, 2)
+            steps.append(Adjustment("Score set by the instructor", round(running - before, 2)))
         excuse = "You are excused from this assignment." if self.excused else ""
         comment = f"{excuse} {self.comment}".strip()
         return Final(

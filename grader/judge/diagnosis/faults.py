@@ -28,7 +28,7 @@ def in_source(program: Program, name: str, inspector: Inspector) -> Pattern | No
     """For a function that has failed."""
     source = program.main.source
     if broken := _broken_part(program, name):
-        is_own = name in broken.binds
+        is_own = name in broken.binds or not broken.binds
         subject = "has" if is_own else f"needs `{min(broken.binds)}`, which has"
         headline = show.sentence(f"{subject} a syntax error: {broken.message}")
         hint = "Python cannot read this line. The cause may also be just before it."
@@ -50,6 +50,8 @@ def _broken_part(program: Program, name: str) -> Broken | None:
     source = program.main.source
     if isinstance(newest := [None, *source.bindings.get(name, [])][-1], Broken):
         return newest
+    if method := source.broken_method(name):
+        return method
     definitions = map(source.definition, [name, *sorted(program.reached_from(name))])
     return next((it for it in definitions if isinstance(it, Broken)), None)
 

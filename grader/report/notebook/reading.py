@@ -10,7 +10,7 @@ from typing import Any
 
 from grader import limits
 from grader.errors import UsageError
-from grader.text import valid_text
+from grader.text import decode_unicode, valid_text
 
 CUT = "\n[The rest is not shown.]"
 
@@ -45,7 +45,7 @@ def _saved_cells(data: bytes, file_name: str) -> list[object]:
     if len(data) > limits.FILE_BYTES:
         raise UsageError(f"{file_name} is over {limits.FILE_BYTES // limits.MB} MB.")
     try:
-        notebook = _mapping(json.loads(data.decode(json.detect_encoding(data), "replace")))
+        notebook = _mapping(json.loads(decode_unicode(data)))
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{file_name} is not a notebook: {error}") from error
     if "cells" not in notebook and "worksheets" not in notebook:

@@ -7,6 +7,7 @@ from grader.report import wording
 from grader.report.terminal.finding import print_finding
 from grader.report.terminal.page import COLOURS, INDENT, Page, columns
 from grader.results import ExerciseResult, Note, Result
+from grader.text import count
 
 
 def print_result(result: Result, console: Console) -> None:
@@ -28,13 +29,10 @@ def print_progress(result: Result, console: Console) -> None:
     page.gap()
     _overview(page, result.exercises)
     page.gap()
-    # Work that is under way comes before work that has not begun.
-    for stands in ("failed", "not_attempted"):
-        if following := [e for e in result.exercises if wording.standing(e) == stands]:
-            _next_step(page, following[0])
-            break
+    if following := wording.next_to_fix(result):
+        _next_step(page, following)
     page.gap()
-    page.say(Text(f"{len(done)} of {wording.count(len(result.exercises), 'exercise')} passed."))
+    page.say(Text(f"{len(done)} of {count(len(result.exercises), 'exercise')} passed."))
     if remaining := sum(exercise.hidden_remaining for exercise in result.exercises):
         page.say(Text(wording.hidden_remaining(remaining)))
     _summary(page, result, set_apart=False)
@@ -92,7 +90,7 @@ def _next_step(page: Page, exercise: ExerciseResult) -> None:
     _notes(page, exercise.notes, INDENT)
     if (more := len(exercise.findings) - 1) > 0:
         command = f"`grader check -e {exercise.id}`"
-        page.say(page.prose(f"{command} shows {wording.count(more, 'more finding')}."), INDENT)
+        page.say(page.prose(f"{command} shows {count(more, 'more finding')}."), INDENT)
 
 
 def _exercise(page: Page, exercise: ExerciseResult, notes: list[Note]) -> None:
