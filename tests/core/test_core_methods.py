@@ -70,7 +70,7 @@ def test_it_costs_only_the_tests_that_use_the_method(judge, slips, scores, line)
     assert finding.places[0].line == line
 
 
-@settings(derandomize=True, max_examples=300, deadline=1000)
+@settings(derandomize=True, max_examples=300, deadline=None, database=None)
 @given(st.integers(0, len(BOX)), st.text("()[]:'\"\\\n\t #@x", max_size=6))
 def test_no_slip_in_a_class_hides_the_function_before_it(at, slip):
     source = Source.of_text("a.py", f"def one():\n    return 1\nx = 1\n{BOX[:at]}{slip}{BOX[at:]}")

@@ -125,7 +125,7 @@ class Blackboard(Gradebook):
 
 class Brightspace(Gradebook):
     kind = "brightspace"
-    item = r"(?P<title>.+) Points Grade(?: <(?:[^>]*MaxPoints:(?P<most>[\d.,]+))?[^>]*>)?"
+    item = r"(?P<title>.+) Points Grade(?: <(?:[^>]*Max ?Points: ?(?P<most>[\d.,]+))?[^>]*>)?"
 
     @classmethod
     def fits(cls, table: Table) -> bool:
