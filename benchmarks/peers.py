@@ -31,11 +31,13 @@ class Row:
 
 
 def own_class(suffix: str, noun: str, run: Comparison) -> Iterator[tuple[str, float]]:
-    yield f"{run.size:,} {noun}", run.time(Rectify, run.students(run.size, suffix))
+    students = run.students(run.size, suffix)
+    yield f"{run.size:,} {noun}", median(run.time(Rectify, students) for _ in range(run.repeats))
 
 
 def shipped_class(exercise: str, run: Comparison) -> Iterator[tuple[str, float]]:
-    yield f"{run.size:,} of `{exercise}`, with all its tests", run.shipped_class(exercise)
+    times = [run.shipped_class(exercise) for _ in range(run.repeats)]
+    yield f"{run.size:,} of `{exercise}`, with all its tests", median(times)
 
 
 def single_grade(run: Comparison) -> Iterator[tuple[str, float]]:
@@ -95,7 +97,7 @@ def main() -> None:
     parser = parser_with_rows(__doc__, ROWS)
     parser.add_argument("--size", type=int, default=1000, help="students in the class")
     parser.add_argument("--sample", type=int, default=10 * KERNEL_LANES, help="those a peer grades")
-    parser.add_argument("--repeats", type=int, default=3, help="runs of each single submission")
+    parser.add_argument("--repeats", type=int, default=3, help="runs behind each median")
     options = parser.parse_args()
     if not KERNEL_LANES < options.sample <= options.size:
         parser.error(f"--sample must be above {KERNEL_LANES}, and at most --size")

@@ -77,6 +77,7 @@ def _start(program: str, settings: Settings, **options: Any) -> "subprocess.Pope
         "PYTHONPATH": os.pathsep.join([os.environ.get("PYTHONPATH", search[1]), *search]),
         "PYTHONHASHSEED": "0",
         "PYTHONUTF8": "1",
+        "LD_BIND_NOW": "1",  # or every guest would look up the same symbols again
         "MPLBACKEND": "Agg",
         "TMPDIR": tempfile.gettempdir(),
     }
