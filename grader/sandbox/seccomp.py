@@ -39,17 +39,19 @@ class SyscallRules:
 
 def _compile() -> bytes:
     """In a child, since each library that the nursery loads makes every fork slower."""
-    with os.fdopen(os.memfd_create("filter"), "r+b") as file:
-        if (pid := os.fork()) == 0:
-            try:
-                _build_filter().export_bpf(file)
-                os._exit(0)
-            finally:
-                os._exit(1)
-        if os.waitpid(pid, 0)[1]:
-            raise OSError("libseccomp is not installed (on Debian: libseccomp2)")
-        file.seek(0)
-        return file.read()
+    ours, theirs = os.pipe()
+    if (pid := os.fork()) == 0:
+        try:
+            _build_filter().export_bpf(os.fdopen(theirs, "wb"))
+            os._exit(0)
+        finally:
+            os._exit(1)
+    os.close(theirs)
+    with os.fdopen(ours, "rb") as pipe:
+        code = pipe.read()
+    if os.waitpid(pid, 0)[1]:
+        raise OSError("libseccomp is not installed (on Debian: libseccomp2)")
+    return code
 
 
 def _build_filter() -> Any:
