@@ -8,12 +8,15 @@ import bz2
 import io
 import zipfile
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 
 # Folds the set-up cell away in Jupyter and in Colab.
 SETUP_METADATA = {"cellView": "form", "jupyter": {"source_hidden": True}}
 
 _BOOTSTRAP = Path(__file__).with_name("bootstrap.py")
+# Unlike zlib, bzip2 has one implementation, so every machine generates the same cell.
+_compress = lru_cache(maxsize=2)(bz2.compress)
 
 
 def check_cell(exercise: str) -> str:
@@ -33,8 +36,10 @@ def setup_cell(exercise: str, files: Mapping[str, bytes], wheel: Path | None = N
     if wheel:
         with zipfile.ZipFile(wheel) as packed:
             carried[wheel.name] = _zip({name: packed.read(name) for name in packed.namelist()})
-    # Unlike zlib, bzip2 has one implementation, so every machine generates the same cell.
-    payload = base64.b64encode(bz2.compress(_zip(carried))).decode()
+    # The wheel comes first and is the same in every notebook, so it is compressed only once.
+    archive, cut = _zip(carried), len(carried[wheel.name]) if wheel else 0
+    parts = filter(None, (archive[:cut], archive[cut:]))
+    payload = base64.b64encode(b"".join(map(_compress, parts))).decode()
     return (
         "# rectify: run this cell first. It sets up the checker, and is not part of your work.\n"
         "# @title Set-up: run this cell first\n"
@@ -55,7 +60,7 @@ def _zip(files: Mapping[str, bytes]) -> bytes:
     """Not compressed, since the files shrink more together, and with no date or platform."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
-        for name in sorted(files):
+        for name in sorted(files, key=lambda name: (not name.endswith(".whl"), name)):
             member = zipfile.ZipInfo(name)
             member.create_system = 0
             archive.writestr(member, files[name])
