@@ -26,6 +26,8 @@ _COMMENT = re.compile(r"(?:^|\s)# .*")
 
 # The fewest words from which a match is no coincidence.
 _SOLUTION, _RENAMED, _DEFINITION, _EXCERPT = 4, 8, 12, 24
+# Secrets are looked up by their first words. The more of those, the fewer secrets share them.
+_OPENINGS = (_DEFINITION, _SOLUTION)
 _SEED_CHARACTERS = 8
 
 
@@ -48,10 +50,12 @@ class _Secret:
 
 
 def leaks_in(course: Course, files: Iterable[tuple[Path, bytes]]) -> list[Problem]:
+    secrets = [it for exercise in course.exercises.values() for it in _secrets_of(exercise)]
     by_opening: dict[tuple[str, ...], list[_Secret]] = {}
-    for exercise in course.exercises.values():
-        for secret in _secrets_of(exercise):
-            by_opening.setdefault(_shape(secret.words[:_SOLUTION]), []).append(secret)
+    # Of equal ones, the first is enough.
+    for secret in reversed({(it.words, it.variables): it for it in reversed(secrets)}.values()):
+        length = max(it for it in _OPENINGS if it <= len(secret.words))
+        by_opening.setdefault(_shape(secret.words[:length]), []).append(secret)
     seeds = {course.seed, str(course.config.seed or "")}
     problems: list[Problem] = []
     for path, content in files:
@@ -86,7 +90,9 @@ def _code_in(
     words = [it[1] for it in found]
     shape, told = _shape(words), set()
     for start in range(len(words)):
-        for secret in by_opening.get(shape[start : start + _SOLUTION], ()):
+        for secret in (
+            it for n in _OPENINGS for it in by_opening.get(shape[start : start + n], ())
+        ):
             stop = start + len(secret.words)
             is_copy = secret.place.file not in told and secret.matches(words[start:stop])
             if is_copy and _STATEMENT_END.match(text, found[stop - 1].end()):

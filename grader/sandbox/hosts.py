@@ -69,7 +69,7 @@ def open_host(
     return PlainChildren(settings)
 
 
-def _start(program: str, settings: Settings, **options: Any) -> "subprocess.Popen[bytes]":
+def _start(script: str, settings: Settings, **options: Any) -> "subprocess.Popen[bytes]":
     """A new interpreter that inherits no secret, and never imports from the working folder."""
     environment = {name: it for name, it in os.environ.items() if name.startswith(_PASSED_ON)}
     search = [str(Path(it).parents[1]) for it in (grader.__file__, msgspec.__file__)]
@@ -81,7 +81,8 @@ def _start(program: str, settings: Settings, **options: Any) -> "subprocess.Pope
         "MPLBACKEND": "Agg",
         "TMPDIR": tempfile.gettempdir(),
     }
-    command = [sys.executable, "-P", "-m", program, msgspec.json.encode(settings).decode()]
+    path = Path(__file__).with_name(script)
+    command = [sys.executable, "-P", str(path), msgspec.json.encode(settings).decode()]
     return subprocess.Popen(command, env=environment, **options)
 
 
@@ -106,7 +107,7 @@ class Sandbox:
         with theirs:
             # In its own session, it survives Ctrl-C for long enough to clean up.
             self._nursery = _start(
-                "grader.sandbox.nursery", settings, stdin=theirs, cwd="/", start_new_session=True
+                "pages.py", settings, stdin=theirs, cwd="/", start_new_session=True
             )
 
     def wait_until_ready(self, private: Sequence[Path]) -> None:
@@ -193,7 +194,7 @@ class _Child:
         self._folder = tempfile.TemporaryDirectory(prefix="grader-", ignore_cleanup_errors=True)
         self.scratch = self._folder.name
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
-        self._child = _start("grader.sandbox.child", settings, cwd=self.scratch, **pipes)
+        self._child = _start("child.py", settings, cwd=self.scratch, **pipes)
         assert self._child.stdin and self._child.stdout
         self._requests, self._replies = self._child.stdin, self._child.stdout
         self._chunks: queue.SimpleQueue[bytes] = queue.SimpleQueue()

@@ -21,6 +21,7 @@ PR_SET_PDEATHSIG = 1
 PR_SET_SECCOMP = 22
 PR_SET_NO_NEW_PRIVS = 38
 _CLOSE_RANGE = 436
+_MADV_COLLAPSE = 25
 _CAPABILITY_VERSION_3 = 0x20080522
 
 
@@ -53,6 +54,11 @@ def set_limit(kind: int, most: int) -> Prepared:
 def close_from(descriptor: int) -> Prepared:
     """In some builds of Python, `os.closerange` would try every number in turn."""
     return syscall(_CLOSE_RANGE, descriptor, 2**32 - 1, 0)
+
+
+def collapse(start: int, size: int) -> Prepared:
+    """Put that memory into huge pages. Linux can since 6.1."""
+    return _prepare("madvise", start, size, _MADV_COLLAPSE)
 
 
 drop_capabilities = _prepare("capset", struct.pack("Ii", _CAPABILITY_VERSION_3, 0), bytes(24))

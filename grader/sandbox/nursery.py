@@ -12,6 +12,7 @@ import signal
 import socket
 import sys
 import threading
+from collections.abc import Callable
 from itertools import count
 from typing import NoReturn
 
@@ -98,7 +99,7 @@ def _warm_up() -> None:
     gc.freeze()  # or a guest's first collection would copy every page
 
 
-def main() -> None:
+def main(when_warm: Callable[[], None]) -> None:
     judge = socket.socket(fileno=os.dup(0))
     settings = msgspec.json.decode(sys.argv[1], type=Settings)
     folder = f"{os.environ['TMPDIR']}/grader-{os.urandom(8).hex()}"
@@ -113,6 +114,7 @@ def main() -> None:
         return
     os.umask(0o077)
     _warm_up()
+    when_warm()
     os.mkdir(folder)
     os.register_at_fork(after_in_child=lambda: fix_randomness(0))  # `random` reseeds itself there
     silence(2)
@@ -122,7 +124,3 @@ def main() -> None:
     finally:
         _remove(folder)
     os._exit(0)  # an orderly exit would take as long as ten guests
-
-
-if __name__ == "__main__":
-    main()
