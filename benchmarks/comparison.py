@@ -1,4 +1,4 @@
-"""The measurements behind the comparison with the peers. Each is taken at most once."""
+"""The measurements behind the comparison with the peers."""
 
 import json
 import shutil
@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from statistics import median
 
 from benchmarks.bench import MAX_SECONDS, OWN_COURSE, SHIPPED_COURSE, Bench, BenchmarkError, say
 from benchmarks.processes import measured
@@ -39,9 +38,7 @@ class Comparison:
     bench: Bench
     size: int
     sample: int
-    repeats: int
-    estimates: dict[type[Tool], Estimate] = field(default_factory=dict)
-    singles: dict[type[Tool], float] = field(default_factory=dict)
+    estimates: dict[type[Tool], list[Estimate]] = field(default_factory=dict)
 
     def students(self, size: int, suffix: str) -> list[Student]:
         return make_class([EXERCISE], size, suffix, further_cells=RELEASED_CELLS)
@@ -66,21 +63,17 @@ class Comparison:
         return usage.seconds
 
     def peer_class(self, kind: type[Tool]) -> float:
-        if kind not in self.estimates:
-            self.peer_single(kind)  # warms the peer's caches
-            students = self.students(self.sample, kind.suffix)
-            first = self.time(kind, students[: kind.lanes])
-            whole = self.time(kind, students)
-            if whole <= first:
-                raise BenchmarkError(f"{kind.title}'s sample is lost in noise. Raise --sample.")
-            self.estimates[kind] = Estimate(kind.lanes, first, len(students), whole)
-        return self.estimates[kind].seconds_for(self.size)
+        students = self.students(self.sample, kind.suffix)
+        first = self.time(kind, students[: kind.lanes])
+        whole = self.time(kind, students)
+        if whole <= first:
+            raise BenchmarkError(f"{kind.title}'s sample is lost in noise. Raise --sample.")
+        estimate = Estimate(kind.lanes, first, len(students), whole)
+        self.estimates.setdefault(kind, []).append(estimate)
+        return estimate.seconds_for(self.size)
 
-    def peer_single(self, kind: type[Tool]) -> float:
-        if kind not in self.singles:
-            student = self.wrong_student(kind.suffix)
-            self.singles[kind] = median(self.time(kind, [student]) for _ in range(self.repeats))
-        return self.singles[kind]
+    def single(self, kind: type[Tool]) -> float:
+        return self.time(kind, [self.wrong_student(kind.suffix)])
 
     def shipped_class(self, exercise: str) -> float:
         say(f"Rectify: grading {self.size} of {exercise}")
@@ -94,21 +87,16 @@ class Comparison:
     def single_grade(self) -> float:
         student = self.wrong_student(".ipynb")
         handed_in = write_class([student], self.bench.folder("class")) / student.name
-        times = []
-        for _ in range(self.repeats):
-            out = self.bench.folder("out")
-            times.append(self.bench.grader("grade", handed_in, "--out", out, cwd=self.root).seconds)
-            if json.loads((out / "result.json").read_text())["score"] != _deserved(student):
-                raise BenchmarkError("`grader grade` gave the wrong score")
-        return median(times)
+        out = self.bench.folder("out")
+        usage = self.bench.grader("grade", handed_in, "--out", out, cwd=self.root)
+        if json.loads((out / "result.json").read_text())["score"] != _deserved(student):
+            raise BenchmarkError("`grader grade` gave the wrong score")
+        return usage.seconds
 
     def cold_check(self) -> float:
-        times = []
-        for _ in range(self.repeats):
-            handout = self.handout()
-            write_files(self.wrong_student(".py").files, handout / "exercises" / "tables")
-            times.append(self.bench.grader("check", "-e", "tables", cwd=handout, status=1).seconds)
-        return median(times)
+        handout = self.handout()
+        write_files(self.wrong_student(".py").files, handout / "exercises" / "tables")
+        return self.bench.grader("check", "-e", "tables", cwd=handout, status=1).seconds
 
     def handout(self) -> Path:
         """A copy of the students' edition in which no check has run yet."""

@@ -9,7 +9,7 @@ from statistics import median
 from benchmarks import loop
 from benchmarks.bench import open_bench
 from benchmarks.comparison import Comparison
-from benchmarks.markdown import duration, print_setting, print_table
+from benchmarks.markdown import duration, print_heading, print_row, print_setting, print_table
 from benchmarks.options import parser_with_rows
 from benchmarks.tools.notebooks import KERNEL_LANES, Nbgrader, Otter
 from benchmarks.tools.rectify import Rectify
@@ -20,7 +20,7 @@ from benchmarks.tools.tool import Tool
 VERSIONS = 10
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Row:
     peers: Sequence[type[Tool]]
     # How many times as fast as each peer we mean to be.
@@ -31,13 +31,11 @@ class Row:
 
 
 def own_class(suffix: str, noun: str, run: Comparison) -> Iterator[tuple[str, float]]:
-    students = run.students(run.size, suffix)
-    yield f"{run.size:,} {noun}", median(run.time(Rectify, students) for _ in range(run.repeats))
+    yield f"{run.size:,} {noun}", run.time(Rectify, run.students(run.size, suffix))
 
 
 def shipped_class(exercise: str, run: Comparison) -> Iterator[tuple[str, float]]:
-    times = [run.shipped_class(exercise) for _ in range(run.repeats)]
-    yield f"{run.size:,} of `{exercise}`, with all its tests", median(times)
+    yield f"{run.size:,} of `{exercise}`, with all its tests", run.shipped_class(exercise)
 
 
 def single_grade(run: Comparison) -> Iterator[tuple[str, float]]:
@@ -72,45 +70,59 @@ ROWS = {
 }
 
 
-def measure(row: Row, run: Comparison) -> Iterator[list[str]]:
-    for title, ours in row.ours(run):
-        for peer in row.peers:
-            theirs = run.peer_class(peer) if row.is_class else run.peer_single(peer)
-            speed = theirs / ours
-            ratios = [f"{it:.3g}×" for it in (speed, row.target)]
-            met = "yes" if speed >= row.target else "**no**"
-            yield [title, duration(ours), peer.title, duration(theirs), *ratios, met]
+# Our time and the peer's in each round, by a line's title and its peer.
+Pairs = dict[tuple[Row, str, type[Tool]], list[tuple[float, float]]]
+
+
+def measure(row: Row, run: Comparison, pairs: Pairs) -> None:
+    """One straight after the other, since a shared machine's speed drifts within minutes."""
+    ours = list(row.ours(run))
+    for peer in row.peers:
+        theirs = run.peer_class(peer) if row.is_class else run.single(peer)
+        for title, seconds in ours:
+            pairs.setdefault((row, title, peer), []).append((seconds, theirs))
+
+
+def lines_of(pairs: Pairs) -> Iterator[list[str]]:
+    for (row, title, peer), rounds in pairs.items():
+        ours, theirs = (duration(median(times)) for times in zip(*rounds, strict=True))
+        speeds = [their / our for our, their in rounds]
+        speed, spread = f"{median(speeds):.3g}×", f"{min(speeds):.3g} to {max(speeds):.3g}"
+        met = "yes" if median(speeds) >= row.target else "**no**"
+        yield [title, ours, peer.title, theirs, speed, spread, f"{row.target:.3g}×", met]
 
 
 def print_samples(run: Comparison) -> None:
-    print_table(
-        ["Peer", "Processes", "One student each", f"{run.sample} students", "Each further student"],
-        (
-            [peer.title, str(peer.lanes)]
-            + [duration(part) for part in (it.first_seconds, it.sample_seconds, it.seconds_each)]
-            for peer, it in run.estimates.items()
-        ),
+    print_heading(
+        "Peer", "Processes", "One student each", f"{run.sample} students", "Each further student"
     )
+    for peer, rounds in run.estimates.items():
+        parts = ((it.first_seconds, it.sample_seconds, it.seconds_each) for it in rounds)
+        medians = (duration(median(times)) for times in zip(*parts, strict=True))
+        print_row(peer.title, str(peer.lanes), *medians)
 
 
 def main() -> None:
     parser = parser_with_rows(__doc__, ROWS)
     parser.add_argument("--size", type=int, default=1000, help="students in the class")
     parser.add_argument("--sample", type=int, default=10 * KERNEL_LANES, help="those a peer grades")
-    parser.add_argument("--repeats", type=int, default=3, help="runs behind each median")
+    parser.add_argument("--repeats", type=int, default=5, help="rounds of every row")
     options = parser.parse_args()
     if not KERNEL_LANES < options.sample <= options.size:
         parser.error(f"--sample must be above {KERNEL_LANES}, and at most --size")
     rows = [ROWS[it] for it in options.rows]
-    peers = list(dict.fromkeys(peer.environment for row in rows for peer in row.peers))
+    tools = list(dict.fromkeys(peer for row in rows for peer in row.peers))
+    peers = [tool.environment for tool in tools]
+    pairs: Pairs = {}
     with open_bench(peers) as bench:
-        run = Comparison(bench, options.size, options.sample, options.repeats)
-        run.time(Rectify, [run.wrong_student(".py")])  # warms our caches, as is done for the peers
-        lines: list[list[str]] = []
-        for row in rows:
+        run = Comparison(bench, options.size, options.sample)
+        for tool in (Rectify, *tools):
+            run.single(tool)  # warms its caches
+        for row in rows * options.repeats:
             with bench.going_on():
-                lines += measure(row, run)
-    print_table(["Work", "Rectify", "Peer", "Peer's time", "Speed", "Target", "Met"], lines)
+                measure(row, run, pairs)
+    titles = ["Work", "Rectify", "Peer", "Peer's time", "Speed", "Range", "Target", "Met"]
+    print_table(titles, lines_of(pairs))
     if run.estimates:
         print_samples(run)
     if not bench.failures:
