@@ -55,7 +55,12 @@ def connect(address: str, setup: Setup) -> Iterator["ClusterPool"]:
 async def _knock(address: str) -> None:
     """A `Client` that failed to connect would hold up the exit, and then print a traceback."""
     security = Security().get_connection_args("client")  # type: ignore[no-untyped-call]
-    await (await open_comm(address, CONNECT_SECONDS, **security)).close()  # type: ignore[no-untyped-call]
+    # Dask's own limit ends once something accepts the connection, even if it never speaks.
+    try:
+        comm = await asyncio.wait_for(open_comm(address, **security), CONNECT_SECONDS)  # type: ignore[no-untyped-call]
+    except TimeoutError:
+        raise OSError(f"no answer within {CONNECT_SECONDS} seconds.") from None
+    await comm.close()
 
 
 class ClusterPool:

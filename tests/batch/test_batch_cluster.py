@@ -1,11 +1,16 @@
 import json
 import os
+import socket
 import subprocess
 import sys
 from contextlib import contextmanager
 
 import psutil
+import pytest
 from batchkit import School, is_gone, on_word, until
+
+from grader.classroom.cluster import connect
+from grader.errors import UsageError
 
 
 @contextmanager
@@ -68,3 +73,11 @@ def test_bad_address_is_bad_usage(tmp_path):
     school = School(tmp_path)
     school.submit("ada")
     assert "Cannot reach a Dask scheduler" in school.run("--scheduler", "no://127.0.0.1", status=2)
+
+
+def test_a_port_that_never_answers_is_given_up(monkeypatch):
+    monkeypatch.setattr("grader.classroom.cluster.CONNECT_SECONDS", 1)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        with pytest.raises(UsageError, match="no answer"), connect(address, None):
+            pass
