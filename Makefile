@@ -6,7 +6,9 @@ BIN := .venv/bin
 demo: .venv/installed
 	$(BIN)/grader batch examples/class --out results $(DEMO_FLAGS)
 
+# The tests start hundreds of interpreters, which may be forbidden to write bytecode themselves.
 test: lint
+	$(BIN)/python -m compileall -q grader
 	$(BIN)/grader verify
 	$(BIN)/pytest -q -n auto
 
@@ -29,5 +31,6 @@ $(BIN)/python:
 	touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --no-compile --editable '.[dev]'
+	-$(BIN)/python -m compileall -qq -j0 .venv/lib
 	touch $@
