@@ -5,14 +5,14 @@ from pathlib import Path
 
 from benchmarks.bench import OWN_COURSE, Bench, BenchmarkError, open_bench
 from benchmarks.excesses import EXCESSES, RIGHT, Excess
-from benchmarks.markdown import duration, print_heading, print_row, print_setting
+from benchmarks.markdown import duration, peak_memory, print_heading, print_row, print_setting
 from benchmarks.options import parser_with_rows
 from benchmarks.processes import measured
 from benchmarks.students import write_files
 from benchmarks.tools.rectify import read_grades
+from grader.errors import UsageError
 
 MAX_SECONDS, MAX_MB = 60, 2048
-REFUSED = 2
 
 
 def attempt(bench: Bench, excess: Excess) -> None:
@@ -24,14 +24,14 @@ def attempt(bench: Bench, excess: Excess) -> None:
         status = bench.run("rectify", "grader", "batch", *excess.options, cwd=root, log=log)
     fault = usage.exceeded or _fault(excess, status, log, root / "results")
     outcome = "refused" if excess.score is None else f"{excess.score} of 3"
-    memory = f"{usage.peak_mb:,.0f} MB" if usage.peak_mb else "too brief to sample"
+    memory = peak_memory(usage.peak_mb)
     print_row(excess.title, f"**{fault}**" if fault else outcome, duration(usage.seconds), memory)
     if fault:
         raise BenchmarkError(f"{excess.title}: {fault}\n{log.read_text()[-1000:]}")
 
 
 def _fault(excess: Excess, status: int, log: Path, out: Path) -> str:
-    if status != (REFUSED if excess.score is None else 0):
+    if status != (UsageError.exit_status if excess.score is None else 0):
         return f"exit status {status}"
     if excess.score is not None and (score := read_grades(out)["s"]["score"]) != str(excess.score):
         return f"a score of {score}"

@@ -33,6 +33,10 @@ def duration(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds < 100 else f"{seconds:,.0f} s"
 
 
+def peak_memory(mb: float) -> str:
+    return f"{mb:,.0f} MB" if mb else "too brief to sample"
+
+
 def print_setting(peers: Iterable[str] = ()) -> None:
     """The hardware and the versions."""
     cpus = Path("/proc/cpuinfo").read_text().splitlines()

@@ -19,7 +19,7 @@ from benchmarks.bench import (
     open_bench,
     program,
 )
-from benchmarks.markdown import duration, print_heading, print_row, print_setting
+from benchmarks.markdown import duration, peak_memory, print_heading, print_row, print_setting
 from benchmarks.options import parser_with_rows
 from benchmarks.processes import end_descendants, measured
 from benchmarks.students import Student, make_class, write_class, write_files
@@ -41,7 +41,7 @@ class Survey:
     def command(self, title: str, *words: Word, cwd: Path, status: int = 0, each: int = 0) -> None:
         usage = self.bench.grader(*words, cwd=cwd, status=status, max_mb=MAX_MB)
         share = f"{usage.seconds / each * 1000:,.1f} ms" if each else ""
-        memory = f"{usage.peak_mb:,.0f} MB" if usage.peak_mb else "too brief to sample"
+        memory = peak_memory(usage.peak_mb)
         print_row(f"`{words[0]}`", title, duration(usage.seconds), share, memory)
 
     def batch(

@@ -13,7 +13,8 @@ import msgspec
 from grader.classroom.handouts import handouts
 from grader.classroom.jobs import Job, Output, Setup
 from grader.course.model import load_course
-from grader.report.files import compact_json, page_bytes
+from grader.report.as_json import compact_json
+from grader.report.files import page_bytes
 from grader.report.html import render_staff
 from grader.results import Failure, Graded, Result, StaffNotes
 from grader.submission.files import Submission

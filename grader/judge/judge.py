@@ -120,13 +120,12 @@ class Judge:
                 staff.findings[exercise.id], exercise.findings = exercise.findings, []
                 for test in exercise.tests:
                     test.mistake, test.hint = None, ""
-        title, public_only = self._course.config.title, not self._hidden
         blank = Result(
             student=student,
-            course=title,
+            course=self._course.config.title,
             score=0,
             max_score=0,
-            public_only=public_only,
+            public_only=not self._hidden,
             exercises=[],
         )
         return Graded(blank.with_exercises(exercises), staff)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, wraps
 from types import ModuleType
-from typing import Any, Concatenate, Literal, ParamSpec, TypeVar
+from typing import Any, Literal, TypeVar, TypeVarTuple
 from weakref import WeakKeyDictionary
 
 from msgspec import Raw
@@ -20,7 +20,7 @@ from grader.sandbox.protocol import NOTHING, Answer
 # The ways in which a call can be wrong, each independent of the others.
 Aspect = Literal["values", "refusals", "arguments", "types"]
 
-_P = ParamSpec("_P")
+_Options = TypeVarTuple("_Options")
 _T = TypeVar("_T")
 
 
@@ -184,18 +184,16 @@ class Trial:
         return issubclass(builtin_exception(self.answer.raised.nearest_builtin), allowed)
 
 
-def once_per_trial(
-    function: Callable[Concatenate[Trial, _P], _T],
-) -> Callable[Concatenate[Trial, _P], _T]:
+def once_per_trial(function: Callable[[Trial, *_Options], _T]) -> Callable[[Trial, *_Options], _T]:
     """Students who give the same answer share its trial, and so what is made from that."""
     made: WeakKeyDictionary[Trial, dict[object, _T]] = WeakKeyDictionary()
 
     @wraps(function)
-    def remembering(trial: Trial, /, *options: _P.args, **keywords: _P.kwargs) -> _T:
+    def remembering(trial: Trial, *options: *_Options) -> _T:
         known = made.setdefault(trial, {})
-        if (key := (options, *keywords.items())) not in known:
-            known[key] = function(trial, *options, **keywords)
-        return known[key]
+        if options not in known:
+            known[options] = function(trial, *options)
+        return known[options]
 
     return remembering
 

@@ -1,19 +1,14 @@
 """Writes reports to disk."""
 
-import json
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-import msgspec
-
+from grader.report.as_json import result_json
 from grader.results import Result
 
-# A quote inside a JSON string is escaped, so this matches our own keys and no user's text.
-_WHOLE_SCORE = re.compile(rb'(score": -?\d+)\.0\b')
 _BUFFER_BYTES = 8192  # stated, so that Python does not ask each file whether it is a terminal
 
 
@@ -39,18 +34,6 @@ def replacing(path: Path | str) -> Iterator[BinaryIO]:
 def write_atomically(path: Path | str, data: bytes | str) -> None:
     with replacing(path) as file:
         file.write(page_bytes(data) if isinstance(data, str) else data)
-
-
-def compact_json(value: object) -> bytes:
-    try:
-        return msgspec.json.encode(value)
-    except UnicodeEncodeError:  # a lone surrogate, as in a file name that is not UTF-8
-        return json.dumps(msgspec.to_builtins(value), ensure_ascii=False).encode(errors="replace")
-
-
-def result_json(result: Result) -> bytes:
-    text = msgspec.json.format(compact_json(result), indent=0)
-    return b"".join(_WHOLE_SCORE.split(text)) + b"\n"
 
 
 def student_files(result: Result) -> dict[str, bytes]:

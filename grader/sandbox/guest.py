@@ -65,7 +65,7 @@ class ProcessGuest:
         if data:
             shutil.copytree(data, Path(process.scratch, data.name), copy_function=shutil.copyfile)
         self._process = process
-        self._watchdog = Watchdog(process.pid, process.scratch, allowed, has_data=bool(data))
+        self._watchdog = Watchdog(process.pid, process.scratch, allowed)
         self._serial = 0
         self._unread = bytearray()
         self._exit_code: int | None = None
@@ -119,6 +119,7 @@ class ProcessGuest:
             raise _malformed_reply()
 
     def _lines_ended_by(self, chunk: bytes) -> Iterator[bytearray]:
+        # Searching is far quicker than splitting, and most chunks of a long line hold no end.
         *ends, rest = chunk.split(b"\n") if b"\n" in chunk else [chunk]
         for end in ends:
             self._unread += end

@@ -58,13 +58,13 @@ class Budget:
 class Watchdog:
     """Looks at the guest once per tick, so a quick answer costs no look at all."""
 
-    def __init__(self, pid: int, scratch: str, allowed: limits.Limits, has_data: bool) -> None:
+    def __init__(self, pid: int, scratch: str, allowed: limits.Limits) -> None:
         self._pid = pid
         self._scratch = scratch
         self._allowed = allowed
         # The course's own data files do not count against the student.
-        self._given = _measure(scratch, limits.ENTRIES) if has_data else (0, 0)
-        if not has_data:
+        self._given = _measure(scratch, limits.ENTRIES)
+        if not self._given[0]:
             os.utime(scratch, (0, 0))  # any other time shows that the guest has written there
         self._process: Any = None
         self._cpu: float | None = None

@@ -1,8 +1,6 @@
 """A small course, and shorthand for grading on it."""
 
-import io
 import json
-import zipfile
 from textwrap import dedent
 
 import pytest
@@ -152,11 +150,3 @@ def scores(result):
 def notebook(*cells, **top):
     code = [{"cell_type": "code", "source": cell, "outputs": []} for cell in cells]
     return json.dumps({"cells": code, "nbformat": 4, "nbformat_minor": 2} | top)
-
-
-def zipped(files):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, data in files.items():
-            archive.writestr(name, data)
-    return buffer.getvalue()

@@ -6,7 +6,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from corekit import RIGHT, with_center, write_course, zipped
+from archives import zipped
+from corekit import RIGHT, with_center, write_course
 
 from grader import limits
 

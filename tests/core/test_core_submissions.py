@@ -3,7 +3,8 @@
 import json
 
 import pytest
-from corekit import CENTER, RIGHT, SPAN, course, grade, judge, notebook, scores, with_center, zipped
+from archives import zipped
+from corekit import CENTER, RIGHT, SPAN, course, grade, judge, notebook, scores, with_center
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

@@ -2,7 +2,8 @@
 
 import csv
 import io
-import zipfile
+
+from archives import zipped
 
 RIGHT = "def double(x):\n    return 2 * x\n\n\ndef negate(x):\n    return -x\n"
 HALF = "def double(x):\n    return 2 * x\n\n\ndef negate(x):\n    return x\n"
@@ -129,14 +130,6 @@ Wen,Ng,0044,,wng@example.edu,-
 Mara,Quill,0042,,mquill@example.edu,-
 """,
 }
-
-
-def zipped(files):
-    stream = io.BytesIO()
-    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, data in files.items():
-            archive.writestr(name, data)
-    return stream.getvalue()
 
 
 def save(path, files):

@@ -4,7 +4,8 @@ import zipfile
 from datetime import datetime
 
 import pytest
-from lms_samples import DOWNLOADS, HALF, METADATA, RIGHT, save, zipped
+from archives import zipped
+from lms_samples import DOWNLOADS, HALF, METADATA, RIGHT, save
 
 from grader.classroom.downloads import read_class
 from grader.errors import UsageError

@@ -7,7 +7,8 @@ import pytest
 from msgspec.structs import replace
 from report_samples import BROKEN, FULL, result
 
-from grader.report.files import result_json, write_atomically, write_student_files
+from grader.report.as_json import result_json
+from grader.report.files import write_atomically, write_student_files
 from grader.results import Result
 
 
