@@ -12,6 +12,8 @@ class Limits(Struct, frozen=True, forbid_unknown_fields=True):
 
     # Per call. Time that a guest spends waiting for a busy processor does not count.
     seconds: Annotated[float, Meta(gt=0, le=3600)] = 0.7
+    # Per top-level statement.
+    setup_seconds: Annotated[float, Meta(gt=0, le=3600)] = 10.0
     # On top of the interpreter and the preloaded libraries.
     memory_mb: Annotated[int, Meta(ge=16)] = 1024
     scratch_mb: Annotated[int, Meta(ge=1)] = 16
@@ -31,6 +33,7 @@ PARSED_CHARACTERS = 8 * MB  # in all; each syntax error has its file or cell par
 
 # A guest
 IMPORT_SECONDS = 8.0
+IMPORTS_NOTED = 2000  # modules that one test's calls import, to be loaded ahead of a second try
 STATEMENT_SECONDS = 2.0  # for any other top-level statement
 SLOW_STATEMENTS = 2  # loading may take as long as this many; so many hangs, and less is tried
 TIMEOUTS_PER_FUNCTION = 2  # then its other tests count as timed out

@@ -227,6 +227,8 @@ class StaffNotes(Struct):
     sources: dict[str, str] = {}
     # By exercise, where the course withholds them from students.
     findings: dict[str, list[Finding]] = {}
+    # By exercise: why its score deserves a look, worded alike for students with the same cause.
+    attention: dict[str, list[str]] = {}
 
 
 class Graded(Struct):

@@ -94,9 +94,9 @@ def _merge(stored: Graded, fresh: Graded) -> Graded:
         if failure.exercise == exercise.id
     ]
     sources = stored.staff.sources | fresh.staff.sources
-    return Graded(
-        result, StaffNotes(failures, sources, stored.staff.findings | fresh.staff.findings)
-    )
+    findings = stored.staff.findings | fresh.staff.findings
+    kept = {name: texts for name, texts in stored.staff.attention.items() if name not in regraded}
+    return Graded(result, StaffNotes(failures, sources, findings, kept | fresh.staff.attention))
 
 
 def _as_grader_error(result: Result, fault: str) -> Graded:

@@ -35,7 +35,8 @@ def grade_one(
     for name, data in handouts(submission, result, annotate=annotate).items():
         write_atomically(out / name, data)
     total = f"{result.student}: {score(result.score, result.max_score)}"
-    for line in filter(None, [total, result.problem, f"Report: {out / 'report.html'}"]):
+    attention = [text for texts in graded.staff.attention.values() for text in texts]
+    for line in filter(None, [total, result.problem, *attention, f"Report: {out / 'report.html'}"]):
         say(line)
     for failure in graded.staff.failures:
         if failure.outcome == "grader_error":

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from grader.classroom.changes import Change, change_between, scores_of
@@ -53,7 +54,7 @@ class Summary:
         before = case.record.before
         if before and (change := change_between(student, before, scores_of(result))):
             self.changes.append(change)
-        texts = list(_doubts(result))
+        texts = [*_doubts(result), *chain.from_iterable(graded.staff.attention.values())]
         if any(standing(exercise) == "grader_error" for exercise in result.exercises):
             self.grader_errors.append(student)
             texts += _grader_errors(graded)

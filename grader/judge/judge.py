@@ -13,6 +13,7 @@ from grader.course.exercise import Exercise
 from grader.course.model import CONFIG_NAME, Course
 from grader.errors import UsageError
 from grader.results import Graded, Note, Result, StaffNotes
+from grader.sandbox.folder import Contents
 from grader.sandbox.hosts import Host, open_host
 from grader.sandbox.protocol import Settings
 from grader.submission.files import Submission
@@ -104,7 +105,7 @@ class Judge:
         graded = self._assemble(submission.student, marks)
         if graded.result.score is None:
             # If the sandbox itself has died, this raises, rather than spoil every later student.
-            self._host.start_guest(None).close()
+            self._host.start_guest(Contents()).close()
         graded.result.problem = problem
         graded.result.notes = [Note(text) for text in (*submission.notes, *unread[:10])]
         return graded
@@ -114,6 +115,7 @@ class Judge:
         staff = StaffNotes(
             failures=[failure for marked in marks for failure in marked.failures],
             sources={it.file: _listing(it) for marked in marks for it in marked.sources},
+            attention={it.result.id: it.attention for it in marks if it.attention},
         )
         if self._hidden and self._course.config.feedback == "outcomes":
             for exercise in exercises:

@@ -4,9 +4,11 @@ from dataclasses import dataclass, field
 
 from grader.judge.diagnosis.findings import Diagnosis, diagnose
 from grader.judge.examiner import Examiner
+from grader.judge.libraries import environment_causes
 from grader.judge.notes import notes_on
 from grader.judge.verdict import Run, Verdict
 from grader.results import ExerciseResult, Failure, Finding, Note, Outcome, TestResult, total
+from grader.sandbox.protocol import Raised
 from grader.submission.source import Source
 from grader.submission.workspace import Workspace, is_named_for
 
@@ -17,6 +19,7 @@ class Marked:
     # For staff alone.
     failures: list[Failure]
     sources: list[Source] = field(default_factory=list)
+    attention: list[str] = field(default_factory=list)
 
 
 def mark(examiner: Examiner, workspace: Workspace) -> Marked:
@@ -71,6 +74,9 @@ def mark_file(
         diagnosis = diagnose(bench, sitting, runs) if explain else Diagnosis()
     marked = _score(examiner, runs, diagnosis)
     marked.result.file = source.file
+    if not marked.result.passed:
+        faults = [it for it in sitting.load_faults.values() if isinstance(it, Raised)]
+        marked.attention = environment_causes(sitting.program, [*faults, *sitting.raised.values()])
     if marked.result.attempted or is_named_for(source.file, examiner.exercise.id):
         marked.result.notes = notes_on(sitting, bench.given, set(examiner.exercise.outline.members))
         marked.sources = [module.source for module in sitting.program.modules]

@@ -7,9 +7,10 @@ from msgspec import Raw
 
 from grader import limits
 from grader.judge.loader import Loader
+from grader.sandbox.folder import Contents
 from grader.sandbox.guest import Guest, too_much_data
 from grader.sandbox.hosts import Host
-from grader.sandbox.protocol import Answer, Call, Request
+from grader.sandbox.protocol import Answer, Call, Raised, Request
 from grader.sandbox.watchdog import Budget, Stopped
 from grader.submission.program import Program
 
@@ -20,6 +21,8 @@ class Sitting:
         self._loader = Loader(program)
         self.load_faults = self._loader.faults
         self.timeouts: Counter[str] = Counter()
+        # One of each kind of exception from a call. For staff alone.
+        self.raised: dict[tuple[str, str], Raised] = {}
         self._shown_answers: dict[str, dict[bytes, Answer]] = {}
         self._received: Counter[str] = Counter()
         self._host = host
@@ -42,6 +45,8 @@ class Sitting:
             self.timeouts[function] += stopped.outcome == "timeout"
             self.close()
             raise
+        for raised in filter(None, (answer.raised for answer in answers)):
+            self.raised.setdefault((raised.name, raised.message), raised)
         return answers
 
     def answer_shown(
@@ -66,7 +71,7 @@ class Sitting:
 
     def _start(self) -> Guest:
         while not self._loader.has_given_up:
-            guest = self._host.start_guest(self._data)
+            guest = self._host.start_guest(Contents(self._data))
             if self._loader.load(guest):
                 return guest
         raise Stopped("error", "could not be loaded: too many top-level statements hang or crash")

@@ -3,7 +3,6 @@
 import builtins
 import copy
 import random
-import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -16,6 +15,7 @@ from unittest import mock
 import numpy as np
 
 from grader.sandbox.alarm import Alarm
+from grader.sandbox.folder import Contents
 from grader.sandbox.protocol import Answer, Call, Load, Request
 from grader.sandbox.runtime import Runtime
 from grader.sandbox.watchdog import Budget, Stopped
@@ -34,10 +34,10 @@ def absolute_search_path() -> list[str]:
 class BorrowedGuest:
     """It reseeds the global generators, as tests may: their state is the caller's to restore."""
 
-    def __init__(self, namespace: dict[str, Any], data: Path | None) -> None:
+    def __init__(self, namespace: dict[str, Any], contents: Contents) -> None:
         self._runtime = Runtime(namespace)
         with ExitStack() as undo:
-            undo.enter_context(_scratch_folder(data))
+            undo.enter_context(_scratch_folder(contents))
             undo.enter_context(_figures_closed())
             undo.enter_context(mock.patch.object(builtins, "input", no_input))
             undo.enter_context(mock.patch.dict(namespace))
@@ -68,14 +68,13 @@ class BorrowedGuest:
 
 
 @contextmanager
-def _scratch_folder(data: Path | None) -> Iterator[None]:
+def _scratch_folder(contents: Contents) -> Iterator[None]:
     with (
         tempfile.TemporaryDirectory(prefix="grader-", ignore_cleanup_errors=True) as scratch,
         mock.patch.object(sys, "path", absolute_search_path()),
         chdir(scratch),
     ):
-        if data:
-            shutil.copytree(data, data.name, copy_function=shutil.copyfile)
+        contents.write_into(scratch)
         yield
 
 

@@ -1,15 +1,14 @@
 """The judge's end of the conversation with one guest. Every reply is untrusted."""
 
 import secrets
-import shutil
 import signal
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Protocol
 
 import msgspec
 
 from grader import limits
+from grader.sandbox.folder import Contents
 from grader.sandbox.protocol import Answer, Call, Envelope, Reply, Request, steps_in
 from grader.sandbox.watchdog import Budget, Stopped, Watchdog
 
@@ -61,9 +60,8 @@ class _Ended(Exception):
 
 
 class ProcessGuest:
-    def __init__(self, process: Process, allowed: limits.Limits, data: Path | None) -> None:
-        if data:
-            shutil.copytree(data, Path(process.scratch, data.name), copy_function=shutil.copyfile)
+    def __init__(self, process: Process, allowed: limits.Limits, contents: Contents) -> None:
+        contents.write_into(process.scratch)
         self._process = process
         self._watchdog = Watchdog(process.pid, process.scratch, allowed)
         self._serial = 0

@@ -17,6 +17,7 @@ import msgspec
 
 import grader
 from grader.errors import GraderError, UsageError
+from grader.sandbox.folder import Contents
 from grader.sandbox.guest import Guest, ProcessGuest
 from grader.sandbox.protocol import Greeting, Settings
 from grader.sandbox.watchdog import TICK
@@ -41,8 +42,8 @@ class NoSandbox(UsageError):
 
 
 class Host(Protocol):
-    def start_guest(self, data: Path | None) -> Guest:
-        """A fresh guest, with a copy of the `data` folder in its working folder."""
+    def start_guest(self, contents: Contents) -> Guest:
+        """A fresh guest, with these in its scratch folder."""
 
     def close(self) -> None: ...
 
@@ -119,7 +120,7 @@ class Sandbox:
             for library in filter(path.resolve().is_relative_to, greeting.readable):
                 raise UsageError(f"Student code may read {library}, so move {path} out of it.")
 
-    def start_guest(self, data: Path | None) -> Guest:
+    def start_guest(self, contents: Contents) -> Guest:
         ours, theirs = socket.socketpair()
         with theirs:
             pid, scratch = self._tell_nursery(b"fork", theirs.fileno())
@@ -128,7 +129,7 @@ class Sandbox:
             process.end()
             raise GraderError("A guest could not confine itself, so no student code was run.")
         ours.settimeout(TICK)
-        return ProcessGuest(process, self._settings.limits, data)
+        return ProcessGuest(process, self._settings.limits, contents)
 
     def _tell_nursery(self, message: bytes, *descriptors: int) -> Any:
         with suppress(OSError):
@@ -180,10 +181,10 @@ class PlainChildren:
         self._settings = settings
         self._spare = _Child(settings)
 
-    def start_guest(self, data: Path | None) -> Guest:
+    def start_guest(self, contents: Contents) -> Guest:
         child, self._spare = self._spare, _Child(self._settings)
         child.wait_until_ready()
-        return ProcessGuest(child, self._settings.limits, data)
+        return ProcessGuest(child, self._settings.limits, contents)
 
     def close(self) -> None:
         self._spare.end()

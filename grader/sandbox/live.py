@@ -11,7 +11,6 @@ import socket
 import sys
 import tempfile
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, NoReturn
 
 import psutil
@@ -21,6 +20,7 @@ from grader.limits import MB, Limits
 from grader.sandbox import wire
 from grader.sandbox.borrowed import BorrowedGuest, absolute_search_path, no_input
 from grader.sandbox.chance import fix_randomness
+from grader.sandbox.folder import Contents
 from grader.sandbox.guest import Guest, ProcessGuest
 from grader.sandbox.hosts import Forked
 from grader.sandbox.protocol import Answer, Call, Load, Request
@@ -41,15 +41,15 @@ class LiveHost:
         self._allowed = allowed
         self._locate = locate
 
-    def start_guest(self, data: Path | None) -> Guest:
+    def start_guest(self, contents: Contents) -> Guest:
         is_forkable = sys.platform == "linux" and hasattr(os, "fork")
-        guest = self._fork(data) if is_forkable else BorrowedGuest(self._namespace, data)
+        guest = self._fork(contents) if is_forkable else BorrowedGuest(self._namespace, contents)
         return _Loaded(guest, self._locate)
 
     def close(self) -> None:
         pass
 
-    def _fork(self, data: Path | None) -> Guest:
+    def _fork(self, contents: Contents) -> Guest:
         scratch = tempfile.TemporaryDirectory(prefix="grader-", ignore_cleanup_errors=True)
         ours, theirs = socket.socketpair()
         if (pid := os.fork()) == 0:
@@ -66,7 +66,7 @@ class LiveHost:
         # What the kernel already holds is not the checked function's doing.
         memory = self._allowed.memory_mb + psutil.Process().memory_info().rss // MB
         allowed = replace(self._allowed, memory_mb=memory)
-        return ProcessGuest(Forked(ours, pid, scratch.name, end), allowed, data)
+        return ProcessGuest(Forked(ours, pid, scratch.name, end), allowed, contents)
 
 
 def _serve_and_exit(channel: socket.socket, namespace: dict[str, Any], scratch: str) -> NoReturn:

@@ -34,6 +34,11 @@ class Budget:
         self._in_all = 0.0
         self._ticks = 0
         self._requests = 0
+        # The largest share of either limit that was used, calls that imported a module aside.
+        self.share_used = 0.0
+        # The modules that calls began to import, in order.
+        self.imports: dict[str, None] = {}
+        self._is_importing = False
 
     def start_request(self) -> None:
         self._requests += 1
@@ -42,7 +47,14 @@ class Budget:
             raise Stopped("timeout", "kept the test going without end")
 
     def start_call(self) -> None:
-        self._this_call, self._ticks = 0.0, 0
+        if not self._is_importing:
+            shares = self._this_call / self.seconds, self._in_all / self._most
+            self.share_used = max(self.share_used, *shares)
+        self._this_call, self._ticks, self._is_importing = 0.0, 0, False
+
+    def note_import(self, module: str) -> None:
+        if module not in self.imports and len(self.imports) < limits.IMPORTS_NOTED:
+            self.imports[module], self._is_importing = None, True
 
     def charge(self, seconds: float) -> None:
         self._this_call += seconds

@@ -157,7 +157,9 @@ def refuse(value: Any) -> Remote:
     raise TypeError(f"only plain data can go to student code, not a {type(value).__name__}")
 
 
-def encode(value: Any, refer: Callable[[Any], Remote] = refuse) -> msgspec.Raw:
+def encode(
+    value: Any, refer: Callable[[Any], Remote] = refuse, *, by_content: bool = False
+) -> msgspec.Raw:
     return msgspec.Raw(msgspec.json.encode(pack(value, refer)))
 
 

@@ -32,6 +32,8 @@ class Submission(Struct, frozen=True):
     files: dict[str, bytes] = {}
     problem: str | None = None
     notes: list[str] = []
+    # The other files, which the code may open.
+    data: dict[str, bytes] = {}
 
 
 def is_clutter(name: str) -> bool:
