@@ -107,14 +107,14 @@ class Attempt:
         self.function = function
         if self.sitting.has_used_up_its_time(function):
             raise self._stop("timeout", "has already run out of time twice")
-        standing = self.inspector.standing(self.sitting.program.main.source, function)
+        standing = self.inspector.standing(self.sitting.program.source_of(function), function)
         if standing is not Standing.WRITTEN:
             raise self._stop(standing.outcome, standing.reason)
 
     def _check_written(self, answers: list[Answer]) -> None:
         for raised in filter(None, (answer.raised for answer in answers)):
             if raised.missing:
-                if self.function not in self.sitting.program.main.source.bindings:
+                if self.function not in self.sitting.program.source_of(self.function).bindings:
                     raise self._stop("not_attempted", Standing.UNWRITTEN.reason)
                 raise self._stop("error", "is not defined")
             if raised.nearest_builtin == "NotImplementedError":

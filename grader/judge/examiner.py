@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from functools import cached_property
 
 import pytest
@@ -18,10 +17,6 @@ from grader.judge.standing import Standing
 from grader.judge.suite import Suite, Test
 from grader.judge.verdict import Run, Verdict
 from grader.sandbox.chance import fix_randomness
-from grader.submission.source import Source
-from grader.submission.workspace import Workspace
-
-_SHARE_OF_TIME_TO_CHOOSE = 0.25
 
 
 class Examiner:
@@ -55,19 +50,6 @@ class Examiner:
             return test.points
         return 1.0 if test.hidden or not self._hidden else 0.0
 
-    def choose(self, workspace: Workspace, sources: list[Source]) -> Source:
-        """The first of the files that pass the most public tests."""
-        # Short of time, so that several copies of an endless loop cost little more than one.
-        hasty = self.bench.seconds * _SHARE_OF_TIME_TO_CHOOSE
-        public = [replace(it, seconds=it.seconds or hasty) for it in self.tests if not it.hidden]
-        passed: dict[Source, int] = {}
-        for source in sources if len(sources) > 1 else ():
-            with self.seated(self.bench.seat(workspace, source)) as sitting:
-                passed[source] = sum(self.run(it, sitting).outcome == "passed" for it in public)
-            if passed[source] == len(public):
-                break
-        return max(sources, key=lambda source: passed.get(source, 0))
-
     @contextmanager
     def seated(self, sitting: Sitting) -> Iterator[Sitting]:
         """Everyone meets the tests in the same state, whoever came before."""
@@ -86,7 +68,7 @@ class Examiner:
         function = self.functions.get(test.id, "")
         if test.fault:
             return self.broken(test)
-        source = sitting.program.main.source
+        source = sitting.program.source_of(function)
         is_known = function and len(test.items) == 1  # parameters may pick other functions
         if is_known and self.bench.inspector.standing(source, function) is Standing.UNWRITTEN:
             return Run(test, [Verdict("not_attempted", function)])
@@ -142,6 +124,14 @@ class Examiner:
         return Run(test, [self._run_item(test, item, sitting) for item in test.items])
 
     def _run_item(self, test: Test, item: pytest.Function, sitting: Sitting) -> Verdict:
+        """A test in which an import ran out of time starts again."""
+        while True:
+            forgiven = sitting.forgiven_timeouts
+            verdict = self._run_once(test, item, sitting)
+            if sitting.forgiven_timeouts == forgiven:
+                return verdict
+
+    def _run_once(self, test: Test, item: pytest.Function, sitting: Sitting) -> Verdict:
         attempt = self.bench.attempt(sitting, item, test)
         try:
             with bounded():

@@ -85,7 +85,7 @@ class Judge:
         """Parse the work now, and give a function that grades it."""
         from grader.submission.workspace import Workspace
 
-        workspace = Workspace(submission.files)
+        workspace = Workspace(submission.files, submission.data)
         examiners = [self.examiner(it) for it in self._exercises if only is None or it.id in only]
         for exercise in (it.exercise for it in examiners if it.can_grade):
             workspace.compile(exercise.id, exercise.outline.members)

@@ -21,10 +21,9 @@ from grader.judge.sitting import Sitting
 from grader.judge.trial import Trial, builtin_exception
 from grader.sandbox.protocol import NOTHING, Answer, Call
 from grader.sandbox.watchdog import Budget, Stopped
-from grader.submission.source import Source
 from grader.submission.workspace import Workspace
 
-Seat = Callable[[Workspace, Source, list[str]], Sitting]
+Seat = Callable[..., Sitting]
 
 _decode_answer = msgspec.json.Decoder(Answer).decode
 _REMEMBERED_ANSWERS = 16  # per case
@@ -104,7 +103,7 @@ class AnswerKey:
     def reference(self) -> Sitting:
         """A new sitting of the reference."""
         source = self._workspace.source(self._exercise.module.name)
-        return self._seat(self._workspace, source, list(self._exercise.outline.members))
+        return self._seat(self._workspace, source, is_reference=True)
 
     def rest(self) -> None:
         """End the guests. They start again when the next entry is needed."""
@@ -129,9 +128,8 @@ class AnswerKey:
         self, name: str, probe: Probe, cases: list[Case], seconds: float
     ) -> list[Behaviour]:
         if "mistakes" not in self._sittings:
-            wanted = [mistake.implementation for mistake in self._exercise.mistakes]
             source = self._workspace.source("mistakes.py")
-            self._sittings["mistakes"] = self._seat(self._workspace, source, wanted)
+            self._sittings["mistakes"] = self._seat(self._workspace, source)
         try:
             return [
                 it.behaviour for it in _run(self._sittings["mistakes"], name, probe, cases, seconds)
@@ -144,7 +142,7 @@ def _run(
     sitting: Sitting, name: str, probe: Probe, cases: list[Case], seconds: float
 ) -> list[Trial]:
     request = Call(name, [case.arguments for case in cases], track_arguments=True)
-    answers = sitting.ask(name, request, Budget(seconds), secret=False) if cases else []
+    answers = sitting.ask_alone(name, request, Budget(seconds)) if cases else []
     return [Trial(probe.member, probe.standard, *pair) for pair in zip(cases, answers, strict=True)]
 
 

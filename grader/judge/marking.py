@@ -4,11 +4,13 @@ from dataclasses import dataclass, field
 
 from grader.judge.diagnosis.findings import Diagnosis, diagnose
 from grader.judge.examiner import Examiner
-from grader.judge.libraries import environment_causes
 from grader.judge.notes import notes_on
+from grader.judge.rebinding import blame_later_lines
+from grader.judge.standing import Standing
+from grader.judge.tries import Sources, attention_for, tries_of
 from grader.judge.verdict import Run, Verdict
 from grader.results import ExerciseResult, Failure, Finding, Note, Outcome, TestResult, total
-from grader.sandbox.protocol import Raised
+from grader.submission.program import Program
 from grader.submission.source import Source
 from grader.submission.workspace import Workspace, is_named_for
 
@@ -31,15 +33,11 @@ def mark(examiner: Examiner, workspace: Workspace) -> Marked:
     if sources and is_named_for(sources[0].file, exercise.id):
         sources[1:] = [it for it in sources[1:] if not _is_for_another(it.file, examiner)]
     if sources:
-        marked = mark_file(examiner, workspace, examiner.choose(workspace, sources))
+        marked = mark_files(examiner, workspace, sources)
     else:
         marked = mark_unseen(examiner, "not_attempted")
     if sources and _is_only_a_helper(marked.result, workspace, examiner):
         return mark_unseen(examiner, "not_attempted")
-    if len(sources) > 1:
-        others = ", ".join(it.file for it in sources if it.file != marked.result.file)
-        text = f"Graded {marked.result.file}. The public tests went no better on {others}."
-        marked.result.notes.insert(0, Note(text))
     problems = [
         text for file, text in workspace.problems.items() if is_named_for(file, exercise.id)
     ]
@@ -65,22 +63,71 @@ def _is_only_a_helper(result: ExerciseResult, workspace: Workspace, examiner: Ex
     )
 
 
-def mark_file(
-    examiner: Examiner, workspace: Workspace, source: Source, explain: bool = True
-) -> Marked:
-    bench = examiner.bench
-    with examiner.seated(bench.seat(workspace, source)) as sitting:
-        runs = [examiner.run(test, sitting) for test in examiner.tests]
-        diagnosis = diagnose(bench, sitting, runs) if explain else Diagnosis()
-    marked = _score(examiner, runs, diagnosis)
-    marked.result.file = source.file
-    if not marked.result.passed:
-        faults = [it for it in sitting.load_faults.values() if isinstance(it, Raised)]
-        marked.attention = environment_causes(sitting.program, [*faults, *sitting.raised.values()])
-    if marked.result.attempted or is_named_for(source.file, examiner.exercise.id):
-        marked.result.notes = notes_on(sitting, bench.given, set(examiner.exercise.outline.members))
-        marked.sources = [module.source for module in sitting.program.modules]
+def mark_files(examiner: Examiner, workspace: Workspace, candidates: list[Source]) -> Marked:
+    """Grade each file. The public tests choose among them, then the score, then the order."""
+    bench, exercise = examiner.bench, examiner.exercise
+    rivals = [tries_of(examiner, workspace, each) for each in _completed(examiner, candidates)]
+    tries = max(rivals, key=lambda tries: (tries[0].public_passes, tries[0].rank))
+    best = tries[0]
+    diagnosis = Diagnosis()
+    if not best.passed:
+        with examiner.seated(best.sitting):
+            diagnosis = diagnose(bench, best.sitting, best.runs)
+        blame_later_lines(examiner, workspace, best, diagnosis)
+    marked = _score(examiner, best.runs, diagnosis)
+    program, result = best.sitting.program, marked.result
+    result.file = program.main.source.file
+    marked.attention = attention_for(exercise.id, tries)
+    if any(
+        rival.public_passes == best.public_passes and rival.score != best.score
+        for rival, *_ in rivals
+    ):
+        marked.attention.append(
+            f"Several files hold `{exercise.id}` and tie on the public tests. "
+            "The one with the best score counts."
+        )
+    if result.attempted or is_named_for(result.file, exercise.id):
+        result.notes = notes_on(best.sitting, bench.given, set(exercise.outline.members))
+        marked.sources = [module.source for module in program.modules]
+    result.notes[:0] = _notes_on_choice(program, candidates)
     return marked
+
+
+def _completed(examiner: Examiner, candidates: list[Source]) -> list[Sources]:
+    """Each file, with the names that it lacks taken from the first other file that has them."""
+    names = list(examiner.exercise.outline.members)
+    if len(candidates) == 1:
+        return [dict.fromkeys(names, candidates[0])]
+    standing = examiner.bench.inspector.standing
+    found: list[Sources] = []
+    for main in candidates:
+        holders = {}
+        for name in names:
+            ranked = (main, *candidates)
+            written = [file for file in ranked if standing(file, name) is Standing.WRITTEN]
+            # A file that only may define the name gives way to one that does.
+            defining = [file for file in written if _defines(file, name)]
+            begun = [file for file in ranked if standing(file, name) is not Standing.UNWRITTEN]
+            holders[name] = [*defining, *written, *begun, main][0]
+            if main in written and main not in defining:
+                found.append(dict.fromkeys(names, main))
+        found.append(dict(sorted(holders.items(), key=lambda pair: pair[1] is not main)))
+    return [sources for index, sources in enumerate(found) if sources not in found[:index]]
+
+
+def _defines(source: Source, name: str) -> bool:
+    return any(not statement.is_stub for statement in source.bindings.get(name, []))
+
+
+def _notes_on_choice(program: Program, candidates: list[Source]) -> list[Note]:
+    used = {module.source for module in program.modules}
+    notes = [
+        Note(f"Took `{name}` from {source.file}.") for name, source in program.elsewhere.items()
+    ]
+    if others := ", ".join(source.file for source in candidates if source not in used):
+        graded = program.main.source.file
+        notes.insert(0, Note(f"Graded {graded}. The public tests went no better on {others}."))
+    return notes
 
 
 def mark_unseen(examiner: Examiner, outcome: Outcome) -> Marked:

@@ -4,9 +4,9 @@ import ast
 import re
 
 from grader.judge import show
+from grader.judge.loader import fault_text
 from grader.judge.sitting import Sitting
 from grader.results import Note
-from grader.sandbox.protocol import Raised
 from grader.submission.cells import GENERATED_CELL
 from grader.submission.source import Source
 from grader.submission.statement import Broken, Parsed
@@ -35,15 +35,16 @@ def notes_on(sitting: Sitting, given: Source, asked: set[str]) -> list[Note]:
         if isinstance(it, Broken) and not _has_own_finding(it, source, asked)
     ]
     faults = [
-        Note(f"Skipped a statement that {_fault_text(fault)}.", statement.place)
+        Note(f"Skipped a statement that {fault_text(fault)}.", statement.place)
         for statement, fault in sitting.load_faults.items()
+        if statement.cell.file and statement.cell.file != given.file
     ]
     handed_out = {it.place.code for it in given.statements}
     ran = {statement for _, statement in program.steps}
     unneeded = [
         it
         for it in source.parsed
-        if it not in ran and not it.is_definition and not it.is_stub
+        if it not in ran and not it.is_definition and not it.is_stub and not it.stands_in
         if it.cell.number not in ours and it.place.code not in handed_out
         if not _UNREMARKABLE.match(it.first_line)
     ]
@@ -64,9 +65,3 @@ def _has_garbled_text(statement: Parsed) -> bool:
 
 def _has_own_finding(statement: Broken, source: Source, asked: set[str]) -> bool:
     return any(source.definition(name) is statement for name in statement.binds & asked)
-
-
-def _fault_text(fault: Raised | Exception) -> str:
-    if isinstance(fault, Raised):
-        return show.clip(f"raised {fault.name}: {fault.message}".rstrip(":. "), 200)
-    return str(fault)

@@ -1,40 +1,55 @@
 """One program's turn at one exercise: its guest, replaced whenever it must be."""
 
 from collections import Counter
-from pathlib import Path
 
 from msgspec import Raw
 
 from grader import limits
-from grader.judge.loader import Loader
+from grader.errors import GraderError
+from grader.judge.loader import Loader, fault_text
 from grader.sandbox.folder import Contents
 from grader.sandbox.guest import Guest, too_much_data
 from grader.sandbox.hosts import Host
 from grader.sandbox.protocol import Answer, Call, Raised, Request
 from grader.sandbox.watchdog import Budget, Stopped
 from grader.submission.program import Program
+from grader.submission.statement import Import
 
 
 class Sitting:
-    def __init__(self, host: Host, program: Program, data: Path | None) -> None:
+    def __init__(
+        self,
+        host: Host,
+        program: Program,
+        contents: Contents,
+        setup_seconds: float,
+        *,
+        is_reference: bool = False,
+    ) -> None:
         self.program = program
-        self._loader = Loader(program)
-        self.load_faults = self._loader.faults
+        self.is_reference = is_reference
+        self.loader = Loader(program, contents.working if contents.files else None, setup_seconds)
+        self.load_faults = self.loader.faults
         self.timeouts: Counter[str] = Counter()
+        # Timeouts that are not counted, because the call was importing a library.
+        self.forgiven_timeouts = 0
         # One of each kind of exception from a call. For staff alone.
         self.raised: dict[tuple[str, str], Raised] = {}
         self._shown_answers: dict[str, dict[bytes, Answer]] = {}
         self._received: Counter[str] = Counter()
         self._host = host
-        self._data = data
+        self._contents = contents
         self._guest: Guest | None = None
         self._has_seen_secrets = False
+        # The modules that calls have imported, and whether a secret may have chosen each.
+        self._imports: dict[str, bool] = {}
+        self._preloaded: list[str] = []
 
     def ask(self, function: str, request: Request, budget: Budget, *, secret: bool) -> list[Answer]:
         """Answers to a secret request, and all that follow from that guest, are secret too."""
         if self._has_seen_secrets and not secret:
             self.close()
-        guest = self._guest = self._guest or self._start()
+        guest = self._guest = self._guest or self._start(secret)
         self._has_seen_secrets |= secret
         try:
             answers = guest.ask(request, budget)
@@ -42,12 +57,23 @@ class Sitting:
             if self._received[function] > limits.FUNCTION_REPLY_BYTES:
                 raise too_much_data()
         except Stopped as stopped:
-            self.timeouts[function] += stopped.outcome == "timeout"
+            if stopped.outcome == "timeout":
+                self._count_timeout(function, budget, secret)
             self.close()
             raise
         for raised in filter(None, (answer.raised for answer in answers)):
             self.raised.setdefault((raised.name, raised.message), raised)
         return answers
+
+    def ask_alone(self, function: str, request: Request, budget: Budget) -> list[Answer]:
+        """For a request that needs nothing from earlier ones, and so can be made again."""
+        while True:
+            forgiven = self.forgiven_timeouts
+            try:
+                return self.ask(function, request, budget, secret=False)
+            except Stopped:
+                if self.forgiven_timeouts == forgiven:
+                    raise
 
     def answer_shown(
         self, function: str, cases: list[Raw], budget: Budget, *, eager: bool = False
@@ -56,7 +82,10 @@ class Sitting:
         known = self._shown_answers.setdefault(function, {})
         if new := [case for case in cases if bytes(case) not in known]:
             request = Call(function, new, track_arguments=True, eager=eager)
-            answers = self.ask(function, request, budget, secret=False)
+            if eager:
+                answers = self.ask_alone(function, request, budget)
+            else:
+                answers = self.ask(function, request, budget, secret=False)
             known.update(zip(map(bytes, new), answers, strict=True))
         return [known[bytes(case)] for case in cases]
 
@@ -69,9 +98,43 @@ class Sitting:
         if guest:
             guest.close()
 
-    def _start(self) -> Guest:
-        while not self._loader.has_given_up:
-            guest = self._host.start_guest(Contents(self._data))
-            if self._loader.load(guest):
+    def _count_timeout(self, function: str, budget: Budget, secret: bool) -> None:
+        """A call that was importing gets another try, in a guest that has those modules loaded.
+
+        Stopping the clock for an import would be simpler, but any code could claim to be one.
+        """
+        has_imported = budget.imports.keys() - self._preloaded
+        if has_imported and self.forgiven_timeouts < limits.FORGIVEN_TIMEOUTS:
+            self.forgiven_timeouts += 1
+            for name in budget.imports:
+                self._imports[name] = secret and self._imports.get(name, True)
+        else:
+            self.timeouts[function] += 1
+
+    def _start(self, secret: bool) -> Guest:
+        self._preloaded = [name for name, hidden in self._imports.items() if secret or not hidden]
+        # What this guest raises while it loads could then tell of a secret.
+        is_tainted = secret and any(self._imports.values())
+        while not self.loader.has_given_up:
+            guest = self._host.start_guest(self._contents)
+            if self._preloaded and not self.loader.import_libraries(guest, self._preloaded):
+                self._imports, self._preloaded = {}, []
+                self.forgiven_timeouts = limits.FORGIVEN_TIMEOUTS
+                continue
+            is_loaded = self.loader.load(guest, keep_exceptions=not is_tainted)
+            if self.is_reference and (fault := self._reference_fault()):
+                guest.close()
+                raise fault
+            if is_loaded:
                 return guest
         raise Stopped("error", "could not be loaded: too many top-level statements hang or crash")
+
+    def _reference_fault(self) -> GraderError | None:
+        """Going on without a statement could change the answers. A failed import shows itself."""
+        for statement, fault in self.load_faults.items():
+            if not (isinstance(statement.node, Import) and isinstance(fault, Raised)):
+                return GraderError(
+                    f"{statement.place}: this top-level statement {fault_text(fault)}. Correct it "
+                    'or, if only you need it, put it under `if __name__ == "__main__":`.'
+                )
+        return None

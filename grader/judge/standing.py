@@ -10,7 +10,7 @@ from grader.results import Outcome, Place
 from grader.sandbox.protocol import Raised
 from grader.submission.program import Program
 from grader.submission.source import Source
-from grader.submission.statement import Broken, is_stub
+from grader.submission.statement import Broken, Function, is_stub
 
 _SIMILARITY = 0.75
 
@@ -36,13 +36,13 @@ class Inspector:
         definition = source.definition(name)
         if isinstance(definition, Broken):
             return Standing.BROKEN
-        if definition is None and "*" in source.bindings:
+        if definition is not None and not definition.is_stub:
+            return Standing.WRITTEN
+        if source.may_bind_unseen(name):
             return Standing.WRITTEN
         if definition is None and _is_nested(source, name):
             return Standing.NESTED
-        if definition is None or definition.is_stub:
-            return Standing.MISSPELT if self.misspelling(source, name) else Standing.UNWRITTEN
-        return Standing.WRITTEN
+        return Standing.MISSPELT if self.misspelling(source, name) else Standing.UNWRITTEN
 
     def misspelling(self, source: Source, name: str) -> str | None:
         """A name of the student's own that looks more like this one than like any other asked."""
@@ -63,7 +63,7 @@ def _is_nested(source: Source, name: str) -> bool:
     if not any(f"def {name}(" in cell.text for cell in source.cells):
         return False
     nodes = (node for statement in source.parsed for node in ast.walk(statement.node))
-    return any(isinstance(node, ast.FunctionDef) and node.name == name for node in nodes)
+    return any(isinstance(node, Function) and node.name == name for node in nodes)
 
 
 def _folded(name: str) -> str:
@@ -78,10 +78,12 @@ def student_frames(program: Program, raised: Raised) -> list[Place]:
 
 
 def is_in_stub(program: Program, place: Place) -> bool:
-    """Whether the line lies in a method that the student has not touched."""
+    """Whether the line lies in a function or method that the student has not touched."""
     return any(
         node.lineno <= place.line <= (node.end_lineno or 0) and is_stub(node)
         for _, statement in program.steps
         if (statement.cell.file, statement.cell.number) == (place.file, place.cell)
-        for node in (statement.node.body if isinstance(statement.node, ast.ClassDef) else ())
+        for node in (
+            statement.node.body if isinstance(statement.node, ast.ClassDef) else [statement.node]
+        )
     )

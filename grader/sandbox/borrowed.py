@@ -16,6 +16,7 @@ import numpy as np
 
 from grader.sandbox.alarm import Alarm
 from grader.sandbox.folder import Contents
+from grader.sandbox.modules import imports_reported
 from grader.sandbox.protocol import Answer, Call, Load, Request
 from grader.sandbox.runtime import Runtime
 from grader.sandbox.watchdog import Budget, Stopped
@@ -52,7 +53,7 @@ class BorrowedGuest:
         answers: list[Answer] = []
         try:
             budget.start_request()
-            with Alarm(budget) as alarm:
+            with imports_reported(budget.note_import), Alarm(budget) as alarm:
                 for answer in self._runtime.answer(request):
                     alarm.raise_if_rung()
                     answers.append(answer)

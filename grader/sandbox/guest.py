@@ -133,6 +133,8 @@ class ProcessGuest:
         # A late reply to an earlier request must not be held against this function.
         if reply.serial != self._serial:
             return
+        if reply.importing:
+            budget.note_import(reply.importing[:200])
         for answer in reply.answers:
             if answer.raised and answer.raised.nearest_builtin == "MemoryError":
                 raise self._watchdog.out_of_memory()  # what it still holds would starve the rest

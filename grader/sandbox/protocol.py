@@ -38,11 +38,15 @@ class Step(Struct, array_like=True):
     module: str
     package: str
     code: bytes
+    # The module's file, from the top of the scratch folder.
+    file: str = ""
 
 
 class Load(Struct, tag=True, array_like=True):
     steps: list[Step]
     main: str
+    # Where the program runs among the student's files, if the guest has those.
+    folder: str | None = None
 
 
 class Read(Struct, tag=True, array_like=True):
@@ -86,9 +90,11 @@ class Answer(Struct, array_like=True, omit_defaults=True):
     after: Raw = NOTHING
 
 
-class Reply(Struct, array_like=True):
+class Reply(Struct, array_like=True, omit_defaults=True):
     serial: int
     answers: list[Answer]
+    # A module that the running call is about to import.
+    importing: str = ""
 
 
 def steps_in(request: Request) -> int:

@@ -5,20 +5,19 @@ choose its own answers, which it had already.
 """
 
 import builtins
-import io
-import marshal
 import sys
 import time
 import traceback
 from collections.abc import Callable, Iterator
 from functools import partial
-from types import ModuleType
 from typing import Any, BinaryIO
 
 import msgspec
 
 from grader import limits
 from grader.sandbox import wire
+from grader.sandbox.modules import Modules, imports_reported
+from grader.sandbox.printed import Printed
 from grader.sandbox.protocol import (
     Answer,
     Call,
@@ -28,7 +27,6 @@ from grader.sandbox.protocol import (
     Read,
     Reply,
     Request,
-    Step,
     Target,
 )
 from grader.text import valid_text
@@ -42,54 +40,13 @@ class _Missing(Exception):
     """The student's module has no such name."""
 
 
-class _Printed(io.TextIOBase):
-    """Keeps the start of what is printed."""
-
-    encoding = "utf-8"
-
-    def __init__(self) -> None:
-        self._text = ""
-
-    def write(self, text: str) -> int:
-        self._text += text[: limits.PRINTED_CHARACTERS - len(self._text)]
-        if len(self._text) == limits.PRINTED_CHARACTERS:
-            vars(self)["write"] = len  # drops the rest at the speed of C
-        return len(text)
-
-    def writable(self) -> bool:
-        return True
-
-    @property
-    def buffer(self) -> "_PrintedBytes":
-        return _PrintedBytes(self)
-
-    def take(self) -> str:
-        if not self._text:
-            return ""
-        text, self._text = self._text, ""
-        vars(self).pop("write", None)
-        return valid_text(text)
-
-
-class _PrintedBytes(io.RawIOBase):
-    def __init__(self, printed: _Printed) -> None:
-        self._printed = printed
-
-    def write(self, data: Any) -> int:
-        self._printed.write(bytes(data[: limits.PRINTED_CHARACTERS]).decode(errors="replace"))
-        return len(data)
-
-    def writable(self) -> bool:
-        return True
-
-
 class Runtime:
     def __init__(self, namespace: dict[str, Any]) -> None:
         self._namespace = namespace
-        self._modules: dict[str, ModuleType] = {}
+        self._modules = Modules()
         self._objects: list[Any] = []
         self._numbers: dict[int, int] = {}
-        self._printed = _Printed()
+        self._printed = Printed()
 
     def answer(self, request: Request) -> Iterator[Answer]:
         match request:
@@ -99,9 +56,10 @@ class Runtime:
             case Read():
                 yield self._attempt(partial(self._find, request.target, request.attribute))
             case Load():
-                self._namespace = vars(self._module(request.main))
+                self._namespace = self._modules.namespace(request.main)
+                self._modules.enter(request.folder)
                 for step in request.steps:
-                    yield self._attempt(partial(self._run, step))
+                    yield self._attempt(partial(self._modules.run, step))
 
     def _call(self, request: Call, case: msgspec.Raw) -> Answer:
         packed = msgspec.json.decode(case)
@@ -120,7 +78,7 @@ class Runtime:
         return answer
 
     def _attempt(self, action: Callable[[], Any]) -> Answer:
-        outer, sys.stdout = sys.stdout, self._printed
+        outer, sys.stdout = sys.stdout, self._printed.stream
         try:
             answer = Answer(self._encode(action()))
         except _Missing:
@@ -138,21 +96,6 @@ class Runtime:
         elif (found := self._namespace.get(target, ...)) is ...:
             raise _Missing
         return getattr(found, attribute) if attribute else found
-
-    def _run(self, step: Step) -> None:
-        module = self._module(step.module)
-        module.__package__ = self._module(step.package).__name__
-        exec(marshal.loads(step.code), vars(module))
-
-    def _module(self, name: str) -> ModuleType:
-        if name not in self._modules:
-            module = sys.modules[name] = self._modules[name] = ModuleType(name)
-            module.__path__ = []
-            module.__file__ = f"{name}.py"
-            parent, _, child = name.rpartition(".")
-            if parent:
-                setattr(self._module(parent), child, module)
-        return self._modules[name]
 
     def _encode(self, value: Any) -> msgspec.Raw:
         try:
@@ -189,19 +132,30 @@ def _describe(error: BaseException) -> Raised:
 
 def serve(requests: BinaryIO, replies: BinaryIO, namespace: dict[str, Any] | None = None) -> None:
     runtime = Runtime({} if namespace is None else namespace)
-    for line in requests:
-        envelope = _decode_envelope(line)
-        eager = isinstance(envelope.request, Call) and envelope.request.eager
-        pending: list[Answer] = []
-        flushed = time.monotonic()
-        for answer in runtime.answer(envelope.request):
-            pending.append(answer)
-            # The time limit is per call, so the judge must hear of progress.
-            if eager or time.monotonic() - flushed > _FLUSH_SECONDS:
-                _send(replies, Reply(envelope.serial, pending))
-                pending, flushed = [], time.monotonic()
-        if pending:
+    envelope: Envelope
+
+    def report_import(module: str) -> None:
+        if not isinstance(envelope.request, Load):
+            _send(replies, Reply(envelope.serial, [], importing=module))
+
+    with imports_reported(report_import):
+        for line in requests:
+            envelope = _decode_envelope(line)
+            _reply(runtime, envelope, replies)
+
+
+def _reply(runtime: Runtime, envelope: Envelope, replies: BinaryIO) -> None:
+    eager = isinstance(envelope.request, Call) and envelope.request.eager
+    pending: list[Answer] = []
+    flushed = time.monotonic()
+    for answer in runtime.answer(envelope.request):
+        pending.append(answer)
+        # The time limit is per call, so the judge must hear of progress.
+        if eager or time.monotonic() - flushed > _FLUSH_SECONDS:
             _send(replies, Reply(envelope.serial, pending))
+            pending, flushed = [], time.monotonic()
+    if pending:
+        _send(replies, Reply(envelope.serial, pending))
 
 
 def _send(replies: BinaryIO, reply: Reply) -> None:

@@ -40,6 +40,10 @@ class Budget:
         self.imports: dict[str, None] = {}
         self._is_importing = False
 
+    @property
+    def is_spent(self) -> bool:
+        return self._in_all > self._most
+
     def start_request(self) -> None:
         self._requests += 1
         self.start_call()

@@ -16,6 +16,7 @@ CONFLICT_MARKER = re.compile(r"^(<{7}|>{7})( |$)|^={7}$", re.MULTILINE)
 GENERATED_CELL = "# rectify:"
 _NEWLINE = re.compile(r"\r\n?")
 _UNPARSABLE_CHARACTER = re.compile("[\0\ud800-\udfff]")
+_READS_TYPES = re.compile(r"annotation|\.type\b")
 _LINE_CHARACTERS = 200
 # Python's coding line. It may name any codec, and some, like punycode, would stall the judge.
 _CODE_PAGE = re.compile(
@@ -38,6 +39,10 @@ class Cell:
     @cached_property
     def lines(self) -> list[str]:
         return self.text.split("\n")
+
+    @cached_property
+    def reads_annotations(self) -> bool:
+        return "import annotations" not in self.text and bool(_READS_TYPES.search(self.text))
 
     def place(self, line: int) -> Place:
         line = min(max(line, 1), len(self.lines))

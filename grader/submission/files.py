@@ -19,7 +19,7 @@ from grader.submission.archive import (
     member_path,
     read_member,
 )
-from grader.text import valid_text
+from grader.text import some, valid_text
 
 CODE_SUFFIXES = (".py", ".ipynb")
 _CLUTTER = {"__macosx", "__pycache__", "node_modules", "site-packages", "thumbs.db", "desktop.ini"}
@@ -75,8 +75,13 @@ def gather(student: str, add: "Callable[[Reader], None]") -> Submission:
     except OSError as fault:
         return Submission(student, problem=f"The submission could not be read: {fault.strerror}.")
     notes = [valid_text(note) for note in reader.notes[:10]]
-    if reader.files:
-        return Submission(student, dict(sorted(reader.files.items())), notes=notes)
+    if reader.left_out and reader.files:
+        most = f"{limits.DATA_BYTES // limits.MB} MB or {limits.DATA_FILES:,} files"
+        notes.append(
+            f"The code cannot open {valid_text(some(reader.left_out))}: data may take up {most}."
+        )
+    if files := dict(sorted(reader.files.items())):
+        return Submission(student, files, notes=notes, data=dict(sorted(reader.data.items())))
     found = f"Found only: {valid_text(', '.join(reader.others[:5]))}." if reader.others else ""
     problem = " ".join(["The submission holds no .py or .ipynb file to grade.", *notes, found])
     return Submission(student, problem=problem.strip())
@@ -92,10 +97,14 @@ class Reader:
 
     def __init__(self) -> None:
         self.files: dict[str, bytes] = {}
+        self.data: dict[str, bytes] = {}
         self.notes: list[str] = []
         self.others: list[str] = []
         self._entries = 0
         self._bytes = 0
+        self._data_bytes = 0
+        # The names of data files that a limit has kept out.
+        self.left_out: list[str] = []
 
     def add_path(self, top: str, top_name: str) -> None:
         pending = [(top, top_name)]
@@ -120,6 +129,7 @@ class Reader:
         code_name = name.removesuffix(".txt").removesuffix(".json")
         if not is_archive and not code_name.lower().endswith(CODE_SUFFIXES):
             self.others.append(name)
+            self._add_data(name, size, read)
             return
         if size > limits.FILE_BYTES:
             self.notes.append(f"Skipped {name}: it is over {limits.FILE_BYTES // limits.MB} MB.")
@@ -134,9 +144,27 @@ class Reader:
         else:
             self.files[valid_text(name if code_name in self.files else code_name)] = read()
 
+    def _add_data(self, name: str, size: int, read: Callable[[], bytes]) -> None:
+        """Where not all fit, the largest go first: a video must not crowd out a small table."""
+        while self.data and self._data_bytes + size > limits.DATA_BYTES:
+            largest = max(self.data, key=lambda kept: len(self.data[kept]))
+            if len(self.data[largest]) <= size:
+                break
+            self._data_bytes -= len(self.data.pop(largest))
+            self.left_out.append(largest)
+        if self._data_bytes + size > limits.DATA_BYTES or len(self.data) == limits.DATA_FILES:
+            self.left_out.append(name)
+            return
+        try:
+            self.data[valid_text(name)] = read()
+            self._data_bytes += size
+        except (Unreadable, OSError, *ZIP_FAULTS):  # which must not cost the code beside it
+            self.notes.append(f"Skipped {name}: it could not be read.")
+
     def _add_archive(self, name: str, data: bytes, depth: int) -> None:
         """A refused archive adds nothing, and the work beside it still counts."""
         before = dict(self.files), self._entries, self._bytes
+        data_before = dict(self.data), self._data_bytes
         try:
             if depth > limits.ARCHIVE_DEPTH:
                 raise Unreadable(f"Archives are nested over {limits.ARCHIVE_DEPTH} deep.")
@@ -148,6 +176,10 @@ class Reader:
             self.files, self._entries, self._bytes = before
             reason = fault if isinstance(fault, Unreadable) else "It is damaged, or not a zip file."
             self.notes.append(f"Refused {name}. {reason}")
+        if len(self.files) == len(before[0]):
+            # An archive without code is data, which the program may open as an archive.
+            self.data, self._data_bytes = data_before
+            self._add_data(name, len(data), lambda: data)
 
     def _add_members(self, archive: zipfile.ZipFile, name: str, depth: int) -> None:
         members = [

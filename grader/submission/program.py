@@ -1,18 +1,18 @@
-"""Choose the top-level statements that an exercise's functions need, and order them.
+"""Turn a student's file into the list of top-level statements that a guest runs.
 
-The rest (plots, downloads, training loops, the student's own checks) is never run, so it can
-neither cost points nor time. In doubt, a statement runs.
+The short program has only the statements that the wanted names seem to need, which spares the
+time of plots, downloads and training loops. It is only a first try, so the analysis is simple:
+whenever it fails a test, the whole program gets its turn.
 """
 
 import ast
-import re
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
 from types import CodeType
 
 from grader import limits
 from grader.submission.cells import Cell, is_notebook
-from grader.submission.effects import Effects
 from grader.submission.source import Source
 from grader.submission.statement import Import, Parsed, Statement
 
@@ -20,11 +20,14 @@ FindHelper = Callable[[str, Source], Source | None]
 
 # What a relative import in a top-level file is relative to: deep enough for `from ...x`.
 _PACKAGE = "_submission._submission._submission"
-_LOOKS_UP_BY_TEXT = frozenset({"globals", "eval", "exec", "vars", "__dict__", "getattr"})
-_GLOBAL_SETTING = re.compile(
-    r"(sys\.)?setrecursionlimit\(|((np|numpy)\.)?(random\.seed|seterr|set_printoptions)\("
-    r"|(decimal\.)?getcontext\("
-)
+
+
+class Extent(Enum):
+    SHORT = auto()
+    # Every statement, as when pytest imports the file.
+    IMPORTED = auto()
+    # Every statement, as `__main__`.
+    SCRIPT = auto()
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,13 +49,20 @@ class Program:
     main: Module
     steps: list[tuple[Module, Parsed]]
     modules: list[Module]
-    # The global names that those steps use.
+    # The global names that the wanted ones depend on.
     needed: set[str]
+    # The module in which tests look names up.
+    entry: str
+    # The files that supply what the main file lacks, by name.
+    elsewhere: Mapping[str, Source] = field(default_factory=dict)
 
     @property
     def cells(self) -> dict[str, Cell]:
         """The student's own cells, by the label that tracebacks give them."""
         return {cell.label: cell for module in self.modules for cell in module.source.cells}
+
+    def source_of(self, name: str) -> Source:
+        return self.elsewhere.get(name, self.main.source)
 
     def reached_from(self, name: str) -> set[str]:
         """The names that its definition uses, those that theirs use, and so on."""
@@ -67,45 +77,103 @@ class Program:
         return reached
 
 
-def plan(source: Source, wanted: Collection[str], given: Source, find: FindHelper) -> Program:
-    """`given` holds the stub's imports and given code, for whatever the student deleted."""
-    main = Module("__main__" if is_notebook(source.file) else "submission", source)
-    return _Planner(main, given, find).plan(wanted)
+def plan(
+    sources: Mapping[str, Source],
+    given: Source,
+    find: FindHelper,
+    extent: Extent,
+    without: Collection[Statement] = (),
+) -> Program:
+    """`sources` says which file holds each wanted name; the first is the main file.
+
+    `given` holds the stub's imports and given code, for whatever the student deleted.
+    """
+    parts = []
+    for number, source in enumerate(dict.fromkeys(sources.values())):
+        is_main = extent is Extent.SCRIPT or is_notebook(source.file)
+        name = f"_part{number}" if number else "__main__" if is_main else "submission"
+        wanted = [wanted for wanted, holder in sources.items() if holder is source]
+        part = _Planner(Module(name, source), given, find, without).plan(wanted, extent)
+        if number and is_main:
+            part.steps.insert(0, (part.main, _generated('__name__ = "__main__"')))
+        parts.append(part)
+    return parts[0] if len(parts) == 1 else _combined(parts, sources)
+
+
+def _combined(parts: list[Program], sources: Mapping[str, Source]) -> Program:
+    """Each file keeps its own globals, and one more module collects the wanted names."""
+    entry, main = Module("_parts", Source("")), parts[0].main
+    modules = {part.main.source: part.main.name for part in parts}
+    imports = (f"from {modules[source]} import {name}" for name, source in sources.items())
+    return Program(
+        main,
+        [step for part in parts for step in part.steps]
+        + [(entry, _generated(line)) for line in imports],
+        [module for part in parts for module in part.modules],
+        set().union(*(part.needed for part in parts)),
+        entry.name,
+        {name: source for name, source in sources.items() if source is not main.source},
+    )
+
+
+def _generated(line: str) -> Parsed:
+    return Parsed(Cell("", None, line), ast.parse(line).body[0])
+
+
+_CREATE_MODULE = _generated("pass")
 
 
 class _Planner:
-    def __init__(self, main: Module, given: Source, find: FindHelper) -> None:
+    def __init__(
+        self, main: Module, given: Source, find: FindHelper, without: Collection[Statement]
+    ) -> None:
         self._main = main
         self._find = find
-        self._modules = {main.name: main}
         self._given = given
+        self._without = set(without)
+        self._modules = {main.name: main}
         # The statements chosen so far, each with the helper modules that it imports.
         self._chosen: dict[Parsed, list[Module]] = {}
-        self._pending = [(main, it) for it in main.source.parsed if _is_setting(it)]
+        self._pending: list[tuple[Module, Parsed]] = []
         self._needed: dict[Module, set[str]] = {main: set()}
-        self._effects = {main: Effects(main.source)}
         self._mentioned: set[str] = set()
+        self._is_whole = False
 
-    def plan(self, wanted: Collection[str]) -> Program:
-        self._need(self._main, {*wanted, "*"})
+    def plan(self, wanted: Collection[str], extent: Extent) -> Program:
+        main = self._main
+        self._is_whole = extent is not Extent.SHORT
+        # A stub left below the student's own definition would replace it.
+        self._without.update(main.source.replaced_stubs(wanted))
+        self._need(main, {*wanted, "*"})
         self._mention({*wanted, "*"})
-        while self._pending:
-            self._choose(*self._pending.pop())
-        supplied = [(self._main, it) for it in self._given.parsed if it in self._chosen]
-        steps = [*supplied, *self._ordered(self._main, set())]
-        return Program(self._main, steps, list(self._needed), set().union(*self._needed.values()))
+        self._choose_pending()
+        needed = set().union(*self._needed.values())
+        completed: set[Module] = set()
+        while self._is_whole and (modules := self._needed.keys() - completed):
+            completed |= modules
+            self._pending += [(module, part) for module in modules for part in module.source.parsed]
+            self._choose_pending()
+        supplied = [(main, part) for part in self._given.parsed if part in self._chosen]
+        steps = [*supplied, *self._ordered(main, set())]
+        return Program(main, steps, list(self._needed), needed, main.name)
 
     def _need(self, module: Module, names: Collection[str]) -> None:
         for name in set(names) - self._needed[module]:
             self._needed[module].add(name)
-            effects = self._effects[module]
-            found = [*module.source.bindings.get(name, []), *effects.changers_of(name)]
-            if any(it.is_definition and name in it.binds for it in found):
-                found += effects.calls_on(name)
-            elif module is self._main and not _imports(found, name):
-                supplied = self._given.bindings.get(name, [])
-                found += supplied if not found or _imports(supplied, name) else []
-            self._pending += [(module, it) for it in found if isinstance(it, Parsed)]
+            found = module.source.bindings.get(name, [])
+            if module is self._main:
+                found = [*found, *self._supplied_for(name, found)]
+            self._pending += [(module, part) for part in found if isinstance(part, Parsed)]
+
+    def _supplied_for(self, name: str, own: list[Statement]) -> list[Statement]:
+        """Imports are supplied one by one. Other given code runs whole, or not at all."""
+        given = self._given.bindings.get(name, [])
+        if any(map(_is_import, given)):
+            is_own = any(part.is_definition or _is_import(part) for part in own)
+            return [] if is_own else given
+        if given and not own:
+            return [part for part in self._given.parsed if not _is_import(part)]
+        return []
 
     def _mention(self, names: Collection[str]) -> None:
         """A helper's names are reached in too many ways to follow, so any mention counts."""
@@ -113,19 +181,16 @@ class _Planner:
         for module in self._needed.keys() - {self._main}:
             self._need(module, names)
 
-    def _choose(self, module: Module, statement: Parsed) -> None:
-        if statement in self._chosen:
-            return
-        found = (it for node in statement.imports for it in self._imported_by(node, module))
-        self._chosen[statement] = list(filter(None, found))
-        if self._chosen[statement] and isinstance(statement.node, Import):
-            calls = (it for name in statement.binds for it in self._effects[module].calls_on(name))
-            self._pending += [(module, it) for it in calls]
-        self._need(module, module.source.globals_of(statement))
-        if (statement.uses & _LOOKS_UP_BY_TEXT) - self._mentioned:
-            for each in self._needed:
-                self._need(each, each.source.declared)
-        self._mention(statement.uses)
+    def _choose_pending(self) -> None:
+        while self._pending:
+            module, statement = self._pending.pop()
+            is_replaced = statement.stands_in and self._is_whole
+            if statement in self._chosen or statement in self._without or is_replaced:
+                continue
+            found = (each for node in statement.imports for each in self._imported_by(node, module))
+            self._chosen[statement] = list(filter(None, found))
+            self._need(module, statement.uses)
+            self._mention(statement.uses)
 
     def _imported_by(self, node: Import, importer: Module) -> Iterator[Module | None]:
         """Parents first, as Python loads them."""
@@ -147,7 +212,7 @@ class _Planner:
         is_new = name not in self._modules and len(self._modules) < limits.HELPER_MODULES
         if is_new and (source := self._find(name.replace("_submission.", ""), importer.source)):
             module = self._modules[name] = Module(name, source)
-            self._needed[module], self._effects[module] = set(), Effects(source)
+            self._needed[module] = set()
             self._need(module, self._mentioned)
         return self._modules.get(name)
 
@@ -164,13 +229,5 @@ class _Planner:
                 yield module, statement
 
 
-_CREATE_MODULE = Parsed(Cell("", None, "pass"), ast.parse("pass").body[0])
-
-
-def _imports(statements: list[Statement], name: str) -> bool:
-    nodes = (it.node for it in statements if isinstance(it, Parsed) and name in it.binds)
-    return any(isinstance(node, Import) for node in nodes)
-
-
-def _is_setting(statement: Parsed) -> bool:
-    return bool(_GLOBAL_SETTING.match(statement.first_line))
+def _is_import(statement: Statement) -> bool:
+    return isinstance(statement, Parsed) and isinstance(statement.node, Import)

@@ -1,15 +1,18 @@
 """One file as statements, and which of them defines each name."""
 
 import ast
-from collections.abc import Iterator
+import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import PurePosixPath
 
 from grader.results import Note
 from grader.submission.cells import Cell
-from grader.submission.split import Allowance, split
-from grader.submission.statement import Broken, Definition, Import, Parsed, Statement
+from grader.submission.split import Allowance, Split, split
+from grader.submission.statement import Broken, Function, Parsed, Statement
+
+_BIND_BY_TEXT = {"exec", "globals", "vars", "locals", "setattr", "get_ipython"}
 
 
 @dataclass(eq=False)
@@ -25,9 +28,10 @@ class Source:
         source = cls(file, cells)
         for cell in cells:
             found = split(cell, allowance)
-            source.statements += found.statements
+            name = found.captured_as
+            is_read = name and any(f"{name}." in other.text for other in cells)
+            source.statements += _capturing(cell, found) if is_read else found.statements
             source.magics += found.magics
-        source.statements = list(_without_accidents(source.statements))
         return source
 
     @classmethod
@@ -54,21 +58,43 @@ class Source:
     def parsed(self) -> list[Parsed]:
         return [it for it in self.statements if isinstance(it, Parsed)]
 
-    @cached_property
-    def declared(self) -> set[str]:
-        """The names that a definition, an import or a plain assignment binds."""
-        kinds = Definition | Import | ast.Assign
-        return {name for it in self.parsed if isinstance(it.node, kinds) for name in it.binds}
+    def replaced_stubs(self, names: Collection[str]) -> list[Parsed]:
+        """The stubs of those names for which the file also has a real definition."""
+        return [
+            statement
+            for statement in self.parsed
+            for name in statement.binds.intersection(names)
+            if statement.is_stub and statement not in self.bindings[name]
+        ]
 
-    @cached_property
-    def variables(self) -> set[str]:
-        """The names of data, as opposed to functions, classes and modules."""
-        data = (it for it in self.parsed if not isinstance(it.node, Definition | Import))
-        return {name for it in data for name in it.binds}
+    def accidents(self, values: Collection[str]) -> list[Parsed]:
+        """What destroys a function while trying it out, like `area = area(3)`.
 
-    def globals_of(self, statement: Parsed) -> frozenset[str]:
-        """Exact where that matters: `x.shape` must not pull in a variable called `shape`."""
-        return statement.uses if statement.uses.isdisjoint(self.variables) else statement.globals
+        `values` are names that are meant to end as data.
+        """
+        functions: set[str] = set()
+        found = []
+        for statement in self.parsed:
+            if isinstance(statement.node, Function) and statement.node.name not in values:
+                functions.add(statement.node.name)
+            elif _destroys(statement, statement.binds & functions):
+                found.append(statement)
+        return found
+
+    def may_bind_unseen(self, name: str) -> bool:
+        """Whether only running the file can tell what the name is: `import *`, `exec`, `global`."""
+        walrus = re.compile(rf"\b{re.escape(name)}\s*:=")
+        for statement in reversed(self.parsed):
+            if name in statement.declared_global or statement.uses & _BIND_BY_TEXT:
+                return True
+            if "*" in statement.binds or (
+                name in statement.uses and walrus.search(statement.cell.text)
+            ):
+                return True
+            if name in statement.binds:
+                # A function from further up can still be called after this statement.
+                return any(name in earlier.declared_global for earlier in self.parsed)
+        return False
 
     def definition(self, name: str) -> Statement | None:
         """What a reader would call the definition: the last that works, else the last."""
@@ -96,15 +122,18 @@ class Source:
         )
 
 
-def _without_accidents(statements: list[Statement]) -> Iterator[Statement]:
-    """Leave out what would destroy a function while trying it out, like `area = area(3)`."""
-    functions: set[str] = set()
-    for statement in statements:
-        if isinstance(statement, Parsed) and isinstance(statement.node, ast.FunctionDef):
-            functions.add(statement.node.name)
-        elif isinstance(statement, Parsed) and _destroys(statement, statement.binds & functions):
-            continue
-        yield statement
+def _capturing(cell: Cell, found: Split) -> list[Statement]:
+    """A `%%capture` cell as one `with` statement, which binds what the cell has printed."""
+    capture = "__import__('IPython.utils.capture').utils.capture.capture_output(display=False)"
+    try:
+        [node] = ast.parse(f"with {capture} as {found.captured_as}: pass").body
+    except SyntaxError:  # the name is a keyword
+        return found.statements
+    assert isinstance(node, ast.With)
+    parsed = [part for part in found.statements if isinstance(part, Parsed)]
+    node.body += [part.node for part in parsed if not part.stands_in]
+    node.end_lineno = len(cell.lines)
+    return [Parsed(cell, node), *(part for part in found.statements if isinstance(part, Broken))]
 
 
 def _destroys(statement: Parsed, functions: frozenset[str]) -> bool:

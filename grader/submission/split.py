@@ -48,22 +48,32 @@ class Allowance:
 class Split:
     statements: list[Statement] = field(default_factory=list)
     magics: list[Note] = field(default_factory=list)
+    # The variable of the cell's `%%capture`.
+    captured_as: str = ""
 
 
 def split(cell: Cell, allowance: Allowance) -> Split:
-    if magic := magics.foreign_magic(cell):
-        return Split(magics=[Note(magic, cell.place(1))])
+    is_notebook = cell.number is not None
+    unwrapped = magics.unwrap(cell.lines) if is_notebook else magics.Unwrapped(cell.lines)
+    if unwrapped.writes_file:
+        unwrapped.lines = [
+            magics.as_ipython_runs_it(cell.text[cell.text.index(f"%%{unwrapped.magic}") :])
+        ]
+    elif unwrapped.magic:
+        return Split(magics=[Note(f"%%{unwrapped.magic}", cell.place(1))])
     with warnings.catch_warnings(action="ignore"):
-        return _Splitter(cell, allowance).run()
+        found = _Splitter(cell, unwrapped.lines, allowance).run()
+    found.captured_as = unwrapped.captured_as
+    return found
 
 
 class _Splitter:
     """Positions are indexes into the cell's lines; `start` is included and `stop` is not."""
 
-    def __init__(self, cell: Cell, allowance: Allowance) -> None:
+    def __init__(self, cell: Cell, lines: list[str], allowance: Allowance) -> None:
         self._cell = cell
         self._allowance = allowance
-        self._lines = magics.as_typed(cell.lines)
+        self._lines = magics.as_typed(lines)
         self._found = Split()
         self._cut_out: list[Broken] = []
 
@@ -128,23 +138,39 @@ class _Splitter:
         for node in nodes:
             if isinstance(node, ast.Return):
                 self._break_last_definition(node.lineno, "'return' outside function")
-            elif (body := magics.exported_cell(node)) is None:
+            elif call := magics.magic_call(node):
+                self._keep_magic(node, *call)
+            elif not _is_our_own(node):
                 self._found.statements += Parsed.each(self._cell, node)
-            elif isinstance(inner := self._parse(0, body.split("\n")), list):
-                for part in ast.walk(ast.Module(inner, [])):
-                    ast.copy_location(part, node)
-                self._keep(inner)
+
+    def _keep_magic(self, node: ast.stmt, method: str, texts: list[str]) -> None:
+        if (python := magics.exported_python(method, texts)) is not None:
+            self._keep(self._in_place_of(node, python))
+            return
+        for stand_in in self._in_place_of(node, magics.import_for_run(method, texts) or ""):
+            self._found.statements.append(Parsed(self._cell, stand_in, stands_in=True))
+        self._found.statements.append(Parsed(self._cell, node))
+
+    def _in_place_of(self, node: ast.stmt, python: str) -> list[ast.stmt]:
+        if not isinstance(nodes := self._parse(0, python.split("\n")), list):
+            return []
+        for part in ast.walk(ast.Module(nodes, [])):
+            ast.copy_location(part, node)
+        return nodes
 
     def _replace_magic(self, index: int) -> bool:
-        line = self._lines[index]
+        stop = index + 1
+        while self._lines[stop - 1].rstrip().endswith("\\") and stop < len(self._lines):
+            stop += 1
+        line = " ".join(part.rstrip().removesuffix("\\") for part in self._lines[index:stop])
         code = line.lstrip()
-        if (python := magics.python_for(code)) is None:
+        is_whole_cell = self._cell.number is not None and code == self._cell.text.strip()
+        if (python := magics.python_for(code, is_whole_cell=is_whole_cell)) is None:
             return False
-        self._lines[index] = line.removesuffix(code) + python
+        self._lines[index:stop] = [line.removesuffix(code) + python, *[""] * (stop - index - 1)]
         if python == "pass":
-            self._found.magics.append(Note(code.split()[0][:30], self._cell.place(index + 1)))
-            while line.rstrip().endswith("\\") and (index := index + 1) < len(self._lines):
-                line, self._lines[index] = self._lines[index], ""
+            name = code.partition("=")[2] if _ASSIGNMENT.match(code) else code
+            self._found.magics.append(Note(name.split()[0][:30], self._cell.place(index + 1)))
         return True
 
     def _cut_out_method(self, start: int, stop: int, error: SyntaxError) -> bool:
@@ -208,6 +234,16 @@ class _Splitter:
             statements.append(Broken(self._cell, line, frozenset(), message))
         elif isinstance(statements[-1], Parsed):
             statements[-1] = Broken(self._cell, line, statements[-1].binds, message)
+
+
+def _is_our_own(node: ast.stmt) -> bool:
+    """Whether it is the call in a generated notebook's set-up cell or check cell."""
+    match node:
+        case ast.Expr(ast.Call(ast.Name("exec"), [ast.Constant(str(code)), _])):
+            return "rectify_grader" in code
+        case ast.Expr(ast.Call(ast.Attribute(module, "check"))):
+            return ast.unparse(module) in ("grader", "__import__('grader')")
+    return False
 
 
 def _index(error: SyntaxError) -> int:

@@ -3,7 +3,6 @@
 import __future__
 
 import ast
-import dis
 import marshal
 import warnings
 from collections.abc import Iterator
@@ -14,7 +13,8 @@ from types import CodeType
 from grader.results import Place
 from grader.submission.cells import Cell
 
-Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+Definition = Function | ast.ClassDef
 Import = ast.Import | ast.ImportFrom
 
 
@@ -42,6 +42,8 @@ class Broken:
 class Parsed:
     cell: Cell
     node: ast.stmt
+    # It is a quick substitute for the magic after it, which the whole program runs instead.
+    stands_in: bool = False
 
     @classmethod
     def each(cls, cell: Cell, node: ast.stmt) -> "list[Parsed]":
@@ -79,8 +81,10 @@ class Parsed:
 
     @cached_property
     def compiled(self) -> CodeType | Broken:
-        # Annotations stay unevaluated, so that `x: torch.Tensor` needs no torch.
-        flags = __future__.annotations.compiler_flag
+        flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+        # Annotations stay unevaluated where nothing reads them: `x: torch.Tensor` needs no torch.
+        if not self.cell.reads_annotations:
+            flags |= __future__.annotations.compiler_flag
         try:
             with warnings.catch_warnings(action="ignore"):
                 module = ast.Module([self.node], [])
@@ -100,18 +104,6 @@ class Parsed:
     def uses(self) -> frozenset[str]:
         """Every global and attribute name in it: more than it needs, never less."""
         return frozenset(name for code in self._codes for name in code.co_names) | self._annotated
-
-    @cached_property
-    def globals(self) -> frozenset[str]:
-        """The global names in it. Far slower than `uses`."""
-        instructions = (it for code in self._codes for it in dis.get_instructions(code))
-        names = (
-            it.argval for it in instructions if "GLOBAL" in it.opname or it.opname == "LOAD_NAME"
-        )
-        try:
-            return frozenset(names) | self._annotated
-        except ValueError:  # `dis` writes out every constant, and an integer can be too long
-            return self.uses
 
     @property
     def _annotated(self) -> set[str]:
@@ -149,10 +141,10 @@ Statement = Parsed | Broken
 def is_stub(node: ast.stmt) -> bool:
     """Whether it is a placeholder, as `grader build` writes them or with `pass` for a body."""
     match node:
-        case ast.FunctionDef(body=body):
+        case ast.FunctionDef(body=body) | ast.AsyncFunctionDef(body=body):
             return all(map(_does_nothing, body))
         case ast.ClassDef(body=body):
-            methods = [it for it in body if isinstance(it, ast.FunctionDef)]
+            methods = [it for it in body if isinstance(it, Function)]
             return bool(methods) and all(is_stub(it) or _does_nothing(it) for it in body)
         case ast.Assign(value=ast.Constant(value)) | ast.AnnAssign(value=ast.Constant(value)):
             return value is ...
@@ -181,6 +173,8 @@ def _bound_names(statement: ast.stmt) -> Iterator[str]:
         match node := pending.pop():
             case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
                 yield node.name
+            case ast.MatchAs(name=str(name)) | ast.MatchStar(name=str(name)):
+                yield name
             case ast.alias():
                 yield node.asname or node.name.partition(".")[0]
             case ast.Name(ctx=ast.Store()):

@@ -12,7 +12,7 @@ from pathlib import PurePosixPath
 from grader import limits
 from grader.submission.archive import Unreadable
 from grader.submission.cells import Cell, is_notebook, read_cells
-from grader.submission.magics import written_file
+from grader.submission.magics import written_module
 from grader.submission.source import Source
 from grader.submission.split import Allowance
 from grader.submission.statement import Import, Parsed
@@ -21,19 +21,24 @@ from grader.submission.statement import Import, Parsed
 class Workspace:
     """Parses a file only once something in it is wanted."""
 
-    def __init__(self, files: dict[str, bytes]) -> None:
+    def __init__(self, files: dict[str, bytes], data: dict[str, bytes] | None = None) -> None:
+        self.files = files
+        self.data = data or {}
         self.problems: dict[str, str] = {}
         self._cells: dict[str, list[Cell]] = {}
         self._sources: dict[str, Source] = {}
         self._allowance = Allowance()
-        for file, data in files.items():
+        for file, content in files.items():
             try:
-                self._cells[file] = read_cells(file, data)
+                is_marker = file.endswith("__init__.py") and not content.strip()
+                self._cells[file] = [] if is_marker else read_cells(file, content)
             except Unreadable as fault:
                 self.problems[file] = str(fault)
         for cell in [it for cells in self._cells.values() for it in cells if it.number]:
-            if written := written_file(cell):
-                self._cells[f"{cell.file}/{written[0]}"] = [written[1]]
+            if written := written_module(cell):
+                name, appends, body = written
+                earlier = self._cells.get(f"{cell.file}/{name}", []) if appends else []
+                self._cells[f"{cell.file}/{name}"] = [*earlier, body]
 
     @property
     def readable(self) -> list[str]:

@@ -15,7 +15,7 @@ from grader.course.outline import member
 from grader.errors import UsageError
 from grader.judge.examiner import Examiner
 from grader.judge.key import authors_files
-from grader.judge.marking import Marked, mark_file
+from grader.judge.marking import Marked, mark_files
 from grader.judge.suite import Test
 from grader.judge.verdict import Run
 from grader.submission.source import Source
@@ -42,7 +42,7 @@ class Candidate:
             return next((it for it in runs if it.credit < 1), None)
 
     def marked(self, examiner: Examiner) -> Marked:
-        return mark_file(examiner, self.workspace, self.source)
+        return mark_files(examiner, self.workspace, [self.source])
 
 
 class Candidates:

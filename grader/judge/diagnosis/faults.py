@@ -26,7 +26,7 @@ _ADVICE = {
 
 def in_source(program: Program, name: str, inspector: Inspector) -> Pattern | None:
     """For a function that has failed."""
-    source = program.main.source
+    source = program.source_of(name)
     if broken := _broken_part(program, name):
         is_own = name in broken.binds or not broken.binds
         subject = "has" if is_own else f"needs `{min(broken.binds)}`, which has"
@@ -47,7 +47,7 @@ def in_source(program: Program, name: str, inspector: Inspector) -> Pattern | No
 
 def _broken_part(program: Program, name: str) -> Broken | None:
     """Its newest definition, if that does not parse, or else that of something it needs."""
-    source = program.main.source
+    source = program.source_of(name)
     if isinstance(newest := [None, *source.bindings.get(name, [])][-1], Broken):
         return newest
     if method := source.broken_method(name):

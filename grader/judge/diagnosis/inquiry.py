@@ -37,7 +37,7 @@ class Inquiry:
         self._exercise = bench.exercise
         self._sitting = sitting
         self._member = member
-        self._reading = Reading(sitting.program.main.source, member.name)
+        self._reading = Reading(sitting.program.source_of(member.name), member.name)
         verdicts = [(run.test, verdict) for run in runs for verdict in run.verdicts]
         self._attempts = [verdict.attempt for _, verdict in verdicts if verdict.attempt]
         self._failed = [
