@@ -8,6 +8,9 @@ from typing import Any, Literal
 
 import numpy as np
 
+from grader.sandbox import standins
+from grader.sandbox.wire import Remote
+
 Path = tuple[Any, ...]
 
 NUMBERS = (int, float, complex, Fraction, Decimal)
@@ -19,8 +22,19 @@ _AROUND_INTEGER = 1e-3
 
 @dataclass(frozen=True)
 class Tolerance:
-    rtol: float = 1e-5
-    atol: float = 1e-8
+    """None is automatic."""
+
+    rtol: float | None = None
+    atol: float | None = None
+
+    def scaled_to(self, expected_values: list[Any], arguments: list[Any]) -> "Tolerance":
+        """For a test with these cases."""
+        return self
+
+    def slack(self, size: float) -> float:
+        return (1e-8 if self.atol is None else self.atol) + size * (
+            1e-5 if self.rtol is None else self.rtol
+        )
 
 
 @dataclass(frozen=True)
@@ -37,6 +51,13 @@ def difference(actual: Any, expected: Any, within: Tolerance, path: Path = ()) -
     actual, expected = _scalar(actual), _scalar(expected)
     if _kind(actual) is not _kind(expected):
         return Difference("kind", path, actual, expected)
+    if isinstance(expected, Remote):
+        return Difference("value", path, actual, expected)
+    if standins.is_record(type(expected)):
+        ours, theirs = standins.record_parts(actual), standins.record_parts(expected)
+        if ours[0] != theirs[0]:
+            return Difference("kind", path, actual, expected)
+        return difference(ours[1], theirs[1], within, path)
     if isinstance(expected, SEQUENCES):
         return _of_sequences(actual, expected, within, path)
     if isinstance(expected, dict):
@@ -70,7 +91,7 @@ def wrong_cells(actual: np.ndarray, expected: np.ndarray, within: Tolerance) -> 
     if not unequal.any() or (is_whole and actual.dtype.kind in "biu"):
         return unequal
     expected = expected + 0.0
-    slack = within.atol + within.rtol * np.abs(expected[np.isfinite(expected)]).max(initial=0)
+    slack = within.slack(np.abs(expected[np.isfinite(expected)]).max(initial=0))
     with np.errstate(all="ignore"):
         close = np.abs(actual - expected) <= (min(slack, _AROUND_INTEGER) if is_whole else slack)
     return np.asarray(unequal & ~close & ~(np.isnan(actual) & np.isnan(expected)))
@@ -85,7 +106,22 @@ def has_float_for_integer(actual: Any, expected: Any) -> bool:
     return isinstance(expected, int) and not isinstance(_scalar(actual), int)
 
 
+def wrong_type(actual: Any, expected: Any, path: Path = ()) -> Difference | None:
+    """For two values that agree: the first container that is not of the expected type."""
+    if not isinstance(expected, (*SEQUENCES, *_SETS, dict)):
+        return None
+    if type(actual) is not type(expected):
+        return Difference("kind", path, actual, expected)
+    if not isinstance(expected, list | tuple | dict):
+        return None
+    keys = expected if isinstance(expected, dict) else range(len(expected))
+    found = (wrong_type(actual[key], expected[key], (*path, key)) for key in keys)
+    return next(filter(None, found), None)
+
+
 def _scalar(value: Any) -> Any:
+    if isinstance(value, standins.Items):
+        return value.items
     return value.item() if isinstance(value, np.ndarray | np.generic) and not value.ndim else value
 
 
@@ -130,7 +166,7 @@ def _close(actual: Any, expected: Any, within: Tolerance) -> bool:
         got, want = complex(actual), complex(expected)
         if not cmath.isfinite(want):
             return cmath.isnan(want) and cmath.isnan(got)
-        slack = within.atol + within.rtol * abs(want)
+        slack = within.slack(abs(want))
         return abs(got - want) <= (
             min(slack, _AROUND_INTEGER) if isinstance(expected, int) else slack
         )

@@ -4,17 +4,23 @@ None, booleans, text, lists and ordinary numbers stand for themselves. Anything 
 `{tag: content}`. `unpack` trusts nothing: it allocates no more than it was sent.
 """
 
+import enum
+import io
 import math
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
+from itertools import chain, groupby, islice
 from typing import Any
 
 import msgspec
 import numpy as np
 
 from grader import limits
+from grader.sandbox import standins
 from grader.text import valid_text
 
 _DTYPES = {
@@ -23,6 +29,9 @@ _DTYPES = {
 }
 _DTYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
 _LIST_OR_TUPLE = (list, tuple)
+# Of all the iterators in one value together.
+ITERATOR_ITEMS = 100_000
+ITERATOR_BYTES = 32 * limits.MB
 _INT64 = range(-(2**63), 2**63)
 
 
@@ -45,33 +54,102 @@ class Remote:
         return f"<{self.type_name} object>"
 
 
-def pack(value: Any, refer: Callable[[Any], Remote], depth: int = 0) -> Any:
+Refer = Callable[[Any], Remote]
+Resolve = Callable[[Remote], Any]
+Classes = Callable[[str], type | None]
+
+
+class LongIterator(chain[Any]):
+    """An iterator with too many items to send. It still yields them all."""
+
+
+class _Packer:
+    def __init__(self, refer: Refer, by_content: bool) -> None:
+        self._refer = refer
+        self._by_content = by_content
+        self._items_left, self._bytes_left = ITERATOR_ITEMS, ITERATOR_BYTES
+        self._in_optional_part = False
+
+    def pack(self, value: Any, depth: int) -> Any:
+        kind = type(value)
+        if kind is np.ndarray and (dtype := _DTYPE_NAMES.get(value.dtype)):
+            return {"array": [dtype, value.shape, value.tobytes()]}
+        if value is None or kind is bool:
+            return value
+        if kind is int:
+            return value if value in _INT64 else {"int": hex(value)}
+        if kind is float:
+            return value if math.isfinite(value) else {"float": repr(value)}
+        if kind is str:
+            return valid_text(value)
+        if depth > limits.VALUE_DEPTH:
+            raise TooDeep(f"a value nests over {limits.VALUE_DEPTH} deep")
+        if kind is list:
+            return self._each(value, depth)
+        if kind is tuple:
+            return {"tuple": self._each(value, depth)}
+        if self._by_content and (packed := self._content(value, depth)):
+            return packed
+        if isinstance(value, _LIST_OR_TUPLE):
+            return self.pack(list(value) if isinstance(value, list) else tuple(value), depth)
+        if isinstance(value, np.ndarray):
+            plain = value.tolist() if kind is np.ndarray else np.asarray(value)
+            return self.pack(plain, depth + 1)
+        if isinstance(value, dict):
+            return {"dict": self._each(chain.from_iterable(value.items()), depth)}
+        if isinstance(value, set | frozenset):
+            items = sorted(self._each(value, depth), key=repr)
+            return {"set" if isinstance(value, set) else "frozenset": items}
+        return _pack_scalar(value, self._refer)
+
+    def _each(self, items: Any, depth: int) -> list[Any]:
+        return [self.pack(item, depth + 1) for item in items]
+
+    def _content(self, value: Any, depth: int) -> dict[str, Any] | None:
+        kind = type(value)
+        if kind is Remote:
+            return None
+        if standins.is_record(kind):
+            name, compared, others = standins.record_parts(value)
+            return {"record": [name, self.pack(compared, depth), self._optional(others, depth)]}
+        if issubclass(kind, enum.Enum | standins.Member):
+            others = self._optional({"value": value.value}, depth)
+            return {"member": [*standins.member_parts(value), others]}
+        if kind is standins.Items:
+            return {"iterator": self._each(value.items, depth)}
+        if issubclass(kind, Iterator) and not issubclass(kind, io.IOBase):
+            return self._iterator(value, depth)
+        return None
+
+    def _optional(self, fields: dict[str, Any], depth: int) -> Any:
+        """Fields that are not compared are left out if they cannot be sent."""
+        if self._in_optional_part:  # one cycle ends it all, or a graph would take for ever
+            return self.pack(fields, depth)
+        packed = []
+        self._in_optional_part = True
+        for field in fields.items():
+            with suppress(TooDeep, TypeError):
+                packed += self._each(field, depth)
+        self._in_optional_part = False
+        return {"dict": packed}
+
+    def _iterator(self, iterator: Iterator[Any], depth: int) -> dict[str, Any]:
+        if isinstance(iterator, groupby):  # each step empties the group before it
+            iterator = ((key, iter([*islice(group, ITERATOR_ITEMS)])) for key, group in iterator)
+        items = []
+        for item in iterator:
+            items.append(item)
+            self._items_left -= 1
+            self._bytes_left -= sys.getsizeof(item)
+            if self._items_left < 0 or self._bytes_left < 0:
+                remote = self._refer(LongIterator(items, iterator))
+                return {"remote": [remote.number, remote.type_name]}
+        return {"iterator": self._each(items, depth)}
+
+
+def pack(value: Any, refer: Refer, *, by_content: bool = False) -> Any:
     """`value` in types that msgspec writes. `refer` stands in for whatever is not plain data."""
-    kind = type(value)
-    if kind is np.ndarray and (dtype := _DTYPE_NAMES.get(value.dtype)):
-        return {"array": [dtype, value.shape, value.tobytes()]}
-    if value is None or kind is bool:
-        return value
-    if kind is int:
-        return value if value in _INT64 else {"int": hex(value)}
-    if kind is float:
-        return value if math.isfinite(value) else {"float": repr(value)}
-    if kind is str:
-        return valid_text(value)
-    if depth > limits.VALUE_DEPTH:
-        raise TooDeep(f"a value nests over {limits.VALUE_DEPTH} deep")
-    if isinstance(value, _LIST_OR_TUPLE):
-        items = [pack(item, refer, depth + 1) for item in value]
-        return items if isinstance(value, list) else {"tuple": items}
-    if isinstance(value, np.ndarray):
-        plain = value.tolist() if kind is np.ndarray else np.asarray(value)
-        return pack(plain, refer, depth + 1)
-    if isinstance(value, dict):
-        return {"dict": [pack(part, refer, depth + 1) for pair in value.items() for part in pair]}
-    if isinstance(value, set | frozenset):
-        items = sorted((pack(item, refer, depth + 1) for item in value), key=repr)
-        return {"set" if isinstance(value, set) else "frozenset": items}
-    return _pack_scalar(value, refer)
+    return _Packer(refer, by_content).pack(value, 0)
 
 
 def _pack_scalar(value: Any, refer: Callable[[Any], Remote]) -> Any:
@@ -95,30 +173,53 @@ def _pack_scalar(value: Any, refer: Callable[[Any], Remote]) -> Any:
     return {"remote": [remote.number, remote.type_name]}
 
 
-def unpack(packed: Any, resolve: Callable[[Remote], Any], depth: int = 0) -> Any:
-    """The reverse of `pack`. `resolve` turns each stand-in into what the receiver should hold."""
-    kind = type(packed)
-    if kind is not list and kind is not dict:
-        return packed
-    if depth > limits.VALUE_DEPTH + 1:
-        raise ValueError("nested too deeply")
-    if kind is list:
-        return [unpack(item, resolve, depth + 1) for item in packed]
-    [(tag, content)] = packed.items()
-    if tag == "array":
-        return _unpack_array(*content)
-    match tag, content:
-        case "tuple", list():
-            return tuple(unpack(content, resolve, depth))
-        case "dict", list():
-            parts = unpack(content, resolve, depth)
-            return dict(zip(_keys(parts[::2]), parts[1::2], strict=True))
-        case "set" | "frozenset", list():
-            keys = _keys(unpack(content, resolve, depth))
-            return set(keys) if tag == "set" else frozenset(keys)
-        case "remote", [int(number), str(type_name)]:
-            return resolve(Remote(number, type_name[:100]))
-    return _unpack_scalar(tag, content)
+class _Unpacker:
+    def __init__(self, resolve: Resolve, classes: Classes | None) -> None:
+        self._resolve = resolve
+        self._classes = classes or (lambda name: None)
+
+    def unpack(self, packed: Any, depth: int) -> Any:
+        kind = type(packed)
+        if kind is not list and kind is not dict:
+            return packed
+        if depth > 2 * limits.VALUE_DEPTH + 4:  # a record takes two levels
+            raise ValueError("nested too deeply")
+        if kind is list:
+            return [self.unpack(item, depth + 1) for item in packed]
+        [(tag, content)] = packed.items()
+        if tag == "array":
+            return _unpack_array(*content)
+        if type(content) is not list or tag == "fraction":
+            return _unpack_scalar(tag, content)
+        match tag, self.unpack(content, depth):
+            case "tuple", items:
+                return tuple(items)
+            case "dict", parts:
+                return dict(zip(_keys(parts[::2]), parts[1::2], strict=True))
+            case "set" | "frozenset", keys:
+                return set(_keys(keys)) if tag == "set" else frozenset(_keys(keys))
+            case "remote", [int(number), str(type_name)]:
+                return self._resolve(Remote(number, type_name[:100]))
+            case "iterator", items:
+                return standins.Items(items)
+            case "record", [str(name), dict(compared), dict(others)]:
+                if own := self._classes(name):
+                    with suppress(Exception):
+                        return standins.instance_of(own, compared | others)
+                return standins.record(name[:100], compared, others)
+            case "member", [str(class_name), str(name), bool(equals_value), dict(others)]:
+                if isinstance(own := self._classes(class_name), enum.EnumType):
+                    with suppress(KeyError, ValueError):
+                        is_flag = issubclass(own, enum.Flag) and name not in own.__members__
+                        return own(others["value"]) if is_flag else own[name]
+                return standins.member(class_name[:100], name, equals_value, others.get("value"))
+        raise ValueError("unknown tag")
+
+
+def unpack(packed: Any, resolve: Resolve, classes: Classes | None = None) -> Any:
+    """The reverse of `pack`. `resolve` turns each `Remote` into what the receiver should hold.
+    `classes` finds the receiver's own class of a name, for records and members of enums."""
+    return _Unpacker(resolve, classes).unpack(packed, 0)
 
 
 def _unpack_scalar(tag: str, content: Any) -> Any:
@@ -157,16 +258,34 @@ def refuse(value: Any) -> Remote:
     raise TypeError(f"only plain data can go to student code, not a {type(value).__name__}")
 
 
-def encode(
-    value: Any, refer: Callable[[Any], Remote] = refuse, *, by_content: bool = False
-) -> msgspec.Raw:
-    return msgspec.Raw(msgspec.json.encode(pack(value, refer)))
+def encode(value: Any, refer: Refer = refuse, *, by_content: bool = False) -> msgspec.Raw:
+    """With `by_content`, records, members of enums and iterators do not go to `refer`."""
+    return msgspec.Raw(msgspec.json.encode(pack(value, refer, by_content=by_content)))
 
 
-def decode(data: msgspec.Raw | bytes, resolve: Callable[[Remote], Any] = lambda it: it) -> Any:
+def decode(
+    data: msgspec.Raw | bytes,
+    resolve: Resolve = lambda remote: remote,
+    classes: Classes | None = None,
+) -> Any:
     try:
-        return unpack(msgspec.json.decode(data), resolve)
+        return unpack(msgspec.json.decode(data), resolve, classes)
     except (msgspec.DecodeError, ValueError, TypeError, LookupError, ArithmeticError) as fault:
         raise Malformed(str(fault)) from None
     except RecursionError:
         raise Malformed("nested too deeply") from None
+
+
+def handles_in(value: Any) -> list[Remote]:
+    """Those parts of a decoded value that cannot be compared."""
+    if isinstance(value, Remote):
+        return [value]
+    if standins.is_record(type(value)):
+        value = standins.record_parts(value)[1]
+    if isinstance(value, dict):
+        value = [*value, *value.values()]
+    if isinstance(value, standins.Items):
+        value = value.items
+    if not isinstance(value, list | tuple | set | frozenset):
+        return []
+    return [remote for part in value for remote in handles_in(part)]
