@@ -112,7 +112,7 @@ EXCESSES = {
             f"return right(table) if table.size else [{', '.join(f'A{n}' for n in range(30))}]",
             _HANGING_STATEMENTS,
         ),
-        f"within {limits.STATEMENT_SECONDS:g} s",
+        f"within {limits.Limits().setup_seconds:g} s",
         3,
     ),
     "calls": Excess(

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from grader.judge.diagnosis.findings import Diagnosis, diagnose
 from grader.judge.examiner import Examiner
 from grader.judge.notes import notes_on
-from grader.judge.rebinding import blame_later_lines
 from grader.judge.standing import Standing
+from grader.judge.top_level import blame_top_level
 from grader.judge.tries import Sources, attention_for, tries_of
 from grader.judge.verdict import Run, Verdict
 from grader.results import ExerciseResult, Failure, Finding, Note, Outcome, TestResult, total
@@ -73,7 +73,7 @@ def mark_files(examiner: Examiner, workspace: Workspace, candidates: list[Source
     if not best.passed:
         with examiner.seated(best.sitting):
             diagnosis = diagnose(bench, best.sitting, best.runs)
-        blame_later_lines(examiner, workspace, best, diagnosis)
+        blame_top_level(examiner, workspace, best, diagnosis)
     marked = _score(examiner, best.runs, diagnosis)
     program, result = best.sitting.program, marked.result
     result.file = program.main.source.file

@@ -117,7 +117,8 @@ def open_judge(folder, **options):
 @pytest.fixture(scope="module")
 def course(tmp_path_factory):
     return write_course(
-        tmp_path_factory.mktemp("course"), "[limits]\nseconds = 0.4\nmemory_mb = 400"
+        tmp_path_factory.mktemp("course"),
+        "[limits]\nseconds = 0.4\nsetup_seconds = 0.3\nmemory_mb = 400",
     )
 
 

@@ -261,8 +261,7 @@ def test_lost_letters_are_noted_only_in_a_string(judge):
     assert not grade(judge, harmless.encode("cp1252")).exercises[0].notes
 
 
-def test_hanging_statements_do_not_cost_one_that_has_run(judge, monkeypatch):
-    monkeypatch.setattr(limits, "STATEMENT_SECONDS", 0.05)
+def test_hanging_statements_do_not_cost_one_that_has_run(judge):
     top = "AXIS = len('')\n" + "".join(f"{name} = max(iter(int, 1))\n" for name in "ABCDE")
     work = with_center("return table - table.mean(AXIS) if table.size else [A, B, C, D, E]", top)
     assert grade(judge, work).score == 10

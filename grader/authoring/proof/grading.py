@@ -1,8 +1,8 @@
 """Right code must get every point, idle code none, and a mistake its name."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
+from grader import limits
 from grader.authoring.paths import shown
 from grader.authoring.problems import Place, Problem
 from grader.authoring.proof.candidates import Candidate, Candidates, place_of_test
@@ -10,8 +10,8 @@ from grader.course.exercise import Exercise
 from grader.course.mistakes import Mistake
 from grader.judge.examiner import Examiner
 from grader.judge.marking import Marked
-
-_AFTER_UPGRADE = "If only the grader or numpy has changed, delete recorded.json and build again."
+from grader.judge.sitting import Sitting
+from grader.judge.verdict import Run
 
 
 def broken_tests(examiners: Sequence[Examiner]) -> Iterator[Problem]:
@@ -37,8 +37,13 @@ def no_points(examiner: Examiner) -> Iterator[Problem]:
 
 
 def lost_points(right: Candidate, examiners: Sequence[Examiner]) -> Iterator[Problem]:
+    """Or points that it would lose on a slower machine."""
+    slowness = []
     for examiner in examiners:
-        if run := next((it for it in right.runs(examiner) if it.outcome != "passed"), None):
+        with examiner.seated(examiner.bench.seat(right.workspace, right.source)) as sitting:
+            runs = [examiner.run(test, sitting) for test in examiner.tests]
+        slowness.append(_slowness(right, runs, sitting))
+        if run := next((run for run in runs if run.outcome != "passed"), None):
             yield Problem(
                 right.place,
                 f"{right.label} fails “{run.test.title}” at "
@@ -47,6 +52,28 @@ def lost_points(right: Candidate, examiners: Sequence[Examiner]) -> Iterator[Pro
                 evidence=run.gravest.detail,
             )
             return
+    # One slow run may be the machine's doing.
+    if len(problems := list(filter(None, slowness))) > len(slowness) / 2:
+        yield problems[0]
+
+
+def _slowness(right: Candidate, runs: list[Run], sitting: Sitting) -> Problem | None:
+    shares = [
+        (verdict.attempt.budget.share_used, f"in “{run.test.title}”", "`seconds`")
+        for run in runs
+        for verdict in run.verdicts
+        if verdict.attempt
+    ]
+    top_level = sitting.loader.share_used, "for top-level code", "`setup_seconds`"
+    share, where, setting = max([*shares, top_level])
+    if share <= limits.NEAR_LIMIT_FOR_AUTHORS:
+        return None
+    return Problem(
+        right.place,
+        f"{right.label} needs {share:.0%} of the time limit {where}, "
+        "so right code could time out on a slower machine.",
+        f"Raise {setting} until it needs under a fifth, or make the work smaller.",
+    )
 
 
 def free_points(candidates: Candidates, examiner: Examiner) -> Iterator[Problem]:
@@ -88,8 +115,7 @@ def mistake_problem(
         return None
     if problem := _misnamed(mistake, wrong, graded, "a graded report"):
         return problem
-    problem = _misnamed(mistake, wrong, wrong.marked(offline), "`grader check`")
-    return problem and replace(problem, fix=f"{problem.fix} {_AFTER_UPGRADE}")
+    return _misnamed(mistake, wrong, wrong.marked(offline), "`grader check`")
 
 
 def _misnamed(mistake: Mistake, wrong: Candidate, marked: Marked, where: str) -> Problem | None:
@@ -120,7 +146,7 @@ def offline_problems(
                 place_of_test(exercise, run.test),
                 f"`{run.test.id}` fails on right code in the students' edition.",
                 "A public test may use only public tests, `public_*.py` and `data/`, "
-                f"of exercises that are released with it. {_AFTER_UPGRADE}",
+                "of exercises that are released with it.",
                 evidence=run.gravest.detail,
             )
             return

@@ -15,11 +15,12 @@ _MOST_FRAMES = 6
 _REFUSAL = re.compile(r"[\w.]+\(\) (takes|missing|got) ")
 _ADVICE = {
     "NotImplementedError": "That line is a placeholder. Replace it with your own code.",
-    "NameError": "Check the spelling, and that the line which defines the name was not skipped.",
+    "NameError": "Check the spelling, and that your file defines or imports the name.",
     "RecursionError": "It keeps calling itself. What should make it stop?",
     "EOFError": "Nobody types anything during grading. Work from the parameters, without `input`.",
     "IndexError": "Print the index and the length just before this line. Which one surprises you?",
-    "FileNotFoundError": "During grading, only the exercise's own files exist, under `data/`.",
+    "FileNotFoundError": "Grading has only the files that you handed in, and the exercise's `data/`.",
+    "ModuleNotFoundError": "Grading has only the course's libraries, and the files you handed in.",
     "PermissionError": "Graded code has no network, and no files but those in its working folder.",
 }
 
@@ -71,8 +72,11 @@ def of_exception(raised: Raised, member: Member, reading: Reading, program: Prog
         hint = f"It must start `def {member.signature}:`."
         return Pattern("wrong_signature", headline, hint, reading.heading())
     name = raised.name.replace("`", "")
-    hint = _ADVICE.get(raised.nearest_builtin, "")
-    return Pattern("exception", f"raises `{name}`.", hint, frames or reading.heading())
+    return Pattern("exception", f"raises `{name}`.", advice_on(raised), frames or reading.heading())
+
+
+def advice_on(raised: Raised) -> str:
+    return _ADVICE.get(raised.nearest_builtin, "")
 
 
 def of_assertion(error: BaseException, answer: Answer) -> Pattern | None:

@@ -6,7 +6,7 @@ from grader.judge.diagnosis.patterns import Pattern
 from grader.judge.trial import Aspect
 from grader.results import Place
 from grader.submission.source import Source
-from grader.submission.statement import Import, Parsed
+from grader.submission.statement import Function, Import, Parsed
 
 
 class Reading:
@@ -14,7 +14,7 @@ class Reading:
         self._source = source
         self._definition = source.definition(name)
         node = getattr(self._definition, "node", None)
-        self._function = node if isinstance(node, ast.FunctionDef) else None
+        self._function = node if isinstance(node, Function) else None
         self._nodes = list(ast.walk(self._function)) if self._function else []
 
     @property

@@ -1,0 +1,107 @@
+"""Findings whose cause is top-level code, not the function that fails.
+
+`sum = 0` in a notebook's last cell breaks every function above it that calls `sum`, and
+`DEBUG = input()` fails in grading and leaves every function that reads `DEBUG` without it.
+"""
+
+import builtins
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from grader import limits
+from grader.judge.diagnosis.faults import advice_on
+from grader.judge.diagnosis.findings import Diagnosis
+from grader.judge.diagnosis.patterns import Pattern
+from grader.judge.examiner import Examiner
+from grader.judge.loader import fault_text
+from grader.judge.tries import Try, program_of, seat
+from grader.results import Finding
+from grader.sandbox.protocol import Raised
+from grader.sandbox.watchdog import Stopped
+from grader.submission.statement import Parsed
+from grader.submission.workspace import Workspace
+
+
+def blame_top_level(
+    examiner: Examiner, workspace: Workspace, tried: Try, diagnosis: Diagnosis
+) -> None:
+    for function, findings in diagnosis.by_function.items():
+        finding = findings.get("values")
+        if not finding or finding.function != function:
+            continue
+        cause = _failed_statement(tried, finding) or _later_line(
+            examiner, workspace, tried, function
+        )
+        if cause:
+            finding.headline = f"`{function}` {cause.headline}"
+            finding.mistake, finding.pattern = None, cause.name
+            finding.hint, finding.places = cause.hint, list(cause.places)
+
+
+def _failed_statement(tried: Try, finding: Finding) -> Pattern | None:
+    """The statement that was to define the name which the finding's example misses."""
+    said = finding.example.actual.text if finding.example else ""
+    missed = re.match(r"raised NameError: name '(\w+)' is not defined", said)
+    name = finding.function if finding.pattern == "not_defined" else missed and missed[1]
+    for statement, fault in tried.sitting.load_faults.items():
+        if name in statement.binds and statement.cell.label in tried.sitting.program.cells:
+            lack = "is not defined:" if name == finding.function else f"needs `{name}`, but"
+            headline = f"{lack} this line {fault_text(fault)}."
+            return Pattern("failed_statement", headline, _advice(fault), [statement.place])
+    return None
+
+
+def _advice(fault: Raised | Stopped) -> str:
+    if isinstance(fault, Stopped):
+        return "Top-level code has limits of its own. Does this line need to do so much?"
+    if fault.nearest_builtin == "NameError":
+        return "The file runs from top to bottom. Is that name defined above this line?"
+    return advice_on(fault)
+
+
+def _later_line(
+    examiner: Examiner, workspace: Workspace, tried: Try, function: str
+) -> Pattern | None:
+    """The proof is that the function passes its public tests once such lines are left out."""
+    public = [
+        run
+        for run in tried.runs
+        if not run.test.hidden and examiner.functions.get(run.test.id) == function
+    ]
+    if not any(run.outcome in ("failed", "error") for run in public):
+        return None
+    for name, statements in islice(_rebindings(tried, function), limits.REBINDINGS_TRIED):
+        program = program_of(examiner, workspace, tried.sources, tried.extent, statements)
+        with examiner.seated(seat(examiner, workspace, program, tried.extent)) as sitting:
+            if any(examiner.run(run.test, sitting).outcome != "passed" for run in public):
+                continue
+        change = "replaces it" if name == function else f"gives `{name}` another value"
+        headline = f"passes its public tests until a later line {change}."
+        hint = (
+            "The whole file runs from top to bottom before anything is tested. "
+            "Remove that line, or use another name in it."
+        )
+        return Pattern("rebound", headline, hint, [statements[0].place])
+    return None
+
+
+def _rebindings(tried: Try, function: str) -> Iterator[tuple[str, list[Parsed]]]:
+    """Each name that the function depends on, with the statements that bind it again later."""
+    program = tried.sitting.program
+    source = program.source_of(function)
+    statements = [statement for module, statement in program.steps if module.source is source]
+    definitions = [
+        index
+        for index, statement in enumerate(statements)
+        if function in statement.binds and statement.is_definition
+    ]
+    if not definitions:
+        return
+    earlier, later = statements[: definitions[-1] + 1], statements[definitions[-1] + 1 :]
+    bound = {name for statement in earlier for name in statement.binds} | vars(builtins).keys()
+    for name in sorted({function, *program.reached_from(function)} & bound):
+        if rebinding := [statement for statement in later if name in statement.binds]:
+            yield name, rebinding
+    if len(definitions) > 1:
+        yield function, [statements[definitions[-1]]]
