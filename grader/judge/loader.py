@@ -97,7 +97,8 @@ class Loader:
             for node in statement.imports if statement.is_definition else ():
                 if not isinstance((early := Parsed(statement.cell, node)).compiled, Broken):
                     yield None, Step(_PRELOAD, module.package, early.marshalled), node
-            step = Step(module.name, module.package, statement.marshalled, self._file_of(module))
+            code, file = statement.marshalled, self._file_of(module)
+            step = Step(module.name, module.package, code, file, statement.uses_ipython)
             yield statement, step, statement.node
 
     def _file_of(self, module: Module) -> str:

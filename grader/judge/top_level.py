@@ -34,6 +34,8 @@ def blame_top_level(
             examiner, workspace, tried, function
         )
         if cause:
+            if cause.name == "rebound":
+                finding.detail = finding.detail or f"As the file stands: {finding.headline}"
             finding.headline = f"`{function}` {cause.headline}"
             finding.mistake, finding.pattern = None, cause.name
             finding.hint, finding.places = cause.hint, list(cause.places)

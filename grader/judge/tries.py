@@ -55,11 +55,15 @@ class Try:
 
 def tries_of(examiner: Examiner, workspace: Workspace, sources: Sources) -> list[Try]:
     """The best comes first. Of two equals that is the whole program, whose faults are real."""
-    members = examiner.exercise.outline.members.values()
-    values = [member.name for member in members if member.kind == "value"]
-    # Any statement may change a variable, so where variables are answers none is skipped.
-    extent = Extent.IMPORTED if values else Extent.SHORT
-    accidents = [part for source in {*sources.values()} for part in source.accidents(values)]
+    members = examiner.exercise.outline.members
+    functions = {name for name, member in members.items() if member.kind != "value"}
+    extent = first_extent(has_variables=len(functions) < len(members))
+    accidents = [
+        statement
+        for source in {*sources.values()}
+        for statement in source.accidents()
+        if extent is Extent.SHORT or statement.binds <= functions
+    ]
     program = program_of(examiner, workspace, sources, extent, accidents)
     first = _run(examiner, workspace, sources, extent, program)
     verdicts = (verdict for run in first.runs for verdict in run.verdicts)
@@ -70,6 +74,11 @@ def tries_of(examiner: Examiner, workspace: Workspace, sources: Sources) -> list
         return [first]
     second = _run(examiner, workspace, sources, Extent.SCRIPT, whole)
     return [second, first] if second.rank >= first.rank else [first, second]
+
+
+def first_extent(has_variables: bool) -> Extent:
+    """Any statement may change a variable, so where variables are answers none is skipped."""
+    return Extent.IMPORTED if has_variables else Extent.SHORT
 
 
 def program_of(

@@ -1,6 +1,5 @@
 """In the guest: build the student's modules, one top-level statement at a time."""
 
-import builtins
 import inspect
 import marshal
 import os
@@ -41,7 +40,9 @@ class Modules:
         namespace = self.namespace(step.module)
         namespace["__package__"] = self._module(step.package).__name__
         namespace.setdefault("__file__", os.path.join(self._root, step.file))
-        vars(builtins)["get_ipython"] = partial(_ipython_shell, self._module(step.module))
+        if step.uses_ipython:
+            # Not as a built-in, since pandas and others would call it just to see if it exists.
+            namespace["get_ipython"] = partial(_ipython_shell, self._module(step.module))
         code: CodeType = marshal.loads(step.code)
         ours = sys.stdout
         sys.stdout = self._stdout or ours

@@ -40,6 +40,7 @@ class Step(Struct, array_like=True):
     code: bytes
     # The module's file, from the top of the scratch folder.
     file: str = ""
+    uses_ipython: bool = False
 
 
 class Load(Struct, tag=True, array_like=True):

@@ -67,15 +67,12 @@ class Source:
             if statement.is_stub and statement not in self.bindings[name]
         ]
 
-    def accidents(self, values: Collection[str]) -> list[Parsed]:
-        """What destroys a function while trying it out, like `area = area(3)`.
-
-        `values` are names that are meant to end as data.
-        """
+    def accidents(self) -> list[Parsed]:
+        """What destroys a function while trying it out, like `area = area(3)`."""
         functions: set[str] = set()
         found = []
         for statement in self.parsed:
-            if isinstance(statement.node, Function) and statement.node.name not in values:
+            if isinstance(statement.node, Function):
                 functions.add(statement.node.name)
             elif _destroys(statement, statement.binds & functions):
                 found.append(statement)

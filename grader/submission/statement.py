@@ -106,6 +106,12 @@ class Parsed:
         return frozenset(name for code in self._codes for name in code.co_names) | self._annotated
 
     @property
+    def uses_ipython(self) -> bool:
+        """A script that merely calls `get_ipython()` is asking whether it is in a notebook."""
+        runs_magic = not self.uses.isdisjoint(("run_line_magic", "run_cell_magic"))
+        return "get_ipython" in self.uses and (runs_magic or self.cell.number is not None)
+
+    @property
     def _annotated(self) -> set[str]:
         """The names in a class's annotations, which dataclasses do read."""
         body = self.node.body if isinstance(self.node, ast.ClassDef) else []

@@ -19,7 +19,7 @@ _ADVICE = {
     "RecursionError": "It keeps calling itself. What should make it stop?",
     "EOFError": "Nobody types anything during grading. Work from the parameters, without `input`.",
     "IndexError": "Print the index and the length just before this line. Which one surprises you?",
-    "FileNotFoundError": "Grading has only the files that you handed in, and the exercise's `data/`.",
+    "FileNotFoundError": "Grading has only the files you handed in, and the exercise's `data/`.",
     "ModuleNotFoundError": "Grading has only the course's libraries, and the files you handed in.",
     "PermissionError": "Graded code has no network, and no files but those in its working folder.",
 }
