@@ -11,7 +11,7 @@ from grader.sandbox.guest import Guest
 from grader.sandbox.protocol import Load, Raised, Step
 from grader.sandbox.watchdog import Budget, Stopped
 from grader.submission.program import Module, Program
-from grader.submission.statement import Broken, Definition, Import, Parsed
+from grader.submission.statement import Broken, Definition, Import, Parsed, is_harmless
 
 _PRELOAD = "_preload"
 _IMPORT_EACH = """
@@ -83,7 +83,7 @@ class Loader:
         for statement, step, node in self._steps():
             if step.code not in self._fatal:
                 group.append((statement, step))
-                if not _is_harmless(node):
+                if not is_harmless(node):
                     yield group
                     group = []
         if group:
@@ -107,24 +107,13 @@ class Loader:
     def _is_worth_trying(self, statement: Parsed) -> bool:
         """Each statement that hangs costs its whole time limit, so fewer are tried after it."""
         node, strikes = statement.node, len(self._fatal) // limits.FATAL_STATEMENTS
-        if statement in self._finished or _is_harmless(node):
+        if statement in self._finished or is_harmless(node):
             return True
         if isinstance(node, Definition | Import):
             return True
         if self._is_out_of_time or strikes > 1:
             return False
         return strikes == 0 or not statement.binds.isdisjoint(self._program.needed)
-
-
-def _is_harmless(node: ast.stmt) -> bool:
-    match node:
-        case ast.FunctionDef(decorator_list=[], args=ast.arguments(defaults=defaults)):
-            return all(isinstance(it, ast.Constant) for it in defaults)
-        case ast.Import([ast.alias(module)]) | ast.ImportFrom(str(module)):
-            return module.partition(".")[0] in ("numpy", "math", "typing")
-        case ast.Assign(value=ast.Constant()):
-            return True
-    return isinstance(node, ast.Pass)
 
 
 def fault_text(fault: Raised | Stopped) -> str:

@@ -1,7 +1,6 @@
 """Short notes on the parts of a student's file that were not run."""
 
 import ast
-import re
 
 from grader.judge import show
 from grader.judge.loader import fault_text
@@ -14,7 +13,6 @@ from grader.text import count
 
 _MOST_FAULTS = 5
 _UNREADABLE = "\N{REPLACEMENT CHARACTER}"
-_UNREMARKABLE = re.compile(r"(import|from) (numpy|math|typing|__future__)\b|\w+ = [\d.]+$")
 
 
 def notes_on(sitting: Sitting, given: Source, asked: set[str]) -> list[Note]:
@@ -46,7 +44,7 @@ def notes_on(sitting: Sitting, given: Source, asked: set[str]) -> list[Note]:
         for it in source.parsed
         if it not in ran and not it.is_definition and not it.is_stub and not it.stands_in
         if it.cell.number not in ours and it.place.code not in handed_out
-        if not _UNREMARKABLE.match(it.first_line)
+        if not it.first_line.startswith("from __future__")
     ]
     if unneeded:
         amount = count(len(unneeded), "top-level statement")

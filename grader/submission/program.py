@@ -14,7 +14,7 @@ from types import CodeType
 from grader import limits
 from grader.submission.cells import Cell, is_notebook
 from grader.submission.source import Source
-from grader.submission.statement import Import, Parsed, Statement
+from grader.submission.statement import Import, Parsed, Statement, is_harmless
 
 FindHelper = Callable[[str, Source], Source | None]
 
@@ -153,6 +153,11 @@ class _Planner:
             completed |= modules
             self._pending += [(module, part) for module in modules for part in module.source.parsed]
             self._choose_pending()
+        # Running these costs nothing, and a file without any others then needs no second try.
+        for part in main.source.parsed:
+            is_free = is_harmless(part.node) and not (part.is_definition and part.imports)
+            if is_free and part not in self._without and not part.stands_in:
+                self._chosen.setdefault(part, [])
         supplied = [(main, part) for part in self._given.parsed if part in self._chosen]
         steps = [*supplied, *self._ordered(main, set())]
         return Program(main, steps, list(self._needed), needed, main.name)

@@ -166,6 +166,18 @@ def _does_nothing(node: ast.stmt) -> bool:
     return False
 
 
+def is_harmless(node: ast.stmt) -> bool:
+    """Whether it takes no time, and cannot hang or crash."""
+    match node:
+        case ast.FunctionDef(decorator_list=[], args=ast.arguments(defaults=defaults)):
+            return all(isinstance(default, ast.Constant) for default in defaults)
+        case ast.Import([ast.alias(module)]) | ast.ImportFrom(str(module)):
+            return module.partition(".")[0] in ("numpy", "math", "typing")
+        case ast.Assign([ast.Name()], ast.Constant()):
+            return True
+    return isinstance(node, ast.Pass)
+
+
 def root_name(node: ast.expr) -> str | None:
     """The `a` of `a.b[0].c`."""
     while isinstance(node, ast.Attribute | ast.Subscript):
