@@ -22,16 +22,16 @@ class Modules:
         self._root = os.getcwd()
         # What an earlier statement put in place of `sys.stdout`.
         self._stdout: TextIO | None = None
-        self._has_entered = False
+        self._own_folder = ""
 
     def enter(self, folder: str | None) -> None:
         """Start in that folder of the student's, as `python file.py` would."""
-        if folder is not None and not self._has_entered:
-            self._has_entered = True
+        if folder is not None and not self._own_folder:
             with suppress(OSError, ValueError):  # its name may have been one that cannot be made
                 os.chdir(folder or os.curdir)
             # Last, so that no file of the student's breaks a library's own imports.
-            sys.path.append(os.getcwd())
+            self._own_folder = os.getcwd()
+            sys.path.append(self._own_folder)
 
     def namespace(self, name: str) -> dict[str, Any]:
         return vars(self._module(name))
@@ -43,6 +43,8 @@ class Modules:
         if step.uses_ipython:
             # Not as a built-in, since pandas and others would call it just to see if it exists.
             namespace["get_ipython"] = partial(_ipython_shell, self._module(step.module))
+        # The statement before may have written a module, faster than the folder's clock ticks.
+        sys.path_importer_cache.pop(self._own_folder, None)
         code: CodeType = marshal.loads(step.code)
         ours = sys.stdout
         sys.stdout = self._stdout or ours

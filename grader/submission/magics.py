@@ -21,7 +21,7 @@ _MAKES_FOLDERS = re.compile(r"[!%]\s*mkdir\s+(?:-p\s+)?((?:[\w./][\w./-]*+\s*)+)
 _CELL_MAGIC = re.compile(r"\s*%%(\w+|!)[ \t]*(.*)")
 _PROMPT = re.compile(r">>> |In \[\d+\]: ")
 _CHANGES_STATE = re.compile(
-    r"cd|pushd|popd|bookmark|env|set_env|run|time|prun|reset|reset_selective|xdel|store"
+    r"cd|pushd|popd|bookmark|env|set_env|run|prun|reset|reset_selective|xdel|store"
 )
 _WRITES_FILE = ("writefile", "file")
 _BINDS_NOTHING = re.compile(
@@ -92,15 +92,18 @@ def written_module(cell: Cell) -> tuple[str, bool, Cell] | None:
 def python_for(line: str, *, is_whole_cell: bool) -> str | None:
     """What stands in for a line that Python has rejected, if it is a magic."""
     first_word = line.partition(" ")[0]
-    if is_whole_cell and (_CHANGES_STATE.fullmatch(first_word) or first_word in ("pylab", "mkdir")):
+    if is_whole_cell and (
+        _CHANGES_STATE.fullmatch(first_word) or first_word in ("time", "pylab", "mkdir")
+    ):
         line = f"%{line}"  # IPython takes a magic without its %, if that is all the cell holds
     if folders := _MAKES_FOLDERS.fullmatch(line):
         make = "__import__('os').makedirs({!r}, exist_ok=True)"
         return "; ".join(map(make.format, folders[1].split()))
     if magic := _NAMED_MAGIC.fullmatch(line):
         target, name, rest = magic.groups()
-        if name == "time" and rest and not rest.startswith("-"):
-            return target + rest
+        if name == "time":
+            timed = rest.removeprefix("--no-raise-error").strip()
+            return target + timed if timed and not timed.startswith("#") else "pass"
         if name == "pylab":
             return _PYLAB
         if target or _CHANGES_STATE.fullmatch(name):
@@ -123,7 +126,7 @@ def exported_python(method: str, texts: list[str]) -> str | None:
     match method, texts:
         case "system", [command]:
             return python_for(f"!{command}", is_whole_cell=False) or ""
-        case "run_line_magic", [name, rest] if name == "time" or not _CHANGES_STATE.fullmatch(name):
+        case "run_line_magic", [name, rest] if not _CHANGES_STATE.fullmatch(name):
             return python_for(f"%{name} {rest}", is_whole_cell=False) or ""
         case "run_cell_magic", [name, options, body]:
             found = unwrap([f"%%{name} {options}", *body.split("\n")])

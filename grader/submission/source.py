@@ -28,8 +28,8 @@ class Source:
         source = cls(file, cells)
         for cell in cells:
             found = split(cell, allowance)
-            name = found.captured_as
-            is_read = name and any(f"{name}." in other.text for other in cells)
+            reading = rf"\b{found.captured_as}\.(stdout|stderr|outputs)"
+            is_read = found.captured_as and any(re.search(reading, other.text) for other in cells)
             source.statements += _capturing(cell, found) if is_read else found.statements
             source.magics += found.magics
         return source

@@ -9,6 +9,7 @@ import random
 import subprocess
 import sys
 
+import nbformat
 import pytest
 from archives import zipped
 from corekit import (
@@ -23,6 +24,7 @@ from corekit import (
     write_course,
 )
 from jupyter_client.manager import start_new_kernel
+from nbformat.v4 import new_code_cell, new_notebook
 
 from grader import limits
 from grader.judge import tries
@@ -34,6 +36,9 @@ OWN_FILES = {
     "sub/deep.txt": "deep",
     "tools.py": "_hidden = 5\nSEEN = []\nNAME = __name__\ndef add(x):\n    SEEN.append(x)\n",
     "lib/extra.py": "VALUE = 8\n",
+    "other.ipynb": nbformat.writes(
+        new_notebook(cells=[new_code_cell("FROM_NOTEBOOK = [1]\nFROM_NOTEBOOK.append(2)")])
+    ),
     "data.zip": zipped({"inside.txt": "packed"}),
 }
 
@@ -74,6 +79,8 @@ NOTEBOOKS = {
     "assigned time": ["answer = %time int('3')"],
     "timed assignment": ["%time answer = 4"],
     "time in a function": ["def f(n):\n    %time m = n + 1\n    return n\nanswer = f(1)"],
+    "time alone": ["%time\nanswer = 4"],
+    "run a notebook": ["%run other.ipynb", "answer = FROM_NOTEBOOK"],
     "timeit cell": ["answer = 1", "%%timeit -n1 -r1\nanswer = 2"],
     "timeit line": ["answer = 1", "%timeit -n1 -r1 answer = 2"],
     "another Python": ["answer = 1", "%%python3\nanswer = 2"],

@@ -222,7 +222,7 @@ def test_a_bad_archive_is_refused_with_the_cause(tmp_path, make, cause):
 
 
 FRAGMENTS = st.sampled_from(
-    [*"()[]{}'\"\\:@#=,!%?\t ", "\n", "\n", "\n    ", "'''", "def f", "class C", "else", "x", "return", "%%time", "%time "]
+    [*"()[]{}'\"\\:@#=,!%?\t ", "\n", "\n", "\n    ", "'''", "def f", "class C", "else", "x", "return", "%%time", "%time ", "%cd ", "%run ", "%%writefile ", "%%capture ", ">>> "]
 )  # fmt: skip
 
 
