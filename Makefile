@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-lowest lint
 
 demo: .venv/installed
 	$(BIN)/grader batch examples/class --out results $(DEMO_FLAGS)
@@ -11,6 +11,15 @@ test: lint
 	$(BIN)/python -m compileall -q grader
 	$(BIN)/grader verify
 	$(BIN)/pytest -q -n auto
+
+# With the lowest version of each direct dependency that pyproject.toml allows.
+LOWEST := .venv/lowest
+LOWEST_TESTS := tests/student/test_student_check.py tests/student/test_student_command.py \
+	tests/student/test_student_submit.py tests/batch/test_batch_cluster.py tests/lms/test_lms_command.py \
+	tests/lms/test_lms_gradebook.py tests/report/test_annotated_notebook.py tests/authoring/test_authoring_release.py
+test-lowest: $(LOWEST)/installed
+	$(LOWEST)/bin/grader verify
+	$(LOWEST)/bin/pytest -q $(LOWEST_TESTS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -33,4 +42,13 @@ $(BIN)/python:
 .venv/installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --no-compile --editable '.[dev]'
 	-$(BIN)/python -m compileall -qq -j0 .venv/lib
+	touch $@
+
+# The lowest numpy has no wheels beyond Python 3.12. Tools that only the tests use are the newest.
+$(LOWEST)/installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/python -m pip install --quiet uv
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --compile-bytecode \
+		--resolution lowest-direct --editable '.[instructor,cluster,github]'
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) hypothesis pillow
 	touch $@

@@ -35,6 +35,19 @@ jobs:
       - name: Lint, verify the course, and test
         run: make test
 
+  lowest:
+    name: Lowest allowed versions
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@a309ff8b426b58ec0e2a45f0f869d46889d02405 # v6.2.0
+        with:
+          python-version: "3.11"
+      - run: make test-lowest
+
   students:
     name: grader check
     runs-on: ${{ matrix.system }}

@@ -26,7 +26,7 @@ def build(course: Course, exercises: Sequence[Exercise], *, overwrite: bool) -> 
         examiners = [judge.examiner(it) for it in exercises]
         _refuse([it for examiner in examiners for it in broken_tests([examiner])], GraderError)
         files = {name: it for one in examiners for name, it in exercise_files(one).items()}
-    publish(mirror_of(course, exercises, files), overwrite=overwrite)
+    publish(mirror_of(course, exercises, files, refresh=True), overwrite=overwrite)
 
 
 def _refuse(problems: Sequence[Problem], error: type[Exception]) -> None:
@@ -44,10 +44,14 @@ def public_folder(course: Course) -> Path:
     return course.folder.with_name(PUBLIC_FOLDER)
 
 
-def mirror_of(course: Course, exercises: Sequence[Exercise], files: Files) -> Mirror:
+def mirror_of(
+    course: Course, exercises: Sequence[Exercise], files: Files, *, refresh: bool = False
+) -> Mirror:
     """`exercises/`, as far as these exercises and their `files` concern it."""
     folder = public_folder(course)
-    files = keeping_recordings(files, folder) | shared_files(course, course.select())
+    files = keeping_recordings(files, folder, refresh=refresh) | shared_files(
+        course, course.select()
+    )
     others = frozenset(course.exercises) - {it.id for it in exercises}
     return Mirror(folder, files | notebooks(course, exercises, files), spared=others)
 

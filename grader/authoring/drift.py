@@ -13,17 +13,22 @@ from grader.course.recording import Behaviour, Recording, Stream
 from grader.judge.compare import Tolerance, difference
 from grader.judge.trial import read_value
 
-_ROUNDING = Tolerance(rtol=1e-9, atol=1e-12)
+# The default is the stricter one where all values are tiny.
+_ROUNDING = (Tolerance(rtol=1e-9, atol=1e-12), Tolerance())
 
 
-def keeping_recordings(files: Files, folder: Path) -> Files:
-    """The files, but with each recording in the folder that is as good as the new one."""
+def keeping_recordings(files: Files, folder: Path, *, refresh: bool = False) -> Files:
+    """The files, but with each recording in the folder that is as good as the new one.
+
+    With `refresh`, only rounding may differ, whatever the recording was made from.
+    """
     manifest, kept = Manifest.of(folder), {}
     for name, file in files.items():
         if file.basis and (folder / name).is_file():
             old = plain((folder / name).read_bytes())
             entered = manifest.files.get(name), manifest.bases.get(name)
-            if _still_holds(old, file.content, same_sources=entered == (digest(old), file.basis)):
+            same_sources = not refresh and entered == (digest(old), file.basis)
+            if _still_holds(old, file.content, same_sources=same_sources):
                 kept[name] = Generated(old, file.source, file.basis)
     return files | kept
 
@@ -39,8 +44,9 @@ def _still_holds(old: bytes, new: bytes, *, same_sources: bool) -> bool:
     if before.streams.keys() != now.streams.keys():
         return False
     return same_sources or all(
-        difference(_values(before.streams[key]), _values(stream), _ROUNDING) is None
+        difference(_values(before.streams[key]), _values(stream), tolerance) is None
         for key, stream in now.streams.items()
+        for tolerance in _ROUNDING
     )
 
 
@@ -58,6 +64,7 @@ def _outcome(behaviour: Behaviour, arguments: Raw | None = None) -> dict[str, An
         "arguments": arguments and _data(arguments),
         "value": _data(behaviour.value),
         "raised": behaviour.raised,
+        "message": behaviour.message,
         "changed": behaviour.changed_arguments,
     }
 

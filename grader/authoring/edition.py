@@ -10,9 +10,11 @@ import tomlkit
 from grader.authoring.generated import Files, Generated, below, digest, plain
 from grader.authoring.notebook import notebook_text
 from grader.authoring.stub import Stub
+from grader.classroom.basis import grading_code
+from grader.classroom.dependencies import CourseFiles
 from grader.course import recording
 from grader.course.exercise import PUBLIC_TESTS, Exercise
-from grader.course.model import CONFIG_NAME, Course
+from grader.course.model import CONFIG_NAME, Course, load_course
 from grader.errors import UsageError
 from grader.judge.examiner import Examiner
 from grader.limits import Limits
@@ -77,10 +79,11 @@ def _copies(folder: Path, patterns: Iterable[str]) -> Files:
 
 
 def _basis(exercise: Exercise) -> str:
-    own = _copies(exercise.folder, ["*.py", "data/**/*"])
-    own.pop(exercise.test_file(hidden=True).name, None)
-    shared = _copies(exercise.folder.parent, ["public_*.py"])
-    return digest("".join(digest(it.content) for it in (*own.values(), *shared.values())).encode())
+    """Stands for all that a recording is made from, the grader included."""
+    sources = CourseFiles(load_course(exercise.folder.parent), ()).needed_by([exercise.id])
+    hidden = exercise.test_file(hidden=True).name
+    digests = [digest(content) for name, content in sources.items() if not name.endswith(hidden)]
+    return digest("".join([grading_code(), *digests]).encode())
 
 
 def _public_config(course: Course, exercises: Sequence[Exercise]) -> str:

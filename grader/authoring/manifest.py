@@ -5,9 +5,8 @@ from pathlib import Path, PureWindowsPath
 import msgspec
 from msgspec import Struct
 
+from grader.judge.own_data import MANIFEST_NAME
 from grader.report.files import write_atomically
-
-FILE_NAME = ".generated.json"
 
 
 class Manifest(Struct):
@@ -20,7 +19,7 @@ class Manifest(Struct):
     def of(cls, folder: Path) -> "Manifest":
         """Without one, as after a merge conflict, every file that differs counts as edited."""
         try:
-            text = (folder / FILE_NAME).read_text(encoding="utf-8-sig", errors="replace")
+            text = (folder / MANIFEST_NAME).read_text(encoding="utf-8-sig", errors="replace")
             manifest = msgspec.json.decode(text, type=cls)
         except (FileNotFoundError, msgspec.DecodeError):
             return cls()
@@ -29,7 +28,7 @@ class Manifest(Struct):
 
     def save(self, folder: Path) -> None:
         encoded = msgspec.json.encode(self, order="deterministic")
-        write_atomically(folder / FILE_NAME, msgspec.json.format(encoded) + b"\n")
+        write_atomically(folder / MANIFEST_NAME, msgspec.json.format(encoded) + b"\n")
 
 
 def _stays_inside(name: str) -> bool:

@@ -2,7 +2,6 @@
 
 import tempfile
 from collections.abc import Sequence
-from importlib import metadata
 from pathlib import Path
 
 from grader.authoring.build import publish
@@ -15,9 +14,16 @@ from grader.authoring.problems import print_problems
 from grader.authoring.proof.processes import prove_all
 from grader.authoring.templates import rendered
 from grader.authoring.verify import files_of, foreign_files
+from grader.authoring.versions import (
+    environment_file,
+    environment_of,
+    remember_release,
+    used_modules,
+)
 from grader.authoring.wheel import wheel_file
 from grader.ci.workflows import student_files
 from grader.course import recording
+from grader.course.environment import Environment, distributions, series
 from grader.course.exercise import Exercise
 from grader.course.model import CONFIG_NAME, FULL_FOLDER, PUBLIC_FOLDER, Course
 from grader.errors import UsageError
@@ -40,7 +46,9 @@ def release(course: Course, chosen: Sequence[Exercise], folder: Path, *, overwri
     if problems := problems + leaks_in_generated(course, files, folder / PUBLIC_FOLDER):
         print_problems(problems)
         raise UsageError(f"Released nothing. Correct the {count(len(problems), 'problem')} first.")
-    mirror = Mirror(folder, _handout(course, exercises, files))
+    environment = environment_of(used_modules(course, exercises))
+    mirror = Mirror(folder, _handout(course, exercises, files, environment))
+    remember_release(course, exercises, environment.versions)
     publish(mirror, overwrite=overwrite)
     # Someone may have tried the handout out, and left their solution in it.
     if problems := leaks_in(course, foreign_files(mirror, folder / PUBLIC_FOLDER)):
@@ -58,20 +66,22 @@ def _check_folder(course: Course, folder: Path) -> None:
             raise UsageError(f"{part} is part of the course. Release to a folder outside it.")
 
 
-def _handout(course: Course, exercises: Sequence[Exercise], files: Files) -> Files:
+def _handout(
+    course: Course, exercises: Sequence[Exercise], files: Files, environment: Environment
+) -> Files:
+    files = files | environment_file(environment)
     handout = wheel_file(for_students=True)
     [wheel] = handout
     with tempfile.TemporaryDirectory() as scratch:
         write_into(Path(scratch), handout)
         edition = files | notebooks(course, exercises, files, Path(scratch, wheel))
-    libraries = distributions(course.config.libraries)
     texts = rendered(
-        "handout", title=course.config.title, exercises=exercises, wheel=wheel, libraries=libraries
+        "handout",
+        title=course.config.title,
+        exercises=exercises,
+        wheel=wheel,
+        requirements=environment.requirements,
+        libraries=distributions(used_modules(course, exercises)),
+        python=series(environment.versions.python),
     )
     return handout | below(PUBLIC_FOLDER, edition) | texts | of_texts(student_files())
-
-
-def distributions(libraries: Sequence[str]) -> list[str]:
-    """The names under which pip knows them: `sklearn.svm` comes with scikit-learn."""
-    known = metadata.packages_distributions() if libraries else {}
-    return sorted({it for name in libraries for it in known.get(name.partition(".")[0], ())})

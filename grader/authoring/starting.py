@@ -14,6 +14,7 @@ from grader.authoring.edition import require_full
 from grader.authoring.generated import below, of_texts, write_into
 from grader.authoring.paths import shown
 from grader.authoring.templates import rendered
+from grader.authoring.versions import environment_of, pins
 from grader.authoring.wheel import wheel_file
 from grader.ci.workflows import course_files
 from grader.course.config import Config, read_toml
@@ -42,8 +43,10 @@ def start_course(folder: Path) -> None:
     files = wheel_file(for_students=False)
     [wheel], name = files, _WORKED_EXERCISE
     files |= below(f"{FULL_FOLDER}/{name}", rendered("worked", id=name))
+    title, seed = _title(folder.name), secrets.token_hex(16)
+    environment = environment_of(["numpy"])
     files |= rendered(
-        "course", id=name, title=_title(folder.name), seed=secrets.token_hex(16), wheel=wheel
+        "course", id=name, title=title, seed=seed, wheel=wheel, pins=pins(environment)
     )
     files |= of_texts(course_files())
     for present in [it for it in files if (folder / it).exists()]:

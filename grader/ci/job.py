@@ -21,12 +21,13 @@ from grader.course.model import (
 )
 from grader.errors import GraderError, UsageError
 from grader.judge.judge import Judge
+from grader.judge.own_data import gather_own
 from grader.report import wording
 from grader.report.escapes import printable, say
 from grader.report.files import write_atomically, write_student_files
 from grader.report.terminal import print_result
 from grader.results import Result
-from grader.submission.files import Submission, gather
+from grader.submission.files import Submission
 
 _ADVICE = "This ran in a repository that its students can edit, so it is advice and not a grade."
 _EXIT_STATUS = {"success": 0, "failure": 1, "error": GraderError.exit_status}
@@ -90,7 +91,7 @@ def _read_work(checkout: Path, course: Course) -> Submission:
     if course.is_full and course.folder.is_relative_to(work):
         raise UsageError(f"The course lies inside {work}, so it would be graded. Move it out.")
     student = printable(checkout.name)
-    return gather(student, lambda reader: reader.add_path(str(work), PUBLIC_FOLDER))
+    return gather_own(student, lambda reader: reader.add_path(str(work), PUBLIC_FOLDER), course)
 
 
 def _publish(

@@ -1,9 +1,12 @@
 """The CI files that go into a students' repository and into a course's own.
 
-Each job installs the repository's requirements.txt, which names its own copy of the grader.
+Each job installs the repository's requirements.txt, which names its own copy of the grader,
+under the version of Python that wrote the job.
 """
 
 from pathlib import Path
+
+from grader.course.environment import python_version, series
 
 _TEMPLATES = Path(__file__).with_name("templates")
 
@@ -20,4 +23,5 @@ def course_files() -> dict[str, str]:
 
 
 def _read(name: str) -> str:
-    return (_TEMPLATES / name).read_text(encoding="utf-8")
+    text = (_TEMPLATES / name).read_text(encoding="utf-8")
+    return text.replace("PYTHON_VERSION", series(python_version()))

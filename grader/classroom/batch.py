@@ -11,17 +11,20 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from grader.classroom.basis import CourseFiles, basis_of
+from grader.classroom.basis import basis_of
 from grader.classroom.crew import LocalPool
+from grader.classroom.dependencies import CourseFiles
 from grader.classroom.dispatch import work_through
-from grader.classroom.downloads import Download, Entry, read_class
+from grader.classroom.downloads import Attention, Download, Entry, read_class
 from grader.classroom.gradebook import Register
 from grader.classroom.jobs import Pool, Setup
 from grader.classroom.output import OutputFolder, Run
 from grader.classroom.policy.overrides import read_overrides
 from grader.classroom.regrading import Regrader, complete
+from grader.classroom.released import departures
 from grader.classroom.summary import Summary
 from grader.course.assignment import Assignment
+from grader.course.environment import distributions, read_released
 from grader.course.exercise import Exercise
 from grader.course.model import Course
 from grader.errors import GraderError, UsageError
@@ -78,6 +81,7 @@ def grade_class(
     title = " · ".join(filter(None, [batch.course.config.title, assignment.title or name]))
     summary = Summary(title, batch.ids, batch.dry_run)
     summary.attention += download.attention
+    summary.attention += [Attention("", text) for text in departures(batch.course, batch.exercises)]
     try:
         with ExitStack() as stack:
             if not batch.dry_run:
@@ -119,7 +123,7 @@ def _grade(
     batch: Batch, download: Download, register: Register, folder: OutputFolder, summary: Summary
 ) -> Generator[tuple[Entry, Result], None, None]:
     basis = basis_of(batch.course, batch.exercises, sandbox=batch.sandbox, outside=_outside(batch))
-    regrader = Regrader(folder, basis, annotate=batch.annotate)
+    regrader = Regrader(folder, batch.course, basis, annotate=batch.annotate)
     cases = (regrader.open_case(it, register.terms[it.student]) for it in download.entries)
     with _pool(batch, folder) as pool:
         summary.absent = folder.absent({entry.student for entry in download.entries})
@@ -153,7 +157,14 @@ def _pool(batch: Batch, folder: OutputFolder) -> AbstractContextManager[Pool]:
     except ModuleNotFoundError:
         raise UsageError("--scheduler needs Dask: pip install 'rectify-grader[cluster]'") from None
     files = CourseFiles(batch.course, _outside(batch)).to_ship(setup.exercises)
-    return connect(batch.scheduler, replace(setup, course=files))
+    return connect(batch.scheduler, replace(setup, course=files), _libraries(batch))
+
+
+def _libraries(batch: Batch) -> list[str]:
+    """Those that the course uses, by the names that pip knows."""
+    released = read_released(batch.course.folder).values()
+    names = {name for versions in released for name in versions.libraries}
+    return sorted({*names, *distributions(batch.course.config.libraries)})
 
 
 def _outside(batch: Batch) -> list[Path]:

@@ -9,11 +9,10 @@ import logging
 import sys
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from functools import partial
-from importlib.metadata import version
 from queue import Empty, SimpleQueue
 from typing import Any
 
@@ -24,6 +23,7 @@ from msgspec.structs import replace
 from grader.classroom.basis import grading_code
 from grader.classroom.crew import Crew
 from grader.classroom.jobs import Job, Output, Setup
+from grader.course.environment import installed_version
 from grader.errors import GraderError, UsageError
 from grader.limits import CONNECT_SECONDS, WORKERLESS_SECONDS
 
@@ -34,7 +34,7 @@ _crews: dict[str, Crew] = {}
 
 
 @contextmanager
-def connect(address: str, setup: Setup) -> Iterator["ClusterPool"]:
+def connect(address: str, setup: Setup, libraries: Sequence[str] = ()) -> Iterator["ClusterPool"]:
     # These log a traceback for every task that a lost connection touches.
     for library in ("distributed.client", "distributed.core", "tornado.application"):
         logging.getLogger(library).setLevel(logging.CRITICAL)
@@ -46,7 +46,7 @@ def connect(address: str, setup: Setup) -> Iterator["ClusterPool"]:
     batch = uuid.uuid4().hex
     with client:
         try:
-            yield ClusterPool(client, batch, setup)
+            yield ClusterPool(client, batch, setup, libraries)
         finally:
             with suppress(Exception):  # without a scheduler, the workers end once they are idle
                 client.run(_disband, batch, on_error="ignore")
@@ -64,10 +64,10 @@ async def _knock(address: str) -> None:
 
 
 class ClusterPool:
-    def __init__(self, client: Any, batch: str, setup: Setup) -> None:
+    def __init__(self, client: Any, batch: str, setup: Setup, libraries: Sequence[str]) -> None:
         self._client = client
         self._batch = batch
-        self._software = _software()
+        self._software = _software(libraries)
         # As a task's result it goes to each worker once, and is made again if its holder dies.
         self._setup = client.submit(_hold, setup, key=f"course-{batch}")
         self._executor = client.get_executor(pure=False)
@@ -131,13 +131,12 @@ def _lost(fault: BaseException) -> GraderError:
     )
 
 
-def _software() -> dict[str, str]:
+def _software(libraries: Iterable[str]) -> dict[str, str]:
     """What must be the same on every machine for the results to be."""
-    return {
+    names = ("numpy", "pytest", *libraries)
+    return {name: installed_version(name) or "none" for name in names} | {
         "the grader": grading_code()[:8],
         "Python": f"{sys.version_info.major}.{sys.version_info.minor}",
-        "numpy": version("numpy"),
-        "pytest": version("pytest"),
     }
 
 
@@ -147,7 +146,7 @@ def _hold(setup: Setup) -> Setup:
 
 def _grade(batch: str, software: dict[str, str], jobs: list[Job], setup: Setup) -> list[Output]:
     if batch not in _crews:
-        for name, here in _software().items():
+        for name, here in _software(software).items():
             if here != software[name]:
                 raise UsageError(
                     f"A worker of the cluster has version {here} of {name}, and this machine has "

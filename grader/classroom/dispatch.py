@@ -80,4 +80,5 @@ def _job(case: Case) -> Job:
 
 
 def _bytes(case: Case) -> int:
-    return sum(map(len, _job(case).submission.files.values()))
+    submission = _job(case).submission
+    return sum(map(len, (*submission.files.values(), *submission.data.values())))

@@ -9,6 +9,7 @@ from grader.classroom.downloads import Entry
 from grader.classroom.jobs import Job, Output
 from grader.classroom.output import OutputFolder, Record
 from grader.classroom.policy import Terms
+from grader.course.model import Course
 from grader.report.wording import standing
 from grader.results import Graded
 
@@ -29,14 +30,17 @@ class Case(Struct):
 
 
 class Regrader:
-    def __init__(self, folder: OutputFolder, basis: Basis, *, annotate: bool) -> None:
+    def __init__(
+        self, folder: OutputFolder, course: Course, basis: Basis, *, annotate: bool
+    ) -> None:
+        self._course = course
         self._folder = folder
         self._basis = basis
         self._annotate = annotate
         self._run = folder.finished_runs()
 
     def open_case(self, entry: Entry, terms: Terms) -> Case:
-        submission = entry.read()
+        submission = entry.read(self._course)
         old, graded = self._folder.load(entry.student) or (None, None)
         record = Record(
             submission=digest(submission),

@@ -3,14 +3,15 @@
 from pathlib import Path
 
 from grader.classroom.handouts import handouts
+from grader.classroom.released import departures
 from grader.course.exercise import Exercise
 from grader.course.model import Course
 from grader.errors import GraderError
 from grader.judge.judge import Judge
+from grader.judge.own_data import read_own
 from grader.report.escapes import say
 from grader.report.files import write_atomically
 from grader.report.wording import score
-from grader.submission.files import read_named
 
 
 def grade_one(
@@ -22,7 +23,7 @@ def grade_one(
     sandbox: bool,
     annotate: bool,
 ) -> None:
-    submission = read_named(path)
+    submission = read_own(path, course)
     with Judge(course, exercises, sandbox=sandbox, private=[path, out]) as judge:
         graded = judge.grade(submission)
 
@@ -35,7 +36,8 @@ def grade_one(
     for name, data in handouts(submission, result, annotate=annotate).items():
         write_atomically(out / name, data)
     total = f"{result.student}: {score(result.score, result.max_score)}"
-    attention = [text for texts in graded.staff.attention.values() for text in texts]
+    causes = [text for texts in graded.staff.attention.values() for text in texts]
+    attention = dict.fromkeys([*departures(course, exercises), *causes])
     for line in filter(None, [total, result.problem, *attention, f"Report: {out / 'report.html'}"]):
         say(line)
     for failure in graded.staff.failures:

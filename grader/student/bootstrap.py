@@ -4,12 +4,15 @@ import base64
 import bz2
 import importlib
 import io
+import json
 import shutil
 import subprocess
 import sys
 import tempfile
 import zipfile
+from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 WHEEL = "rectify_grader-*.whl"
 
@@ -44,11 +47,32 @@ def install(folder: Path) -> bool:
         print(f"put it in {here} (in Colab: Files, then Upload), and run this cell again.")
         return False
     print("Installing the checker...")
-    pip = subprocess.run([sys.executable, "-m", "pip", "install", wheel], capture_output=True)
+    record = folder / "grading-environment.json"
+    grading = json.loads(record.read_bytes()) if record.exists() else {}
+    loaded = loaded_versions(grading)
+    choices: list[list[str]] = (
+        [grading["requirements"], grading["versions"]["libraries"]] if grading else []
+    )
+    # Grading's versions if this machine can take them, else any, else the checker alone.
+    for libraries in [*choices, []]:
+        command = [sys.executable, "-m", "pip", "install", str(wheel), *libraries]
+        if (pip := subprocess.run(command, capture_output=True)).returncode == 0:
+            break
     if pip.returncode:
         print(pip.stderr.decode(errors="replace")[-1000:])
         print(f"That failed. Install the handout's vendor/{WHEEL} for {sys.executable}.")
+    elif loaded_versions(grading) != loaded:
+        print("A library that this kernel has already loaded was changed to grading's version.")
     elif is_installed():
         return True
     print("Restart the kernel, and run this cell again.")
     return False
+
+
+def loaded_versions(grading: dict[str, Any]) -> list[str]:
+    """What is on disk of the libraries that the kernel has imported."""
+    importlib.invalidate_caches()
+    modules = grading.get("modules", {})
+    names = {modules[module]["name"] for module in modules if module in sys.modules}
+    names &= set(grading["versions"]["libraries"]) if grading else set()
+    return [found.version for name in sorted(names) for found in metadata.distributions(name=name)]

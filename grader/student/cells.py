@@ -11,6 +11,8 @@ from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 
+from grader.course import environment
+
 # Folds the set-up cell away in Jupyter and in Colab.
 SETUP_METADATA = {"cellView": "form", "jupyter": {"source_hidden": True}}
 
@@ -51,7 +53,7 @@ def setup_cell(exercise: str, files: Mapping[str, bytes], wheel: Path | None = N
 def _is_needed(name: str, exercise: str) -> bool:
     folder, _, inside = name.partition("/")
     if not inside:
-        return name == "course.toml" or name.endswith(".py")
+        return name in ("course.toml", environment.FILE_NAME) or name.endswith(".py")
     is_lesson = inside in (f"{exercise}.py", f"{exercise}.ipynb") or inside.startswith("figures/")
     return folder == exercise and not is_lesson
 

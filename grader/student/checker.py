@@ -1,9 +1,7 @@
 """Run the public tests on the student's work, again and again if need be."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
@@ -11,32 +9,28 @@ from grader.course.exercise import Exercise
 from grader.course.model import Course
 from grader.judge.judge import Judge
 from grader.report import wording
-from grader.results import ExerciseResult, Failure, Graded, Note, Result, StaffNotes
+from grader.results import Graded, Note, Result
 from grader.student.work import Work
 from grader.submission.files import Submission
 
 
 class Checker:
-    """Keeps each exercise's result until a file changes that could affect it."""
+    """Keeps its judge between checks, but no result: any file may bear on any exercise."""
 
     def __init__(self, work: Work, judge: Judge) -> None:
         self._work = work
         self._judge = judge
-        self._last = Submission("")
-        self._results: dict[str, ExerciseResult] = {}
-        self._failures: list[Failure] = []
 
     def check(self, submission: Submission) -> Result:
-        for exercise in _affected(self._work.exercises, self._last, submission, self._results):
-            del self._results[exercise]
-        self._last = submission
-        counted = [it.id for it in self._counted(submission)]
-        graded = self._judge.grade(submission, only=set(counted) - self._results.keys())
-        kept = [it for it in self._failures if it.exercise in self._results]
-        self._failures = kept + graded.staff.failures
-        self._results |= {it.id: it for it in graded.result.exercises}
-        result = graded.result.with_exercises([self._results[it] for it in counted])
-        return explained(Graded(result, StaffNotes(self._failures)), self._work.course)
+        from grader.student.compatibility import compatibility_notes
+
+        work, counted = self._work, self._counted(submission)
+        graded = self._judge.grade(submission, only={exercise.id for exercise in counted})
+        result = explained(graded, work.course)
+        scored = {exercise.id for exercise in result.exercises if exercise.attempted}
+        begun = [exercise for exercise in counted if exercise.id in scored]
+        result.notes += compatibility_notes(work.course, begun, submission.files, work.folder)
+        return result
 
     def _counted(self, submission: Submission) -> list[Exercise]:
         from grader.student.holding import held
@@ -53,8 +47,10 @@ def open_checker(work: Work) -> Iterator[Checker]:
 
 def explained(graded: Graded, course: Course) -> Result:
     """The result, with a note on the cause of each exercise's grader error."""
+    from grader.student.compatibility import version_errors
+
     faults = {it.exercise: it for it in graded.staff.failures if it.outcome == "grader_error"}
-    notes = []
+    notes = version_errors(graded.staff.failures)
     for exercise, fault in faults.items():
         if course.is_full:  # the detail may quote the reference
             text = f"`grader verify -e {exercise}` tells the course's author why."
@@ -74,29 +70,3 @@ def exit_status(result: Result) -> int:
     if result.problem:
         return 2
     return 0 if all(wording.standing(it) == "passed" for it in result.exercises) else 1
-
-
-def _affected(
-    exercises: list[Exercise], old: Submission, new: Submission, results: dict[str, ExerciseResult]
-) -> list[str]:
-    """The results that the changes may have made stale."""
-    if not results or old.files.keys() != new.files.keys() or len(new.files) <= 1:
-        return list(results)
-    from grader.student.holding import touched
-
-    changed = [name for name, data in new.files.items() if data != old.files[name]]
-    if any(_may_be_imported(name, new) for name in changed):
-        return list(results)
-    versions = [{name: it.files[name] for name in changed} for it in (old, new)]
-    stale = {it.id for files in versions for it in touched(files, exercises)}
-    return [it.id for it in results.values() if it.id in stale or it.file in changed]
-
-
-def _may_be_imported(file: str, submission: Submission) -> bool:
-    path = PurePosixPath(file)
-    if path.suffix != ".py":
-        return False
-    module = re.escape((path.parent.name if path.stem == "__init__" else path.stem).encode())
-    statement = re.compile(rb"(from +[\w.]*|import[\w., ]*|import *\([^)]*)\b%b\b" % module)
-    others = (data for name, data in submission.files.items() if name != file)
-    return any(statement.search(data.replace(b"\0", b"")) for data in others)  # as in UTF-16

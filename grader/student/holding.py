@@ -1,7 +1,5 @@
 """Which exercises a student's files hold."""
 
-from collections.abc import Sequence
-
 from grader.course.exercise import Exercise
 from grader.course.model import Course
 from grader.judge.standing import Inspector, Standing
@@ -21,18 +19,6 @@ def held(files: dict[str, bytes], course: Course) -> list[Exercise]:
             _has_attempt(source, exercise, course)
             for source in workspace.candidates(exercise.id, exercise.outline.members)
         )
-    ]
-
-
-def touched(files: dict[str, bytes], exercises: Sequence[Exercise]) -> list[Exercise]:
-    """Those for which the judge might look at one of these files."""
-    workspace = Workspace(files)
-    bound = {name for file in workspace.readable for name in workspace.source(file).bindings}
-    return [
-        exercise
-        for exercise in exercises
-        if any(is_named_for(file, exercise.id) for file in files)
-        or not bound.isdisjoint([*exercise.outline.members, "*"])
     ]
 
 

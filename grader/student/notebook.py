@@ -21,9 +21,10 @@ from grader.report import wording
 from grader.report.environment import environment
 from grader.report.escapes import printable
 from grader.report.html import render_fragment
-from grader.results import Result
+from grader.results import Note, Result
 from grader.sandbox.live import LiveHost
 from grader.student.checker import explained
+from grader.student.compatibility import compatibility_notes
 from grader.student.history import LiveNotebook
 from grader.student.unsaved import remember_checked
 from grader.submission.files import Submission
@@ -85,6 +86,9 @@ def _check_kernel(shell: Any, course: Course, exercise_id: str) -> Result:
     outcome.file, outcome.notes = None, notebook.notes
     for finding in outcome.findings:
         finding.places = notebook.shown(finding.places)
+    for note in compatibility_notes(course, [exercise], files, Path.cwd()):
+        places = notebook.shown([note.place] if note.place else [])
+        result.notes.append(Note(note.text, *places))
     return result
 
 

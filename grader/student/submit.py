@@ -9,8 +9,6 @@ from pathlib import Path, PurePosixPath
 from rich.console import Console
 
 from grader.course.exercise import PUBLIC_TESTS
-from grader.course.model import CONFIG_NAME
-from grader.course.recording import FILE_NAME as RECORDING_NAME
 from grader.errors import UsageError
 from grader.report import wording
 from grader.report.files import write_atomically
@@ -19,11 +17,10 @@ from grader.results import Result
 from grader.student.checker import open_checker
 from grader.student.unsaved import quoted, unsaved
 from grader.student.work import PACKED_BY_US, Work, is_packed_by_us
-from grader.submission.files import Reader, gather, unpack_submission
+from grader.submission.files import unpack_submission
 from grader.text import count, some
 
 _ZIP_NAME = "submission.zip"
-_HANDED_OUT = (CONFIG_NAME, RECORDING_NAME, "hints.toml", "requirements.txt", "README.md")
 _WRONG = ("failed", "error", "timeout")
 
 
@@ -32,7 +29,7 @@ def pack_work(work: Work, out: Path | None, console: Console) -> None:
     submission = work.read()
     if submission.problem:
         raise UsageError(f"Nothing was packed. {submission.problem}")
-    packed = _pack(submission.files)
+    packed = _pack(submission.files | submission.data)
     # What is checked is the zip itself, read the way that grading reads it.
     with open_checker(work) as checker:
         result = checker.check(unpack_submission([(target.name, packed)], submission.student))
@@ -40,8 +37,10 @@ def pack_work(work: Work, out: Path | None, console: Console) -> None:
     remarks = [
         *_shortcomings(result, work),
         *(("Unsaved:", text) for text in unsaved(work, submission.files)),
-        *(("Not packed:", text) for text in (*submission.notes, *_other_files(work))),
+        *(("Not packed:", text) for text in submission.notes),
     ]
+    if submission.data:
+        remarks.append(("Also packed:", f"{some(list(submission.data))}."))
     for label, text in remarks:
         page.labelled(label, page.prose(text.replace(f"{target.name}/", "")))
     if result.problem or not any(it.attempted for it in result.exercises):
@@ -98,25 +97,5 @@ def _shortcomings(result: Result, work: Work) -> Iterator[tuple[str, str]]:
             yield "Failing:", f"{quoted(failing)} in {where}. `grader check` shows why."
         # A note without a place tells which of several files was chosen.
         yield from (("Note:", note.text) for note in exercise.notes if not note.place)
-    yield from (("Note:", note.text) for note in result.notes)
-
-
-def _other_files(work: Work) -> Iterator[str]:
-    """The student's own files that are not code, such as a write-up or a table."""
-    others: list[str] = []
-
-    def list_others(reader: Reader) -> None:
-        reader.others = others
-        reader.add_path(str(work.path.resolve()), "")
-
-    if work.path.is_dir():
-        gather("", list_others)
-    paths = (PurePosixPath(name) for name in others)
-    own = [
-        str(path)
-        for path in paths
-        if path.name not in _HANDED_OUT and {"data", "figures", "vendor"}.isdisjoint(path.parts)
-        if not path.name.endswith(("~", "#", ".save"))
-    ]
-    if own:
-        yield f"{some(own)}. Only .py and .ipynb files are graded."
+    for note in result.notes:
+        yield "Note:", f"{note.text} ({note.place})" if note.place else note.text

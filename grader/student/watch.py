@@ -92,9 +92,12 @@ def _stamps(root: Path) -> Stamps:
 
 def _tests_among(stamps: Stamps, course: Path) -> Stamps:
     """The course's own files, which an update of the handout replaces."""
-    prefixes = (CONFIG_NAME, RECORDING_NAME, PUBLIC_TESTS, "public_")
+    prefixes = (CONFIG_NAME, RECORDING_NAME, PUBLIC_TESTS, "public_", "hints.toml")
     return {
         path: stamp
         for path, stamp in stamps.items()
-        if Path(path).is_relative_to(course) and Path(path).name.startswith(prefixes)
+        if Path(path).is_relative_to(course)
+        # Tests read an exercise's data/ once, and its files are no part of the submission.
+        if Path(path).name.startswith(prefixes)
+        or Path(path).relative_to(course).parts[1:2] == ("data",)
     }

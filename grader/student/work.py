@@ -12,8 +12,9 @@ from msgspec.structs import replace
 from grader.course.exercise import Exercise
 from grader.course.model import CONFIG_NAME, FULL_FOLDER, PUBLIC_FOLDER, Course, open_course
 from grader.errors import UsageError
+from grader.judge.own_data import read_own
 from grader.submission.archive import ZIP_FAULTS
-from grader.submission.files import Submission, read_named
+from grader.submission.files import Submission
 
 # The comment of a zip that `grader submit` wrote.
 PACKED_BY_US = b"Packed by `grader submit`."
@@ -33,14 +34,15 @@ class Work:
         return self.path if self.path.is_dir() else self.path.parent
 
     def read(self) -> Submission:
-        submission = read_named(self.path)
+        submission = read_own(self.path, self.course)
         if not self.path.is_dir():
             return submission
-        parts = {name.rpartition("/")[0] for name in submission.files}
+        parts = {name.rpartition("/")[0] for name in (*submission.files, *submission.data)}
         folders = {it for part in parts for it in (Path(part), *Path(part).parents) if it.name}
         foreign = tuple(f"{it.as_posix()}/" for it in folders if self._is_foreign(self.path / it))
         files = {name: it for name, it in submission.files.items() if not name.startswith(foreign)}
-        return replace(submission, files=files)
+        data = {name: own for name, own in submission.data.items() if not name.startswith(foreign)}
+        return replace(submission, files=files, data=data)
 
     def _is_foreign(self, path: Path) -> bool:
         """An earlier zip or a course's solutions would pass in place of the work as it is now."""

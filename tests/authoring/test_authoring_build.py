@@ -6,7 +6,7 @@ import pytest
 from authorkit import contents, grader, substitute, write
 
 from grader.authoring.drift import keeping_recordings
-from grader.authoring.generated import Generated
+from grader.authoring.generated import Generated, digest
 from grader.authoring.manifest import Manifest
 
 STUB, REFERENCE = "exercises/center/center.py", "solutions/center/center.py"
@@ -152,3 +152,42 @@ def test_new_refuses_a_bad_id(course, name):
     before = contents(course)
     grader("new", name, "--course", course, status=2)
     assert contents(course) == before
+
+
+def recorded_inputs(course):
+    return json.loads((course / "exercises/center/recorded.json").read_bytes())["streams"]
+
+
+def test_a_recording_follows_a_generator_of_another_exercise(course):
+    generator = "def tables(rng, size):\n    return {'table': rng.integers(0, 9, (size + 2, 3))}\n"
+    public = "from ..other.public_draws import tables\ndef test_it(student):\n    student.center.agrees(on=tables)\n"
+    grader("new", "other", "--course", course)
+    write(
+        course,
+        {"solutions/other/public_draws.py": generator, "solutions/center/test_public.py": public},
+    )
+    build(course)
+    before, basis = recorded_inputs(course), Manifest.of(course / "exercises").bases
+    substitute(course / "solutions/other/public_draws.py", "0, 9", "100, 900")
+    build(course)
+    assert recorded_inputs(course) != before
+    assert (
+        Manifest.of(course / "exercises").bases["center/recorded.json"]
+        != basis["center/recorded.json"]
+    )
+
+
+def test_another_graders_recording_is_stale_and_a_build_replaces_it(course, monkeypatch):
+    fresh = recorded_inputs(course)
+    name, manifest = "center/recorded.json", Manifest.of(course / "exercises")
+    recording = json.loads((course / "exercises" / name).read_bytes())
+    for stream in recording["streams"].values():
+        stream["shown"].reverse()
+    content = json.dumps(recording).encode()
+    (course / "exercises" / name).write_bytes(content)
+    manifest.files[name] = digest(content)
+    manifest.save(course / "exercises")
+    monkeypatch.setattr("grader.authoring.edition.grading_code", lambda: "another grader")
+    assert "This generated file is stale" in grader("verify", "--course", course, status=1)
+    build(course)
+    assert recorded_inputs(course) == fresh

@@ -1,12 +1,15 @@
+import json
 import os
 import shutil
 import subprocess
 import sys
 import sysconfig
 import zipfile
+from importlib.metadata import version
 
 import pytest
 from authorkit import contents, grader, substitute, write
+from packaging.requirements import Requirement
 
 STUB = "exercises/center/center.py"
 
@@ -38,9 +41,8 @@ def test_a_handout_has_the_chosen_exercises_and_nothing_secret(released):
 def test_the_handouts_own_grader_checks_work(released, tmp_path):
     handout = shutil.copytree(released / "handout", tmp_path / "handout")
     install = ["install", "-q", "--no-index", "--no-deps", "--no-compile", "-t", tmp_path / "lib"]
-    subprocess.run(
-        [sys.executable, "-m", "pip", *install, "-r", "requirements.txt"], cwd=handout, check=True
-    )
+    wheel = (handout / "requirements.txt").read_text().splitlines()[0]
+    subprocess.run([sys.executable, "-m", "pip", *install, wheel], cwd=handout, check=True)
     substitute(handout / STUB, "raise NotImplementedError", "return table - table.mean()")
     # With -S, the dependencies are found but an editable install of the checkout is not.
     path = os.pathsep.join([str(tmp_path / "lib"), sysconfig.get_path("purelib")])
@@ -77,3 +79,41 @@ def test_a_handout_never_mixes_with_the_course(course, folder):
     before = contents(course.parent)
     grader("release", course / folder, "--course", course, status=2)
     assert contents(course.parent) == before
+
+
+def pinned(requirements, python):
+    """What the file installs under that Python, but for the grader."""
+    lines = [line for line in requirements.read_text().splitlines() if line[0].isalpha()]
+    parsed = map(Requirement, lines)
+    chosen = (
+        one for one in parsed if not one.marker or one.marker.evaluate({"python_version": python})
+    )
+    return [f"{one.name}{one.specifier}" for one in chosen]
+
+
+def test_students_and_graders_install_the_versions_of_the_release(course, tmp_path):
+    substitute(course / "solutions/course.toml", "libraries = []", 'libraries = ["yaml"]')
+    substitute(
+        course / "solutions/center/center.py", "    return", "    import dateutil.tz\n    return"
+    )
+    with (course / "requirements.txt").open("a") as requirements:
+        requirements.write("tqdm\n")
+    grader("release", tmp_path / "handout", "--course", course)
+    python = "{}.{}".format(*sys.version_info)
+    exact = [f"{name}=={version(name)}" for name in ("PyYAML", "numpy", "python-dateutil")]
+    assert pinned(tmp_path / "handout/requirements.txt", python) == exact
+    assert pinned(course / "requirements.txt", python) == ["tqdm", *exact]
+    assert pinned(tmp_path / "handout/requirements.txt", "3.99") == ["PyYAML", "numpy", exact[2]]
+    assert (
+        f'python-version: "{python}"'
+        in (tmp_path / "handout/.github/workflows/check.yml").read_text()
+    )
+    recorded = json.loads((tmp_path / "handout/exercises/grading-environment.json").read_bytes())
+    assert recorded["modules"]["yaml"] == {"name": "PyYAML", "version": version("PyYAML")}
+    assert version("numpy").encode() not in b"".join(contents(course / "exercises").values())
+
+    write(tmp_path, {"class/ada.py": "def center(table): return table - table.mean(axis=0)"})
+    batch = ("batch", tmp_path / "class", "--course", course, "--out", tmp_path / "out")
+    assert "released with" not in grader(*batch)
+    substitute(course / "solutions/released-versions.json", version("numpy"), "1.2.3")
+    assert "pip install numpy==1.2.3" in " ".join(grader(*batch).split())

@@ -1,11 +1,15 @@
 import shutil
+from functools import partial
 
 import nbformat
 import pytest
 from batchkit import SEED, School
 
 from grader.classroom.basis import basis_of
+from grader.classroom.downloads import read_class
+from grader.classroom.output import OutputFolder
 from grader.course.model import load_course
+from grader.report import html
 
 
 @pytest.fixture(scope="module")
@@ -181,3 +185,80 @@ def test_each_cause_of_regrading_is_told_apart(tmp_path, monkeypatch):
     assert writing("solutions/shapes/round.py") == {"double", "negate"}
     monkeypatch.syspath_prepend(tmp_path)
     assert writing("scipy-99.dist-info/METADATA") == {"Python or a library"}
+
+
+REACHES = {
+    "computed name": "open(Path(__file__).parent.parent / f'table{1}.csv')",
+    "pattern": "Path(__file__).parents[1].glob('*.csv')",
+    "import by name": "importlib.import_module('..' + name, __package__)",
+    "pytest's root": "request.config.rootpath.iterdir()",
+    "working folder": "open('solutions/double/data/' + name)",
+}
+
+
+@pytest.mark.parametrize("code", REACHES.values(), ids=REACHES)
+def test_code_that_looks_around_rests_on_the_whole_course(tmp_path, code):
+    school = School(tmp_path)
+    school.write("solutions/negate/test_public.py", code)
+    assert changed_by(school, lambda: school.write("solutions/table1.csv", "1")) == {"negate"}
+    assert "negate" in changed_by(school, lambda: school.write("solutions/double/data/.a", "1"))
+
+
+def test_files_and_libraries_outside_the_course_count(tmp_path, monkeypatch):
+    school = School(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path / "shared")
+    code = 'import draws\nopen(Path(__file__).parents[2] / "tables" / "big.csv")'
+    school.write("solutions/negate/test_public.py", code)
+    for name in ("shared/draws.py", "tables/big.csv"):
+        school.write(name, "1")
+        assert changed_by(school, partial(school.write, name, "2")) == {"negate"}
+
+
+def test_a_changed_data_file_gives_the_results_of_a_fresh_run(school):
+    school.submit("ed", double="int(open('factor.txt').read()) * x")
+    school.write("class/ed/factor.txt", "3")
+    school.run()
+    school.write("class/ed/factor.txt", "2")
+    assert "ed gained 3" in school.run()
+    stored = school.files("students"), school.grades()
+    school.out = school.folder / "fresh"
+    school.run()
+    assert (school.files("students"), school.grades()) == stored
+
+
+def test_pages_are_the_same_without_remembered_sections(first_run, monkeypatch):
+    folder = OutputFolder(first_run.out)
+    grades = [folder.load(student)[1] for student in first_run.grades()]
+
+    def pages():
+        return [(html.render_report(one.result), html.render_staff(one)) for one in grades]
+
+    hits = html._render_section.cache_info().hits
+    remembered = pages()
+    assert html._render_section.cache_info().hits > hits
+    macros = html.environment().get_template("result.html").module
+    monkeypatch.setattr(html, "_section", partial(macros.exercise, anchored=True))
+    assert pages() == remembered
+
+
+@pytest.mark.parametrize(
+    "download",
+    [
+        {"ada_4412_9001_double-1.py": "", "ada_4412_9002_part-1.csv": "1"},
+        {
+            "Lab_ada_attempt_2026-03-03-21-05-09_double.py": "",
+            "Lab_ada_attempt_2026-03-03-21-05-09_part2d1.csv": "1",
+            "Lab_ada_attempt_2026-03-03-21-05-09.txt": "Name: Ada (ada)\n\nFiles:\n"
+            "\tOriginal filename: part-1.csv\n"
+            "\tFilename: Lab_ada_attempt_2026-03-03-21-05-09_part2d1.csv\n",
+        },
+    ],
+    ids=["canvas", "blackboard"],
+)
+def test_a_renamed_attachment_keeps_the_name_that_the_code_opens(tmp_path, download):
+    for name, text in download.items():
+        (tmp_path / name).write_text(text)
+    with read_class(tmp_path) as found:
+        [submission] = [entry.read() for entry in found.entries]
+    assert list(submission.files) == ["double.py"]
+    assert submission.data["part-1.csv"] == b"1"

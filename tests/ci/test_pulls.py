@@ -15,6 +15,7 @@ from grader.ci.pulls import fetch
 from grader.ci.pulls.github import connect
 from grader.ci.pulls.model import Trouble
 from grader.ci.pulls.search import Scope
+from grader.classroom.downloads import Entry
 from grader.errors import UsageError
 from grader.submission.archive import Unreadable
 
@@ -252,13 +253,25 @@ def test_an_unclear_choice_of_repositories_is_refused(repositories, organisation
         Scope(repositories, organisation, "")
 
 
-def test_only_the_code_in_exercises_is_downloaded(hub, tmp_path):
+def test_only_what_is_in_exercises_is_downloaded(hub, tmp_path):
     noise = random.Random(0).randbytes(limits.MB)
-    files = answers() | {"data.py": noise, "exercises/photo.png": noise, "exercises/.venv/x.py": ""}
+    work = answers() | {"exercises/double/factor.txt": "2"}
+    files = work | {"data.py": noise, "photo.png": noise, "exercises/.venv/x.py": ""}
     pull = hub.add("uni/hw-ada").open_pull("ada", files)
     fetched = fetch.fetch_work(pull.repository.json()["clone_url"], pull.sha, TOKEN, tmp_path)
-    assert sorted(it.name for it in fetched) == sorted(answers())
+    assert sorted(it.name for it in fetched) == sorted(work)
     assert hub.downloaded < 10_000
+
+
+def test_an_oversized_data_file_costs_nothing_beside_it(hub, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "DATA_BYTES", 1000)
+    data = {"exercises/a.txt": b"1", "exercises/z.txt": b"2"}
+    video = {"exercises/film.mp4": random.Random(0).randbytes(2 * limits.MB)}
+    pull = hub.add("uni/hw-ada").open_pull("ada", answers() | data | video)
+    fetched = fetch.fetch_work(pull.repository.json()["clone_url"], pull.sha, TOKEN, tmp_path)
+    submission = Entry(student="ada", files=fetched).read()
+    assert (submission.files.keys(), submission.data) == (answers().keys(), data)
+    assert "cannot open exercises/film.mp4" in submission.notes[0]
 
 
 def test_a_download_is_cut_off_at_the_limit(hub, tmp_path, monkeypatch):

@@ -8,13 +8,16 @@ import sys
 import zipfile
 from contextlib import contextmanager
 
+import msgspec
 import nbformat
 import pytest
 from jupyter_client.manager import start_new_kernel
 from studentkit import DOUBLE, HALVE, SQUARE, TOTAL, handout, repository, run, write
 
+from grader.authoring.versions import environment_of
+from grader.course.environment import FILE_NAME, Library
 from grader.student.cells import check_cell, setup_cell
-from grader.submission.program import plan
+from grader.submission.program import Extent, plan
 from grader.submission.source import Source
 from grader.submission.workspace import Workspace
 
@@ -218,10 +221,25 @@ def test_grading_runs_neither_cell(repository):
     own = "payload, grader = [], []\ndef double(x):\n    return eval('payload + grader')"
     notebook.cells.insert(2, nbformat.v4.new_code_cell(own))
     workspace = Workspace({"scale.ipynb": nbformat.writes(notebook).encode()})
-    program = plan(workspace.source("scale.ipynb"), ["double"], Source(""), workspace.helper)
-    ran = {statement.cell.text for _, statement in program.steps}
-    assert own in ran
-    assert not [text for text in ran if text.startswith("# rectify:")]
+    for extent in Extent:
+        program = plan({"double": workspace.source("scale.ipynb")}, Source(""), workspace.helper, extent)
+        ran = {statement.cell.text for _, statement in program.steps}
+        assert own in ran
+        assert not [text for text in ran if text.startswith("# rectify:")]
+
+
+def test_the_check_cell_warns_of_what_grading_lacks(kernel):
+    environment = environment_of(["numpy"])
+    del environment.modules["yaml"]
+    environment.modules["numpy"] = Library("numpy", "1.2.3")
+    record = kernel.folder.with_name(FILE_NAME)
+    record.write_bytes(msgspec.json.encode(environment))
+    kernel.run("def double(x):\n    import yaml\n    return 2 * x")
+    cell, shown = kernel.count, kernel.check()
+    record.unlink()
+    assert "Grading has no yaml" in shown
+    assert f"cell [{cell}], line 2" in shown
+    assert "numpy==1.2.3" in shown
 
 
 def test_the_set_up_cell_depends_only_on_what_a_check_needs():

@@ -16,7 +16,7 @@ def test_the_zip_earns_the_marks_of_the_work(repository, handout, run, tmp_path,
     ran = run("submit")
     assert ran.status == 0
     assert "Missing: `halve` in scale/scale.py." in ran.text
-    assert "Not packed: scale/essay.pdf. Only" in ran.text
+    assert "Also packed: scale/essay.pdf." in ran.text
     marks = []
     for path in (handout / "exercises", handout / "submission.zip"):
         run("grade", path, "--course", repository / "solutions", "--out", tmp_path / "out")
@@ -60,3 +60,25 @@ def test_an_earlier_zip_among_the_work_does_not_stand_in_for_it(handout, run):
     with zipfile.ZipFile(target) as packed:
         assert packed.read("scale/scale.py").decode() == SQUARE + HALVE
         assert not [name for name in packed.namelist() if ".zip" in name or "test_" in name]
+
+
+def test_the_students_own_data_is_packed_and_the_handouts_is_not(
+    repository, handout, run, tmp_path
+):
+    reads = "def total(extra):\n    return int(open('data/mine.txt').read()) + extra\n"
+    write(handout / "exercises", {"totals/totals.py": reads, "totals/data/mine.txt": "7"})
+    assert run("check", "-e", "totals", "--out", handout / "exercises/seen").status == 0
+    assert "Also packed: totals/data/mine.txt." in run("submit").text
+    with zipfile.ZipFile(handout / "submission.zip") as packed:
+        data = [name for name in packed.namelist() if not name.endswith((".py", ".ipynb"))]
+    assert data == ["totals/data/mine.txt"]
+    run("grade", "submission.zip", "--course", repository / "solutions", "--out", tmp_path / "out")
+    assert json.loads((tmp_path / "out/result.json").read_bytes())["score"] == 1
+
+
+def test_a_handouts_data_over_the_limit_is_not_the_students_concern(handout, run, monkeypatch):
+    monkeypatch.setattr("grader.limits.DATA_BYTES", 2)
+    write(handout / "exercises", {"totals/totals.py": TOTAL})
+    ran = run("check", "-e", "totals")
+    assert ran.status == 0
+    assert "cannot open" not in ran.text

@@ -1,3 +1,4 @@
+import json
 import os
 import queue
 import signal
@@ -6,7 +7,6 @@ import threading
 
 from studentkit import DOUBLE, GRADER, HALVE, SQUARE, TOTAL, handout, repository, write
 
-from grader.judge import marking
 from grader.student.checker import open_checker
 from grader.student.work import find_work
 
@@ -34,6 +34,10 @@ def test_every_kind_of_save_is_noticed(handout):
         write(handout, {"draft": TOTAL})
         (handout / "draft").replace(handout / "exercises/totals/totals.py")
         wait_for("2 of 2 exercises passed")
+        write(handout, {"exercises/totals/data/numbers.txt": "5\n"})
+        wait_for("totals 0 of 1 test passed")
+        write(handout, {"exercises/totals/data/numbers.txt": "7\n"})
+        wait_for("2 of 2 exercises passed")
         tests = handout / "exercises/totals/test_public.py"
         tests.write_text(tests.read_text().replace("gives(8)", "gives(99)"))
         wait_for("totals 0 of 1 test passed")
@@ -44,26 +48,18 @@ def test_every_kind_of_save_is_noticed(handout):
         watch.wait()
 
 
-def test_only_what_changed_is_graded_again_and_as_if_afresh(handout, monkeypatch):
-    marked, mark = [], marking.mark
-    monkeypatch.setattr(
-        marking, "mark", lambda it, files: marked.append(it.exercise.id) or mark(it, files)
-    )
+def test_a_check_after_any_edit_is_as_if_afresh(handout):
     work = find_work(None, None, None, None)
-    uses_helper = "from tools import (\n    factor,\n)\ndef double(x):\n    return factor * x\n"
-    both = ["scale", "totals"]
+    cells = [{"source": "%run tools.py"}, {"source": "def double(x):\n    return factor * x"}]
+    reads = "def total(extra):\n    return extra + int(open('sum.txt').read())"
+    start = {"scale/scale.ipynb": json.dumps({"cells": cells}), "totals/totals.py": reads}
     with open_checker(work) as checker, open_checker(work) as other:
-        for files, expected, score in [
-            ({"tools.py": "factor = 3", "notes.py": "# nothing"}, both, 0),
-            ({"scale/scale.py": uses_helper}, ["scale"], 0),
-            ({"totals/totals.py": TOTAL}, ["totals"], 1),
-            ({"notes.py": "# still nothing"}, [], 1),
-            ({"tools.py": "factor = 2"}, both, 2),
-            ({"notes.py": DOUBLE + HALVE}, ["scale"], 3),
-            ({"notes.py": "# gone"}, ["scale"], 2),
+        for files, score in [
+            (start | {"scale/tools.py": "factor = 3", "totals/sum.txt": "0"}, 0),
+            ({"scale/tools.py": "factor = 2"}, 1),
+            ({"totals/sum.txt": "7"}, 2),
         ]:
             write(handout / "exercises", files)
-            marked.clear()
             result = checker.check(work.read())
-            assert (marked, result.score) == (expected, score)
+            assert result.score == score
         assert result == other.check(work.read())

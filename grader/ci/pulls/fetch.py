@@ -1,4 +1,4 @@
-"""Copies the code in one commit's exercises/ folder, as data.
+"""Copies the files in one commit's exercises/ folder, as data.
 
 Nothing is checked out, so no attribute, filter, hook, link or submodule takes effect, and no path
 from the repository is ever opened. Files elsewhere in the repository are not even downloaded.
@@ -7,12 +7,14 @@ from the repository is ever opened. Files elsewhere in the repository are not ev
 import base64
 import os
 import subprocess
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from grader import limits
 from grader.ci.pulls.model import Trouble
-from grader.classroom.downloads import OnDisk
+from grader.classroom.downloads import OnDisk, TooLarge
 from grader.course.model import PUBLIC_FOLDER
 from grader.submission.archive import Unreadable
 from grader.submission.files import CODE_SUFFIXES, is_clutter
@@ -22,29 +24,59 @@ _FETCH = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--filter=
 # No file that git writes may grow past $1 blocks. Only that stops a download midway.
 _BOUNDED_GIT = 'ulimit -c 0; ulimit -f "$1"; shift; exec git "$@"'
 _BLOCK = 512
+# Enough to single out one oversized file among a thousand.
+_DATA_DOWNLOADS = 24
 
 
-def fetch_work(url: str, commit: str, token: str, store: Path) -> tuple[OnDisk, ...]:
-    """The files, kept in `store`. Raises `Unreadable` if there are none, or too many."""
+def fetch_work(url: str, commit: str, token: str, store: Path) -> tuple[OnDisk | TooLarge, ...]:
+    """The files, kept in `store`. Raises `Unreadable` if there is no code, or too much."""
+    with _empty_repository(url, token, store) as git:
+        git.download("--depth=1", "origin", commit)
+        code, data, links = _list_files(git, commit)
+        _fetch_blobs(git, code.values(), store)
+    _fetch_data(url, token, list(data.values())[: limits.DATA_FILES], store)
+    files = (
+        OnDisk(name, str(store / blob)) if (store / blob).exists() else TooLarge(name)
+        for name, blob in (code | data).items()
+    )
+    # The reader skips a special file with a note, as it does a link.
+    return (*files, *(OnDisk(name, os.devnull) for name in links))
+
+
+@contextmanager
+def _empty_repository(url: str, token: str, store: Path) -> Iterator["_Git"]:
     with TemporaryDirectory(dir=store, ignore_cleanup_errors=True) as scratch:
         git = _Git(Path(scratch), url, token)
         git.run("init", "--quiet", "--bare", "--template=")
-        git.download("--depth=1", "origin", commit)
-        files, links = _code_files(git, commit)
-        # Students share most blobs, and a blob's name vouches for its content.
-        if wanted := "".join(f"{it}\n" for it in {*files.values()} if not (store / it).exists()):
-            git.download("--stdin", "origin", feed=wanted)
-            _split(git.run("cat-file", "--batch", feed=wanted), store)
-    # The reader skips a special file with a note, as it does a link.
-    skipped = (OnDisk(name, os.devnull) for name in links)
-    return (*(OnDisk(name, str(store / blob)) for name, blob in files.items()), *skipped)
+        yield git
 
 
-def _code_files(git: "_Git", commit: str) -> tuple[dict[str, str], list[str]]:
-    """Their blobs by path, and the paths of links and submodules."""
+def _fetch_blobs(git: "_Git", blobs: Iterable[str], store: Path, most: int | None = None) -> None:
+    # Students share most blobs, and a blob's name vouches for its content.
+    if wanted := "".join(f"{blob}\n" for blob in set(blobs) if not (store / blob).exists()):
+        git.download("--stdin", "origin", feed=wanted, most=most)
+        _split(git.run("cat-file", "--batch", feed=wanted, most=most), store)
+
+
+def _fetch_data(url: str, token: str, blobs: list[str], store: Path) -> None:
+    """A blob's size shows only as it arrives. So halve what is too large, to keep the rest."""
+    pending = [[blob for blob in dict.fromkeys(blobs) if not (store / blob).exists()]]
+    for _ in range(_DATA_DOWNLOADS):
+        if not pending or not (group := pending.pop(0)):
+            return
+        try:
+            with _empty_repository(url, token, store) as git:
+                _fetch_blobs(git, group, store, limits.DATA_BYTES + limits.MB)
+        except Unreadable:
+            middle = len(group) // 2
+            pending += [group[:middle], group[middle:]] if middle else []
+
+
+def _list_files(git: "_Git", commit: str) -> tuple[dict[str, str], dict[str, str], list[str]]:
+    """The blobs of code and of data by path, and the paths of links and submodules."""
     listing = git.run("ls-tree", "-r", "-z", commit, PUBLIC_FOLDER, most=_LISTING_BYTES)
     entries = listing.read_bytes().decode(errors="replace").split("\0")[:-1]
-    files, links = {}, []
+    files, data, links = {}, {}, []
     for entry in entries:
         fields, _, path = entry.partition("\t")
         mode, _, blob = fields.split()
@@ -54,11 +86,13 @@ def _code_files(git: "_Git", commit: str) -> tuple[dict[str, str], list[str]]:
             links.append(path)
         elif any(suffix in path.rpartition("/")[2].lower() for suffix in (*CODE_SUFFIXES, ".zip")):
             files[path] = blob
+        else:
+            data[path] = blob
     if not files and not links:
         raise Unreadable(f"The commit has no .py or .ipynb file in {PUBLIC_FOLDER}/.")
     if len(files) > limits.CODE_FILES:
         raise Unreadable(f"{PUBLIC_FOLDER}/ holds over {limits.CODE_FILES} code files.")
-    return files, links
+    return files, data, links
 
 
 def _split(batch: Path, store: Path) -> None:
@@ -78,11 +112,11 @@ class _Git:
         self._folder = folder
         self._environment = _environment(folder, url, token)
 
-    def download(self, *arguments: str, feed: str = "") -> None:
+    def download(self, *arguments: str, feed: str = "", most: int | None = None) -> None:
         try:
-            self.run(*_FETCH, *arguments, feed=feed)
+            self.run(*_FETCH, *arguments, feed=feed, most=most)
         except Trouble:
-            self.run(*_FETCH, *arguments, feed=feed)
+            self.run(*_FETCH, *arguments, feed=feed, most=most)
 
     def run(self, *arguments: str, feed: str = "", most: int | None = None) -> Path:
         """Returns the file that holds its output. No file may grow past `most` bytes."""

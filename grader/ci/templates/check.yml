@@ -27,7 +27,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@a309ff8b426b58ec0e2a45f0f869d46889d02405 # v6.2.0
         with:
-          python-version: "3.12"
+          python-version: "PYTHON_VERSION"
       - name: Install the grader
         run: pip install --quiet -r requirements.txt
       - name: Run the public tests

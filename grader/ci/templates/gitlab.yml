@@ -1,6 +1,6 @@
 # Runs the public tests on your work. What it shows is advice, not your grade.
 check:
-  image: python:3.12
+  image: python:PYTHON_VERSION
   timeout: 15 minutes
   interruptible: true
   rules:

@@ -1,6 +1,6 @@
 """Choose among a student's attempts: the latest counts, whole."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import datetime
 
 from msgspec.structs import replace
@@ -11,9 +11,16 @@ from grader.classroom.downloads.tree import Named, sources_of
 
 
 def add_latest(
-    download: Download, entry: Entry, group: list[Named], parse: Callable[[str], datetime]
+    download: Download,
+    entry: Entry,
+    group: list[Named],
+    parse: Callable[[str], datetime],
+    originals: Mapping[str, str] | None = None,
 ) -> None:
-    """Each name in the group has the parts `time` and `file`."""
+    """Each name in the group has the parts `time` and `file`.
+
+    `originals` has the students' own names for the files that the LMS renamed.
+    """
     attempts: dict[str, list[Named]] = {}
     for named in group:
         attempts.setdefault(named[0]["time"], []).append(named)
@@ -31,5 +38,7 @@ def add_latest(
     if attempts and not any(is_work(node) for _, node in latest):
         text = "The latest attempt holds no code. Earlier attempts were not graded."
         download.attention.append(Attention(entry.student, text))
-    files = sources_of((match["file"], node) for match, node in latest)
+    files = sources_of(
+        ((originals or {}).get(node.name, match["file"]), node) for match, node in latest
+    )
     download.entries.append(replace(entry, submitted=times.get(chosen), files=files))

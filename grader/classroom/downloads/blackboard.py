@@ -1,6 +1,7 @@
 """Blackboard: `Lab 1_mquill_attempt_2026-03-03-21-05-09_hw1.py`, and a `.txt` receipt beside it."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 
@@ -15,6 +16,10 @@ NAME = re.compile(
     r"(?P<head>.+?)_attempt_(?P<time>\d{4}(?:-\d\d){5})(?:_(?P<file>.+)|\.txt)?", re.DOTALL
 )
 _SIGNED = re.compile(r"[^:\n]{1,40}: *(?P<name>[^\n]{0,200}) \((?P<user>[^()\n]+)\)\s*$", re.M)
+# In any language, a receipt gives each file's original name, and below it the stored one.
+_RENAMED = re.compile(
+    r"^\t[^:\n]+: *(?P<original>[^/\\\r\n]+)\r?\n\t[^:\n]+: *(?P<stored>.+_attempt_[^\r\n]+)", re.M
+)
 
 
 def read(nodes: list[Node]) -> Download:
@@ -31,19 +36,30 @@ def read(nodes: list[Node]) -> Download:
     for head, group in groups.items():
         name, user = signed.get(head, ("", head.removeprefix(title)))
         entry = Entry(student=user, name=name, origin=head, ids={"label": (user,)})
-        add_latest(download, entry, group, _time)
+        add_latest(download, entry, group, _time, _originals(group))
     return download
 
 
 def _signature(head: str, group: list[Named]) -> tuple[str, str] | None:
     """The name and username on a receipt."""
+    for receipt in _receipts(group):
+        line = _SIGNED.match(receipt.lstrip())
+        if line and head.endswith(f"_{line['user']}"):
+            return line["name"], line["user"]
+    return None
+
+
+def _originals(group: list[Named]) -> dict[str, str]:
+    """Blackboard writes some characters of a name as numbers, and code opens data by name."""
+    pairs = (pair for receipt in _receipts(group) for pair in _RENAMED.finditer(receipt))
+    return {pair["stored"]: pair["original"] for pair in pairs}
+
+
+def _receipts(group: list[Named]) -> Iterator[str]:
     for match, node in group:
         if not match["file"]:
             with suppress(Unreadable, OSError):
-                line = _SIGNED.match(node.read(limits.MB).decode(errors="replace").lstrip())
-                if line and head.endswith(f"_{line['user']}"):
-                    return line["name"], line["user"]
-    return None
+                yield node.read(limits.MB).decode(errors="replace")
 
 
 def _time(text: str) -> datetime:

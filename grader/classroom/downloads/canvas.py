@@ -4,6 +4,7 @@ import re
 from collections import Counter
 
 from grader.classroom.downloads.entries import Attention, Download, Entry
+from grader.classroom.downloads.plain import is_work
 from grader.classroom.downloads.tree import Named, Node, grouped, sources_of
 
 NAME = re.compile(
@@ -44,6 +45,13 @@ def _add(group: list[Named], download: Download) -> None:
     if repeated := [name for name in newest if uses[name] > 1]:
         text = f"The download holds several versions of {repeated[0]}. Check which one counted."
         download.attention.append(Attention(student, text))
+    files = []
+    for name, (_, node) in newest.items():
+        chosen = plain[name] if uses[plain[name]] == 1 else name
+        files.append((chosen, node))
+        # Code opens data by name, and the number in part-1.csv may be the student's own.
+        if chosen != name and not is_work(node):
+            files.append((name, node))
     latest = group[-1][0]
     download.entries.append(
         Entry(
@@ -51,9 +59,6 @@ def _add(group: list[Named], download: Download) -> None:
             name=first["name"] or "",
             ids={"canvas": (first["user"] or student,)},
             late=bool(latest["late"] or latest["hidden_late"]),
-            files=sources_of(
-                (plain[name] if uses[plain[name]] == 1 else name, node)
-                for name, (_, node) in newest.items()
-            ),
+            files=sources_of(files),
         )
     )

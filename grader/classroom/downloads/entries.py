@@ -6,6 +6,8 @@ from typing import Literal
 from msgspec import Struct
 
 from grader.classroom.downloads.sources import Source
+from grader.course.model import Course
+from grader.judge.own_data import gather_own
 from grader.submission.archive import Unreadable
 from grader.submission.files import Reader, Submission, gather
 
@@ -37,7 +39,10 @@ class Entry(Struct, frozen=True, kw_only=True):
     # Why the work cannot be graded, where the download already shows it.
     problem: str | None = None
 
-    def read(self) -> Submission:
+    def read(self, course: Course | None = None) -> Submission:
+        """With a course, what its handout gave the student does not count as their data."""
+        if course:
+            return gather_own(self.student, self._add_files, course)
         return gather(self.student, self._add_files)
 
     def _add_files(self, reader: Reader) -> None:

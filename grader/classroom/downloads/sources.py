@@ -50,4 +50,13 @@ class InZip(Struct, frozen=True):
             raise Unreadable(f"{self.name} is damaged in the class's download.") from None
 
 
-Source = OnDisk | InMemory | InZip
+class TooLarge(Struct, frozen=True):
+    """A data file that was not even fetched."""
+
+    name: str
+
+    def add_to(self, reader: Reader) -> None:
+        reader.left_out.append(self.name)
+
+
+Source = OnDisk | InMemory | InZip | TooLarge

@@ -1,0 +1,91 @@
+"""The Python and the libraries that grade a course, as `grader release` found them.
+
+They are a file of their own, not part of `course.toml`, which older graders read strictly.
+"""
+
+import sys
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+from msgspec import Struct
+
+# In a handout, beside course.toml: an `Environment`.
+FILE_NAME = "grading-environment.json"
+# In the full course, beside course.toml: each released exercise's `Versions`, by its id.
+RELEASED_NAME = "released-versions.json"
+
+_T = TypeVar("_T")
+
+
+class Library(Struct, frozen=True):
+    """Under the name that pip knows."""
+
+    name: str
+    version: str
+
+
+class Versions(Struct, frozen=True):
+    python: str
+    # Those that the course itself uses, by the name that pip knows.
+    libraries: dict[str, str]
+
+
+class Environment(Struct, frozen=True, kw_only=True):
+    format: int = 1
+    versions: Versions
+    # The lines for pip that install those libraries.
+    requirements: list[str]
+    # All that can be imported: the standard library, and what provides each other module.
+    standard_modules: list[str]
+    modules: dict[str, Library]
+
+
+def read_environment(course_folder: Path) -> Environment | None:
+    """None for an edition that was only built, or that an older grader released."""
+    return _read(course_folder / FILE_NAME, Environment)
+
+
+def read_released(course_folder: Path) -> dict[str, Versions]:
+    return _read(course_folder / RELEASED_NAME, dict[str, Versions]) or {}
+
+
+def _read(path: Path, shape: type[_T]) -> _T | None:
+    with suppress(OSError, ValueError, msgspec.DecodeError):
+        return msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=shape)
+    return None
+
+
+def python_version() -> str:
+    return ".".join(map(str, sys.version_info[:3]))
+
+
+def installed_version(name: str) -> str | None:
+    """Without a build's label, such as `+cpu`."""
+    from importlib import metadata  # slow to import
+
+    with suppress(metadata.PackageNotFoundError, ValueError):
+        return metadata.version(name).partition("+")[0]
+    return None
+
+
+def series(version: str) -> str:
+    """The `2.4` of `2.4.1`. Releases within one series only correct faults."""
+    return ".".join(version.split(".")[:2])
+
+
+def distributions(modules: Iterable[str]) -> list[str]:
+    """The names under which pip knows them: `sklearn.svm` comes with scikit-learn."""
+    tops = {module.partition(".")[0] for module in modules}
+    return sorted({name for top in tops for name in providers().get(top, ()) if name})
+
+
+@cache
+def providers() -> Mapping[str, list[str]]:
+    """The names of the installed libraries, by the module that they provide."""
+    from importlib import metadata
+
+    return metadata.packages_distributions()

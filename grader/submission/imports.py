@@ -1,0 +1,84 @@
+"""Which modules a program imports, and which of them some of its statements rest on."""
+
+import ast
+import builtins
+from collections.abc import Iterable, Iterator, Sequence
+
+from grader.submission.statement import Import, Parsed
+
+_CATCH_IMPORT_ERRORS = {"ImportError", "ModuleNotFoundError", "Exception", "BaseException"}
+
+
+def modules_of(node: Import) -> list[str]:
+    """Their dotted names. A relative import has none: it is of the student's own files."""
+    if isinstance(node, ast.Import):
+        return [alias.name for alias in node.names]
+    return [node.module] if node.module and not node.level else []
+
+
+def reached_from(roots: Iterable[Parsed], statements: Sequence[Parsed]) -> list[Parsed]:
+    """The roots, the statements that bind the names which those use, and so on.
+
+    Names count across modules, so this may find too much.
+    """
+    binders: dict[str, list[Parsed]] = {}
+    for statement in statements:
+        for name in statement.binds:
+            binders.setdefault(name, []).append(statement)
+    known = {*binders, *dir(builtins), "__file__"}
+    reached = list(dict.fromkeys(roots))
+    seen = set(reached)
+    for statement in reached:
+        for name in sorted(_free_names(statement.node) | _taken_from_helpers(statement, known)):
+            new = [
+                one for one in binders.pop(name if name in known else "*", []) if one not in seen
+            ]
+            seen.update(new)
+            reached += new
+    return reached
+
+
+def _free_names(statement: ast.stmt) -> set[str]:
+    used: set[str] = set()
+    local: set[str] = set()
+    for node in _evaluated(statement):
+        if isinstance(node, ast.Name):
+            (used if isinstance(node.ctx, ast.Load) else local).add(node.id)
+        elif isinstance(node, ast.arg):
+            local.add(node.arg)
+    return used - local if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef) else used
+
+
+def _taken_from_helpers(statement: Parsed, known: set[str]) -> set[str]:
+    """The `smooth` of `tools.smooth`, and of `from tools import smooth as blur`."""
+    nodes = list(_evaluated(statement.node))
+    names = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+    return (names | {node.name for node in nodes if isinstance(node, ast.alias)}) & known
+
+
+def _evaluated(statement: ast.stmt) -> Iterator[ast.AST]:
+    """All of it but the annotations."""
+    pending: list[ast.AST] = [statement]
+    while pending:
+        yield (node := pending.pop())
+        annotation = getattr(node, "annotation", None) or getattr(node, "returns", None)
+        pending += (child for child in ast.iter_child_nodes(node) if child is not annotation)
+
+
+def unguarded_imports(statement: Parsed) -> list[Import]:
+    """Those with no `except` that takes over when the module is missing."""
+    if not statement.imports:
+        return []
+    guarded = {
+        inner
+        for node in ast.walk(statement.node)
+        if isinstance(node, ast.Try) and any(map(_catches_import_errors, node.handlers))
+        for line in node.body
+        for inner in ast.walk(line)
+    }
+    return [node for node in statement.imports if node not in guarded]
+
+
+def _catches_import_errors(handler: ast.ExceptHandler) -> bool:
+    caught = (getattr(node, "id", None) for node in ast.walk(handler.type or handler))
+    return handler.type is None or not _CATCH_IMPORT_ERRORS.isdisjoint(caught)
