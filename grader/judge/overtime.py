@@ -32,7 +32,8 @@ def bounded() -> Iterator[None]:
         yield
         return
     _listen()
-    signal.setitimer(signal.ITIMER_VIRTUAL, limits.TEST_SECONDS)
+    # It rings again, since a test goes on after a subtest has failed.
+    signal.setitimer(signal.ITIMER_VIRTUAL, limits.TEST_SECONDS, limits.TEST_SECONDS)
     try:
         yield
     finally:

@@ -3,15 +3,18 @@
 Every pytest run in this environment loads it, so it imports the rest only once a test needs it.
 """
 
-import importlib
-import sys
-import zlib
-from collections.abc import Callable, Iterator
+import inspect
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, nullcontext
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
 import pytest
+
+from grader.judge.imports import import_tests, is_of_course
+from grader.judge.stash import ATTEMPT, DETECTOR
 
 if TYPE_CHECKING:
     import numpy as np
@@ -19,23 +22,10 @@ if TYPE_CHECKING:
     from grader.judge.attempt import Attempt
     from grader.judge.proxy import Student
 
-# Set by the judge before each test. Under plain pytest, the fixtures make their own.
-ATTEMPT = pytest.StashKey["Attempt"]()
-
-
-def package_of(course: Path) -> str:
-    """Each course is a package of its own, so equal file names never clash."""
-    name = f"_course_{zlib.crc32(bytes(course)):x}"
-    sys.modules.setdefault(name, ModuleType(name)).__path__ = [str(course)]
-    return name
-
 
 class CourseModule(pytest.Module):
     def _getobj(self) -> ModuleType:
-        exercise = self.path.parent
-        return importlib.import_module(
-            f"{package_of(exercise.parent)}.{exercise.name}.{self.path.stem}"
-        )
+        return import_tests(self.path)
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -43,6 +33,7 @@ def pytest_configure(config: pytest.Config) -> None:
         "points(n): what the test is worth",
         "hint(text): what a student who fails the test is told",
         "seconds(n): the test's time limit per call",
+        "asyncio: not needed, since an `async def` test runs without it",
     ):
         config.addinivalue_line("markers", mark)
 
@@ -56,14 +47,52 @@ def pytest_pycollect_makemodule(
     return CourseModule.from_parent(parent, path=module_path)
 
 
+@pytest.hookimpl(wrapper=True, trylast=True)
+def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, object, object]:
+    """Start before any fixture does, to see every patch that the test makes."""
+    attempt = item.config.stash.get(ATTEMPT, None)
+    if not item.getparent(CourseModule) or (attempt and not attempt.sitting.is_reference):
+        return (yield)
+    from grader.judge.patches import PatchDetector
+
+    with PatchDetector(item, partial(is_of_course, course=item.path.parents[1])) as detector:
+        item.stash[DETECTOR] = detector
+        return (yield)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, object]:
+    __tracebackhide__ = True
+    detector = item.stash.get(DETECTOR, None)
+    with detector.reporting() if detector else nullcontext():
+        return (yield)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> Generator[None, object, object]:
+    """Run an `async def` test in an event loop of its own."""
+    __tracebackhide__ = True
+    test = pyfuncitem.obj
+    if not pyfuncitem.getparent(CourseModule) or not inspect.iscoroutinefunction(test):
+        return (yield)
+    import asyncio
+
+    pyfuncitem.obj = lambda **fixtures: asyncio.run(test(**fixtures))
+    try:
+        return (yield)
+    finally:
+        pyfuncitem.obj = test
+
+
 @pytest.fixture
 def _attempt(request: pytest.FixtureRequest) -> "Iterator[Attempt]":
-    if ATTEMPT in request.config.stash:
-        yield request.config.stash[ATTEMPT]
-        return
-    from grader.judge.standalone import attempt_for
+    with ExitStack() as cleanup:
+        if (attempt := request.config.stash.get(ATTEMPT, None)) is None:
+            from grader.judge.standalone import attempt_for
 
-    with attempt_for(request.node) as attempt:
+            attempt = cleanup.enter_context(attempt_for(request.node))
+        if DETECTOR in request.node.stash and attempt.sitting.is_reference:
+            cleanup.enter_context(request.node.stash[DETECTOR].checking(attempt))
         yield attempt
 
 

@@ -1,33 +1,25 @@
-"""A pytest session that is collected once and then run for student after student.
-
-pytest has no public way to keep a session open, so this file makes private calls.
-"""
+"""A course's tests, collected once and then run for student after student."""
 
 import importlib
-import inspect
-import os
-import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import pytest
-from _pytest.config import _prepareconfig
-from _pytest.skipping import evaluate_skip_marks
-from _pytest.tmpdir import tmppath_result_key
 
 from grader.course.exercise import PUBLIC_TESTS
+from grader.course.model import load_course
 from grader.errors import GraderError
-from grader.judge import plugin
 from grader.judge.attempt import Attempt
-from grader.judge.proxy import Student
+from grader.judge.imports import Importer, Modules
+from grader.judge.probe import seed_from
+from grader.judge.process import Settings, read_settings, write_settings
+from grader.judge.session import Session, data_of, is_switched_off, shares_fixtures
 from grader.judge.snapshot import Snapshot
-
-_UNWANTED_PLUGINS = """
-    cacheprovider debugging doctest faulthandler junitxml logging pastebin setuponly setupplan
-    stepwise threadexception unittest unraisableexception
-"""
+from grader.sandbox.chance import fix_randomness
 
 
 @dataclass
@@ -53,6 +45,8 @@ class Test:
         title = described or name.removeprefix("test").strip("_").replace("_", " ").capitalize()
         test = cls(item_id(item).partition("[")[0], title, _is_hidden(item.path), items=[item])
         try:
+            if is_switched_off(item):
+                test.items = []
             test.points = _mark(item, "points", (int, float))
             test.seconds = _mark(item, "seconds", (int, float))
             test.hint = _mark(item, "hint", (str,)) or ""
@@ -81,121 +75,161 @@ def _mark(item: pytest.Item, name: str, kinds: tuple[type, ...]) -> Any:
 
 class Suite:
     def __init__(self, course: Path, *, trust_conftest: bool) -> None:
-        self._package = plugin.package_of(course)
-        self._plain: set[pytest.Function] = set()
-        self._faults: list[str] = []
-        self._wanted = course
-        self._collected: dict[Path, list[Test]] = {}
-        self._snapshots: dict[str, Snapshot] = {}
-        # The working folder may be a submission, so nothing is configured from there.
-        options = [
-            *("-c", os.devnull, f"--rootdir={course}", f"--confcutdir={course}"),
-            *("-qq", "--capture=no", "--color=no", "--import-mode=importlib"),
-            *("--disable-plugin-autoload", "--strict-markers", "-p", plugin.__name__),
-            *(f"-pno:{name}" for name in _UNWANTED_PLUGINS.split()),
-            *(() if trust_conftest else ("--noconftest",)),
-            str(course),
-        ]
-        with pytest.MonkeyPatch.context() as patch:
-            patch.delenv("PYTEST_ADDOPTS", raising=False)
-            patch.delenv("PYTEST_PLUGINS", raising=False)
-            try:
-                self._config = _prepareconfig(options, [self])
-            except Exception as fault:
-                raise GraderError(f"The course's tests cannot be set up: {fault}") from fault
-        self._config._do_configure()
-        self._session = pytest.Session.from_config(self._config)
-        self._config.hook.pytest_sessionstart(session=self._session)
-
-    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        if report.failed:
-            self._faults.append(report.longreprtext)
-
-    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
-        """For each file, pytest would otherwise make a collector of every other exercise."""
-        return None if self._wanted.is_relative_to(collection_path) else True
+        self._course = course
+        self._is_full = trust_conftest
+        self._importer = Importer(course)
+        self._exercises: dict[str, ExerciseTests] = {}
 
     def collect(self, file: Path) -> list[Test]:
-        if file not in self._collected:
-            self._collected[file] = self._collect(file)
-        return [replace(test) for test in self._collected[file]]
+        name = file.parent.name
+        if name not in self._exercises:
+            self._exercises[name] = ExerciseTests(
+                self._course, self._importer, is_full=self._is_full
+            )
+        return [replace(test) for test in self._exercises[name].collect(file)]
 
-    def _collect(self, file: Path) -> list[Test]:
-        hidden, self._wanted = _is_hidden(file), file
-        self._faults.clear()
-        try:
-            items = self._session.perform_collect([str(file)])
-        except pytest.UsageError as fault:
-            items, self._faults = [], self._faults or [str(fault)]
-        if not items and not self._faults and hidden:
-            self._faults.append("The file holds no test. Start each one's name with `test_`.")
-        if self._faults:
-            return [Test(file.name, "The tests could not be loaded", hidden, fault=self._faults[0])]
-        tests: dict[str, Test] = {}
-        for item in items:
-            if isinstance(item, pytest.Function) and not evaluate_skip_marks(item):
-                if _needs_only_the_student(item):
-                    self._plain.add(item)
-                test = Test.of(item)
-                if (first := tests.setdefault(test.id, test)) is not test:
-                    first.items.append(item)
-                    if first.points != test.points:
-                        first.fault = "Parameters share a test's points. Split the test instead."
-        return list(tests.values())
-
-    def snapshot(self, exercise: str, tests: Iterable[Test]) -> Snapshot:
-        """Of the exercise's test modules, the course's helpers, and the tests' parameters."""
-        if exercise in self._snapshots:  # under another seed, tests have run since
-            return self._snapshots[exercise]
-        spaces = [
-            vars(module)
-            for name, module in sys.modules.items()
-            if name.rpartition(".")[0] in (self._package, f"{self._package}.{exercise}")
-        ]
-        items = (item for test in tests for item in test.items)
-        self._snapshots[exercise] = Snapshot([*spaces, *map(_parameters, items)])
-        return self._snapshots[exercise]
+    def snapshot(self, exercise: str, tests: Iterable[Test]) -> "ExerciseTests":
+        """Its `restore` starts a program's turn, and `end_fixtures` ends it."""
+        self._exercises[exercise].save()
+        return self._exercises[exercise]
 
     def run(self, item: pytest.Function, attempt: Attempt) -> None:
         """Raises whatever the test raises."""
-        if item in self._plain:
-            # Setting fixtures up takes pytest longer than a typical test takes to run.
-            if item.obj(student=Student(attempt), **_parameters(item)) is not None:
-                raise GraderError("The test returns a value. Did you mean `assert`?")
-            return
-        self._config.stash[plugin.ATTEMPT] = attempt
-        state = self._session._setupstate
-        state.teardown_exact(item)
-        item._initrequest()
-        item.stash[tmppath_result_key] = {}
-        try:
-            state.setup(item)
-            item.runtest()
-        finally:
-            state.teardown_exact(item.parent)  # type: ignore[arg-type]
+        self._exercises[attempt.exercise.id].run(item, attempt)
 
     def end_fixtures(self) -> None:
         """Even those of module and session scope, or they would carry state to the next student."""
-        self._session._setupstate.teardown_exact(None)
+        for exercise in self._exercises.values():
+            exercise.end_turn()
 
     def close(self) -> None:
-        self._config._ensure_unconfigure()
-        for name in [it for it in sys.modules if it.partition(".")[0] == self._package]:
-            del sys.modules[name]
+        for exercise in reversed(self._exercises.values()):
+            exercise.close()
+        self._importer.close()
         importlib.invalidate_caches()
 
 
-def _parameters(item: pytest.Function) -> dict[str, Any]:
-    return item.callspec.params if hasattr(item, "callspec") else {}
+class ExerciseTests:
+    """One exercise's pytest session and modules. Exercises share neither, and so no state."""
+
+    def __init__(self, course: Path, importer: Importer, *, is_full: bool) -> None:
+        self._course = course
+        self._importer = importer
+        self._is_full = is_full
+        self._seed = load_course(course).seed if is_full else ""
+        self._tests: dict[Path, list[Test]] = {}
+        self._first_collected: dict[Path, list[pytest.Function]] = {}
+        # The judge's own settings, during a turn.
+        self._outer_settings: Settings = {}
+        self._open()
+
+    def _open(self) -> None:
+        self._modules: Modules = {}
+        # Those that importing the modules has changed.
+        self._settings: Settings = {}
+        self._collected: dict[Path, list[pytest.Function]] = {}
+        # For each item of a `Test`, the one that stands for it in the present session.
+        self._items: dict[pytest.Function, pytest.Function] = {}
+        self._following: dict[pytest.Function, pytest.Function] = {}
+        self._snapshot: Snapshot | None = None
+        self._is_used = False
+        with self._importing("conftest.py"):
+            self._session = Session(self._course, trust_conftest=self._is_full)
+
+    def collect(self, file: Path) -> list[Test]:
+        if file not in self._tests:
+            try:
+                self._tests[file] = _tests_of(self._load(file), file)
+            except GraderError as fault:
+                title = "The tests could not be loaded"
+                self._tests[file] = [Test(file.name, title, _is_hidden(file), fault=str(fault))]
+            self._match_items(file)
+        return self._tests[file]
+
+    def save(self) -> None:
+        if self._snapshot:  # under another seed, tests have run since
+            return
+        items = list(self._items.values())
+        # A conftest.py may keep its data on the module `pytest`.
+        spaces = [vars(module) for module in (*self._modules.values(), pytest)]
+        data = [value for item in items for value in data_of(item)]
+        self._snapshot = Snapshot([*spaces, *data], self._modules)
+        self._following = dict(pairwise(items)) if any(map(shares_fixtures, items)) else {}
+
+    def restore(self) -> None:
+        """Bring back the state of a fresh process that has just collected the tests."""
+        self._importer.switch_to(self._modules)
+        is_restored = self._snapshot and self._snapshot.restore()
+        if self._is_used and not is_restored:
+            self._import_again()
+        self._is_used = True
+        self._outer_settings = read_settings()
+        write_settings(self._settings)
+
+    def run(self, item: pytest.Function, attempt: Attempt) -> None:
+        if item not in self._items:
+            raise GraderError("The file gives other tests each time that it is imported.")
+        current = self._items[item]
+        self._session.run(current, attempt, self._following.get(current))
+
+    def end_turn(self) -> None:
+        if self._outer_settings:
+            self._session.end_fixtures()
+            write_settings(self._outer_settings)
+            self._outer_settings = {}
+
+    def close(self) -> None:
+        self._session.close()
+
+    def _import_again(self) -> None:
+        files = list(self._collected)
+        self.close()
+        self._open()
+        for file in files:
+            with suppress(GraderError):  # `run` reports the tests that are missing
+                self._load(file)
+                self._match_items(file)
+        self.save()
+
+    def _load(self, file: Path) -> list[pytest.Function]:
+        with self._importing(f"{file.parent.name}/{file.name}"):
+            self._collected[file] = self._session.collect(file)
+        return self._collected[file]
+
+    def _match_items(self, file: Path) -> None:
+        """By position, since the names of parameters may differ from one import to the next."""
+        now = self._collected.get(file, [])
+        first = self._first_collected.setdefault(file, now)
+        wanted = {item for test in self._tests[file] for item in test.items if not test.fault}
+        if [item.originalname for item in first] == [item.originalname for item in now]:
+            self._items |= {old: new for old, new in zip(first, now, strict=True) if old in wanted}
+
+    @contextmanager
+    def _importing(self, name: str) -> Iterator[None]:
+        self._importer.switch_to(self._modules)
+        if self._is_full:  # so that data drawn without a seed is the same for everyone
+            fix_randomness(seed_from(self._seed, name))
+        outer = read_settings()
+        write_settings(self._settings)
+        try:
+            yield
+        finally:
+            self._settings = write_settings(outer)
+            self._modules = self._importer.imported()
 
 
-def _needs_only_the_student(item: pytest.Function) -> bool:
-    """Whether it is a plain function with no fixture but our `student`, and plain parameters."""
-    ours = {plugin.__name__, "_pytest.python"}  # pytest makes a fixture of each parameter
-    fixtures = item._fixtureinfo.name2fixturedefs
-    return (
-        item.cls is None
-        and {*item._fixtureinfo.argnames} == {"student", *_parameters(item)}
-        and all(it[-1].func.__module__ in ours for it in fixtures.values())
-        and not inspect.iscoroutinefunction(item.obj)
-    )
+def _tests_of(items: list[pytest.Function], file: Path) -> list[Test]:
+    tests: dict[str, Test] = {}
+    for test in map(Test.of, items):
+        if test.items and (first := tests.setdefault(test.id, test)) is not test:
+            first.items += test.items
+            first.fault = first.fault or test.fault
+            if not first.fault and first.points != test.points:
+                first.fault = "Parameters share a test's points. Split the test instead."
+    if not tests and _is_hidden(file):
+        raise GraderError(
+            "Every test in the file is skipped."
+            if items
+            else "The file holds no test. Start each one's name with `test_`."
+        )
+    return list(tests.values())

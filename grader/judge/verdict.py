@@ -1,7 +1,11 @@
 """Whose fault it is when a test does not pass."""
 
+import errno
+import linecache
+import re
 import traceback
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 
@@ -17,6 +21,10 @@ from grader.results import Outcome
 
 # From the mildest to the gravest. A test takes the gravest among its parameters.
 _GRAVITY: list[Outcome] = ["passed", "not_attempted", "failed", "error", "timeout", "grader_error"]
+_FAULTS_OF_THE_MACHINE = {
+    *(errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EAGAIN),
+    *(errno.EIO, errno.EPIPE, errno.EROFS),
+}
 
 
 @dataclass(frozen=True)
@@ -32,7 +40,7 @@ class Verdict:
     def on(cls, attempt: Attempt, error: BaseException | None) -> "Verdict":
         # A test cannot undo a halt by catching it.
         error = attempt.halt or error
-        outcome = _outcome(error)
+        outcome = _outcome(error, attempt)
         if outcome == "passed" and attempt.credit < 1:
             outcome = "failed"
         return cls(outcome, attempt.function, attempt, error)
@@ -67,6 +75,10 @@ class Verdict:
 
     @property
     def _cause(self) -> str:
+        return "\n".join([self._error_text, *getattr(self.error, "__notes__", ())]).strip()
+
+    @property
+    def _error_text(self) -> str:
         match self.error:
             case None:
                 return f"Earned {self.credit:.0%} of the points." if self.attempt else ""
@@ -74,6 +86,13 @@ class Verdict:
                 return ""
             case Wrong() | Halt() | GraderError():
                 return str(self.error)
+            case pytest.skip.Exception() | pytest.xfail.Exception():
+                return (
+                    f"The test gave up while it ran, which earns no points: {self.error}\n"
+                    "To leave a test out for everyone, mark it with `pytest.mark.skip`."
+                )
+            case pytest.FixtureLookupError():
+                return f"The test asks for a fixture `{self.error.argname}`, and there is none."
         frames = traceback.extract_tb(self.error.__traceback__)
         places = [
             f"{it.filename}:{it.lineno}: {it.line}" for it in frames if "test_" in it.filename
@@ -81,7 +100,7 @@ class Verdict:
         return "\n".join([*places[-1:], f"{type(self.error).__name__}: {self.error}"[:4000]])
 
 
-def _outcome(error: BaseException | None) -> Outcome:
+def _outcome(error: BaseException | None, attempt: Attempt) -> Outcome:
     match error:
         case None:
             return "passed"
@@ -93,10 +112,42 @@ def _outcome(error: BaseException | None) -> Outcome:
             return "error"
         case Overtime():
             return "timeout"
-    if isinstance(error, GraderError) or is_authors_fault(error):
-        return "grader_error"
+        case GraderError() | pytest.exit.Exception():
+            return "grader_error"
+        case BaseExceptionGroup():
+            return max((_outcome(part, attempt) for part in error.exceptions), key=_GRAVITY.index)
+        case pytest.skip.Exception() | pytest.xfail.Exception():
+            # A test that gives up on the student's value awards nothing.
+            is_for_a_library = str(error).startswith("could not import")
+            return "failed" if attempt.function and not is_for_a_library else "grader_error"
     # The test passes on the reference, so a TypeError or the like comes from the student's value.
-    return "failed" if isinstance(error, Exception | pytest.fail.Exception) else "grader_error"
+    is_broken = is_authors_fault(error) and not _may_come_from_a_value(error, attempt)
+    return "grader_error" if is_broken else "failed"
+
+
+def _may_come_from_a_value(error: BaseException, attempt: Attempt) -> bool:
+    """For errors that usually mean a broken test, as `open(name)` or `eval(text)` may raise."""
+    frames = traceback.extract_tb(error.__traceback__)
+    course = attempt.exercise.folder.parent
+    own = [frame for frame in frames if course in Path(frame.filename).parents[:2]]
+    if not own:
+        return False
+    line = own[-1].line or ""
+    match error:
+        case NameError():
+            # Either the name is in evaluated text, or the test assigns it on some other path.
+            source = "".join(linecache.getlines(own[-1].filename))
+            return (
+                frames[-1].filename == "<string>"
+                or str(error).startswith("cannot access")
+                or bool(re.search(rf"\bglobal .*\b{error.name}\b", source))
+            )
+        case OSError():
+            # Without a reference, nothing has shown that the test's own files are there.
+            return attempt.exercise.has_reference and error.errno not in _FAULTS_OF_THE_MACHINE
+        case AttributeError():
+            return "getattr(" in line
+    return bool(attempt.function) and not line.startswith(("import ", "from "))
 
 
 @dataclass(frozen=True)
