@@ -40,9 +40,9 @@ class Importer:
 
     def __init__(self, course: Path) -> None:
         self._course = course
-        self._others = set(sys.modules)
         self._package = package_of(course)
-        self._others.discard(self._package)
+        # Modules that are known not to be the course's.
+        self._others = {name for name in sys.modules if not name.startswith(self._package)}
         self._compiled: dict[str, CodeType] = {}
         sys.meta_path.insert(0, self)
 
