@@ -13,6 +13,10 @@ from grader.sandbox.chance import fix_randomness
 from grader.sandbox.protocol import Greeting, Settings
 from grader.sandbox.runtime import serve
 
+_HOME_VARIABLES = ["HOME", "TMPDIR"]
+_HOME_VARIABLES_OF_WINDOWS = ["USERPROFILE", "APPDATA", "LOCALAPPDATA", "TEMP", "TMP"]
+_MOST_PROCESSORS = 8
+
 
 def prepare(settings: Settings) -> Greeting:
     """Standard error stays open, so that a failure to start can say why."""
@@ -26,12 +30,25 @@ def prepare(settings: Settings) -> Greeting:
     warnings.simplefilter("ignore")
     sys.dont_write_bytecode = True
     sys.argv[1:] = []
-    os.environ["HOME"] = os.environ["TMPDIR"] = os.curdir  # a guest's scratch folder
+    _limit_processors()
     if tempfile := sys.modules.get("tempfile"):
         vars(tempfile)["tempdir"] = None  # a library may have looked it up already
     vars(builtins)["display"] = print  # every notebook kernel has it
     fix_randomness(0)
     return greeting
+
+
+def make_home(scratch: str) -> None:
+    """Have `~` and temporary files lie in the scratch folder."""
+    for name in _HOME_VARIABLES:
+        os.environ[name] = scratch
+
+
+def _limit_processors() -> None:
+    """A pool takes a thread per processor, which on a large machine is more than a guest may."""
+    processors = min(os.cpu_count() or 1, _MOST_PROCESSORS)
+    for name in {"cpu_count", "process_cpu_count"} & vars(os).keys():
+        vars(os)[name] = lambda: processors
 
 
 def silence(*descriptors: int) -> None:
@@ -45,6 +62,8 @@ def main() -> None:
     requests: BinaryIO = os.fdopen(os.dup(0), "rb")
     replies: BinaryIO = os.fdopen(os.dup(1), "wb")
     greeting = prepare(msgspec.json.decode(sys.argv[1], type=Settings))
+    make_home(os.getcwd())
+    os.environ.update(dict.fromkeys(_HOME_VARIABLES_OF_WINDOWS, os.getcwd()))
     silence(2)
     replies.write(msgspec.json.encode(greeting) + b"\n")
     replies.flush()

@@ -3,46 +3,41 @@
 import os
 import resource
 import signal
-import site
-import sys
-import sysconfig
+import socket
 from pathlib import Path
 
 from grader import limits
-from grader.sandbox import kernel
+from grader.sandbox import kernel, supervisor
 from grader.sandbox.landlock import FileRules
 from grader.sandbox.protocol import Settings
-from grader.sandbox.seccomp import SyscallRules
+from grader.sandbox.readable import hidden_paths
+from grader.sandbox.seccomp import HANDOVER, SyscallRules
 
 CHANNEL = 3
-
-_SYSTEM = "/lib /lib64 /usr/lib /usr/lib64 /etc/ld.so.cache /usr/share/zoneinfo /usr/share/fonts"
-
-
-def readable_paths(libraries: list[str]) -> list[Path]:
-    """Installed libraries only. Not `sys.path`: an editable install puts a course on it."""
-    paths = [*_SYSTEM.split(), sysconfig.get_path("stdlib"), f"{sys.base_prefix}/lib"]
-    paths += site.getsitepackages()
-    paths += [it for it in sys.path if it.endswith(("site-packages", "dist-packages"))]
-    for library in ("numpy", *libraries):
-        paths += getattr(sys.modules.get(library.partition(".")[0]), "__path__", [])
-    found = {Path(path).resolve() for path in paths if Path(path).exists()}
-    return sorted(path for path in found if found.isdisjoint(path.parents))
+_LISTENER = 4  # the lowest free descriptor, which seccomp therefore takes
 
 
 class Confinement:
-    def __init__(self, settings: Settings, readable: list[Path]) -> None:
-        self._files = FileRules(readable)
-        self._syscalls = SyscallRules()
-        in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
-        wanted = {
-            resource.RLIMIT_AS: in_use + settings.limits.memory_mb * limits.MB,
-            resource.RLIMIT_FSIZE: settings.limits.scratch_mb * limits.MB,
-            resource.RLIMIT_NOFILE: limits.OPEN_FILES,
-            resource.RLIMIT_CORE: 1,  # unlike 0, this also keeps crash reporters away
-        }
+    def __init__(self, settings: Settings, readable: list[Path], scratches: str) -> None:
+        """`scratches` holds the folders of all guests."""
+        self._handover: socket.socket
+        self._placeholder = os.open(os.devnull, os.O_RDONLY)
+        os.dup2(self._placeholder, HANDOVER, inheritable=False)  # nothing else may take its number
         # Landlock and seccomp both require this, and every guest inherits it.
         kernel.make(kernel.prctl(kernel.PR_SET_NO_NEW_PRIVS, 1))
+        self._files = FileRules(readable)
+        calls = [*supervisor.CALLS]
+        if self._files.can_move_between_folders:
+            calls = [name for name in calls if not name.startswith("rename")]
+        self._syscalls = SyscallRules(calls)
+        self.obstacle = supervisor.obstacle(self._syscalls.enforce)
+        if self.obstacle:
+            self._syscalls = SyscallRules([])
+        self.call_names = self._syscalls.names
+
+        hidden = hidden_paths(readable)
+        in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+        memory = in_use + settings.limits.memory_mb * limits.MB
         self._steps = [
             # It must not outlive the nursery.
             kernel.prctl(kernel.PR_SET_PDEATHSIG, signal.SIGKILL),
@@ -50,16 +45,37 @@ class Confinement:
             kernel.drop_capabilities,
             # Libraries to read, one folder to write. This also hides /proc, and so the judge.
             self._files.enforce,
+            *([self._files.hiding(hidden, readable, scratches)] if hidden else []),
             # An open descriptor would bypass those rules.
-            kernel.close_from(CHANNEL + 1),
-            *(kernel.set_limit(kind, _within_hard_limit(kind, it)) for kind, it in wanted.items()),
-            # Last, because it forbids most of the above.
+            kernel.close_between(CHANNEL + 1, HANDOVER - 1),
+            kernel.close_between(HANDOVER + 1),
+            # Standard streams of its own, since the flags of shared ones could carry a message.
+            kernel.close_between(0, 2),
+            kernel.prepare("open", os.fsencode(os.devnull), os.O_RDWR),
+            kernel.prepare("dup2", 0, 1),
+            kernel.prepare("dup2", 0, 2),
+            _limit(resource.RLIMIT_AS, memory, room=supervisor.ALL_STACKS_BYTES),
+            _limit(resource.RLIMIT_FSIZE, settings.limits.scratch_mb * limits.MB),
+            _limit(resource.RLIMIT_CORE, 1),  # unlike 0, this also keeps crash reporters away
+            # Late, because it forbids most of the above.
             self._syscalls.enforce,
+            # The nursery answers the supervised calls. The guest must not be able to.
+            *self._hand_over(),
+            kernel.prepare("close", HANDOVER),
+            # After the handover, because it also bounds the descriptors that a user has under way.
+            _limit(resource.RLIMIT_NOFILE, limits.OPEN_FILES),
         ]
+
+    def _hand_over(self) -> list[kernel.Prepared]:
+        if self.obstacle:
+            return [kernel.prepare("write", HANDOVER, b"\n", 1)]
+        return [kernel.send_descriptor(HANDOVER, _LISTENER), kernel.prepare("close", _LISTENER)]
 
     def prepare(self, scratch: str) -> None:
         """In the nursery, before each fork."""
         self._files.renew(scratch)
+        self._handover, theirs = socket.socketpair()
+        kernel.move_descriptor(theirs.detach(), HANDOVER)
 
     def enter(self, channel: int) -> None:
         """Confine this process for good. Its channel to the judge becomes descriptor 3."""
@@ -67,7 +83,19 @@ class Confinement:
         for step in self._steps:
             kernel.make(step)
 
+    def wait_for_guest(self) -> tuple[bool, list[int]]:
+        """In the nursery, after each fork: whether the guest is confined, and its listener if any.
 
-def _within_hard_limit(kind: int, wanted: int) -> int:
+        It says so before any student code arrives, so it can be believed.
+        """
+        os.dup2(self._placeholder, HANDOVER, inheritable=False)
+        with self._handover:
+            said, listeners, *_ = socket.recv_fds(self._handover, 1, 1)
+        return bool(said), listeners
+
+
+def _limit(kind: int, wanted: int, room: int = 0) -> kernel.Prepared:
+    """The supervisor can raise it by `room`."""
     hard = resource.getrlimit(kind)[1]
-    return wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+    most = wanted + room if hard == resource.RLIM_INFINITY else min(wanted + room, hard)
+    return kernel.set_limit(kind, min(wanted, most), most)

@@ -23,12 +23,21 @@ from grader.sandbox.protocol import Greeting, Settings
 from grader.sandbox.watchdog import TICK
 
 _CHUNK = 1 << 16
-_PASSED_ON = ("OPENBLAS_", "MKL_", "BLIS_", "NPY_", "LD_LIBRARY_PATH", "SYSTEMROOT")
+_PASSED_ON = (
+    *("OPENBLAS_", "MKL_", "BLIS_", "NPY_", "LD_LIBRARY_PATH"),
+    # Windows has no other way to tell a library, as it is imported, where things are.
+    *("SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "USERPROFILE", "APPDATA", "LOCALAPPDATA"),
+    "PROCESSOR_ARCHITE",
+)
 _ONE_THREAD = (
     "OPENBLAS_NUM_THREADS",
     "MKL_NUM_THREADS",
     "OMP_NUM_THREADS",
     "VECLIB_MAXIMUM_THREADS",
+)
+_UNSUPERVISED = (
+    "Warning: on this machine {}, so student code can see when library files were last read, and "
+    "could pass hidden inputs on that way. See docs/security.md."
 )
 
 
@@ -79,6 +88,9 @@ def _start(script: str, settings: Settings, **options: Any) -> "subprocess.Popen
         "PYTHONHASHSEED": "0",
         "PYTHONUTF8": "1",
         "LD_BIND_NOW": "1",  # or every guest would look up the same symbols again
+        "MALLOC_ARENA_MAX": "1",  # or each thread would reserve 64 MB of the memory limit
+        "JOBLIB_MULTIPROCESSING": "0",  # scikit-learn's `n_jobs` then means threads
+        "LOGNAME": "student",  # for `getpass`, which cannot read the list of users
         "MPLBACKEND": "Agg",
         "TMPDIR": tempfile.gettempdir(),
     }
@@ -116,6 +128,8 @@ class Sandbox:
         self._folder = greeting.folder
         if greeting.unconfinable:
             raise NoSandbox(greeting.unconfinable)
+        if greeting.unsupervised:
+            print(_UNSUPERVISED.format(greeting.unsupervised), file=sys.stderr)
         for path in private:
             for library in filter(path.resolve().is_relative_to, greeting.readable):
                 raise UsageError(f"Student code may read {library}, so move {path} out of it.")
@@ -123,9 +137,9 @@ class Sandbox:
     def start_guest(self, contents: Contents) -> Guest:
         ours, theirs = socket.socketpair()
         with theirs:
-            pid, scratch = self._tell_nursery(b"fork", theirs.fileno())
+            pid, scratch, is_confined = self._tell_nursery(b"fork", theirs.fileno())
         process = Forked(ours, pid, scratch, lambda: int(self._tell_nursery(b"%d" % pid)))
-        if not ours.recv(1):
+        if not is_confined:
             process.end()
             raise GraderError("A guest could not confine itself, so no student code was run.")
         ours.settimeout(TICK)

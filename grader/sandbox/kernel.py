@@ -6,6 +6,7 @@ costs it the copy of a page, so as little as possible is left for it to do.
 
 import ctypes
 import os
+import socket
 import struct
 from collections.abc import Callable
 from functools import partial
@@ -13,20 +14,26 @@ from typing import NoReturn
 
 # Returns a negative number if it fails.
 Prepared = Callable[[], int]
+Buffer = ctypes.Array[ctypes.c_char]
 
 # Unlike a CDLL, it holds on to the interpreter during a call, as a fork needs.
 _libc = ctypes.PyDLL(None, use_errno=True)
 
 PR_SET_PDEATHSIG = 1
-PR_SET_SECCOMP = 22
 PR_SET_NO_NEW_PRIVS = 38
-_CLOSE_RANGE = 436
+_CLOSE_RANGE, _OPENAT2 = 436, 437
+_FSTAT = 5 if os.uname().machine == "x86_64" else 80
+_NO_MAGIC_LINKS = 2
 _MADV_COLLAPSE = 25
-_CAPABILITY_VERSION_3 = 0x20080522
+_THIS_THREAD = struct.pack("Ii", 0x20080522, 0)  # as version 3 of capabilities names it
 
 
 def make(call: Prepared) -> int:
     return result if (result := call()) >= 0 else _fail()
+
+
+def _checked(result: int) -> int:
+    return result if result >= 0 else _fail()
 
 
 def _fail() -> NoReturn:
@@ -34,33 +41,97 @@ def _fail() -> NoReturn:
     raise OSError(code, os.strerror(code))
 
 
-def _prepare(name: str, *arguments: int | bytes) -> Prepared:
-    words = (ctypes.c_long(it) if isinstance(it, int) else it for it in arguments)
+def prepare(name: str, *arguments: int | bytes | Buffer) -> Prepared:
+    """A call of that function in libc."""
+    words = (ctypes.c_long(value) if isinstance(value, int) else value for value in arguments)
     return partial(getattr(_libc, name), *words)
 
 
 def syscall(number: int, *arguments: int | bytes) -> Prepared:
-    return _prepare("syscall", number, *arguments)
+    return prepare("syscall", number, *arguments)
 
 
-def prctl(option: int, first: int, second: int | bytes = 0) -> Prepared:
-    return _prepare("prctl", option, first, second, 0, 0)
+def prctl(option: int, value: int) -> Prepared:
+    return prepare("prctl", option, value, 0, 0, 0)
 
 
-def set_limit(kind: int, most: int) -> Prepared:
-    return _prepare("setrlimit", kind, struct.pack("LL", most, most))
+def set_limit(kind: int, soft: int, hard: int) -> Prepared:
+    return prepare("setrlimit", kind, struct.pack("LL", soft, hard))
 
 
-def close_from(descriptor: int) -> Prepared:
+def close_between(first: int, last: int = 2**32 - 1) -> Prepared:
     """In some builds of Python, `os.closerange` would try every number in turn."""
-    return syscall(_CLOSE_RANGE, descriptor, 2**32 - 1, 0)
+    return syscall(_CLOSE_RANGE, first, last, 0)
+
+
+def send_descriptor(over: int, descriptor: int) -> Prepared:
+    """With one byte, as `socket.send_fds` would."""
+    message = ctypes.create_string_buffer(128)
+    vector, control = ctypes.addressof(message) + 64, ctypes.addressof(message) + 96
+    size = socket.CMSG_LEN(4)
+    struct.pack_into("PIPNPNi", message, 0, 0, 0, vector, 1, control, size, 0)
+    struct.pack_into("PN", message, 64, vector, 1)
+    struct.pack_into("Niii", message, 96, size, socket.SOL_SOCKET, socket.SCM_RIGHTS, descriptor)
+    return prepare("sendmsg", over, message, 0)
 
 
 def collapse(start: int, size: int) -> Prepared:
     """Put that memory into huge pages. Linux can since 6.1."""
-    return _prepare("madvise", start, size, _MADV_COLLAPSE)
+    return prepare("madvise", start, size, _MADV_COLLAPSE)
 
 
-drop_capabilities = _prepare("capset", struct.pack("Ii", _CAPABILITY_VERSION_3, 0), bytes(24))
+def move_descriptor(descriptor: int, number: int) -> None:
+    os.dup2(descriptor, number, inheritable=False)
+    os.close(descriptor)
+
+
+def ioctl(descriptor: int, request: int, argument: int | bytes | Buffer) -> int:
+    result: int = _libc.ioctl(descriptor, ctypes.c_ulong(request), argument)
+    return result
+
+
+_OPEN_HOW = {
+    follow: struct.pack("QQQ", os.O_PATH | os.O_CLOEXEC | flag, 0, _NO_MAGIC_LINKS)
+    for follow, flag in ((True, 0), (False, os.O_NOFOLLOW))
+}
+_OPEN_HOW_SIZE = ctypes.c_size_t(24)
+
+
+def locate(folder: int, path: bytes, *, follow: bool) -> int:
+    """A descriptor that only names the file. It follows no link of /proc into a process."""
+    return _checked(_libc.syscall(_OPENAT2, folder, path, _OPEN_HOW[follow], _OPEN_HOW_SIZE))
+
+
+def fstat(descriptor: int, result: Buffer) -> None:
+    """As the kernel lays it out. Before version 2.33, glibc exports no such function."""
+    _checked(_libc.syscall(_FSTAT, descriptor, result))
+
+
+def set_times(path: str, times: bytes | None) -> None:
+    """Unlike `os.utime`, it takes the kernel's marks for "now" and "unchanged"."""
+    _checked(_libc.utimensat(0, os.fsencode(path), times, 0))
+
+
+class _WithoutCapabilities:
+    """Sets root's special rights aside for the length of a `with` block."""
+
+    def __init__(self) -> None:
+        self._all = ctypes.create_string_buffer(24)
+        _libc.capget(_THIS_THREAD, self._all)
+        self._has_any = any(self._all.raw)
+        # Two halves, each of the effective, the permitted and the inheritable set.
+        self._none = bytes(4) + self._all.raw[4:12] + bytes(4) + self._all.raw[16:]
+
+    def __enter__(self) -> None:
+        if self._has_any:
+            _checked(_libc.capset(_THIS_THREAD, self._none))
+
+    def __exit__(self, *exception: object) -> None:
+        if self._has_any:
+            _checked(_libc.capset(_THIS_THREAD, self._all))
+
+
+without_capabilities = _WithoutCapabilities()
+drop_capabilities = prepare("capset", _THIS_THREAD, bytes(24))
 # Without Python's own work around a fork.
-fork = _prepare("fork")
+fork = prepare("fork")

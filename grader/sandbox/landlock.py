@@ -2,9 +2,11 @@
 
 import os
 import struct
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
-from grader.sandbox.kernel import Prepared, make, syscall
+from grader.sandbox.kernel import Prepared, make, move_descriptor, syscall
 
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _ASK_VERSION = _PATH_BENEATH = 1
@@ -26,27 +28,52 @@ class FileRules:
     def __init__(self, readable: list[Path]) -> None:
         version = make(syscall(_CREATE_RULESET, 0, 0, _ASK_VERSION))
         self._handled = (1 << _RIGHTS_BY_VERSION.get(version, _RIGHTS_SINCE_VERSION_5)) - 1
+        self.can_move_between_folders = bool(self._handled & _REFER)
         self._create = syscall(_CREATE_RULESET, struct.pack("Q", self._handled), 8, 0)
         # The same two descriptors stand for each guest's rules and folder in turn.
         self._ruleset, self._scratch = make(self._create), os.open("/", os.O_PATH)
-        rights = {it: _READ_FILE | (_READ_DIR if it.is_dir() else 0) for it in readable}
+        rights = {path: _READ_FILE | (_READ_DIR if path.is_dir() else 0) for path in readable}
         rights[Path(os.devnull)] = _READ_FILE | _WRITE_FILE | _TRUNCATE
-        self._rules = [self._rule(os.open(path, os.O_PATH), it) for path, it in rights.items()]
-        self._rules.append(self._rule(self._scratch, _IN_SCRATCH))
+        granted = {os.open(path, os.O_PATH): rights[path] for path in rights}
+        granted[self._scratch] = _IN_SCRATCH
+        self._rules = [self._rule(self._ruleset, file, granted[file]) for file in granted]
         self.enforce = syscall(_RESTRICT_SELF, self._ruleset, 0)
 
     def renew(self, scratch: str) -> None:
         """Make the rules that `enforce` will apply to the next guest."""
-        _move(make(self._create), self._ruleset)
-        _move(os.open(scratch, os.O_PATH), self._scratch)
+        move_descriptor(make(self._create), self._ruleset)
+        move_descriptor(os.open(scratch, os.O_PATH), self._scratch)
         for rule in self._rules:
             make(rule)
 
-    def _rule(self, descriptor: int, rights: int) -> Prepared:
+    def hiding(self, hidden: list[Path], readable: list[Path], scratches: str) -> Prepared:
+        """A second set of rules, which takes the `hidden` paths out of the readable ones.
+
+        Landlock can only grant, so this takes a rule for each of their neighbours. That is too
+        many to add for each guest, so all guests share this set.
+        """
+        handled = struct.pack("Q", (_READ_FILE | _REFER) & self._handled)
+        ruleset = make(syscall(_CREATE_RULESET, handled, 8, 0))
+        rights = {part: _READ_FILE for path in readable for part in _all_but(hidden, path)}
+        rights |= {Path(os.devnull): _READ_FILE, Path(scratches): _READ_FILE | _REFER}
+        for path in rights:
+            with suppress(FileNotFoundError):
+                file = os.open(path, os.O_PATH | os.O_NOFOLLOW)
+                make(self._rule(ruleset, file, rights[path]))
+                os.close(file)
+        return syscall(_RESTRICT_SELF, ruleset, 0)
+
+    def _rule(self, ruleset: int, descriptor: int, rights: int) -> Prepared:
         rule = struct.pack("=Qi", rights & self._handled, descriptor)
-        return syscall(_ADD_RULE, self._ruleset, _PATH_BENEATH, rule, 0)
+        return syscall(_ADD_RULE, ruleset, _PATH_BENEATH, rule, 0)
 
 
-def _move(descriptor: int, number: int) -> None:
-    os.dup2(descriptor, number, inheritable=False)
-    os.close(descriptor)
+def _all_but(hidden: list[Path], path: Path) -> Iterator[Path]:
+    """The largest parts of `path` that hold nothing hidden."""
+    if path in hidden:
+        return
+    if within := [secret for secret in hidden if secret.is_relative_to(path)]:
+        for child in path.iterdir():
+            yield from _all_but(within, child)
+    else:
+        yield path

@@ -1,30 +1,36 @@
 """The warm parent of all guests. It holds numpy, and never a test, a reference or a submission.
 
-The judge sends a socket to have a guest forked on it, or a guest's id to have it ended. When
-the judge goes away, however that happens, the nursery ends its guests and clears their folders.
+The judge sends a socket to have a guest forked on it, or a guest's id to have it ended. In
+between, the nursery answers the guests' supervised calls. When the judge goes away, however that
+happens, the nursery ends its guests and clears their folders.
 """
 
 import gc
 import io
 import marshal
 import os
+import posix  # for the calls that `adapt_libraries` takes out of `os`
+import select
 import signal
 import socket
 import sys
 import threading
 from collections.abc import Callable
-from itertools import count
 from typing import NoReturn
 
 import msgspec
 import numpy as np
 
 from grader.sandbox import kernel, wire
+from grader.sandbox.adaptations import adapt_libraries
 from grader.sandbox.chance import fix_randomness
-from grader.sandbox.child import prepare, silence
-from grader.sandbox.confine import CHANNEL, Confinement, readable_paths
+from grader.sandbox.child import make_home, prepare, silence
+from grader.sandbox.confine import CHANNEL, Confinement
 from grader.sandbox.protocol import Call, Envelope, Load, Settings, Step
+from grader.sandbox.readable import readable_paths
 from grader.sandbox.runtime import serve
+from grader.sandbox.seccomp import HANDOVER
+from grader.sandbox.supervisor import Supervisor
 
 _BUFFER_BYTES = 1 << 17
 
@@ -33,38 +39,61 @@ class Nursery:
     def __init__(self, confinement: Confinement, folder: str) -> None:
         self._confinement = confinement
         self._folder = folder
-        self._numbers = count()
         self._scratches: dict[int, str] = {}
+        # By the descriptor on which their guests' calls arrive.
+        self._supervisors: dict[int, Supervisor] = {}
+        self._events = select.poll()
         # Made once, for the descriptor that each guest's channel will replace.
         self._requests = os.fdopen(CHANNEL, "rb", _BUFFER_BYTES, closefd=False)
         self._replies = os.fdopen(CHANNEL, "wb", closefd=False)
 
     def serve(self, judge: socket.socket) -> None:
+        self._events.register(judge, select.POLLIN)
         try:
-            while (received := socket.recv_fds(judge, 32, 1))[0]:
-                message, channels, *_ = received
-                judge.send(self._fork(channels[0]) if channels else self._end(int(message)))
+            while True:
+                for descriptor, event in self._events.poll():
+                    if descriptor in self._supervisors:
+                        self._supervise(descriptor, event)
+                    elif not self._obey(judge):
+                        return
         finally:
             for pid in list(self._scratches):
                 self._end(pid)
 
+    def _obey(self, judge: socket.socket) -> bool:
+        message, channels, *_ = socket.recv_fds(judge, 32, 1)
+        if message:
+            judge.send(self._fork(channels[0]) if channels else self._end(int(message)))
+        return bool(message)
+
+    def _supervise(self, listener: int, event: int) -> None:
+        if event & select.POLLHUP:  # its guest has ended
+            self._events.unregister(listener)
+            self._supervisors.pop(listener).close()
+        elif event & select.POLLIN:
+            self._supervisors[listener].answer(self._confinement.call_names)
+
     def _fork(self, channel: int) -> bytes:
-        scratch = f"{self._folder}/{next(self._numbers)}"
+        # Landlock does not hide whether a path exists, so no other guest may guess this one.
+        scratch = f"{self._folder}/{int.from_bytes(os.urandom(8))}"
         os.mkdir(scratch)
+        make_home(scratch)
         self._confinement.prepare(scratch)
         pid = _fork_quickly()
         if pid == 0:
             self._be_guest(channel, scratch)
         os.close(channel)
         self._scratches[pid] = scratch
-        return msgspec.json.encode((pid, scratch))
+        is_confined, listeners = self._confinement.wait_for_guest()
+        for listener in listeners:
+            self._supervisors[listener] = Supervisor(listener, pid, scratch)
+            self._events.register(listener, select.POLLIN)
+        return msgspec.json.encode((pid, scratch, is_confined))
 
     def _be_guest(self, channel: int, scratch: str) -> NoReturn:
         try:
             os.chdir(scratch)
             self._confinement.enter(channel)
-            # Said before any student code arrives, so the judge can believe it.
-            os.write(CHANNEL, b"\n")
             serve(self._requests, self._replies)
         finally:
             os._exit(1)
@@ -78,7 +107,7 @@ class Nursery:
 
 def _fork_quickly() -> int:
     """Python's repairs after a fork take a tenth of a guest's time, and only threads need them."""
-    return kernel.make(kernel.fork) if threading.active_count() == 1 else os.fork()
+    return kernel.make(kernel.fork) if threading.active_count() == 1 else posix.fork()
 
 
 def _remove(folder: str) -> None:
@@ -86,7 +115,7 @@ def _remove(folder: str) -> None:
         os.rmdir(folder)
     except OSError:
         # Unlike shutil.rmtree, rm copes with any depth.
-        os.waitpid(os.posix_spawnp("rm", ["rm", "-rf", folder], {}), 0)
+        os.waitpid(posix.posix_spawnp("rm", ["rm", "-rf", folder], {}), 0)
 
 
 def _warm_up() -> None:
@@ -101,21 +130,25 @@ def _warm_up() -> None:
 
 def main(when_warm: Callable[[], None]) -> None:
     judge = socket.socket(fileno=os.dup(0))
+    os.dup2(0, HANDOVER, inheritable=False)  # before a library can take that number
     settings = msgspec.json.decode(sys.argv[1], type=Settings)
-    folder = f"{os.environ['TMPDIR']}/grader-{os.urandom(8).hex()}"
+    folder = f"{os.path.realpath(os.environ['TMPDIR'])}/grader-{os.urandom(8).hex()}"
     greeting = prepare(settings)
     readable = readable_paths(settings.libraries)
     greeting.readable, greeting.folder = list(map(str, readable)), folder
+    os.umask(0o077)
+    os.mkdir(folder)
     try:
-        confinement = Confinement(settings, readable)
+        confinement = Confinement(settings, readable, folder)
     except OSError as fault:
+        os.rmdir(folder)
         greeting.unconfinable = str(fault)
         judge.send(msgspec.json.encode(greeting))
         return
-    os.umask(0o077)
+    greeting.unsupervised = confinement.obstacle
+    adapt_libraries()
     _warm_up()
     when_warm()
-    os.mkdir(folder)
     os.register_at_fork(after_in_child=lambda: fix_randomness(0))  # `random` reseeds itself there
     silence(2)
     try:

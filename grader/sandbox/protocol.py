@@ -30,6 +30,8 @@ class Greeting(Struct):
     folder: str = ""
     missing_library: str = ""
     unconfinable: str = ""
+    # Why guests can see access times here, if they can.
+    unsupervised: str = ""
 
 
 class Step(Struct, array_like=True):

@@ -1,6 +1,7 @@
 """Hold a guest to its limits from outside, where it cannot interfere."""
 
 import os
+import sys
 import time
 from contextlib import suppress
 from typing import Any, Literal
@@ -10,7 +11,11 @@ from msgspec import Raw
 from grader import limits
 
 TICK = 0.02
+# The student's own, the main thread, and the three with which a `ThreadPool` manages its workers.
+MOST_THREADS = limits.THREADS + 4
 _INTERPRETER_BYTES = 1024 * limits.MB
+# A process that gets less than this share of a processor for so many ticks is taken to be asleep.
+_IDLE_SHARE, _IDLE_TICKS = 0.05, 5
 
 
 class Stopped(Exception):
@@ -85,9 +90,11 @@ class Watchdog:
         self._process: Any = None
         self._cpu: float | None = None
         self._due = 0.0
+        self._recently_spent: list[float] = []
 
     def start(self) -> None:
         self._cpu, self._due = None, time.monotonic() + TICK
+        self._recently_spent.clear()
 
     def look(self, budget: Budget, silent: bool) -> None:
         """Charge time spent computing or sleeping, but none spent waiting for a processor."""
@@ -102,14 +109,27 @@ class Watchdog:
             with process.oneshot():
                 cpu = sum(process.cpu_times()[:2])
                 spent, self._cpu = (0.0 if self._cpu is None else cpu - self._cpu), cpu
-                if silent and not spent and process.status() == psutil.STATUS_SLEEPING:
-                    spent = TICK
+                spent += self._time_asleep(spent, silent)
                 self._check_size(process.num_threads(), process.memory_info().rss)
         self._measure_scratch()
         budget.charge(spent)
 
+    def _time_asleep(self, spent: float, silent: bool) -> float:
+        if not silent:
+            self._recently_spent.clear()
+            return 0.0
+        if sys.platform == "linux":
+            return TICK if not spent and _is_asleep(self._pid) else 0.0
+        # macOS and Windows call every process "running", so there only its progress can tell.
+        self._recently_spent.append(spent)
+        if len(self._recently_spent) < _IDLE_TICKS:
+            return 0.0
+        used, period = sum(self._recently_spent), _IDLE_TICKS * TICK
+        self._recently_spent.clear()
+        return period - used if used < _IDLE_SHARE * period else 0.0
+
     def _check_size(self, threads: int, memory: int) -> None:
-        if threads > limits.THREADS:
+        if threads > MOST_THREADS:
             raise Stopped("error", f"started over {limits.THREADS} threads")
         # A confined guest meets the kernel's limit long before; a plain child has only this one.
         if memory > self._allowed.memory_mb * limits.MB + _INTERPRETER_BYTES:
@@ -130,6 +150,25 @@ class Watchdog:
         if entries > most_entries or size - self._given[1] > self._allowed.scratch_mb * limits.MB:
             most = f"{self._allowed.scratch_mb} MB or {limits.SCRATCH_ENTRIES} files"
             raise Stopped("error", f"wrote more than {most}")
+
+
+def _is_asleep(pid: int) -> bool:
+    """No thread wants a processor, and none waits for a nursery that wants one."""
+    try:
+        threads = [_status(f"{pid}/task/{thread}") for thread in os.listdir(f"/proc/{pid}/task")]
+        if any(state != b"S" for state, _ in threads):
+            return False
+        parent = int(threads[0][1])
+        # The nursery may just have answered, and so woken the guest.
+        return parent == os.getpid() or _status(str(parent))[0] == _status(str(pid))[0] == b"S"
+    except OSError:
+        return False  # a thread has just ended
+
+
+def _status(process: str) -> list[bytes]:
+    """Its state, and its parent's id."""
+    with open(f"/proc/{process}/stat", "rb") as file:
+        return file.read().rpartition(b")")[2].split()[:2]
 
 
 def _measure(folder: str, most_entries: int) -> tuple[int, int]:

@@ -1,0 +1,49 @@
+"""Shorthand for running a few lines in a fresh guest, without a course."""
+
+import ast
+import marshal
+from contextlib import closing
+from textwrap import dedent
+
+import msgspec
+import pytest
+
+from grader.limits import Limits
+from grader.sandbox.folder import Contents
+from grader.sandbox.hosts import open_host
+from grader.sandbox.protocol import Call, Load, Settings, Step
+from grader.sandbox.watchdog import Budget
+from grader.sandbox.wire import encode
+
+LIMITS = Limits(memory_mb=400)
+_RUNNER = """
+import os, sys, time
+from pathlib import Path
+def run(source):
+    exec(source, globals())
+    return repr(result)
+"""
+
+
+def open_sandbox(*libraries):
+    return closing(open_host(Settings([*libraries], LIMITS), confined=True))
+
+
+@pytest.fixture(scope="module")
+def sandbox():
+    with open_sandbox() as host:
+        yield host
+
+
+def ask(host, source, seconds=30):
+    step = Step("work", "work", marshal.dumps(compile(_RUNNER, "work.py", "exec")))
+    with closing(host.start_guest(Contents())) as guest:
+        guest.ask(Load([step], "work"), Budget(30))
+        return guest.ask(Call("run", [encode([[dedent(source)], []])]), Budget(seconds))[0]
+
+
+def run(host, source, seconds=30):
+    """The `result` that the source leaves."""
+    answer = ask(host, source, seconds)
+    assert not answer.raised, answer.raised
+    return ast.literal_eval(msgspec.json.decode(answer.value))
