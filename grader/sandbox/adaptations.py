@@ -4,6 +4,7 @@ Nothing here is a defence: the kernel refuses the same things, only with a bare 
 """
 
 import errno
+import importlib
 import os
 import socket
 import sys
@@ -27,6 +28,8 @@ def adapt_libraries() -> None:
     vars(os).update(dict.fromkeys(starters, _refuse(refusals.PROCESSES)), system=_system)
     vars(os).update(dict.fromkeys(("link", "symlink"), _refuse(refusals.LINKS)))
     _refuse_network()
+    # Each guest that imports matplotlib lists the fonts anew, and a machine may have thousands.
+    os.environ["MPL_IGNORE_SYSTEM_FONTS"] = "1"
     for name in _ON_IMPORT.keys() & sys.modules.keys():
         _ON_IMPORT[name](sys.modules[name])
     sys.meta_path.insert(0, _Adapter())
@@ -117,9 +120,7 @@ class _ThreadSemLock:
 
 
 def _adapt_multiprocessing(module: Any) -> None:
-    import _multiprocessing
-
-    vars(_multiprocessing)["SemLock"] = _ThreadSemLock
+    vars(importlib.import_module("_multiprocessing"))["SemLock"] = _ThreadSemLock
     module.process.BaseProcess.start = _refuse(refusals.PROCESSES)
 
 
@@ -127,9 +128,15 @@ def _adapt_subprocess(module: Any) -> None:
     module.Popen._execute_child = _refuse(refusals.PROCESSES)
 
 
+def _adapt_threadpoolctl(module: Any) -> None:
+    """It would look in /proc for thread pools to limit, and they have one thread already."""
+    module.ThreadpoolController._load_libraries = lambda self: None
+
+
 _ON_IMPORT: dict[str, Callable[[ModuleType], None]] = {
     "multiprocessing": _adapt_multiprocessing,
     "subprocess": _adapt_subprocess,
+    "threadpoolctl": _adapt_threadpoolctl,
 }
 
 

@@ -13,7 +13,6 @@ from grader.sandbox.chance import fix_randomness
 from grader.sandbox.protocol import Greeting, Settings
 from grader.sandbox.runtime import serve
 
-_HOME_VARIABLES = ["HOME", "TMPDIR"]
 _HOME_VARIABLES_OF_WINDOWS = ["USERPROFILE", "APPDATA", "LOCALAPPDATA", "TEMP", "TMP"]
 _MOST_PROCESSORS = 8
 
@@ -40,8 +39,7 @@ def prepare(settings: Settings) -> Greeting:
 
 def make_home(scratch: str) -> None:
     """Have `~` and temporary files lie in the scratch folder."""
-    for name in _HOME_VARIABLES:
-        os.environ[name] = scratch
+    os.environ["HOME"] = os.environ["TMPDIR"] = scratch
 
 
 def _limit_processors() -> None:

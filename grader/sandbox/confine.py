@@ -1,9 +1,9 @@
 """Everything that a guest gives up before it sees student code."""
 
+import _socket
 import os
 import resource
 import signal
-import socket
 from pathlib import Path
 
 from grader import limits
@@ -20,7 +20,7 @@ _LISTENER = 4  # the lowest free descriptor, which seccomp therefore takes
 class Confinement:
     def __init__(self, settings: Settings, readable: list[Path], scratches: str) -> None:
         """`scratches` holds the folders of all guests."""
-        self._handover: socket.socket
+        self._handover: _socket.socket
         self._placeholder = os.open(os.devnull, os.O_RDONLY)
         os.dup2(self._placeholder, HANDOVER, inheritable=False)  # nothing else may take its number
         # Landlock and seccomp both require this, and every guest inherits it.
@@ -74,7 +74,7 @@ class Confinement:
     def prepare(self, scratch: str) -> None:
         """In the nursery, before each fork."""
         self._files.renew(scratch)
-        self._handover, theirs = socket.socketpair()
+        self._handover, theirs = _socket.socketpair()  # without the wrappers, which cost pages
         kernel.move_descriptor(theirs.detach(), HANDOVER)
 
     def enter(self, channel: int) -> None:
@@ -83,15 +83,15 @@ class Confinement:
         for step in self._steps:
             kernel.make(step)
 
-    def wait_for_guest(self) -> tuple[bool, list[int]]:
+    def wait_for_guest(self) -> tuple[bool, int | None]:
         """In the nursery, after each fork: whether the guest is confined, and its listener if any.
 
         It says so before any student code arrives, so it can be believed.
         """
         os.dup2(self._placeholder, HANDOVER, inheritable=False)
-        with self._handover:
-            said, listeners, *_ = socket.recv_fds(self._handover, 1, 1)
-        return bool(said), listeners
+        said, listener = kernel.receive(self._handover)
+        self._handover.close()
+        return bool(said), listener
 
 
 def _limit(kind: int, wanted: int, room: int = 0) -> kernel.Prepared:

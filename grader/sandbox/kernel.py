@@ -8,6 +8,7 @@ import ctypes
 import os
 import socket
 import struct
+import sys
 from collections.abc import Callable
 from functools import partial
 from typing import NoReturn
@@ -25,6 +26,7 @@ _CLOSE_RANGE, _OPENAT2 = 436, 437
 _FSTAT = 5 if os.uname().machine == "x86_64" else 80
 _NO_MAGIC_LINKS = 2
 _MADV_COLLAPSE = 25
+_ROOM_FOR_A_DESCRIPTOR = socket.CMSG_LEN(4)
 _THIS_THREAD = struct.pack("Ii", 0x20080522, 0)  # as version 3 of capabilities names it
 
 
@@ -68,11 +70,17 @@ def send_descriptor(over: int, descriptor: int) -> Prepared:
     """With one byte, as `socket.send_fds` would."""
     message = ctypes.create_string_buffer(128)
     vector, control = ctypes.addressof(message) + 64, ctypes.addressof(message) + 96
-    size = socket.CMSG_LEN(4)
+    size = _ROOM_FOR_A_DESCRIPTOR
     struct.pack_into("PIPNPNi", message, 0, 0, 0, vector, 1, control, size, 0)
     struct.pack_into("PN", message, 64, vector, 1)
     struct.pack_into("Niii", message, 96, size, socket.SOL_SOCKET, socket.SCM_RIGHTS, descriptor)
     return prepare("sendmsg", over, message, 0)
+
+
+def receive(connection: socket.SocketType) -> tuple[bytes, int | None]:
+    """A short message, and its descriptor if any. `socket.recv_fds` touches far more pages."""
+    message, attached, _, _ = connection.recvmsg(32, _ROOM_FOR_A_DESCRIPTOR)
+    return message, int.from_bytes(attached[0][2], sys.byteorder) if attached else None
 
 
 def collapse(start: int, size: int) -> Prepared:

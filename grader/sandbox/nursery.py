@@ -61,9 +61,9 @@ class Nursery:
                 self._end(pid)
 
     def _obey(self, judge: socket.socket) -> bool:
-        message, channels, *_ = socket.recv_fds(judge, 32, 1)
+        message, channel = kernel.receive(judge)
         if message:
-            judge.send(self._fork(channels[0]) if channels else self._end(int(message)))
+            judge.send(self._end(int(message)) if channel is None else self._fork(channel))
         return bool(message)
 
     def _supervise(self, listener: int, event: int) -> None:
@@ -84,8 +84,8 @@ class Nursery:
             self._be_guest(channel, scratch)
         os.close(channel)
         self._scratches[pid] = scratch
-        is_confined, listeners = self._confinement.wait_for_guest()
-        for listener in listeners:
+        is_confined, listener = self._confinement.wait_for_guest()
+        if listener is not None:
             self._supervisors[listener] = Supervisor(listener, pid, scratch)
             self._events.register(listener, select.POLLIN)
         return msgspec.json.encode((pid, scratch, is_confined))

@@ -75,7 +75,7 @@ class Supervisor:
         file = self._open(folder, b"" if path is None else self._path(path), flags)
         status = ctypes.create_string_buffer(_STAT_BYTES)
         kernel.fstat(file, status)
-        status[_ACCESSED] = status[_MODIFIED]  # type: ignore[call-overload]
+        status[_ACCESSED] = status[_MODIFIED]  # type: ignore[assignment]
         os.pwrite(self._memory, status, result)
 
     def chmod(self, folder: int, path: int | None, mode: int) -> None:
