@@ -4,7 +4,7 @@ from typing import Any
 
 from grader.course.recording import Behaviour
 from grader.judge import show
-from grader.judge.compare import Tolerance, difference
+from grader.judge.compare import EXACTLY, Difference, difference, has_float_for_integer, wrong_type
 from grader.judge.trial import Aspect, Trial, name_arguments, once_per_trial, write_call
 from grader.results import Example, Shown
 from grader.sandbox.protocol import NOTHING, Answer
@@ -25,10 +25,20 @@ def example_of(trial: Trial, aspect: Aspect) -> Example:
         _show_changed_argument(trial, example)
     elif not trial.behaviour.raised and example.expected and not trial.case.expected.raised:
         example.actual = _compared_text(trial, trial.actual, exact=aspect == "types")
-        if trial.difference and (trial.difference.path or trial.difference.what != "value"):
+        if aspect == "types":
+            example.expected = _compared_text(trial, trial.expected, exact=True)
+        found = trial.difference or (type_difference(trial) if aspect == "types" else None)
+        if found and (found.path or found.what != "value"):
             of_meaning = trial.standard.meaning is not None
-            example.difference = show.difference_text(trial.difference, of_meaning=of_meaning)
+            example.difference = show.difference_text(found, of_meaning=of_meaning)
     return example
+
+
+def type_difference(trial: Trial) -> Difference | None:
+    """For a trial that fails on types: its wrong container, unless a float is at fault."""
+    if trial.standard.integers and has_float_for_integer(trial.actual, trial.expected):
+        return None
+    return wrong_type(trial.actual, trial.expected)
 
 
 def example_text(example: Example) -> str:
@@ -75,7 +85,7 @@ def _compared_text(trial: Trial, value: Any, *, exact: bool = False) -> Shown:
 def _show_changed_argument(trial: Trial, example: Example) -> None:
     after = name_arguments(trial.member, trial.answer.after)
     for name, before in trial.arguments.items():
-        if found := difference(after.get(name), before, Tolerance(0, 0)):
+        if found := difference(after.get(name), before, EXACTLY):
             example.actual = show.value_text(after.get(name), found)
             example.expected = show.value_text(before, found)
             example.difference = f"This is `{name}` after the call. It should be as it was before."

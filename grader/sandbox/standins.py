@@ -4,6 +4,7 @@ import dataclasses
 import enum
 import pathlib
 import sys
+from collections import deque
 from collections.abc import Iterable, Iterator
 from types import SimpleNamespace
 from typing import Any, Self
@@ -77,14 +78,19 @@ class NamedTuple(tuple[Any, ...]):
 
 
 class Items(Iterator[Any]):
-    """An iterator that also remembers all that it yields."""
+    """An iterator whose remaining items can be looked at without using them up."""
 
     def __init__(self, items: list[Any]) -> None:
-        self.items = items
-        self._rest = iter(items)
+        self._rest = deque(items)
+
+    @property
+    def items(self) -> list[Any]:
+        return list(self._rest)
 
     def __next__(self) -> Any:
-        return next(self._rest)
+        if not self._rest:
+            raise StopIteration
+        return self._rest.popleft()
 
     def __repr__(self) -> str:
         return f"iter({self.items!r})"

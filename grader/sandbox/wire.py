@@ -1,16 +1,16 @@
-"""Python values as JSON, and back. No class but those named here ever crosses.
+"""Python values as JSON, and back. No class crosses but those named here and in forms.py.
 
 None, booleans, text, lists and ordinary numbers stand for themselves. Anything else is
-`{tag: content}`. `unpack` trusts nothing: it allocates no more than it was sent.
+`{tag: content}`. `decode` trusts nothing: its time and memory are bounded by what it was sent.
 """
 
 import enum
 import io
 import math
+import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 from itertools import chain, groupby, islice
@@ -20,7 +20,7 @@ import msgspec
 import numpy as np
 
 from grader import limits
-from grader.sandbox import standins
+from grader.sandbox import forms, standins
 from grader.text import valid_text
 
 _DTYPES = {
@@ -28,7 +28,10 @@ _DTYPES = {
     for dtype in map(np.dtype, "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16".split())  # noqa: SIM905
 }
 _DTYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
-_LIST_OR_TUPLE = (list, tuple)
+# Text, dates and durations, whose memory is as safe to copy as that of numbers.
+_OTHER_DTYPES = re.compile(r"(<U|\|S)[1-9]\d{0,6}|<[mM]8(\[\d{0,6}[A-Za-z]{1,2}\])?")
+# For building one value, in the rough microseconds of `Form.cost`.
+BUILDING_COST = 4_000_000
 # Of all the iterators in one value together.
 ITERATOR_ITEMS = 100_000
 ITERATOR_BYTES = 32 * limits.MB
@@ -43,12 +46,12 @@ class TooDeep(ValueError):
     """A value that nests too deeply to send, or contains itself."""
 
 
-@dataclass(frozen=True, eq=False)
 class Remote:
     """An object that stays in the guest."""
 
-    number: int
-    type_name: str
+    def __init__(self, number: int, type_name: str) -> None:
+        self.number = number
+        self.type_name = type_name
 
     def __repr__(self) -> str:
         return f"<{self.type_name} object>"
@@ -64,7 +67,8 @@ class LongIterator(chain[Any]):
 
 
 class _Packer:
-    def __init__(self, refer: Refer, by_content: bool) -> None:
+    def __init__(self, refer: Refer, by_content: bool, python_numbers: bool) -> None:
+        self._python_numbers = python_numbers
         self._refer = refer
         self._by_content = by_content
         self._items_left, self._bytes_left = ITERATOR_ITEMS, ITERATOR_BYTES
@@ -88,13 +92,20 @@ class _Packer:
             return self._each(value, depth)
         if kind is tuple:
             return {"tuple": self._each(value, depth)}
-        if self._by_content and (packed := self._content(value, depth)):
+        is_stand_in = issubclass(kind, standins.Record | standins.Member)
+        if (self._by_content or is_stand_in) and (packed := self._content(value, depth)):
             return packed
-        if isinstance(value, _LIST_OR_TUPLE):
-            return self.pack(list(value) if isinstance(value, list) else tuple(value), depth)
-        if isinstance(value, np.ndarray):
-            plain = value.tolist() if kind is np.ndarray else np.asarray(value)
-            return self.pack(plain, depth + 1)
+        if issubclass(kind, np.generic) and value.dtype.kind in "biufcUS":
+            return self._numpy_scalar(value, depth)
+        if form := forms.form_of(kind):
+            return self._formed(form, value, depth)
+        if isinstance(value, list):
+            return self._each(value, depth)
+        if isinstance(value, tuple):
+            if fields := standins.tuple_fields(value):
+                name = standins.class_name_of(value)
+                return {"named": [name, list(fields), self._each(value, depth)]}
+            return {"tuple": self._each(value, depth)}
         if isinstance(value, dict):
             return {"dict": self._each(chain.from_iterable(value.items()), depth)}
         if isinstance(value, set | frozenset):
@@ -102,13 +113,27 @@ class _Packer:
             return {"set" if isinstance(value, set) else "frozenset": items}
         return _pack_scalar(value, self._refer)
 
+    def _numpy_scalar(self, value: Any, depth: int) -> Any:
+        if self._python_numbers or not (dtype := _DTYPE_NAMES.get(value.dtype)):
+            return _pack_scalar(value, self._refer)
+        return {"number": [dtype, self.pack(value.item(), depth + 1)]}
+
+    def _formed(self, form: forms.Form, value: Any, depth: int) -> Any:
+        if form.name == "numpy.ndarray":
+            value = _portable(value)
+            if value.dtype in _DTYPE_NAMES or _OTHER_DTYPES.fullmatch(value.dtype.str):
+                return {"array": [value.dtype.str, value.shape, value.tobytes()]}
+        try:
+            parts = form.parts(value)
+        except forms.Unsupported:
+            return _pack_remote(self._refer(value))
+        return {form.name: self._each(parts, depth)}
+
     def _each(self, items: Any, depth: int) -> list[Any]:
         return [self.pack(item, depth + 1) for item in items]
 
     def _content(self, value: Any, depth: int) -> dict[str, Any] | None:
         kind = type(value)
-        if kind is Remote:
-            return None
         if standins.is_record(kind):
             name, compared, others = standins.record_parts(value)
             return {"record": [name, self.pack(compared, depth), self._optional(others, depth)]}
@@ -142,14 +167,15 @@ class _Packer:
             self._items_left -= 1
             self._bytes_left -= sys.getsizeof(item)
             if self._items_left < 0 or self._bytes_left < 0:
-                remote = self._refer(LongIterator(items, iterator))
-                return {"remote": [remote.number, remote.type_name]}
+                return _pack_remote(self._refer(LongIterator(items, iterator)))
         return {"iterator": self._each(items, depth)}
 
 
-def pack(value: Any, refer: Refer, *, by_content: bool = False) -> Any:
+def pack(
+    value: Any, refer: Refer, *, by_content: bool = False, python_numbers: bool = False
+) -> Any:
     """`value` in types that msgspec writes. `refer` stands in for whatever is not plain data."""
-    return _Packer(refer, by_content).pack(value, 0)
+    return _Packer(refer, by_content, python_numbers).pack(value, 0)
 
 
 def _pack_scalar(value: Any, refer: Callable[[Any], Remote]) -> Any:
@@ -161,7 +187,7 @@ def _pack_scalar(value: Any, refer: Callable[[Any], Remote]) -> Any:
         return bool(value)
     if isinstance(value, str):
         return valid_text(str.__str__(value))
-    if isinstance(value, bytes | bytearray):
+    if isinstance(value, bytes):
         return {"bytes": msgspec.to_builtins(bytes(value))}
     if isinstance(value, complex | np.complexfloating):
         return {"complex": repr(complex(value))}
@@ -169,12 +195,25 @@ def _pack_scalar(value: Any, refer: Callable[[Any], Remote]) -> Any:
         return {"fraction": [hex(value.numerator), hex(value.denominator)]}
     if isinstance(value, Decimal):
         return {"decimal": str(value)}
-    remote = refer(value)
+    return _pack_remote(refer(value))
+
+
+def _pack_remote(remote: Remote) -> dict[str, Any]:
     return {"remote": [remote.number, remote.type_name]}
 
 
+def _portable(values: np.ndarray) -> np.ndarray:
+    """Of the base class, in this machine's byte order, and no longer than float64."""
+    dtype = {"g": "f8", "G": "c16"}.get(values.dtype.char)
+    return np.asarray(
+        values, dtype or (None if values.dtype.isnative else values.dtype.newbyteorder("="))
+    )
+
+
 class _Unpacker:
-    def __init__(self, resolve: Resolve, classes: Classes | None) -> None:
+    def __init__(self, resolve: Resolve, classes: Classes | None, trusted: bool) -> None:
+        self._trusted = trusted
+        self._cost = 0
         self._resolve = resolve
         self._classes = classes or (lambda name: None)
 
@@ -200,6 +239,18 @@ class _Unpacker:
                 return set(_keys(keys)) if tag == "set" else frozenset(_keys(keys))
             case "remote", [int(number), str(type_name)]:
                 return self._resolve(Remote(number, type_name[:100]))
+            case "number", [str(dtype), int() | float() | complex() as number]:
+                return _DTYPES[dtype].type(number)
+            case "named", [str(name), list(names), list(items)]:
+                fields = dict(zip(_keys(names), items, strict=True))
+                own = self._classes(name)
+                if own and getattr(own, "_fields", None) == tuple(names):
+                    return own(*items)
+                return standins.named_tuple(name[:100], fields)
+            case "pathlib.Path", [str(text)] if not self._trusted:
+                return standins.GuestPath(text)
+            case _, parts if tag in forms.BY_NAME:
+                return self._build(forms.BY_NAME[tag], parts)
             case "iterator", items:
                 return standins.Items(items)
             case "record", [str(name), dict(compared), dict(others)]:
@@ -215,11 +266,18 @@ class _Unpacker:
                 return standins.member(class_name[:100], name, equals_value, others.get("value"))
         raise ValueError("unknown tag")
 
+    def _build(self, form: forms.Form, parts: list[Any]) -> Any:
+        self._cost += form.cost(*parts)
+        if self._cost > BUILDING_COST and not self._trusted:
+            raise ValueError("too costly to build")
+        return form.build(*parts)
+
 
 def unpack(packed: Any, resolve: Resolve, classes: Classes | None = None) -> Any:
-    """The reverse of `pack`. `resolve` turns each `Remote` into what the receiver should hold.
+    """The reverse of `pack`, for what the judge sent. `resolve` turns each `Remote` into what
+    the receiver should hold.
     `classes` finds the receiver's own class of a name, for records and members of enums."""
-    return _Unpacker(resolve, classes).unpack(packed, 0)
+    return _Unpacker(resolve, classes, trusted=True).unpack(packed, 0)
 
 
 def _unpack_scalar(tag: str, content: Any) -> Any:
@@ -242,10 +300,11 @@ def _unpack_scalar(tag: str, content: Any) -> Any:
 
 
 def _unpack_array(dtype: str, shape: list[int], data: str) -> np.ndarray:
-    array = np.frombuffer(msgspec.convert(data, bytes), _DTYPES[dtype]).reshape(shape)
-    if not array.size and math.prod(filter(None, array.shape)) > limits.EMPTY_ARRAY_ROWS:
-        raise ValueError("an empty array with a vast shape")
-    return array.copy()
+    known = np.dtype(dtype) if _OTHER_DTYPES.fullmatch(dtype) else _DTYPES[dtype]
+    array = np.frombuffer(msgspec.convert(data, bytes), known)
+    if known.kind == "U" and array.view("u4").max(initial=0) > sys.maxunicode:
+        raise ValueError("not text")
+    return forms.checked_shape(array.reshape(shape)).copy()
 
 
 def _keys(keys: list[Any]) -> list[Any]:
@@ -258,9 +317,13 @@ def refuse(value: Any) -> Remote:
     raise TypeError(f"only plain data can go to student code, not a {type(value).__name__}")
 
 
-def encode(value: Any, refer: Refer = refuse, *, by_content: bool = False) -> msgspec.Raw:
-    """With `by_content`, records, members of enums and iterators do not go to `refer`."""
-    return msgspec.Raw(msgspec.json.encode(pack(value, refer, by_content=by_content)))
+def encode(
+    value: Any, refer: Refer = refuse, *, by_content: bool = False, python_numbers: bool = False
+) -> msgspec.Raw:
+    """With `by_content`, records, members of enums and iterators do not go to `refer`.
+    With `python_numbers`, numpy's single numbers arrive as Python's."""
+    packed = pack(value, refer, by_content=by_content, python_numbers=python_numbers)
+    return msgspec.Raw(msgspec.json.encode(packed))
 
 
 def decode(
@@ -269,23 +332,30 @@ def decode(
     classes: Classes | None = None,
 ) -> Any:
     try:
-        return unpack(msgspec.json.decode(data), resolve, classes)
-    except (msgspec.DecodeError, ValueError, TypeError, LookupError, ArithmeticError) as fault:
+        return _Unpacker(resolve, classes, trusted=False).unpack(msgspec.json.decode(data), 0)
+    except Exception as fault:  # libraries raise all sorts when they are given nonsense
         raise Malformed(str(fault)) from None
-    except RecursionError:
-        raise Malformed("nested too deeply") from None
 
 
 def handles_in(value: Any) -> list[Remote]:
     """Those parts of a decoded value that cannot be compared."""
     if isinstance(value, Remote):
         return [value]
-    if standins.is_record(type(value)):
-        value = standins.record_parts(value)[1]
+    return [remote for part in _parts_of(value) for remote in handles_in(part)]
+
+
+def _parts_of(value: Any) -> Iterable[Any]:
     if isinstance(value, dict):
-        value = [*value, *value.values()]
+        return chain(value, value.values())
+    if isinstance(value, list | tuple | set | frozenset):
+        return value
     if isinstance(value, standins.Items):
-        value = value.items
-    if not isinstance(value, list | tuple | set | frozenset):
-        return []
-    return [remote for part in value for remote in handles_in(part)]
+        return value.items
+    if isinstance(value, np.generic) or (
+        isinstance(value, np.ndarray) and not value.dtype.hasobject
+    ):
+        return ()
+    if standins.is_record(type(value)):
+        return standins.record_parts(value)[1].values()
+    form = forms.form_of(type(value))
+    return form.parts(value) if form else ()

@@ -1,4 +1,4 @@
-from collections import Counter, namedtuple
+from collections import Counter
 from contextlib import suppress
 
 import msgspec
@@ -10,7 +10,7 @@ from hypothesis.extra import numpy as arrays
 
 from grader.judge import show
 from grader.judge.compare import Tolerance, difference
-from grader.sandbox import wire
+from grader.sandbox import forms, wire
 
 seeded = settings(derandomize=True, max_examples=200, deadline=None, database=None)
 
@@ -26,6 +26,14 @@ VALUES = st.recursive(
     max_leaves=8,
 )  # fmt: skip
 TAGS = "array tuple dict set frozenset remote int float complex bytes decimal fraction".split()  # noqa: SIM905
+TAGS += [
+    "number",
+    "named",
+    "record",
+    "member",
+    "iterator",
+    *(name for name in forms.BY_NAME if "torch" not in name),
+]
 HOSTILE = st.recursive(
     st.none() | st.integers(-2, 9) | st.sampled_from(["<f8", "|O", "AAAAAAAAAAA=", "", "0x0", "sNaN", "1e999999999"]),
     lambda inner: st.lists(inner, max_size=4) | st.dictionaries(st.sampled_from(TAGS), inner, max_size=2),
@@ -75,8 +83,9 @@ def test_costly_or_unsafe_values_are_refused(packed):
 
 
 def test_subclasses_arrive_as_their_base():
-    sent = [namedtuple("P", "x")(1), Counter("a"), np.int8(1), np.ma.array([1]), np.str_("a")]
-    assert [*map(type, wire.decode(wire.encode(sent)))] == [tuple, dict, int, np.ndarray, str]
+    sent = [type("Own", (base,), {})() for base in (list, tuple, dict, set, str, int, Counter)]
+    arrived = wire.decode(wire.encode([*sent, np.str_("a"), np.ones(2).view(np.recarray)]))
+    assert [*map(type, arrived)] == [list, tuple, dict, set, str, int, Counter, str, np.ndarray]
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from grader.judge.compare import as_array, wrong_cells
 from grader.judge.example import is_withheld
 from grader.judge.trial import Trial, once_per_trial
 from grader.results import Figure, Grid, Grids
+from grader.sandbox.forms import plain
 
 _MOST_BYTES = 100_000
 _MOST_CELLS = 1000
@@ -27,13 +28,13 @@ def figure_for(trial: Trial) -> Figure | None:
         else:
             figure = _arrays_side_by_side(trial)
         # Through JSON and back: arrays become lists, NaN becomes None, and the rest is checked.
-        encoded = msgspec.json.encode(figure, enc_hook=_plain)
+        encoded = msgspec.json.encode(figure, enc_hook=_listed)
         return _decode_figure(encoded) if len(encoded) <= _MOST_BYTES else None
     except Exception:  # figure code meets whatever a wrong function returns
         return None
 
 
-def _plain(value: Any) -> Any:
+def _listed(value: Any) -> Any:
     array = np.asarray(value)
     return (array.astype(int) if array.dtype == bool else array).tolist()
 
@@ -41,7 +42,7 @@ def _plain(value: Any) -> Any:
 def _arrays_side_by_side(trial: Trial) -> Grids | None:
     if not trial.standard.compares_results or trial.answer.raised or is_withheld(trial):
         return None
-    got, want = as_array(trial.result), trial.expected
+    got, want = as_array(trial.result), plain(trial.expected)
     if not _is_drawable(want) or got is None or not _is_drawable(got):
         return None
     same_shape = got.shape == want.shape
@@ -49,7 +50,8 @@ def _arrays_side_by_side(trial: Trial) -> Grids | None:
     # Of three axes, draw the first slice along the last that is wrong.
     depth = int(wrong.any(axis=(0, 1)).argmax()) if wrong is not None and want.ndim == 3 else 0
     grids = []
-    for name, value in trial.arguments.items():
+    for name, argument in trial.arguments.items():
+        value = plain(argument)
         if _is_drawable(value) and (value.ndim > 1 or want.ndim == 1):
             is_aligned = value.shape[2:] == want.shape[2:]
             slices = (
@@ -63,7 +65,8 @@ def _arrays_side_by_side(trial: Trial) -> Grids | None:
 
 
 def _is_drawable(value: Any) -> bool:
-    return isinstance(value, np.ndarray) and 1 <= value.ndim <= 3 and 0 < value.size <= _MOST_CELLS
+    is_numeric = isinstance(value, np.ndarray) and value.dtype.kind in "biufc"
+    return is_numeric and 1 <= value.ndim <= 3 and 0 < value.size <= _MOST_CELLS
 
 
 def _grid(title: str, array: np.ndarray, depth: int, wrong: np.ndarray | None = None) -> Grid:

@@ -8,10 +8,12 @@ from functools import cached_property
 import numpy as np
 
 from grader.judge import show
-from grader.judge.compare import Tolerance, as_array, difference, wrong_cells
-from grader.judge.example import is_withheld
+from grader.judge.compare import EXACTLY, Tolerance, as_array, difference, wrong_cells
+from grader.judge.example import is_withheld, type_difference
 from grader.judge.trial import Aspect, Trial
 from grader.results import Place
+from grader.sandbox.forms import plain
+from grader.sandbox.frames import Table
 
 
 @dataclass(frozen=True)
@@ -54,12 +56,22 @@ class Evidence:
         return got, want
 
     def is_always(self, change: Callable[[np.ndarray], np.ndarray]) -> bool:
-        """Whether every result is this change of what was expected."""
-        changed = ((got, np.asarray(change(want))) for got, want in self.arrays)
-        return bool(self.arrays) and all(
-            got.shape == want.shape and not wrong_cells(got, want, Tolerance()).any()
-            for got, want in changed
-        )
+        """Whether every result is this change of what was expected, and it explains the error."""
+        changed = [np.asarray(change(want)) for _, want in self.arrays]
+        within = Tolerance().scaled_to(changed, [trial.arguments for trial in self.trials])
+        matters = False
+        for (got, want), guess in zip(self.arrays, changed, strict=True):
+            if got.shape != guess.shape or wrong_cells(got, guess, within).any():
+                return False
+            if got.shape != want.shape:
+                matters = True
+            elif (wrong := wrong_cells(got, want, within)).any():
+                # Large numbers leave room for a guess that is close to them, but not to the error.
+                with np.errstate(all="ignore"):
+                    if (np.abs(got - guess) > np.abs(got - want) / 20)[wrong].any():
+                        return False
+                matters = True
+        return matters
 
 
 def recognise(example: Trial, trials: list[Trial], aspect: Aspect) -> Pattern:
@@ -121,13 +133,29 @@ def _wrong_shape(evidence: Evidence) -> Pattern | None:
     found = evidence.example.difference
     if not found or found.what != "shape":
         return None
+    if isinstance(plain(found.expected), Table):
+        return Pattern("wrong_length", "returns too many or too few rows.")
     if as_array(found.expected) is None:
         return Pattern("wrong_length", "returns too many or too few items.")
     hint = "Work out the result's shape for this example by hand, then print your own step by step."
     return Pattern("wrong_shape", "returns a result of the wrong shape.", hint)
 
 
+def _wrong_labels(evidence: Evidence) -> Pattern | None:
+    found = evidence.example.difference
+    if found and found.what == "columns":
+        hint = "Check the names of the columns, and their order."
+        return Pattern("wrong_columns", "returns a table with other columns than expected.", hint)
+    if found and found.what == "rows":
+        hint = "Check the order of the rows, and whether the index should be kept or reset."
+        return Pattern("wrong_index", "returns a table with another index than expected.", hint)
+    return None
+
+
 def _truncated(evidence: Evidence) -> Pattern | None:
+    # Nothing but zeros is as likely a placeholder.
+    if not any(got.any() for got, _ in evidence.arrays):
+        return None
     if not any(map(evidence.is_always, (np.trunc, np.floor))):
         return None
     hint = "Look for `//`, for `int`, and for an array of integers that fractions are stored in."
@@ -139,15 +167,22 @@ def _offset_or_factor(evidence: Evidence) -> Pattern | None:
     if evidence.cells is None or len(np.unique(evidence.cells[1])) < 2:
         return None
     got, want = evidence.cells
-    at = np.abs(want).argmax()
-    offset, factor = got[at] - want[at], got[at] / want[at]
+    sizes = np.where(np.isfinite(want), np.abs(want), np.nan)
+    if np.isnan(sizes).all():
+        return None
+    # Rounding disturbs an offset least at a small number, and a factor at a large one.
+    small, large = np.nanargmin(sizes), np.nanargmax(sizes)
+    with np.errstate(all="ignore"):
+        offset, factor = got[small] - want[small], got[large] / want[large]
     if np.isfinite(offset) and evidence.is_always(lambda it: it + offset):
         headline = f"is always {abs(offset):.6g} too {'large' if offset > 0 else 'small'}."
         return Pattern("offset", headline, "Which term is missing, or there once too often?")
     if factor and np.isfinite(factor) and evidence.is_always(lambda it: it * factor):
         headline = f"always returns {factor:.6g} times the right result."
         hint = "Which factor is missing, or there once too often?"
-        return Pattern("factor", "always has the wrong sign." if factor == -1 else headline, hint)
+        return Pattern(
+            "factor", "always has the wrong sign." if abs(factor + 1) < 1e-6 else headline, hint
+        )
     return None
 
 
@@ -160,12 +195,24 @@ def _only_off_default(evidence: Evidence) -> Pattern | None:
         usual = [
             trial
             for trial in evidence.trials
-            if not difference(trial.arguments.get(name, default), default, Tolerance(0, 0))
+            if not difference(trial.arguments.get(name, default), default, EXACTLY)
         ]
         if len(usual) >= 2 and not any("values" in trial.flaws for trial in usual):
             headline = f"is right for `{name}={written}`, but not for other values of `{name}`."
             return Pattern("only_default", headline, f"Where should `{name}` enter, and does it?")
     return None
+
+
+def _wrong_types(trial: Trial) -> Pattern:
+    if found := type_difference(trial):
+        got, want = show.kind_text(found.actual), show.kind_text(found.expected)
+        headline = f"has the right values, but in {got} where {want} is expected."
+        return Pattern("wrong_type", headline, "Read in the docstring what it should return.")
+    return Pattern(
+        "float_for_integer",
+        "has the right value, but as a float where an integer is expected.",
+        "Which of your operations gives a float even when its result is whole?",
+    )
 
 
 _OF_VALUES = (
@@ -177,6 +224,7 @@ _OF_VALUES = (
     _offset_or_factor,
     _only_off_default,
     _wrong_shape,
+    _wrong_labels,
 )
 _OTHER_ASPECTS: dict[Aspect, Callable[[Trial], Pattern]] = {
     "arguments": lambda _: Pattern(
@@ -184,11 +232,7 @@ _OTHER_ASPECTS: dict[Aspect, Callable[[Trial], Pattern]] = {
         "changes its input.",
         "The caller still holds that object. How can you build the result without writing into it?",
     ),
-    "types": lambda _: Pattern(
-        "float_for_integer",
-        "has the right value, but as a float where an integer is expected.",
-        "Which of your operations gives a float even when its result is whole?",
-    ),
+    "types": _wrong_types,
     "refusals": lambda trial: Pattern(
         "does_not_raise",
         f"should raise `{trial.case.expected.raised}` here.",

@@ -1,0 +1,144 @@
+"""The default tolerance, held against right and wrong ways to work out the same thing."""
+
+import math
+
+import numpy as np
+import pytest
+
+from grader.judge.compare import Tolerance, difference
+
+
+def failures(reference, variant, cases, within=Tolerance()):  # noqa: B008
+    expected = [reference(*case) for case in cases]
+    within = within.scaled_to(expected, cases)
+    return sum(
+        bool(difference(variant(*case), value, within))
+        for case, value in zip(cases, expected, strict=True)
+    )
+
+
+def softmax(x):
+    powers = np.exp(x - x.max(axis=1, keepdims=True))
+    return powers / powers.sum(axis=1, keepdims=True)
+
+
+def gradients(x, w):
+    hidden = np.tanh(x @ w)
+    slope = (softmax(hidden) - np.eye(*hidden.shape, dtype=x.dtype)) * (1 - hidden**2)
+    return x.T @ slope, slope.sum(axis=0)
+
+
+def welford(x):
+    mean = squares = 0.0
+    for n, number in enumerate(x.ravel(), 1):
+        mean += (step := number - mean) / n
+        squares += step * (number - mean)
+    return squares / x.size
+
+
+# The reference, another right way, and a slip.
+TASKS = {
+    "sum": (lambda x, w: x.sum(), lambda x, w: sum(x.ravel()[::-1]), lambda x, w: x.ravel()[1:].sum()),
+    "centre": (lambda x, w: x - x.mean(axis=0), lambda x, w: x - sum(x / len(x)), lambda x, w: x - x.mean()),
+    "variance": (lambda x, w: x.var(), lambda x, w: welford(x), lambda x, w: x.var(ddof=1)),
+    "product": (lambda x, w: x @ w, lambda x, w: np.einsum("ij,jk", x[:, ::-1], w[::-1]), lambda x, w: x @ w * 1.002),
+    "running_sum": (lambda x, w: x.cumsum(axis=0), lambda x, w: np.tri(len(x)) @ x, lambda x, w: x.cumsum(axis=0).round(2)),
+    "softmax": (lambda x, w: softmax(x / x.std() % 9), lambda x, w: softmax(x / x.std() % 9 + 1), lambda x, w: softmax(x / x.std() % 9) + 2e-3),
+    "gradients": (lambda x, w: gradients(x / abs(x).max(), w), lambda x, w: gradients(x * (1 / abs(x).max()), w), lambda x, w: gradients(x / abs(x).max(), w * 1.01)),
+}  # fmt: skip
+DATA = {"ordinary": (0, 1), "offset": (100, 5), "large": (0, 1e6), "small": (0, 1e-9)}
+
+
+def drawn(mean, spread, seed=0):
+    rng = np.random.default_rng(seed)
+    sizes = [2 + 3 * (n % 8) for n in range(16)]
+    return [(rng.normal(mean, spread, (n + 1, n)), rng.normal(size=(n, 3))) for n in sizes]
+
+
+def in_float32(function, convert):
+    def variant(*arguments):
+        result = function(*(argument.astype("f4") for argument in arguments))
+        return tuple(map(convert, result)) if isinstance(result, tuple) else convert(result)
+
+    return variant
+
+
+@pytest.mark.parametrize("data", DATA.values(), ids=DATA)
+@pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)
+def test_right_ways_pass_and_slips_fail(task, data):
+    (reference, other_way, slip), cases = task, drawn(*data)
+    assert not failures(reference, other_way, cases)
+    for convert in (
+        lambda result: result,
+        lambda result: result.astype(float),
+        lambda result: result.tolist(),
+    ):
+        assert not failures(reference, in_float32(reference, convert), cases)
+        assert not failures(in_float32(reference, convert), reference, cases)
+    if data[1] < 1e6 or task is not TASKS["running_sum"]:
+        assert failures(reference, slip, cases)
+        assert failures(reference, in_float32(slip, lambda result: result), cases)
+
+
+COUNTS = [(n,) for n in range(1, 9)]
+NOISE = {
+    "sine": (lambda x: math.sin(x), lambda x: 0, [(math.pi,)]),
+    "degrees": (lambda n: math.cos(math.radians(n)), lambda n: 0.0, [(90,)]),
+    "sines": (lambda n: math.sin(n * math.pi), lambda n: 0.0, COUNTS),
+    "one_case": (lambda n: 0.1 * n - 0.3, lambda n: (n - 3) / 10, COUNTS),
+    "in_a_list": (lambda n: [n / 3, 1e-17], lambda n: [n / 3, 0], COUNTS),
+    "rotation": (lambda n: (n * math.cos(math.pi / 2), n), lambda n: (0, n), COUNTS),
+    "centred_mean": (lambda x, w: (x - x.mean()).mean(), lambda x, w: 0.0, drawn(100, 5)),
+    "identity": (lambda x, w: np.linalg.pinv(x) @ x, lambda x, w: np.eye(len(w)), drawn(0, 1)),
+}
+
+
+@pytest.mark.parametrize(("noisy", "exact", "cases"), NOISE.values(), ids=NOISE)
+def test_zero_agrees_with_rounding_noise(noisy, exact, cases):
+    assert not failures(noisy, exact, cases)
+    assert not failures(exact, noisy, cases)
+
+
+WRONG = {
+    "small_beside_large": ([1e6, -9], [1e6, 0.03]),
+    "zero_beside_large": ([1e6, 0], [1e6, 0.03]),
+    "zero_beside_two_large": ([1e6, 2e6, 0], [1e6, 2e6, 0.03]),
+    "beside_a_vast_one": ([6e23, 0.0], [6e23, 0.03]),
+    "off_by_two": ([250_002.0], [250_000.0]),
+    "tiny": ([0], [3e-19]),
+}
+
+
+@pytest.mark.parametrize("container", [list, tuple, np.array], ids=["list", "tuple", "array"])
+@pytest.mark.parametrize(("actual", "expected"), WRONG.values(), ids=WRONG)
+def test_a_wrong_element_is_not_hidden(actual, expected, container):
+    assert failures(lambda n: container(expected), lambda n: container(actual), [(2,)])
+    assert failures(lambda n: expected[-1], lambda n: actual[-1], [(2,)])
+
+
+SMALL = {
+    "photons": (lambda n: 2e-18 / n, lambda n: 0, COUNTS),
+    "charges": (lambda n: 1.6e-19 * n, lambda n: 0, [(-90,), (0,), (70,)]),
+    "wavelength": (lambda f: 3e8 / f, lambda f: 0, [(6e14,)]),
+    "beside_a_count": (lambda n: (n, 3e-19 * n), lambda n: (n, 0), COUNTS),
+    "rate_in_float32": (
+        lambda n: np.array([1e6 * n] * 7 + [0.003]),
+        lambda n: np.float32([1e6 * n] * 7 + [0]),
+        COUNTS,
+    ),
+    "one_tiny_case": (lambda x: x / 2, lambda x: round(x / 2, 9), [(1.0,), (3.0,), (1e-12,)]),
+    "half_precision": (lambda n: n / 7, lambda n: np.float16(n / 7), COUNTS),
+}
+
+
+@pytest.mark.parametrize(("reference", "wrong", "cases"), SMALL.values(), ids=SMALL)
+def test_small_values_are_not_taken_for_noise(reference, wrong, cases):
+    assert failures(reference, wrong, cases)
+
+
+def test_an_authors_tolerance_replaces_ours():
+    assert not difference([100.0, 1.05], [100.0, 1.0], Tolerance(rtol=1e-3))
+    assert difference([100.0, 1.2], [100.0, 1.0], Tolerance(rtol=1e-3))
+    assert not difference(0, 3e-19, Tolerance(atol=1e-8))
+    assert difference([1.0, 1e-17], [1.0, 0.0], Tolerance(atol=0))
+    assert difference(np.float32(0.1), 0.1, Tolerance(0, 0))
