@@ -170,7 +170,7 @@ def _write(value: Any, mark: Path | None, exact: bool, depth: int = 0) -> str:
     if standins.is_record(type(value)):
         name, compared, others = standins.record_parts(value)
         return _write_call((name, [], compared | (others if exact else {})), mark, exact, depth)
-    form = forms.form_of(type(value))
+    form = forms.form_of(value)
     if form is None or form.written is None:
         return _write_scalar(value, exact)
     if isinstance(table := forms.plain(value), Table) and not exact:

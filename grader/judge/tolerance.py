@@ -231,7 +231,7 @@ def _sample(numbers: np.ndarray) -> np.ndarray:
 
 def _finite(numbers: np.ndarray) -> np.ndarray:
     numbers = (np.abs(numbers) if numbers.dtype.kind == "c" else numbers).astype(float)
-    return numbers[np.isfinite(numbers)]
+    return np.extract(np.isfinite(numbers), numbers)
 
 
 def _joined(parts: list[np.ndarray]) -> np.ndarray:

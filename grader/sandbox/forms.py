@@ -29,8 +29,8 @@ from grader.sandbox.frames import pandas
 Written = tuple[str, list[Any], dict[str, Any]]
 
 NOT_A_TIME = np.datetime64("NaT", "s")
-_FACTORIES = {kind.__name__: kind for kind in (bool, int, float, str, list, tuple, dict, set)}
-_FACTORIES |= {"Counter": collections.Counter, "deque": collections.deque}
+_FACTORIES: dict[str, type] = {"Counter": collections.Counter, "deque": collections.deque}
+_FACTORIES |= {kind.__name__: kind for kind in (bool, int, float, str, list, tuple, dict, set)}
 _PURE_NAMES = {*_FACTORIES, "collections", "defaultdict"}
 _ZONE_NAME = re.compile(r"[\w+-]{1,30}(/[\w+-]{1,30}){0,2}", re.ASCII)
 _TENSOR_DTYPES = {
@@ -493,8 +493,13 @@ FORMS = [
 BY_NAME = {form.name: form for form in FORMS}
 
 
+def form_of(value: Any) -> Form | None:
+    kind: type = type(value)
+    return _form_of_class(kind)
+
+
 @lru_cache(maxsize=1000)
-def form_of(kind: type) -> Form | None:
+def _form_of_class(kind: type) -> Form | None:
     """A library is loaded before any of its classes exists, so the answer never changes."""
     for form in FORMS:
         if isinstance(found := form.find_class(), type) and issubclass(kind, found):
@@ -506,5 +511,5 @@ def plain(value: Any) -> Any:
     """The value as it is compared."""
     if type(value) is standins.Items:
         return value.items
-    form = form_of(type(value))  # type: ignore[arg-type]
+    form = form_of(value)
     return form.plain(value) if form and form.plain else value

@@ -97,7 +97,7 @@ class _Packer:
             return packed
         if issubclass(kind, np.generic) and value.dtype.kind in "biufcUS":
             return self._numpy_scalar(value, depth)
-        if form := forms.form_of(kind):
+        if form := forms.form_of(value):
             return self._formed(form, value, depth)
         if isinstance(value, list):
             return self._each(value, depth)
@@ -357,5 +357,5 @@ def _parts_of(value: Any) -> Iterable[Any]:
         return ()
     if standins.is_record(type(value)):
         return standins.record_parts(value)[1].values()
-    form = forms.form_of(type(value))
+    form = forms.form_of(value)
     return form.parts(value) if form else ()
