@@ -2,12 +2,12 @@
 
 import secrets
 import signal
-from collections.abc import Iterator
 from typing import Protocol
 
 import msgspec
 
 from grader import limits
+from grader.sandbox import framing
 from grader.sandbox.folder import Contents
 from grader.sandbox.protocol import Answer, Call, Envelope, Reply, Request, steps_in
 from grader.sandbox.watchdog import Budget, Stopped, Watchdog
@@ -65,7 +65,7 @@ class ProcessGuest:
         self._process = process
         self._watchdog = Watchdog(process.pid, process.scratch, allowed)
         self._serial = 0
-        self._unread = bytearray()
+        self._reader = framing.Reader()
         self._exit_code: int | None = None
 
     def ask(self, request: Request, budget: Budget) -> list[Answer]:
@@ -90,7 +90,7 @@ class ProcessGuest:
 
     def _send(self, request: Request, budget: Budget) -> None:
         self._serial = secrets.randbits(53)  # so that no function can answer for a later one
-        unsent = memoryview(msgspec.json.encode(Envelope(self._serial, request)) + b"\n")
+        unsent = memoryview(framing.frame(Envelope(self._serial, request)))
         try:
             while unsent := unsent[(sent := self._process.write(unsent)) :]:
                 self._watchdog.look(budget, silent=not sent)
@@ -104,30 +104,21 @@ class ProcessGuest:
             if chunk == b"":
                 raise _Ended
             if chunk:
-                # Bounded before decoding, when each item would cost an allocation.
-                size += len(chunk)
-                items += chunk.count(b",") + chunk.count(b"[")
-                if size > limits.REPLY_BYTES or items > limits.REPLY_ITEMS:
+                if (size := size + len(chunk)) > limits.REPLY_BYTES:
                     raise too_much_data()
-                for line in self._lines_ended_by(chunk):
-                    self._accept(line, answers, budget)
+                for message in self._reader.messages_ended_by(chunk):
+                    # Bounded before decoding, when each item would cost an allocation.
+                    if (items := items + framing.count_items(message)) > limits.REPLY_ITEMS:
+                        raise too_much_data()
+                    self._accept(message, answers, budget)
             if len(answers) < expected:
                 self._watchdog.look(budget, silent=chunk is None)
         if len(answers) > expected:
             raise _malformed_reply()
 
-    def _lines_ended_by(self, chunk: bytes) -> Iterator[bytearray]:
-        # Searching is far quicker than splitting, and most chunks of a long line hold no end.
-        *ends, rest = chunk.split(b"\n") if b"\n" in chunk else [chunk]
-        for end in ends:
-            self._unread += end
-            line, self._unread = self._unread, bytearray()
-            yield line
-        self._unread += rest
-
     def _accept(self, line: bytearray, answers: list[Answer], budget: Budget) -> None:
         try:
-            reply = _decode_reply(line)
+            reply = framing.decode(line, _decode_reply)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             raise _malformed_reply() from None
         # A late reply to an earlier request must not be held against this function.

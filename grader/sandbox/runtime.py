@@ -15,7 +15,7 @@ from typing import Any, BinaryIO
 import msgspec
 
 from grader import limits
-from grader.sandbox import wire
+from grader.sandbox import framing, wire
 from grader.sandbox.modules import Modules, imports_reported
 from grader.sandbox.printed import Printed
 from grader.sandbox.protocol import (
@@ -62,8 +62,7 @@ class Runtime:
                     yield self._attempt(partial(self._modules.run, step))
 
     def _call(self, request: Call, case: msgspec.Raw) -> Answer:
-        packed = msgspec.json.decode(case)
-        positional, keywords = arguments = wire.unpack(packed, lambda it: self._objects[it.number])
+        positional, keywords = arguments = wire.unpack(case, lambda it: self._objects[it.number])
 
         def call() -> Any:
             found = self._find(request.target, request.attribute)
@@ -73,7 +72,7 @@ class Runtime:
 
         answer = self._attempt(call)
         may_change = request.track_arguments and (keywords or {*map(type, positional)} - _FIXED)
-        if may_change and (after := self._encode(arguments)) != case:
+        if may_change and not framing.are_same(after := self._encode(arguments), case):
             answer.after = after
         return answer
 
@@ -139,8 +138,8 @@ def serve(requests: BinaryIO, replies: BinaryIO, namespace: dict[str, Any] | Non
             _send(replies, Reply(envelope.serial, [], importing=module))
 
     with imports_reported(report_import):
-        for line in requests:
-            envelope = _decode_envelope(line)
+        for message in framing.messages(requests):
+            envelope = framing.decode(message, _decode_envelope)
             _reply(runtime, envelope, replies)
 
 
@@ -159,5 +158,5 @@ def _reply(runtime: Runtime, envelope: Envelope, replies: BinaryIO) -> None:
 
 
 def _send(replies: BinaryIO, reply: Reply) -> None:
-    replies.write(msgspec.json.encode(reply) + b"\n")
+    replies.write(framing.frame(reply))
     replies.flush()

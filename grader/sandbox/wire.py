@@ -20,7 +20,7 @@ import msgspec
 import numpy as np
 
 from grader import limits
-from grader.sandbox import forms, standins
+from grader.sandbox import forms, framing, standins
 from grader.text import valid_text
 
 _DTYPES = {
@@ -77,7 +77,7 @@ class _Packer:
     def pack(self, value: Any, depth: int) -> Any:
         kind = type(value)
         if kind is np.ndarray and (dtype := _DTYPE_NAMES.get(value.dtype)):
-            return {"array": [dtype, value.shape, value.tobytes()]}
+            return {"array": [dtype, value.shape, framing.embed(value.tobytes())]}
         if value is None or kind is bool:
             return value
         if kind is int:
@@ -122,7 +122,7 @@ class _Packer:
         if form.name == "numpy.ndarray":
             value = _portable(value)
             if value.dtype in _DTYPE_NAMES or _OTHER_DTYPES.fullmatch(value.dtype.str):
-                return {"array": [value.dtype.str, value.shape, value.tobytes()]}
+                return {"array": [value.dtype.str, value.shape, framing.embed(value.tobytes())]}
         try:
             parts = form.parts(value)
         except forms.Unsupported:
@@ -188,7 +188,8 @@ def _pack_scalar(value: Any, refer: Callable[[Any], Remote]) -> Any:
     if isinstance(value, str):
         return valid_text(str.__str__(value))
     if isinstance(value, bytes):
-        return {"bytes": msgspec.to_builtins(bytes(value))}
+        is_small = len(value) < framing.BLOCK_BYTES  # as text, it has its place in a sorted set
+        return {"bytes": msgspec.to_builtins(bytes(value)) if is_small else framing.embed(value)}
     if isinstance(value, complex | np.complexfloating):
         return {"complex": repr(complex(value))}
     if isinstance(value, Fraction):
@@ -214,8 +215,17 @@ class _Unpacker:
     def __init__(self, resolve: Resolve, classes: Classes | None, trusted: bool) -> None:
         self._trusted = trusted
         self._cost = 0
+        self._buffers: dict[int, memoryview] = {}
         self._resolve = resolve
         self._classes = classes or (lambda name: None)
+
+    def read(self, encoded: msgspec.Raw | bytes) -> Any:
+        packed, self._buffers = framing.parse(encoded)
+        return self.unpack(packed, 0)
+
+    def _buffer(self, data: str | int) -> bytes | memoryview:
+        """Each block serves once, or a short message could ask for many copies."""
+        return self._buffers.pop(data) if isinstance(data, int) else msgspec.convert(data, bytes)
 
     def unpack(self, packed: Any, depth: int) -> Any:
         kind = type(packed)
@@ -227,7 +237,10 @@ class _Unpacker:
             return [self.unpack(item, depth + 1) for item in packed]
         [(tag, content)] = packed.items()
         if tag == "array":
-            return _unpack_array(*content)
+            dtype, shape, data = content
+            return _unpack_array(dtype, shape, self._buffer(data))
+        if tag == "bytes":
+            return bytes(self._buffer(content))
         if type(content) is not list or tag == "fraction":
             return _unpack_scalar(tag, content)
         match tag, self.unpack(content, depth):
@@ -274,10 +287,11 @@ class _Unpacker:
 
 
 def unpack(packed: Any, resolve: Resolve, classes: Classes | None = None) -> Any:
-    """The reverse of `pack`, for what the judge sent. `resolve` turns each `Remote` into what
+    """The reverse of `pack` or `encode`, for what the judge sent. `resolve` turns each `Remote` into what
     the receiver should hold.
     `classes` finds the receiver's own class of a name, for records and members of enums."""
-    return _Unpacker(resolve, classes, trusted=True).unpack(packed, 0)
+    unpacker = _Unpacker(resolve, classes, trusted=True)
+    return unpacker.read(packed) if type(packed) is msgspec.Raw else unpacker.unpack(packed, 0)
 
 
 def _unpack_scalar(tag: str, content: Any) -> Any:
@@ -288,8 +302,6 @@ def _unpack_scalar(tag: str, content: Any) -> Any:
             return float(content)
         case "complex", str():
             return complex(content)
-        case "bytes", str():
-            return msgspec.convert(content, bytes)
         case "decimal", str() if len(content) <= limits.DECIMAL_DIGITS:
             number = Decimal(content)
             if not number.is_snan() and abs(number.adjusted()) <= limits.DECIMAL_DIGITS:
@@ -299,9 +311,9 @@ def _unpack_scalar(tag: str, content: Any) -> Any:
     raise ValueError("unknown tag")
 
 
-def _unpack_array(dtype: str, shape: list[int], data: str) -> np.ndarray:
+def _unpack_array(dtype: str, shape: list[int], data: bytes | memoryview) -> np.ndarray:
     known = np.dtype(dtype) if _OTHER_DTYPES.fullmatch(dtype) else _DTYPES[dtype]
-    array = np.frombuffer(msgspec.convert(data, bytes), known)
+    array = np.frombuffer(data, known)
     if known.kind == "U" and array.view("u4").max(initial=0) > sys.maxunicode:
         raise ValueError("not text")
     return forms.checked_shape(array.reshape(shape)).copy()
@@ -332,7 +344,7 @@ def decode(
     classes: Classes | None = None,
 ) -> Any:
     try:
-        return _Unpacker(resolve, classes, trusted=False).unpack(msgspec.json.decode(data), 0)
+        return _Unpacker(resolve, classes, trusted=False).read(data)
     except Exception as fault:  # libraries raise all sorts when they are given nonsense
         raise Malformed(str(fault)) from None
 
