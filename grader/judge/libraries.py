@@ -31,7 +31,7 @@ def environment_causes(program: Program, raised: list[Raised]) -> list[str]:
 
 
 def _too_new(program: Program) -> Iterator[str]:
-    statements = (one for module in program.modules for one in module.source.statements)
+    statements = (statement for module in program.modules for statement in module.source.statements)
     for cell in {statement.cell for statement in statements if isinstance(statement, Broken)}:
         for line, feature in newer_syntax(cell.text, sys.version_info[:2]):
             # Losing a `print(...)` at top level costs nothing.
@@ -47,7 +47,9 @@ def _from_libraries(program: Program, raised: list[Raised]) -> Iterator[str]:
     causes = [(error, text) for error in raised if (text := _cause_of(program, error))]
     # An import inside `try` raises nothing that is seen here.
     tried = [statement for statement in statements if isinstance(statement.node, ast.Try)]
-    absent = [(one, name) for one in tried for name in _absent_modules(program, one)]
+    absent = [
+        (statement, name) for statement in tried for name in _absent_modules(program, statement)
+    ]
     if not causes and not absent:
         return
     needed = set(reached_from(_suspects(program, statements, raised), statements))
@@ -86,7 +88,11 @@ def _origin(statements: list[Parsed], error: Raised) -> Parsed | None:
             and _first_line(statement.node) <= line <= (statement.node.end_lineno or 0)
         ]
         # `import a, b` is two statements on one line.
-        named = (one for one in found if any(f"'{name}" in error.message for name in _tops(one)))
+        named = (
+            statement
+            for statement in found
+            if any(f"'{name}" in error.message for name in _tops(statement))
+        )
         if found:
             return next(named, found[0])
     return None

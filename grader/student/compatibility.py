@@ -70,8 +70,14 @@ def _needed(workspace: Workspace, exercise: Exercise) -> list[Parsed]:
     members = exercise.outline.members
     needed = []
     for source in workspace.candidates(exercise.id, members):
-        statements = [one for module in _with_helpers(workspace, source) for one in module.parsed]
-        roots = [one for one in statements if not one.is_stub and not one.binds.isdisjoint(members)]
+        statements = [
+            statement for module in _with_helpers(workspace, source) for statement in module.parsed
+        ]
+        roots = [
+            statement
+            for statement in statements
+            if not statement.is_stub and not statement.binds.isdisjoint(members)
+        ]
         needed += reached_from(roots, statements)
     return needed
 

@@ -41,7 +41,11 @@ class Work:
         folders = {it for part in parts for it in (Path(part), *Path(part).parents) if it.name}
         foreign = tuple(f"{it.as_posix()}/" for it in folders if self._is_foreign(self.path / it))
         files = {name: it for name, it in submission.files.items() if not name.startswith(foreign)}
-        data = {name: own for name, own in submission.data.items() if not name.startswith(foreign)}
+        data = {
+            name: content
+            for name, content in submission.data.items()
+            if not name.startswith(foreign)
+        }
         return replace(submission, files=files, data=data)
 
     def _is_foreign(self, path: Path) -> bool:

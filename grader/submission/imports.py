@@ -31,7 +31,9 @@ def reached_from(roots: Iterable[Parsed], statements: Sequence[Parsed]) -> list[
     for statement in reached:
         for name in sorted(_free_names(statement.node) | _taken_from_helpers(statement, known)):
             new = [
-                one for one in binders.pop(name if name in known else "*", []) if one not in seen
+                binder
+                for binder in binders.pop(name if name in known else "*", [])
+                if binder not in seen
             ]
             seen.update(new)
             reached += new
