@@ -11,7 +11,6 @@ from pathlib import Path, PurePosixPath
 from msgspec import Struct
 
 from grader import limits
-from grader.errors import UsageError
 from grader.submission.archive import (
     ZIP_FAULTS,
     Unreadable,
@@ -44,15 +43,6 @@ def is_clutter(name: str) -> bool:
 def read_submission(path: Path, student: str) -> Submission:
     name = "" if path.is_dir() else path.name
     return gather(student, lambda reader: reader.add_path(str(path), name))
-
-
-def read_named(path: Path) -> Submission:
-    """The submission at a path that the user typed. A link to a folder is theirs to follow."""
-    if not os.path.lexists(path):
-        raise UsageError(f"There is no file or folder {path}.")
-    if path.is_dir():
-        return read_submission(path.resolve(), valid_text(path.resolve().name))
-    return read_submission(path, valid_text(path.stem))
 
 
 def unpack_submission(files: Iterable[tuple[str, bytes]], student: str) -> Submission:

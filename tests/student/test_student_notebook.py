@@ -222,7 +222,9 @@ def test_grading_runs_neither_cell(repository):
     notebook.cells.insert(2, nbformat.v4.new_code_cell(own))
     workspace = Workspace({"scale.ipynb": nbformat.writes(notebook).encode()})
     for extent in Extent:
-        program = plan({"double": workspace.source("scale.ipynb")}, Source(""), workspace.helper, extent)
+        program = plan(
+            {"double": workspace.source("scale.ipynb")}, Source(""), workspace.helper, extent
+        )
         ran = {statement.cell.text for _, statement in program.steps}
         assert own in ran
         assert not [text for text in ran if text.startswith("# rectify:")]

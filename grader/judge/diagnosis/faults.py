@@ -4,6 +4,7 @@ import re
 
 from grader.course.outline import Member
 from grader.judge import show
+from grader.judge.diagnosis import forbidden
 from grader.judge.diagnosis.patterns import Pattern, returned_nothing
 from grader.judge.diagnosis.reading import Reading
 from grader.judge.standing import Inspector, Standing, student_frames
@@ -21,7 +22,6 @@ _ADVICE = {
     "IndexError": "Print the index and the length just before this line. Which one surprises you?",
     "FileNotFoundError": "Grading has only the files you handed in, and the exercise's `data/`.",
     "ModuleNotFoundError": "Grading has only the course's libraries, and the files you handed in.",
-    "PermissionError": "Graded code has no network, and no files but those in its working folder.",
 }
 
 
@@ -76,7 +76,7 @@ def of_exception(raised: Raised, member: Member, reading: Reading, program: Prog
 
 
 def advice_on(raised: Raised) -> str:
-    return _ADVICE.get(raised.nearest_builtin, "")
+    return forbidden.advice_on(raised) or _ADVICE.get(raised.nearest_builtin, "")
 
 
 def of_assertion(error: BaseException, answer: Answer) -> Pattern | None:
