@@ -13,7 +13,8 @@ from grader.sandbox.chance import fix_randomness
 from grader.sandbox.protocol import Greeting, Settings
 from grader.sandbox.runtime import serve
 
-_HOME_VARIABLES_OF_WINDOWS = ["USERPROFILE", "APPDATA", "LOCALAPPDATA", "TEMP", "TMP"]
+# With these, `~` and temporary files lie in the scratch folder, also on Windows.
+_HOME_VARIABLES = ["HOME", "TMPDIR", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TEMP", "TMP"]
 _MOST_PROCESSORS = 8
 
 
@@ -37,11 +38,6 @@ def prepare(settings: Settings) -> Greeting:
     return greeting
 
 
-def make_home(scratch: str) -> None:
-    """Have `~` and temporary files lie in the scratch folder."""
-    os.environ["HOME"] = os.environ["TMPDIR"] = scratch
-
-
 def _limit_processors() -> None:
     """A pool takes a thread per processor, which on a large machine is more than a guest may."""
     processors = min(os.cpu_count() or 1, _MOST_PROCESSORS)
@@ -60,8 +56,7 @@ def main() -> None:
     requests: BinaryIO = os.fdopen(os.dup(0), "rb")
     replies: BinaryIO = os.fdopen(os.dup(1), "wb")
     greeting = prepare(msgspec.json.decode(sys.argv[1], type=Settings))
-    make_home(os.getcwd())
-    os.environ.update(dict.fromkeys(_HOME_VARIABLES_OF_WINDOWS, os.getcwd()))
+    os.environ.update(dict.fromkeys(_HOME_VARIABLES, os.getcwd()))
     silence(2)
     replies.write(msgspec.json.encode(greeting) + b"\n")
     replies.flush()

@@ -24,7 +24,7 @@ import numpy as np
 from grader.sandbox import kernel, wire
 from grader.sandbox.adaptations import adapt_libraries
 from grader.sandbox.chance import fix_randomness
-from grader.sandbox.child import make_home, prepare, silence
+from grader.sandbox.child import prepare, silence
 from grader.sandbox.confine import CHANNEL, Confinement
 from grader.sandbox.protocol import Call, Envelope, Load, Settings, Step
 from grader.sandbox.readable import readable_paths
@@ -43,6 +43,9 @@ class Nursery:
         # By the descriptor on which their guests' calls arrive.
         self._supervisors: dict[int, Supervisor] = {}
         self._events = select.poll()
+        # Python's copy gets each guest's folder. Doing so for C too would slow a guest by a tenth.
+        os.environ["HOME"] = os.environ["TMPDIR"] = os.curdir
+        self._environment: dict[bytes, bytes] = vars(os.environ)["_data"]
         # Made once, for the descriptor that each guest's channel will replace.
         self._requests = os.fdopen(CHANNEL, "rb", _BUFFER_BYTES, closefd=False)
         self._replies = os.fdopen(CHANNEL, "wb", closefd=False)
@@ -77,7 +80,7 @@ class Nursery:
         # Landlock does not hide whether a path exists, so no other guest may guess this one.
         scratch = f"{self._folder}/{int.from_bytes(os.urandom(8))}"
         os.mkdir(scratch)
-        make_home(scratch)
+        self._environment[b"HOME"] = self._environment[b"TMPDIR"] = os.fsencode(scratch)
         self._confinement.prepare(scratch)
         pid = _fork_quickly()
         if pid == 0:

@@ -17,6 +17,8 @@ from grader.sandbox.kernel import syscall
 HANDOVER = limits.OPEN_FILES
 
 _SET_FILTER, _NEW_LISTENER, _NOTIFY = 1, 8, 0x7FC00000
+# Or a signal could end a call whose result the supervisor is about to write into the guest.
+_WAIT_FOR_ANSWER = 32
 _CLONE_THREAD, _MAP_STACK = 0x10000, 0x20000
 _EVERY_BIT = 2**64 - 1
 
@@ -51,6 +53,10 @@ class SyscallRules:
         self._code = ctypes.create_string_buffer(code, len(code))
         program = struct.pack("HP", len(code) // 8, ctypes.addressof(self._code))
         flags = _NEW_LISTENER if supervised else 0
+        # The kernel checks the flags before the filter's address, and knows this one since 5.19.
+        syscall(numbers["seccomp"], _SET_FILTER, flags | _WAIT_FOR_ANSWER, 0)()
+        if ctypes.get_errno() == errno.EFAULT:
+            flags |= _WAIT_FOR_ANSWER
         self.enforce = syscall(numbers["seccomp"], _SET_FILTER, flags, program)
 
 

@@ -25,7 +25,7 @@ from grader.sandbox.watchdog import MOST_THREADS
 THREAD_STACK_BYTES = 8 << 20
 ALL_STACKS_BYTES = MOST_THREADS * THREAD_STACK_BYTES
 
-_RECEIVE, _SEND, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40082104
+_RECEIVE, _SEND, _IS_WAITING, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40082102, 0x40082104
 _WAKE_ON_SAME_PROCESSOR = _LET_THE_KERNEL_DO_IT = 1
 _REQUEST, _RESPONSE = struct.Struct("=Q8xi12x6Q"), struct.Struct("=QqiI")
 
@@ -44,10 +44,11 @@ class Supervisor:
         self._scratch = scratch
         self._memory = -1
         self._opened: list[int] = []
+        self._request: kernel.Buffer
 
     def answer(self, names: dict[int, str]) -> None:
         """Serve the call that waits. `names` gives each call's name by its number."""
-        request = ctypes.create_string_buffer(_REQUEST.size)
+        request = self._request = ctypes.create_string_buffer(_REQUEST.size)
         if kernel.ioctl(self.listener, _RECEIVE, request) < 0:
             return  # a signal has ended the call
         serial, number, *arguments = _REQUEST.unpack(request)
@@ -76,7 +77,9 @@ class Supervisor:
         status = ctypes.create_string_buffer(_STAT_BYTES)
         kernel.fstat(file, status)
         status[_ACCESSED] = status[_MODIFIED]  # type: ignore[assignment]
-        os.pwrite(self._memory, status, result)
+        # Before Linux 5.19, a signal may have ended the call, and its memory serve another use.
+        if kernel.ioctl(self.listener, _IS_WAITING, self._request) == 0:
+            os.pwrite(self._memory, status, result)
 
     def chmod(self, folder: int, path: int | None, mode: int) -> None:
         if path is None:

@@ -35,11 +35,15 @@ def sandbox():
         yield host
 
 
-def ask(host, source, seconds=30):
+def ask_guest(guest, source, seconds=30):
     step = Step("work", "work", marshal.dumps(compile(_RUNNER, "work.py", "exec")))
+    guest.ask(Load([step], "work"), Budget(30))
+    return guest.ask(Call("run", [encode([[dedent(source)], []])]), Budget(seconds))[0]
+
+
+def ask(host, source, seconds=30):
     with closing(host.start_guest(Contents())) as guest:
-        guest.ask(Load([step], "work"), Budget(30))
-        return guest.ask(Call("run", [encode([[dedent(source)], []])]), Budget(seconds))[0]
+        return ask_guest(guest, source, seconds)
 
 
 def run(host, source, seconds=30):

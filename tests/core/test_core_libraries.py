@@ -143,6 +143,7 @@ def test_scikit_learn_gives_the_same_with_several_jobs(sandbox):
         sandbox,
         """
         import joblib
+        from sklearn.cluster import KMeans
         from sklearn.ensemble import RandomForestClassifier
         from sklearn.model_selection import GridSearchCV, cross_val_score
         X, y = [[n % 7, n % 3] for n in range(30)], [n % 2 for n in range(30)]
@@ -152,7 +153,7 @@ def test_scikit_learn_gives_the_same_with_several_jobs(sandbox):
             search = GridSearchCV(forest, {"max_depth": [1, 3]}, cv=2, n_jobs=jobs).fit(X, y)
             scores = cross_val_score(forest, X, y, cv=2, n_jobs=jobs).tolist()
             sizes = joblib.Parallel(jobs, backend="loky")(joblib.delayed(abs)(n) for n in (-1, 2))
-            result.append([search.best_params_, scores, sizes])""",
+            result.append([search.best_params_, scores, sizes, KMeans(2, random_state=0).fit(X).inertia_])""",
     )
     assert one == two == every
 

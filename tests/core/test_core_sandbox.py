@@ -35,7 +35,9 @@ CENTER_LOST = {"center": 0, "span": 5}
 def is_refused(judge, action, error="OSError"):
     """`center` is right only if the action raises that error."""
     body = f"try:\n    {action}\nexcept {error}:\n    {ANSWER}"
-    return grade(judge, with_center(body, "import socket, fcntl, signal, resource")).score == 10
+    return (
+        grade(judge, with_center(body, "import posix, socket, fcntl, signal, resource")).score == 10
+    )
 
 
 def test_an_allowed_action_is_not_taken_for_a_refusal(judge):
@@ -133,8 +135,8 @@ def test_nothing_outside_the_scratch_folder_can_be_changed(judge, tmp_path):
         "os.utime({0}, (0, 0))",
         "os.remove({0})",
         "os.rename({0}, 'mine')",
-        "os.link({0}, 'mine')",
-        "os.symlink({0}, 'mine')",
+        "posix.link({0}, 'mine')",
+        "posix.symlink({0}, 'mine')",
         "os.mkdir({0} + '3')",
     ):
         assert is_refused(judge, action.format(repr(str(victim)))), action
@@ -189,8 +191,9 @@ def test_no_signals_and_no_new_processes(judge):
             assert bystander.poll() is None
         finally:
             bystander.kill()
-    assert is_refused(judge, "os.fork() or os._exit(0)")
-    assert is_refused(judge, "os.execv(sys.executable, ['python', '-c', ''])")
+    # Those of `os` only explain the refusal. These reach the kernel.
+    assert is_refused(judge, "posix.fork() or os._exit(0)")
+    assert is_refused(judge, "posix.execv(sys.executable, ['python', '-c', ''])")
 
 
 def test_nothing_is_left_behind(course, tmp_path, monkeypatch):
