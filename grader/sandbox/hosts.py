@@ -120,7 +120,7 @@ class Sandbox:
         with theirs:
             # In its own session, it survives Ctrl-C for long enough to clean up.
             self._nursery = _start(
-                "pages.py", settings, stdin=theirs, cwd="/", start_new_session=True
+                "nursery.py", settings, stdin=theirs, cwd="/", start_new_session=True
             )
 
     def wait_until_ready(self, private: Sequence[Path]) -> None:

@@ -25,7 +25,6 @@ PR_SET_NO_NEW_PRIVS = 38
 _CLOSE_RANGE, _OPENAT2 = 436, 437
 _FSTAT = 5 if os.uname().machine == "x86_64" else 80
 _NO_MAGIC_LINKS = 2
-_MADV_COLLAPSE = 25
 _ROOM_FOR_A_DESCRIPTOR = socket.CMSG_LEN(4)
 _THIS_THREAD = struct.pack("Ii", 0x20080522, 0)  # as version 3 of capabilities names it
 
@@ -81,11 +80,6 @@ def receive(connection: socket.SocketType) -> tuple[bytes, int | None]:
     """A short message, and its descriptor if any. `socket.recv_fds` touches far more pages."""
     message, attached, _, _ = connection.recvmsg(32, _ROOM_FOR_A_DESCRIPTOR)
     return message, int.from_bytes(attached[0][2], sys.byteorder) if attached else None
-
-
-def collapse(start: int, size: int) -> Prepared:
-    """Put that memory into huge pages. Linux can since 6.1."""
-    return prepare("madvise", start, size, _MADV_COLLAPSE)
 
 
 def move_descriptor(descriptor: int, number: int) -> None:

@@ -15,7 +15,6 @@ import signal
 import socket
 import sys
 import threading
-from collections.abc import Callable
 from typing import NoReturn
 
 import msgspec
@@ -131,7 +130,7 @@ def _warm_up() -> None:
     gc.freeze()  # or a guest's first collection would copy every page
 
 
-def main(when_warm: Callable[[], None]) -> None:
+def main() -> None:
     judge = socket.socket(fileno=os.dup(0))
     os.dup2(0, HANDOVER, inheritable=False)  # before a library can take that number
     settings = msgspec.json.decode(sys.argv[1], type=Settings)
@@ -151,7 +150,6 @@ def main(when_warm: Callable[[], None]) -> None:
     greeting.unsupervised = confinement.obstacle
     adapt_libraries()
     _warm_up()
-    when_warm()
     os.register_at_fork(after_in_child=lambda: fix_randomness(0))  # `random` reseeds itself there
     silence(2)
     try:
@@ -160,3 +158,7 @@ def main(when_warm: Callable[[], None]) -> None:
     finally:
         _remove(folder)
     os._exit(0)  # an orderly exit would take as long as ten guests
+
+
+if __name__ == "__main__":
+    main()

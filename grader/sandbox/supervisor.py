@@ -34,6 +34,11 @@ _PATH_BYTES = 4096
 _STAT_BYTES = {"x86_64": 144, "aarch64": 128, "riscv64": 128}.get(os.uname().machine, 0)
 _ACCESSED, _MODIFIED = slice(72, 88), slice(88, 104)
 
+# Made once, since importing a large library takes thousands of calls.
+_NO_REQUEST = bytes(_REQUEST.size)
+_request = ctypes.create_string_buffer(_REQUEST.size)
+_status = ctypes.create_string_buffer(_STAT_BYTES)
+
 
 class Supervisor:
     """Serves one guest."""
@@ -44,14 +49,13 @@ class Supervisor:
         self._scratch = scratch
         self._memory = -1
         self._opened: list[int] = []
-        self._request: kernel.Buffer
 
     def answer(self, names: dict[int, str]) -> None:
         """Serve the call that waits. `names` gives each call's name by its number."""
-        request = self._request = ctypes.create_string_buffer(_REQUEST.size)
-        if kernel.ioctl(self.listener, _RECEIVE, request) < 0:
+        _request.raw = _NO_REQUEST
+        if kernel.ioctl(self.listener, _RECEIVE, _request) < 0:
             return  # a signal has ended the call
-        serial, number, *arguments = _REQUEST.unpack(request)
+        serial, number, *arguments = _REQUEST.unpack(_request)
         failure = flags = 0
         try:
             if self._memory < 0:
@@ -74,11 +78,11 @@ class Supervisor:
 
     def stat(self, folder: int, path: int | None, result: int, flags: int) -> None:
         file = self._open(folder, b"" if path is None else self._path(path), flags)
-        status = ctypes.create_string_buffer(_STAT_BYTES)
-        kernel.fstat(file, status)
-        status[_ACCESSED] = status[_MODIFIED]  # type: ignore[assignment]
+        kernel.fstat(file, _status)
+        status = bytearray(_status)
+        status[_ACCESSED] = status[_MODIFIED]
         # Before Linux 5.19, a signal may have ended the call, and its memory serve another use.
-        if kernel.ioctl(self.listener, _IS_WAITING, self._request) == 0:
+        if kernel.ioctl(self.listener, _IS_WAITING, _request) == 0:
             os.pwrite(self._memory, status, result)
 
     def chmod(self, folder: int, path: int | None, mode: int) -> None:
