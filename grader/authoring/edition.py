@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 import tomlkit
+from msgspec.structs import asdict
 
 from grader.authoring.generated import Files, Generated, below, digest, plain
 from grader.authoring.notebook import notebook_text
@@ -91,8 +92,11 @@ def _public_config(course: Course, exercises: Sequence[Exercise]) -> str:
     fields: dict[str, Any] = {"title": config.title, "edition": "public", "exercises": ids}
     if config.libraries:
         fields["libraries"] = config.libraries
-    if config.limits != Limits():
-        fields["limits"] = msgspec.to_builtins(config.limits)
+    defaults = asdict(Limits())
+    if changed := {
+        name: value for name, value in asdict(config.limits).items() if value != defaults[name]
+    }:
+        fields["limits"] = changed
     for name, assignment in config.assignments.items():
         if released := [it for it in assignment.exercises if it in ids]:
             entry = {"title": assignment.title, "exercises": released}
