@@ -114,8 +114,10 @@ def wrong_cells(
     precision = max(precision, precision_of(actual, expected))
     with np.errstate(all="ignore"):
         expected = expected.astype(np.result_type(expected, float), copy=False)
-        slack = within.slack(actual, expected, precision)
         gap = np.abs(actual - expected)
+        if not is_whole and (gap < within.least_share * np.abs(expected))[unequal].all():
+            return np.zeros_like(unequal)  # as below, but without the work on a floor
+        slack = within.slack(actual, expected, precision)
     close = gap <= (np.minimum(slack, _AROUND_INTEGER) if is_whole else slack)
     return np.asarray(unequal & ~close & ~(np.isnan(actual) & np.isnan(expected)))
 
@@ -293,6 +295,9 @@ def _of_tables(actual: Table, expected: Table, within: Tolerance, path: Path) ->
 def _close(actual: Any, expected: Any, within: Tolerance, precision: Precision) -> bool:
     if isinstance(actual, int) and isinstance(expected, int):
         return False
+    is_usual = type(actual) is float and type(expected) is float
+    if is_usual and abs(actual - expected) < within.least_share * abs(expected):
+        return True  # as below, but many times faster
     try:
         got, want = (
             np.array(number if isinstance(number, complex) else float(number))

@@ -52,6 +52,11 @@ class Tolerance:
         """For a test with these cases. Nothing is worked out until two numbers differ."""
         return replace(self, scale=Scale(expected_values, arguments))
 
+    @property
+    def least_share(self) -> float:
+        """Of its own size, by which any float may be off."""
+        return DOUBLE.relative if self.rtol is None else self.rtol
+
     def slack(self, actual: np.ndarray, expected: np.ndarray, precision: Precision) -> np.ndarray:
         """For each element of two arrays of one shape."""
         sizes = np.where(np.isfinite(expected), np.abs(expected), 0).astype(float)
@@ -69,11 +74,14 @@ class Tolerance:
 
 def precision_of(actual: Any, expected: Any) -> Precision:
     """By their dtypes. A result in half precision earns no more room unless that is expected."""
-    ours, theirs = (
-        _PRECISIONS.get(str(getattr(value, "dtype", "")).lower().removeprefix("torch."), DOUBLE)
-        for value in (actual, expected)
-    )
+    ours, theirs = (_precision(getattr(value, "dtype", None)) for value in (actual, expected))
     return max(min(ours, SINGLE), theirs)
+
+
+def _precision(dtype: Any) -> Precision:
+    """Of numpy's dtype, or else of torch's."""
+    name = dtype.type.__name__ if isinstance(dtype, np.dtype) else str(dtype).removeprefix("torch.")
+    return _PRECISIONS.get(name, DOUBLE)
 
 
 class Scale:
@@ -83,7 +91,7 @@ class Scale:
         self._expected_values = expected_values
         self._arguments = arguments
 
-    def floor(self, sizes: np.ndarray, precision: Precision) -> np.ndarray:
+    def floor(self, sizes: np.ndarray, precision: Precision) -> np.ndarray | float:
         """For the elements of one expected array."""
         if self._is_all_noise:
             typical = largest = self._largest_argument or 1.0
@@ -96,9 +104,10 @@ class Scale:
             # Large arguments need not be terms of the result, so they only count so far.
             min(4 * precision.epsilon * self._largest_argument, 1e-3 * largest),
         )
-        return np.where(
-            np.isin(sizes, self._small_but_meant), np.minimum(floor, sizes / 100), floor
-        )
+        if not self._small_but_meant.size:
+            return floor
+        is_meant = np.isin(sizes, self._small_but_meant)
+        return np.where(is_meant, np.minimum(floor, sizes / 100), floor)
 
     @cached_property
     def precision(self) -> Precision:
@@ -240,15 +249,15 @@ def _joined(parts: list[np.ndarray]) -> np.ndarray:
 
 def _was_single(actual: np.ndarray, expected: np.ndarray) -> bool:
     """Whether a float64 result has come through float32. Round numbers are no evidence."""
-    numbers = actual.real[np.isfinite(actual)].astype(float)
+    if not _fit_single(actual):
+        return False
     rounded = actual.real[np.isfinite(actual) & (actual != expected)].astype(float)
-    return _fit_single(numbers) and bool(
-        (rounded * 256 % 1 != 0).any() or (_significant_bits(rounded) > 20).sum() > 2
-    )
+    return bool((rounded * 256 % 1 != 0).any() or (_significant_bits(rounded) > 20).sum() > 2)
 
 
 def _fit_single(numbers: np.ndarray) -> bool:
-    return bool((_significant_bits(numbers) <= 24).all())
+    with np.errstate(over="ignore"):
+        return not (np.abs(numbers.real.astype(np.float32) - numbers.real) > 0).any()
 
 
 def _significant_bits(numbers: np.ndarray) -> np.ndarray:

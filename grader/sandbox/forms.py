@@ -7,6 +7,7 @@ value apart into those. Its `build` gets whatever a guest sent, and may raise an
 import array
 import collections
 import datetime
+import importlib
 import pathlib
 import re
 import sys
@@ -143,7 +144,7 @@ def _zone_parts(zone: datetime.tzinfo) -> list[Any]:
     file = str(getattr(zone, "_filename", "")).rpartition("zoneinfo/")[2]
     name = getattr(zone, "key", None) or getattr(zone, "zone", None) or file
     if _ZONE_NAME.fullmatch(name) and (name != "UTC" or hasattr(zone, "key")):
-        return [name]
+        return [name, "pytz"] if hasattr(zone, "localize") else [name]
     if (offset := zone.utcoffset(None)) is None:
         raise Unsupported
     label = zone.tzname(None)
@@ -151,8 +152,11 @@ def _zone_parts(zone: datetime.tzinfo) -> list[Any]:
     return [offset] if is_usual else [offset, label]
 
 
-def _zone(name_or_offset: Any, *label: str) -> datetime.tzinfo:
+def _zone(name_or_offset: Any, *label: str) -> Any:
     if isinstance(name_or_offset, str) and _ZONE_NAME.fullmatch(name_or_offset):
+        # pandas 2 takes the same zone from two libraries for two dtypes.
+        if label == ("pytz",):
+            return importlib.import_module("pytz").timezone(name_or_offset)
         import zoneinfo
 
         return zoneinfo.ZoneInfo(name_or_offset)
@@ -205,6 +209,11 @@ def _objects(shape: list[int], content: Any) -> np.ndarray:
     return made
 
 
+def _objects_cost(shape: list[int], content: Any) -> int:
+    """Each field of each row may become an object."""
+    return 5 + (sum(cells.size for cells in content.values()) if isinstance(content, dict) else 0)
+
+
 def checked_shape(values: np.ndarray) -> np.ndarray:
     if (
         not values.size
@@ -239,8 +248,7 @@ def _masked_plain(values: Any) -> Any:
     if not values.ndim:
         return np.ma.masked
     cells = np.asarray(values).astype(object)
-    for place in np.argwhere(values.mask):
-        cells[tuple(place)] = np.ma.masked
+    cells[values.mask] = np.fromiter([np.ma.masked], object)
     return cells
 
 
@@ -411,7 +419,7 @@ FORMS = [
         frames.array,
         frames.cells_of,
         frames.written,
-        _costs(200),
+        frames.array_cost,
     ),
     Form(
         "pandas.Timestamp",
@@ -480,9 +488,9 @@ FORMS = [
         _masked,
         _masked_plain,
         _masked_written,
-        _costs(30),
+        lambda *parts: 30 + sum(part.size for part in parts) // 4,
     ),
-    Form("numpy.ndarray", _objects_parts, _objects, _array_plain, cost=_costs(5)),
+    Form("numpy.ndarray", _objects_parts, _objects, _array_plain, cost=_objects_cost),
     Form(
         "numpy.generic",
         _scalar_parts,

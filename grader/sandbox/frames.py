@@ -42,7 +42,7 @@ def pandas() -> Any:
 
 
 def columns_of(table: Any) -> list[Any]:
-    return [column for _, column in table.items()] if table.ndim == 2 else [table]
+    return [table.iloc[:, n] for n in range(table.shape[1])] if table.ndim == 2 else [table]
 
 
 def cells_of(column: Any) -> np.ndarray:
@@ -91,7 +91,7 @@ def array(*parts: Any) -> Any:
     pd = pandas()
     match parts:
         case "category", np.ndarray() as codes, pd.Index() as categories, bool(ordered):
-            return pd.Categorical.from_codes(codes, _distinct(categories), ordered)
+            return pd.Categorical.from_codes(codes, categories, ordered)
         case "string", list(texts), str(storage), bool(uses_na):
             if not all(text is None or isinstance(text, str) for text in texts):
                 raise ValueError("not text")
@@ -115,7 +115,7 @@ def array(*parts: Any) -> Any:
 
 
 def index_parts(index: Any) -> list[Any]:
-    if index.nlevels > 1 or isinstance(index, pandas().MultiIndex):
+    if isinstance(index, pandas().MultiIndex):
         return ["levels", list(index.levels), list(index.codes), list(index.names)]
     if isinstance(index, pandas().RangeIndex) and len(index) <= limits.REPLY_ITEMS // 10:
         return ["range", range(index.start, index.stop, index.step), index.name]
@@ -127,11 +127,13 @@ def index(*parts: Any) -> Any:
     pd = pandas()
     match parts:
         case "levels", list(levels), list(codes), list(names):
-            return pd.MultiIndex(list(map(_distinct, levels)), list(map(_flat, codes)), names=names)
+            return pd.MultiIndex(list(map(_index, levels)), list(map(_flat, codes)), names=names)
         case "range", range() as labels, name:
             return pd.RangeIndex(labels.start, labels.stop, labels.step, name=name)
         case "labels", labels, name, frequency:
-            made = pd.Index(_flat(labels), dtype=labels.dtype, name=name, tupleize_cols=False)
+            made = pd.Index(
+                _hashable(_flat(labels)), dtype=labels.dtype, name=name, tupleize_cols=False
+            )
             if frequency and made.dtype.kind in "mM":
                 with suppress(ValueError):  # a calendar with its own holidays has no name
                     made = type(made)(made, freq=checked(frequency))
@@ -139,10 +141,17 @@ def index(*parts: Any) -> Any:
     raise ValueError("not an index")
 
 
-def index_cost(*parts: Any) -> int:
-    """pandas checks a calendar's frequency date by date."""
-    is_calendar = parts[0] == "labels" and re.search("[BCWMQY]", parts[3] or "")
-    return 200 + (20 * len(parts[1]) if is_calendar else 0)
+def array_cost(variety: str, cells: Any, *rest: Any) -> int:
+    """Each cell may become an object."""
+    return 200 + len(cells) // 2
+
+
+def index_cost(variety: str, labels: Any, *rest: Any) -> int:
+    if variety == "levels":
+        return 500 + sum(map(len, rest[0]))
+    # pandas checks a calendar's frequency date by date.
+    is_calendar = variety == "labels" and re.search("[BCWMQY]", rest[1] or "")
+    return 200 + len(labels) * (20 if is_calendar else 1)
 
 
 def series_parts(series: Any) -> list[Any]:
@@ -151,7 +160,7 @@ def series_parts(series: Any) -> list[Any]:
 
 def series(rows: Any, cells: Any, name: Any = None) -> Any:
     pd = pandas()
-    if not isinstance(rows, pd.Index) or len(_flat(cells)) != len(rows):
+    if len(_flat(cells)) != len(_index(rows)):
         raise ValueError("cells and labels do not match")
     return pd.Series(cells, index=rows, dtype=cells.dtype, name=name, copy=False)
 
@@ -164,7 +173,7 @@ def frame(rows: Any, columns: Any, cells: list[Any]) -> Any:
     pd = pandas()
     positions = pd.RangeIndex(len(rows))
     made = pd.DataFrame({n: series(positions, column) for n, column in enumerate(cells)}, positions)
-    made.index, made.columns = rows, columns
+    made.index, made.columns = _index(rows), _index(columns)
     return made
 
 
@@ -189,13 +198,20 @@ def _flat(cells: Any) -> Any:
     return cells
 
 
-def _distinct(labels: Any) -> Any:
-    """pandas puts these in a hash table, which labels chosen to collide would make slow."""
-    if (
-        labels.dtype == object
-        and len(labels) - len(set(map(hash, labels))) > limits.HASH_COLLISIONS
-    ):
-        raise ValueError("labels chosen to collide")
+def _hashable(labels: Any) -> Any:
+    """pandas puts labels in a hash table, which labels chosen to collide would make slow."""
+    if labels.dtype == object:
+        first: dict[int, Any] = {}
+        pairs = ((first.setdefault(hash(label), label), label) for label in labels)
+        # In lists, so that a NaN equals itself.
+        if sum([known] != [label] for known, label in pairs) > limits.HASH_COLLISIONS:
+            raise ValueError("labels chosen to collide")
+    return labels
+
+
+def _index(labels: Any) -> Any:
+    if not isinstance(labels, pandas().Index):
+        raise ValueError("not an index")
     return labels
 
 

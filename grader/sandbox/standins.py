@@ -159,6 +159,8 @@ def tuple_fields(value: tuple[Any, ...]) -> dict[str, Any]:
 
 
 def named_tuple(class_name: str, fields: dict[str, Any]) -> NamedTuple:
+    if fields.keys() & vars(NamedTuple):
+        raise ValueError("not the name of a field")
     made = NamedTuple(fields.values())
     vars(made).update(_attributes(fields), _class_name=class_name, _fields=tuple(fields))
     return made

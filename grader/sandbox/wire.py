@@ -90,6 +90,8 @@ class _Packer:
             raise TooDeep(f"a value nests over {limits.VALUE_DEPTH} deep")
         if kind is list:
             return self._each(value, depth)
+        if kind is dict:
+            return {"dict": self._each(chain.from_iterable(value.items()), depth)}
         if kind is tuple:
             return {"tuple": self._each(value, depth)}
         is_stand_in = issubclass(kind, standins.Record | standins.Member)
@@ -107,7 +109,7 @@ class _Packer:
                 return {"named": [name, list(fields), self._each(value, depth)]}
             return {"tuple": self._each(value, depth)}
         if isinstance(value, dict):
-            return {"dict": self._each(chain.from_iterable(value.items()), depth)}
+            return self.pack(dict(value.items()), depth)
         if isinstance(value, set | frozenset):
             items = sorted(self._each(value, depth), key=repr)
             return {"set" if isinstance(value, set) else "frozenset": items}
@@ -231,7 +233,7 @@ class _Unpacker:
         kind = type(packed)
         if kind is not list and kind is not dict:
             return packed
-        if depth > 2 * limits.VALUE_DEPTH + 4:  # a record takes two levels
+        if depth > limits.VALUE_DEPTH + 1:
             raise ValueError("nested too deeply")
         if kind is list:
             return [self.unpack(item, depth + 1) for item in packed]
@@ -243,7 +245,9 @@ class _Unpacker:
             return bytes(self._buffer(content))
         if type(content) is not list or tag == "fraction":
             return _unpack_scalar(tag, content)
-        match tag, self.unpack(content, depth):
+        # These wrap their fields once more, which is no level of the value.
+        is_wrapped = tag in ("record", "member", "named")
+        match tag, self.unpack(content, depth - is_wrapped):
             case "tuple", items:
                 return tuple(items)
             case "dict", parts:
@@ -260,8 +264,6 @@ class _Unpacker:
                 if own and getattr(own, "_fields", None) == tuple(names):
                     return own(*items)
                 return standins.named_tuple(name[:100], fields)
-            case "pathlib.Path", [str(text)] if not self._trusted:
-                return standins.GuestPath(text)
             case _, parts if tag in forms.BY_NAME:
                 return self._build(forms.BY_NAME[tag], parts)
             case "iterator", items:
@@ -283,7 +285,9 @@ class _Unpacker:
         self._cost += form.cost(*parts)
         if self._cost > BUILDING_COST and not self._trusted:
             raise ValueError("too costly to build")
-        return form.build(*parts)
+        made = form.build(*parts)
+        is_guests_path = form.name == "pathlib.Path" and not self._trusted
+        return standins.GuestPath(made) if is_guests_path else made
 
 
 def unpack(packed: Any, resolve: Resolve, classes: Classes | None = None) -> Any:

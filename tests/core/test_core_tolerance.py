@@ -142,3 +142,16 @@ def test_an_authors_tolerance_replaces_ours():
     assert not difference(0, 3e-19, Tolerance(atol=1e-8))
     assert difference([1.0, 1e-17], [1.0, 0.0], Tolerance(atol=0))
     assert difference(np.float32(0.1), 0.1, Tolerance(0, 0))
+
+
+def test_the_quick_ways_to_accept_change_no_verdict(monkeypatch):
+    pairs = [
+        (wrap(expected * (1 + share)), wrap(expected), within)
+        for wrap in (float, np.atleast_1d)
+        for expected in (250_000.0, -1e-7, 0.0, math.inf)
+        for share in (-1, 1e-10, 2e-6, 4e-6)
+        for within in (Tolerance(), Tolerance(1e-9, 0), Tolerance(atol=0))
+    ]
+    quick = [bool(difference(*pair)) for pair in pairs]
+    monkeypatch.setattr(Tolerance, "least_share", 0.0)
+    assert quick == [bool(difference(*pair)) for pair in pairs]
