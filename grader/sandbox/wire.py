@@ -291,9 +291,11 @@ class _Unpacker:
 
 
 def unpack(packed: Any, resolve: Resolve, classes: Classes | None = None) -> Any:
-    """The reverse of `pack` or `encode`, for what the judge sent. `resolve` turns each `Remote` into what
-    the receiver should hold.
-    `classes` finds the receiver's own class of a name, for records and members of enums."""
+    """The reverse of `pack` or `encode`, for what the judge sent.
+
+    `resolve` turns each `Remote` into what the receiver should hold. `classes` finds the
+    receiver's own class of a name, for records, named tuples and members of enums.
+    """
     unpacker = _Unpacker(resolve, classes, trusted=True)
     return unpacker.read(packed) if type(packed) is msgspec.Raw else unpacker.unpack(packed, 0)
 
