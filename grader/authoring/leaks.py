@@ -16,7 +16,7 @@ from grader.authoring.generated import Files
 from grader.authoring.problems import Place, Problem
 from grader.course.exercise import Exercise
 from grader.course.model import Course
-from grader.course.outline import is_given
+from grader.course.outline import Function, is_given
 
 # Quotes, commas, comment signs, doctest prompts and JSON's escapes are layout.
 _WORD = re.compile(r"\\[nrt]|>>>|\.\.\.|(\w+|[^\w\s\\'\",#])")
@@ -133,7 +133,7 @@ def _passages(
     if isinstance(node, ast.ClassDef) and is_solution:
         for inner in node.body:
             yield from _passages(inner, is_solution)
-    elif isinstance(node, ast.FunctionDef) and is_solution:
+    elif isinstance(node, Function) and is_solution:
         body, variables = node.body[ast.get_docstring(node) is not None :], _variables(node)
         if body:
             yield body, _SOLUTION, variables
@@ -144,7 +144,7 @@ def _passages(
         yield [node], _DEFINITION, frozenset()
 
 
-def _variables(function: ast.FunctionDef) -> frozenset[str]:
+def _variables(function: Function) -> frozenset[str]:
     nodes = list(ast.walk(function))
     stored = (it.id for it in nodes if isinstance(it, ast.Name) and isinstance(it.ctx, ast.Store))
     return frozenset([*stored, *(it.arg for it in nodes if isinstance(it, ast.arg))])

@@ -6,7 +6,7 @@ import tokenize
 from dataclasses import dataclass
 from itertools import pairwise
 
-from grader.course.outline import first_line, is_given, member, text_of
+from grader.course.outline import Function, first_line, is_given, member, text_of
 
 _INDENT = "    "
 
@@ -20,7 +20,7 @@ class Piece:
 
     @property
     def is_definition(self) -> bool:
-        return isinstance(self.node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
+        return isinstance(self.node, Function | ast.ClassDef)
 
     @property
     def is_import(self) -> bool:
@@ -54,7 +54,7 @@ class Stub:
 
     def _blank(self, node: ast.stmt, margin: str = "") -> str:
         match node:
-            case ast.FunctionDef() | ast.ClassDef():
+            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
                 return self._block(node, margin)
             case ast.AnnAssign(target, annotation, value):
                 declared = f"{margin}{self._segment(target)}: {self._segment(annotation)}"
@@ -62,7 +62,7 @@ class Stub:
         assert isinstance(node, ast.Assign)
         return f"{margin}{self._segment(node.targets[0])} = {self._value}"
 
-    def _block(self, node: ast.FunctionDef | ast.ClassDef, margin: str) -> str:
+    def _block(self, node: Function | ast.ClassDef, margin: str) -> str:
         decorators = (self._segment(it) for it in node.decorator_list)
         header = _up_to_colon("\n".join(self._lines[node.lineno - 1 : node.end_lineno]))
         heading = [*(f"@{it}" for it in decorators if not it.startswith("_")), header]
@@ -70,7 +70,7 @@ class Stub:
         before_body = self._lines[node.body[0].lineno - 1][: node.body[0].col_offset]
         inner = before_body if before_body.isspace() else margin + _INDENT
         docstring = [inner + self._segment(it) for it in _docstring(node)]
-        if isinstance(node, ast.FunctionDef):
+        if isinstance(node, Function):
             body = "\n".join([*docstring, inner + self._body])
         else:
             parts = [Piece(it, self._blank(it, inner)) for it in node.body if _is_public(it)]
@@ -96,12 +96,12 @@ def joined(pieces: list[Piece], around_definitions: int = 2) -> str:
     return "".join(parts)
 
 
-def _docstring(node: ast.Module | ast.FunctionDef | ast.ClassDef) -> list[ast.stmt]:
+def _docstring(node: ast.Module | Function | ast.ClassDef) -> list[ast.stmt]:
     return node.body[:1] if ast.get_docstring(node) is not None else []
 
 
 def _is_public(node: ast.stmt) -> bool:
-    is_special = isinstance(node, ast.FunctionDef) and node.name[:2] == node.name[-2:] == "__"
+    is_special = isinstance(node, Function) and node.name[:2] == node.name[-2:] == "__"
     return is_special or member(node) is not None
 
 

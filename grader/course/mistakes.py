@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from grader.course.config import did_you_mean
+from grader.course.outline import Function
 from grader.errors import UsageError
 
 
@@ -28,7 +29,7 @@ def read_mistakes(path: Path, functions: Collection[str]) -> list[Mistake]:
     found: dict[str, Mistake] = {}
     firsts: dict[tuple[str, str], Mistake] = {}
     for node in tree.body:
-        if not isinstance(node, ast.FunctionDef | ast.ClassDef):
+        if not isinstance(node, Function | ast.ClassDef):
             continue
         for decorator in node.decorator_list:
             if ast.unparse(getattr(decorator, "func", decorator)).rpartition(".")[2] != "mistake":

@@ -5,6 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+
 # Nothing may follow it: "# Given a table, ..." is an ordinary comment on a solution.
 _GIVEN = re.compile(r"#\s*given\s*", re.IGNORECASE)
 
@@ -21,6 +23,7 @@ class Member:
     # The source of each default value, by parameter.
     defaults: tuple[tuple[str, str], ...] = ()
     signature: str = ""
+    is_async: bool = False
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class Outline:
     members: dict[str, Member]
     # The imports and the statements marked `# given`.
     given: str
+    # What the statements marked `# given` define.
+    given_members: dict[str, Member]
 
     @classmethod
     def of(cls, source: str) -> "Outline":
@@ -39,6 +44,7 @@ class Outline:
             lesson=ast.get_docstring(tree) or "",
             members={it.name: it for it in members if it},
             given="\n".join(text_of(node, lines) for node in given),
+            given_members={found.name: found for found in map(member, given) if found},
         )
 
 
@@ -58,7 +64,7 @@ def is_given(node: ast.stmt, lines: list[str]) -> bool:
 
 def member(node: ast.stmt) -> Member | None:
     match node:
-        case ast.FunctionDef(name=name):
+        case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name):
             found = _function(node)
         case ast.ClassDef(name=name):
             found = Member(name, "class", node.lineno)
@@ -69,7 +75,7 @@ def member(node: ast.stmt) -> Member | None:
     return None if name.startswith("_") else found
 
 
-def _function(node: ast.FunctionDef) -> Member:
+def _function(node: Function) -> Member:
     positional = tuple(it.arg for it in (*node.args.posonlyargs, *node.args.args))
     keyword_only = tuple(it.arg for it in node.args.kwonlyargs)
     pairs = [
@@ -90,4 +96,5 @@ def _function(node: ast.FunctionDef) -> Member:
         keyword_only,
         (*defaults.items(),),
         signature,
+        isinstance(node, ast.AsyncFunctionDef),
     )

@@ -31,6 +31,19 @@ class Stream(Struct):
     shown: list[Case]
     # By the mistake's implementation, one for each shown case; none if it hung or crashed.
     mistakes: dict[str, list[Behaviour]] = {}
+    # The function and options of `agrees`, and its generator's name. Older files lack them.
+    subject: str = ""
+    generator: str = ""
+
+
+class Origins(Struct):
+    """Where hand-written tests get objects from the reference, and not plain data."""
+
+    # Each step that ever gives one, such as `Account()` or `.owner`, and whether its objects
+    # are equal just when their contents are.
+    steps: dict[str, bool] = {}
+    # For each such step and each single use of it, the places in the result that hold data.
+    data: dict[str, dict[str, list[str]]] = {}
 
 
 class Recording(Struct, kw_only=True):
@@ -42,3 +55,5 @@ class Recording(Struct, kw_only=True):
     functions: dict[str, str]
     mistakes: list[Mistake]
     streams: dict[str, Stream]
+    # Older files lack it.
+    origins: Origins | None = None

@@ -1,21 +1,28 @@
 """One test's run against one sitting: what it asked of the student, and how that went."""
 
+import sys
+import weakref
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 import pytest
-from msgspec import Raw
 
 from grader.course.exercise import Exercise
 from grader.course.outline import Member
 from grader.errors import GraderError
+from grader.judge.channel import NO_ARGUMENTS, Exchange
 from grader.judge.example import example_of, example_text
 from grader.judge.key import AnswerKey
 from grader.judge.probe import Probe
+from grader.judge.sheet import Sheet
 from grader.judge.sitting import Sitting
 from grader.judge.standing import Inspector, Standing, is_in_stub, student_frames
 from grader.judge.trial import Trial
 from grader.results import Outcome
-from grader.sandbox.protocol import Answer, Call, Request
+from grader.sandbox.protocol import SURROUNDINGS, Answer, Call
 from grader.sandbox.watchdog import Budget, Stopped
 
 
@@ -39,15 +46,6 @@ class Wrong(AssertionError):
 
 
 @dataclass
-class Exchange:
-    """A hand-written call or, without a case, a read. It has no answer if the guest was stopped."""
-
-    member: Member
-    case: Raw | None
-    answer: Answer | None = None
-
-
-@dataclass
 class Attempt:
     exercise: Exercise
     inspector: Inspector
@@ -59,22 +57,33 @@ class Attempt:
     budget: Budget
     # It is hidden, and has parameters or fixtures that a generator could pass on.
     holds_secrets: bool
+    # It has `capsys` or `capfd`.
+    captures_output: bool = False
     credit: float = 1.0
     # The student's function, class or value that was used last.
     function: str = ""
     halt: Halt | None = None
-    probes: list[Probe] = field(default_factory=list)
+    sheets: dict[Probe, Sheet] = field(default_factory=dict)
+    # Of a public test, for the diagnosis.
+    shown_trials: dict[Probe, Callable[[], Iterable[Trial]]] = field(default_factory=dict)
     exchanges: list[Exchange] = field(default_factory=list)
     # Calls that `gives` compared.
     trials: list[Trial] = field(default_factory=list)
+    # What the test has set up around the code: methods of `Surroundings`, with their arguments.
+    setup: list[tuple[Any, ...]] = field(default_factory=list)
 
-    def ask(self, function: str, request: Request, exchange: Exchange | None = None) -> Answer:
+    def __post_init__(self) -> None:
+        self.members: Mapping[str, Member] = self.exercise.outline.members
+        self.trust = self.key.trust(self.test_id, self.sitting)
+        self._stdout = sys.stdout
+        self.sitting.prepare(secret=self.hidden)
+        self.sitting.channel.asker = weakref.proxy(self)
+
+    def ask(self, function: str, request: Call, exchange: Exchange | None = None) -> Answer:
+        """`function` is empty where the request is about none of the student's own names."""
         self._admit(function)
         self.exchanges += [exchange] if exchange else []
-        try:
-            [answer] = self.sitting.ask(function, request, self.budget, secret=self.hidden)
-        except Stopped as stopped:
-            raise self._stop(stopped.outcome, stopped.reason) from None
+        [answer] = self._answers(request)
         if exchange:
             exchange.answer = answer
         self._check_written([answer])
@@ -82,26 +91,61 @@ class Attempt:
 
     def run(self, probe: Probe) -> None:
         __tracebackhide__ = True
-        self.probes.append(probe)
         function = self.function = probe.member.name
-        cases = (self.key.graded if self.hidden else self.key.shown)(probe, self.budget.seconds)
-        if not cases:
+        channel = self.sitting.channel
+        if self.exercise.has_reference:
+            used, seconds = self.sheets.values(), self.budget.seconds
+            sheet, lent = self.key.sheet(probe, seconds, used, hidden=self.hidden)
+        else:
+            sheet, lent = self.key.recorded(probe, may_depend_on_student=bool(self.exchanges))
+        self.sheets[probe] = sheet
+        if not sheet.cases:
             raise GraderError("`agrees` has no cases, so it could never fail.")
         self._admit(function)
-        arguments = [case.arguments for case in cases]
+        calls_by_hand = len(self.exchanges)
+        if channel.has_shared_values():
+            channel.arrange("catch_up")
+        request = probe.request(sheet.arguments, channel.lend(lent), shown=not self.hidden)
+        answers = self._answers(request)
+        self._check_written(answers)
+        if self.hidden:
+            failure = sheet.first_failure(probe, answers, channel, lent)
+        elif probe.standard.compares_results:
+            failure = sheet.first_failure(probe, answers, channel, lent)
+            self.shown_trials[probe] = partial(sheet.trials, probe, answers, channel, lent)
+        else:
+            trials = list(sheet.trials(probe, answers, channel, lent))
+            failure = next((trial for trial in trials if trial.flaws), None)
+            self.shown_trials[probe] = trials.copy
+        del self.exchanges[calls_by_hand:]
+        if failure:
+            raise Wrong(failure)
+
+    def reload(self) -> None:
+        self.sitting.close()
+        self.key.rest()
+        self.setup.clear()
+
+    def finish(self) -> None:
+        """Take away what the test has set up for itself alone."""
+        if any(method in ("stdin", "patch") for method, *_ in self.setup):
+            self.setup.clear()
+            with suppress(Stopped):
+                request = Call(SURROUNDINGS, [NO_ARGUMENTS], "restore")
+                self.sitting.ask("", request, Budget(self.budget.seconds), secret=self.hidden)
+
+    def _answers(self, request: Call) -> list[Answer]:
         try:
-            if self.hidden:
-                request = Call(function, arguments, track_arguments=probe.standard.keeps_arguments)
-                answers = self.sitting.ask(function, request, self.budget, secret=True)
-            else:
-                answers = self.sitting.answer_shown(function, arguments, self.budget)
+            answers = self.sitting.ask(self.function, request, self.budget, secret=self.hidden)
         except Stopped as stopped:
             raise self._stop(stopped.outcome, stopped.reason) from None
-        self._check_written(answers)
-        if trial := self.key.first_failure(probe, cases, answers):
-            raise Wrong(trial)
+        if self.captures_output or sys.stdout is not self._stdout:
+            print(*(answer.printed for answer in answers), sep="", end="", flush=True)
+        return answers
 
     def _admit(self, function: str) -> None:
+        if not function:  # even a halted test may undo what it has set up
+            return
         if self.halt:
             raise self.halt
         self.function = function

@@ -20,6 +20,7 @@ from grader.submission.source import Source
 from grader.submission.workspace import Workspace
 
 _NO_SECRETS = {"student", "credit", "_attempt", "request"}
+_CAPTURING = {"capsys", "capfd", "capsysbinary", "capfdbinary", "capteesys"}
 
 
 class Bench:
@@ -60,4 +61,5 @@ class Bench:
             seed=seed_from(self.seed if test.hidden else "", self.exercise.id, name),
             budget=Budget(test.seconds or self.seconds),
             holds_secrets=test.hidden and not _NO_SECRETS.issuperset(item.fixturenames),
+            captures_output=not _CAPTURING.isdisjoint(item.fixturenames),
         )

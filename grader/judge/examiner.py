@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property
 
+import msgspec
 import pytest
 
-from grader.course.recording import Recording
+from grader.course.recording import Origins, Recording
 from grader.errors import GraderError
 from grader.judge.bench import Bench
 from grader.judge.overtime import bounded
@@ -15,8 +16,12 @@ from grader.judge.probe import seed_from
 from grader.judge.sitting import Sitting
 from grader.judge.standing import Standing
 from grader.judge.suite import Suite, Test
+from grader.judge.trust import needed
 from grader.judge.verdict import Run, Verdict
 from grader.sandbox.chance import fix_randomness
+from grader.sandbox.framing import as_json
+
+_FAILS = "The test fails on the reference."
 
 
 class Examiner:
@@ -84,20 +89,24 @@ class Examiner:
             if test.fault:
                 file = self.exercise.test_file(hidden=False)
                 raise GraderError(f"{file}: {test.id.rpartition('::')[2]}: {test.fault}")
-        with self.seated(self.bench.key.reference()) as sitting:
+        key, origins = self.bench.key, Origins()
+        with self.seated(key.reference()) as sitting, key.noting(origins):
             verdicts = (it for test in public for it in self._run_items(test, sitting).verdicts)
             streams = {
-                probe.key: self.bench.key.stream(probe, attempt.budget.seconds)
+                probe.key: key.stream(sheet, attempt.budget.seconds)
                 for attempt in filter(None, (verdict.attempt for verdict in verdicts))
-                for probe in attempt.probes
+                for probe, sheet in attempt.sheets.items()
             }
-        return Recording(
+        recording = Recording(
             stub=stub,
             hidden_tests=self.hidden_remaining or len(self.tests) - len(public),
             functions={test.id: self.functions[test.id] for test in public},
             mistakes=self.exercise.mistakes,
             streams=streams,
+            origins=needed(origins),
         )
+        # A large buffer is not JSON as it travels.
+        return msgspec.json.decode(as_json(msgspec.json.encode(recording)), type=Recording)
 
     def _rehearse(self) -> dict[str, str]:
         """Find each test's function, and mark as broken any test that the reference fails."""
@@ -110,15 +119,25 @@ class Examiner:
         # Read now, so that a fault in them does not wait for the first wrong submission.
         _ = self.exercise.mistakes, self.exercise.hints
         functions = {}
-        with self.seated(reference):
+        with self.seated(reference), self.bench.key.rehearsing():
             for test in (test for test in self.tests if not test.fault):
                 verdict = self._run_items(test, reference).gravest
                 functions[test.id] = verdict.function
                 if verdict.outcome != "passed":
-                    test.fault = f"The test fails on the reference. {verdict.detail}"
+                    test.fault = f"{_FAILS} {verdict.detail}"
                 elif not verdict.function:
                     test.fault = "The test never uses `student`, so everyone would pass it."
+        for test in self.tests:
+            if test.fault.startswith(_FAILS) and self._passes_alone(test):
+                test.fault += (
+                    "\nIt passes on a freshly loaded module, so earlier tests leave state behind. "
+                    "Start it with `student.reload()`."
+                )
         return functions
+
+    def _passes_alone(self, test: Test) -> bool:
+        with self.seated(self.bench.key.reference()) as sitting:
+            return self._run_items(test, sitting).outcome == "passed"
 
     def _run_items(self, test: Test, sitting: Sitting) -> Run:
         return Run(test, [self._run_item(test, item, sitting) for item in test.items])
@@ -140,4 +159,6 @@ class Examiner:
             raise
         except BaseException as error:
             return Verdict.on(attempt, error)
+        finally:
+            attempt.finish()
         return Verdict.on(attempt, None)

@@ -23,7 +23,7 @@ import pytest
 
 from grader.errors import GraderError
 from grader.judge.attempt import Attempt
-from grader.judge.proxy import Function, Student
+from grader.judge.proxy import Function
 
 _APART = "Student code runs in a process of its own"
 _INPUT = 'Give it typed input with `student.stdin("4\\n")` before the call.'
@@ -105,16 +105,11 @@ class PatchDetector:
     def checking(self, attempt: Attempt) -> Iterator[None]:
         """Check before each request to student code."""
         sitting = attempt.sitting
-        # `answer_shown` may answer from memory, without asking.
-        checked = {
-            name: _preceded(getattr(sitting, name), self._check) for name in ("ask", "answer_shown")
-        }
-        vars(sitting).update(checked)
+        vars(sitting)["ask"] = _preceded(sitting.ask, self._check)
         try:
             yield
         finally:
-            for name in checked:
-                del vars(sitting)[name]
+            del vars(sitting)["ask"]
 
     @contextmanager
     def reporting(self) -> Iterator[None]:
@@ -151,7 +146,7 @@ class PatchDetector:
         self._note(target, name)
 
     def _note(self, target: Any, attribute: str) -> None:
-        if isinstance(target, Student | Function):
+        if isinstance(target, Function):
             raise self._object(f"Patching `{target!r}.{attribute}`", _patch_there("..."))
         if isinstance(target, ModuleType):
             module, name = target, f"{target.__name__}.{attribute}"

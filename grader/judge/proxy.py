@@ -1,150 +1,197 @@
 """The `student` fixture: a test's only way to reach student code."""
 
+import os
 from collections.abc import Iterator
-from functools import lru_cache
+from contextlib import contextmanager
+from pathlib import PurePath
 from typing import Any
 
 from msgspec import Raw
+from msgspec.structs import replace
 
 from grader.course.config import did_you_mean
 from grader.course.outline import Member
 from grader.course.recording import Behaviour, Case
 from grader.errors import GraderError
-from grader.judge.attempt import Attempt, Exchange, Wrong
+from grader.judge.attempt import Attempt, Wrong
+from grader.judge.channel import Channel
 from grader.judge.compare import Tolerance
+from grader.judge.fingerprint import fingerprint
+from grader.judge.handles import Address, Handle, address_of, new_handle, special_methods
+from grader.judge.handles import StudentError as StudentError
 from grader.judge.probe import DEFAULT_CASES, Inputs, Probe
-from grader.judge.trial import Standard, Trial, builtin_exception, name_arguments, read_value
+from grader.judge.trial import Standard, Trial, name_arguments
 from grader.sandbox import wire
-from grader.sandbox.protocol import NOTHING, Answer, Call, Raised, Read, Target
-
-_METHOD_TYPES = ("method", "builtin_function_or_method", "function")
-
-
-class StudentError(Exception):
-    """An exception from student code. It is also an instance of its nearest built-in type."""
-
-    def __init__(self, raised: Raised) -> None:
-        Exception.__init__(self, raised.message)
-        self.raised = raised
-
-    def __str__(self) -> str:
-        return self.raised.message
-
-
-@lru_cache(maxsize=100)
-def _error_type(name: str) -> type[StudentError]:
-    builtin = builtin_exception(name)
-    bases = (StudentError,) if builtin is Exception else (StudentError, builtin)
-    return type(builtin.__name__, bases, {})
+from grader.sandbox.protocol import NOTHING, Answer
 
 
 class Student:
+    """The student's module. Where the exercise has no such name, it offers those of `Tools`."""
+
+    _attempt: Attempt
+    _functions: dict[str, Any]
+    _deleted: set[str]
+
     def __init__(self, attempt: Attempt) -> None:
-        self._attempt = attempt
+        vars(self).update(_attempt=attempt, _functions={}, _deleted=set())
+        attempt.sitting.channel.extras = {"call": CallRecord, "agrees": agrees}
 
     def __getattr__(self, name: str) -> Any:
         __tracebackhide__ = True
-        members = self._attempt.exercise.outline.members
-        if name.startswith("_"):
+        if name.startswith("_") or name in self._deleted:
             raise AttributeError(name)
-        if name not in members:
-            raise GraderError(f"The exercise has no `{name}`. {did_you_mean(name, list(members))}")
-        function = Function(self._attempt, name, members[name], name)
-        return function.read() if members[name].kind == "value" else function
+        if name in self._functions:
+            return self._functions[name]
+        attempt = self._attempt
+        outline, channel = attempt.exercise.outline, attempt.sitting.channel
+        if name in vars(Tools) and name not in outline.members | outline.given_members:
+            return getattr(Tools(attempt), name)
+        member = self._member(name)
+        if name not in outline.members:
+            channel.arrange("supply", name, outline.given)
+        address = channel.address(member, name if name in outline.members else "")
+        if member.kind == "function":
+            return self._functions.setdefault(name, new_handle(Function, address))
+        before = attempt.function
+        value = channel.read(address)
+        if member.kind == "class":
+            attempt.function = before or attempt.function  # naming a class is not using it
+        return value
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        __tracebackhide__ = True
+        self._change(name, "assign", value)
+        self._deleted.discard(name)
+
+    def __delattr__(self, name: str) -> None:
+        __tracebackhide__ = True
+        self._change(name, "delete")
+        self._deleted.add(name)
 
     def __repr__(self) -> str:
         return "student"
 
+    def _member(self, name: str) -> Member:
+        outline = self._attempt.exercise.outline
+        if member := outline.members.get(name) or outline.given_members.get(name):
+            return member
+        advice = did_you_mean(name, list(outline.members))
+        raise GraderError(f"The exercise has no `{name}`. {advice}")
 
-class Function:
-    """A function or class of the student's, or a method of one of their objects."""
+    def _change(self, name: str, method: str, *values: Any) -> None:
+        self._member(name)
+        channel = self._attempt.sitting.channel
+        # Whoever holds the function keeps the old one, as `monkeypatch` does to put it back.
+        address = address_of(self._functions.pop(name, None))
+        if address and (old := address_of(channel.read(address))):
+            address.guest, address.target = old.guest, old.target
+        # An object that went with its guest need not be put back: the next guest has its own.
+        if all(channel.holds(address) for address in map(address_of, values) if address):
+            Tools(self._attempt)._set_up(method, name, *values)
 
-    def __init__(
-        self, attempt: Attempt, owner: str, member: Member, target: Target, attribute: str = ""
-    ) -> None:
+
+class Tools:
+    """See docs/exercises.md."""
+
+    def __init__(self, attempt: Attempt) -> None:
         self._attempt = attempt
-        self._owner = owner
-        self._member = member
-        self._target = target
-        self._attribute = attribute
+        self._channel = attempt.sitting.channel
 
-    def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
-        __tracebackhide__ = True
-        return self.call(*arguments, **keywords).result
+    def reload(self) -> None:
+        self._attempt.reload()
 
-    def call(self, /, *arguments: Any, **keywords: Any) -> "CallRecord":
-        __tracebackhide__ = True
-        case = wire.encode([list(arguments), [list(it) for it in keywords.items()]], _remote_of)
-        request = Call(self._target, [case], self._attribute, track_arguments=True)
-        answer = self._attempt.ask(self._owner, request, Exchange(self._member, case))
-        return CallRecord(self._attempt, self._member, case, answer, self._value(answer))
+    def stdin(self, text: str) -> None:
+        self._set_up("stdin", text)
 
-    def read(self) -> Any:
-        __tracebackhide__ = True
-        request = Read(self._target, self._attribute)
-        value = self._value(self._attempt.ask(self._owner, request, Exchange(self._member, None)))
-        if isinstance(value, Handle) and value._remote.type_name in _METHOD_TYPES:
-            self._attempt.exchanges.pop()  # the call that follows says it all
-            return self
-        return value
+    def write_file(self, name: str | os.PathLike[str], content: str | bytes) -> None:
+        self._set_up("write_file", _relative(name), content)
 
-    def agrees(
-        self,
-        *,
-        on: Inputs = None,
-        cases: int = DEFAULT_CASES,
-        rtol: float = Tolerance.rtol,
-        atol: float = Tolerance.atol,
-        raises: type[Exception] | tuple[type[Exception], ...] = (),
-        keeps_arguments: bool = False,
-        integers: bool = False,
-        meaning: Any = None,
-        accept: Any = None,
-        figure: Any = None,
-    ) -> None:
-        """Fail unless the function does what the reference does. See docs/exercises.md."""
+    def read_file(self, name: str | os.PathLike[str], *, binary: bool = False) -> Any:
         __tracebackhide__ = True
-        attempt = self._attempt
-        if self._member.kind != "function" or self._attribute:
+        return self._channel.arrange("read_file", _relative(name), binary)
+
+    @contextmanager
+    def patch(self, target: str, /, *arguments: Any, **options: Any) -> Iterator[Any]:
+        if "." not in target:
             raise GraderError(
-                "`agrees` takes top-level functions. Call classes and methods by hand."
+                f'`patch` takes a name such as "numpy.convolve". To replace one of the '
+                f'exercise\'s own, use `monkeypatch.setattr(student, "{target}", ...)`.'
             )
-        is_the_answer = on is None and not meaning and not accept
-        if is_the_answer and not attempt.hidden:
-            raise GraderError(
-                f"The result of `{self._owner}` is the answer itself, and a public test would "
-                "hand it out. Give `agrees` a `meaning` or an `accept`."
-            )
-        allowed = raises if isinstance(raises, tuple) else (raises,)
-        standard = Standard(
-            Tolerance(rtol, atol), allowed, keeps_arguments, integers, meaning, accept, figure,
-            is_the_answer,
-        )  # fmt: skip
-        key = f"{attempt.test_id}#{len(attempt.probes)}"
-        is_secret = attempt.hidden and _may_be_secret(on, attempt.holds_secrets)
-        attempt.run(Probe(key, is_secret, self._member, on, cases, standard))
+        replacement = self._set_up("patch", target, list(arguments), options)
+        step = self._attempt.setup[-1]
+        try:
+            yield replacement
+        finally:
+            # Where the test was halted, its end takes the patch away.
+            if not self._attempt.halt:
+                self._attempt.setup[:] = [done for done in self._attempt.setup if done is not step]
+                self._channel.arrange("unpatch")
 
-    def _value(self, answer: Answer) -> Any:
-        __tracebackhide__ = True
-        if answer.raised:
-            raise _error_type(answer.raised.nearest_builtin)(answer.raised)
-        return read_value(answer.value, lambda remote: Handle(self._attempt, self._owner, remote))
+    def _set_up(self, method: str, *arguments: Any) -> Any:
+        self._attempt.setup.append((method, *arguments))
+        return self._channel.arrange(method, *arguments)
+
+
+class Function(Handle):
+    """One of the exercise's functions. Merely naming it asks the guest nothing."""
+
+    __call__ = special_methods(["__call__"])["__call__"]
 
     def __repr__(self) -> str:
-        return self._member.name
+        address = address_of(self)
+        return address.member.name if address else "function"
+
+
+def agrees(
+    address: Address,
+    *,
+    on: Inputs = None,
+    cases: int = DEFAULT_CASES,
+    rtol: float | None = None,
+    atol: float | None = None,
+    raises: type[BaseException] | tuple[type[BaseException], ...] = (),
+    keeps_arguments: bool = False,
+    integers: bool = False,
+    same_types: bool = False,
+    meaning: Any = None,
+    accept: Any = None,
+    figure: Any = None,
+) -> None:
+    """Fail unless the function does what the reference does. See docs/exercises.md."""
+    __tracebackhide__ = True
+    attempt, member = _attempt_of(address), address.member
+    if member is not attempt.members.get(member.name) or member.kind != "function":
+        raise GraderError(
+            "`agrees` takes the exercise's top-level functions. Call classes and methods by hand."
+        )
+    is_the_answer = on is None and not meaning and not accept
+    if is_the_answer and not attempt.hidden:
+        raise GraderError(
+            f"The result of `{member.name}` is the answer itself, and a public test would "
+            "hand it out. Give `agrees` a `meaning` or an `accept`."
+        )
+    allowed = tuple(kind.__name__ for kind in (raises if isinstance(raises, tuple) else [raises]))
+    standard = Standard(
+        Tolerance(rtol, atol), allowed, keeps_arguments, integers, meaning, accept, figure,
+        is_the_answer, same_types,
+    )  # fmt: skip
+    is_secret = attempt.hidden and (bool(attempt.setup) or _may_be_secret(on, attempt))
+    inputs = on if callable(on) else list([{}] if on is None else on)
+    position, setup = len(attempt.sheets), tuple(attempt.setup)
+    attempt.run(Probe(attempt.test_id, position, is_secret, member, inputs, cases, standard, setup))
 
 
 class CallRecord:
-    def __init__(
-        self, attempt: Attempt, member: Member, case: Raw, answer: Answer, result: Any
-    ) -> None:
-        self.result = result
-        self.printed = answer.printed
-        self._attempt = attempt
-        self._member = member
-        self._case = case
-        self._answer = answer
-        self._owner = attempt.function
+    def __init__(self, address: Address, /, *arguments: Any, **keywords: Any) -> None:
+        __tracebackhide__ = True
+        channel = address.carrier
+        assert isinstance(channel, Channel)
+        self.result, self._case, self._answer = channel.record(address, arguments, keywords)
+        self.printed = self._answer.printed
+        self._channel = channel
+        self._address = address
+        self._member = address.member
+        self._owner = address.owner
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -155,79 +202,66 @@ class CallRecord:
     @property
     def changed_arguments(self) -> list[str]:
         def encoded(value: Any) -> Raw:
-            return wire.encode(value, lambda it: it)
+            return wire.encode(value, lambda remote: remote, by_content=True)
 
         after = self.arguments
         before = name_arguments(self._member, self._case)
-        return [name for name, it in before.items() if encoded(it) != encoded(after.get(name))]
+        return [name for name, old in before.items() if encoded(old) != encoded(after.get(name))]
 
     def gives(
-        self, expected: Any, *, rtol: float = Tolerance.rtol, atol: float = Tolerance.atol
+        self,
+        expected: Any,
+        *,
+        rtol: float | None = None,
+        atol: float | None = None,
+        same_types: bool = False,
     ) -> None:
         __tracebackhide__ = True
-        case = Case(self._case, Behaviour(wire.encode(expected)))
-        trial = Trial(
-            self._member, Standard(Tolerance(rtol, atol)), case, self._answer, self._owner
-        )
-        self._attempt.trials.append(trial)
+        case = Case(self._case, Behaviour(self._channel.encoded_content(expected)))
+        wanted = wire.decode(case.expected.value)
+        if remotes := wire.handles_in(wanted):
+            # If it came from the student, the reference has got past this point with data.
+            fault = (
+                GraderError if _attempt_of(self._address).sitting.is_reference else AssertionError
+            )
+            raise fault(
+                f"`gives` cannot compare a `{remotes[0].type_name}`. "
+                "Use `==`, or compare its attributes."
+            )
+        tolerance = Tolerance(rtol, atol).scaled_to([wanted], [wire.decode(self._case)])
+        standard = Standard(tolerance, same_types=same_types)
+        trial = Trial(self._member, standard, case, self._answer_by_content(), self._owner)
+        _attempt_of(self._address).trials.append(trial)
         if trial.flaws:
             raise Wrong(trial)
 
     def __repr__(self) -> str:
         return f"{self._member.name}(...)"
 
-
-class Handle:
-    """An object that stays in the guest. It equals nothing but itself, whatever its `__eq__`."""
-
-    def __init__(self, attempt: Attempt, owner: str, remote: wire.Remote) -> None:
-        self._attempt = attempt
-        self._owner = owner
-        self._remote = remote
-
-    def __getattr__(self, name: str) -> Any:
-        __tracebackhide__ = True
-        if name.startswith("__"):  # numpy and pytest probe for such names
-            raise AttributeError(name)
-        return self._part(name).read()
-
-    def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
-        return self._part("__call__")(*arguments, **keywords)
-
-    def __len__(self) -> int:
-        return int(self._part("__len__")())
-
-    def __getitem__(self, key: Any) -> Any:
-        return self._part("__getitem__")(key)
-
-    def __iter__(self) -> Iterator[Any]:
-        iterator = self._part("__iter__")()
-        while True:
-            try:
-                yield iterator._part("__next__")()
-            except StopIteration:
-                return
-
-    def __str__(self) -> str:
-        return str(self._part("__str__")())
-
-    def __bool__(self) -> bool:
-        raise AssertionError(f"{self!r} is neither True nor False.")
-
-    def __repr__(self) -> str:
-        return repr(self._remote)
-
-    def _part(self, attribute: str) -> Function:
-        member = Member(f"{self._remote.type_name.lower()}.{attribute}", "function", 0)
-        return Function(self._attempt, self._owner, member, self._remote.number, attribute)
+    def _answer_by_content(self) -> Answer:
+        if not self._answer.classes:
+            return self._answer
+        return replace(self._answer, value=self._channel.encoded_content(self.result))
 
 
-def _may_be_secret(on: Inputs, test_holds_secrets: bool) -> bool:
-    """Listed cases are, and so is a generator that could have captured a test's parameters."""
+def _attempt_of(address: Address) -> Attempt:
+    assert isinstance(address.carrier, Channel)
+    if not isinstance(address.carrier.asker, Attempt):
+        raise GraderError("`agrees` and `gives` work only in a test itself.")
+    return address.carrier.asker
+
+
+def _may_be_secret(on: Inputs, attempt: Attempt) -> bool:
+    """Listed cases are, and so is a generator that could have captured a test's parameters,
+    or that may call student code."""
     if not callable(on):
         return on is not None
-    return test_holds_secrets and "<" in getattr(on, "__qualname__", "<partial>")
+    is_local = "<" in getattr(on, "__qualname__", "<partial>")
+    return is_local and (attempt.holds_secrets or fingerprint(on) is None)
 
 
-def _remote_of(value: Any) -> wire.Remote:
-    return value._remote if isinstance(value, Handle) else wire.refuse(value)
+def _relative(name: str | os.PathLike[str]) -> str:
+    path = PurePath(name)
+    if path.anchor or ".." in path.parts:
+        raise GraderError(f"{path} is outside the student's working folder. Give a relative name.")
+    return path.as_posix()

@@ -1,16 +1,16 @@
 """One program's turn at one exercise: its guest, replaced whenever it must be."""
 
 from collections import Counter
-
-from msgspec import Raw
+from collections.abc import Callable
 
 from grader import limits
 from grader.errors import GraderError
+from grader.judge.channel import Channel
 from grader.judge.loader import Loader, fault_text
 from grader.sandbox.folder import Contents
 from grader.sandbox.guest import Guest, too_much_data
 from grader.sandbox.hosts import Host
-from grader.sandbox.protocol import Answer, Call, Raised, Request
+from grader.sandbox.protocol import Answer, Raised, Request
 from grader.sandbox.watchdog import Budget, Stopped
 from grader.submission.program import Program
 from grader.submission.statement import Import
@@ -35,7 +35,7 @@ class Sitting:
         self.forgiven_timeouts = 0
         # One of each kind of exception from a call. For staff alone.
         self.raised: dict[tuple[str, str], Raised] = {}
-        self._shown_answers: dict[str, dict[bytes, Answer]] = {}
+        self.channel = Channel()
         self._received: Counter[str] = Counter()
         self._host = host
         self._contents = contents
@@ -45,14 +45,18 @@ class Sitting:
         self._imports: dict[str, bool] = {}
         self._preloaded: list[str] = []
 
-    def ask(self, function: str, request: Request, budget: Budget, *, secret: bool) -> list[Answer]:
-        """Answers to a secret request, and all that follow from that guest, are secret too."""
+    def prepare(self, *, secret: bool) -> None:
+        """Replace a guest that has seen a secret, before it is asked anything to be shown."""
         if self._has_seen_secrets and not secret:
             self.close()
+
+    def ask(self, function: str, request: Request, budget: Budget, *, secret: bool) -> list[Answer]:
+        """Answers to a secret request, and all that follow from that guest, are secret too."""
+        self.prepare(secret=secret)
         guest = self._guest = self._guest or self._start(secret)
         self._has_seen_secrets |= secret
         try:
-            answers = guest.ask(request, budget)
+            answers = guest.ask(request, budget, self.channel.call_back)
             self._received[function] += sum(len(it.value) + len(it.after) for it in answers)
             if self._received[function] > limits.FUNCTION_REPLY_BYTES:
                 raise too_much_data()
@@ -61,33 +65,25 @@ class Sitting:
                 self._count_timeout(function, budget, secret)
             self.close()
             raise
+        except BaseException:  # the test has ended in the middle of the call
+            self.close()
+            raise
         for raised in filter(None, (answer.raised for answer in answers)):
             self.raised.setdefault((raised.name, raised.message), raised)
         return answers
 
-    def ask_alone(self, function: str, request: Request, budget: Budget) -> list[Answer]:
+    def ask_alone(
+        self, function: str, request: Callable[[], Request], budget: Budget
+    ) -> list[Answer]:
         """For a request that needs nothing from earlier ones, and so can be made again."""
+        self.prepare(secret=False)
         while True:
             forgiven = self.forgiven_timeouts
             try:
-                return self.ask(function, request, budget, secret=False)
+                return self.ask(function, request(), budget, secret=False)
             except Stopped:
                 if self.forgiven_timeouts == forgiven:
                     raise
-
-    def answer_shown(
-        self, function: str, cases: list[Raw], budget: Budget, *, eager: bool = False
-    ) -> list[Answer]:
-        """Answers that the student may see. No case is run twice."""
-        known = self._shown_answers.setdefault(function, {})
-        if new := [case for case in cases if bytes(case) not in known]:
-            request = Call(function, new, track_arguments=True, eager=eager)
-            if eager:
-                answers = self.ask_alone(function, request, budget)
-            else:
-                answers = self.ask(function, request, budget, secret=False)
-            known.update(zip(map(bytes, new), answers, strict=True))
-        return [known[bytes(case)] for case in cases]
 
     def has_used_up_its_time(self, function: str) -> bool:
         return self.timeouts[function] >= limits.TIMEOUTS_PER_FUNCTION
@@ -95,6 +91,7 @@ class Sitting:
     def close(self) -> None:
         """The sitting stays usable: the next request starts a fresh guest."""
         guest, self._guest, self._has_seen_secrets = self._guest, None, False
+        self.channel.forget_guest()
         if guest:
             guest.close()
 

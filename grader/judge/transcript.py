@@ -1,7 +1,7 @@
 """The calls that a hand-written test made, as an example."""
 
 from grader.judge import show
-from grader.judge.attempt import Exchange
+from grader.judge.channel import Exchange
 from grader.judge.example import outcome_text, printed_text
 from grader.judge.trial import read_value, write_call
 from grader.results import Example, Shown

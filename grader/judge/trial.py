@@ -1,7 +1,6 @@
 """One call of a student's function, held against the standard that a test sets."""
 
-import builtins
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, wraps
 from types import ModuleType
@@ -12,10 +11,21 @@ from msgspec import Raw
 
 from grader.course.outline import Member
 from grader.course.recording import Behaviour, Case
-from grader.judge import show
-from grader.judge.compare import Difference, Tolerance, difference, has_float_for_integer
+from grader.judge import lending, show
+from grader.judge.channel import Channel
+from grader.judge.channel import read_value as read_value
+from grader.judge.compare import (
+    Difference,
+    Tolerance,
+    difference,
+    has_float_for_integer,
+    wrong_type,
+)
+from grader.judge.handles import StudentError
+from grader.judge.mirrors import builtin_exception
 from grader.sandbox import wire
-from grader.sandbox.protocol import NOTHING, Answer
+from grader.sandbox.protocol import BY_NAME, FIRST_LENT, NOTHING, Answer, Raised
+from grader.sandbox.watchdog import Stopped
 
 # The ways in which a call can be wrong, each independent of the others.
 Aspect = Literal["values", "refusals", "arguments", "types"]
@@ -37,7 +47,8 @@ class Standard:
     """The options of `agrees`; docs/exercises.md explains them."""
 
     tolerance: Tolerance
-    raises: tuple[type[Exception], ...] = ()
+    # The names of classes.
+    raises: tuple[str, ...] = ()
     keeps_arguments: bool = False
     integers: bool = False
     meaning: Callable[..., Any] | None = None
@@ -45,23 +56,44 @@ class Standard:
     figure: Callable[..., Any] | None = None
     # The function has no parameters, so showing its result would give the exercise away.
     is_the_answer: bool = False
+    same_types: bool = False
 
     @property
     def compares_results(self) -> bool:
         return self.meaning is None and self.accept is None
 
+    def class_name(self, raised: Raised) -> str:
+        """The class that counts: one that the test names, or else the nearest built-in."""
+        named = (name for name in raised.lineage if name in self.raises)
+        return next(named, raised.nearest_builtin)
 
-def read_value(value: Raw, resolve: Callable[[wire.Remote], Any] = lambda it: it) -> Any:
-    """A guest that sends nonsense is treated like one that returns a useless object."""
+    def allowing(self, name: str) -> set[str]:
+        """Those of `raises` that an exception of this class would satisfy."""
+        built_in = builtin_exception(name)
+        return {name, *(kind.__name__ for kind in built_in.__mro__)}.intersection(self.raises)
+
+
+class _Name(wire.Remote):
+    """A function among a call's arguments, as a report writes it."""
+
+    def __repr__(self) -> str:
+        return self.type_name
+
+
+def _as_written(remote: wire.Remote) -> wire.Remote:
+    if remote.number == BY_NAME:
+        name = remote.type_name.replace(":", ".").removeprefix("builtins").lstrip(".")
+        return _Name(remote.number, name)
+    if remote.number <= FIRST_LENT:
+        return _Name(remote.number, remote.type_name.partition(" ")[2])
+    return remote
+
+
+def name_arguments(
+    member: Member, case: Raw, resolve: wire.Resolve = _as_written
+) -> dict[str, Any]:
     try:
-        return wire.decode(value, resolve)
-    except wire.Malformed:
-        return wire.Remote(-1, "unreadable")
-
-
-def name_arguments(member: Member, case: Raw) -> dict[str, Any]:
-    try:
-        positional, keywords = read_value(case)
+        positional, keywords = read_value(case, resolve)
         names = [*member.positional, *(f"argument {n + 1}" for n in range(len(positional)))]
         return dict(zip(names, positional, strict=False)) | dict(keywords)
     except (TypeError, ValueError):  # a guest's account of its arguments need not make sense
@@ -93,6 +125,9 @@ class Trial:
     answer: Answer
     # For a method, its class.
     owner: str = ""
+    # For `meaning` and `accept`: the way to the result's objects, and the functions in the case.
+    channel: Channel | None = None
+    lent: Sequence[Any] = ()
 
     @cached_property
     def arguments(self) -> dict[str, Any]:
@@ -115,12 +150,12 @@ class Trial:
         """What the call did, in the terms in which reference and mistakes are recorded."""
         if raised := self.answer.raised:
             return Behaviour(
-                NOTHING, raised.nearest_builtin, raised.message, self.changed_arguments
+                NOTHING, self.standard.class_name(raised), raised.message, self.changed_arguments
             )
         value = self.answer.value
         if self.standard.meaning:
             try:
-                value = wire.encode(self._ask_author(self.standard.meaning), lambda it: it)
+                value = self._ask_author(self._meaning)
             except _Rejected as rejected:
                 return Behaviour(NOTHING, "rejected", str(rejected), self.changed_arguments)
         return Behaviour(value, changed_arguments=self.changed_arguments)
@@ -134,9 +169,17 @@ class Trial:
     def difference(self) -> Difference | None:
         if self.behaviour.raised or self.case.expected.raised or self.standard.accept:
             return None
+        # An expected value never holds a handle, so equal bytes are equal values.
         if self.behaviour.value == self.case.expected.value:
             return None
         return difference(self.actual, self.expected, self.standard.tolerance)
+
+    @cached_property
+    def wrong_type(self) -> Difference | None:
+        """For values that agree."""
+        if not self.standard.same_types or self.standard.accept:
+            return None
+        return wrong_type(self.actual, self.expected)
 
     @cached_property
     def flaws(self) -> tuple[Aspect, ...]:
@@ -146,7 +189,9 @@ class Trial:
                 found.append("refusals")
         elif self.behaviour.raised or self.difference or self.objection is not None:
             found.append("values")
-        elif self.standard.integers and has_float_for_integer(self.actual, self.expected):
+        elif self.wrong_type or (
+            self.standard.integers and has_float_for_integer(self.actual, self.expected)
+        ):
             found.append("types")
         if self.standard.keeps_arguments and self.changed_arguments:
             found.append("arguments")
@@ -160,28 +205,45 @@ class Trial:
         if self.behaviour.raised:
             return self.behaviour.message
         try:
-            if self.standard.accept and not _approves(self._ask_author(self.standard.accept)):
+            if self.standard.accept and not self._ask_author(self._is_accepted):
                 return ""
         except _Rejected as rejected:
             return str(rejected)
         return None
 
-    def _ask_author(self, function: Callable[..., Any]) -> Any:
+    def _meaning(self, result: Any, arguments: dict[str, Any]) -> Raw:
+        assert self.standard.meaning and self.channel
+        return self.channel.encoded_content(self.standard.meaning(result, **arguments))
+
+    def _is_accepted(self, result: Any, arguments: dict[str, Any]) -> bool:
+        assert self.standard.accept
+        verdict = self.standard.accept(result, **arguments)
+        return verdict is None or bool(verdict)  # a function that only asserts returns None
+
+    def _ask_author(self, ask: Callable[[Any, dict[str, Any]], _T]) -> _T:
+        assert self.channel
         # Fresh copies, in case the author's function changes what it is given.
-        arguments = name_arguments(self.member, self.case.arguments)
+        arguments = name_arguments(self.member, self.case.arguments, self._argument)
         try:
-            return function(read_value(self.answer.value), **arguments)
+            return ask(
+                self.channel.result_of(self.member, self.case.arguments, self.answer), arguments
+            )
         except Exception as error:
-            if is_authors_fault(error):
+            is_students = isinstance(error, StudentError)
+            if isinstance(error, Stopped) or (not is_students and is_authors_fault(error)):
                 raise
             raise _Rejected(authors_message(error)) from error
 
+    def _argument(self, remote: wire.Remote) -> Any:
+        if remote.number <= FIRST_LENT:
+            return self.lent[FIRST_LENT - remote.number]
+        return remote if remote.type_name.startswith(":") else lending.named(remote)
+
     def _raised_as_required(self) -> bool:
-        if self.answer.raised is None:
+        if (raised := self.answer.raised) is None:
             return False
-        required = builtin_exception(self.case.expected.raised)
-        allowed = tuple(it for it in self.standard.raises if issubclass(required, it))
-        return issubclass(builtin_exception(self.answer.raised.nearest_builtin), allowed)
+        satisfied = self.standard.allowing(raised.nearest_builtin).union(raised.lineage)
+        return not satisfied.isdisjoint(self.standard.allowing(self.case.expected.raised))
 
 
 def once_per_trial(function: Callable[[Trial, *_Options], _T]) -> Callable[[Trial, *_Options], _T]:
@@ -196,16 +258,3 @@ def once_per_trial(function: Callable[[Trial, *_Options], _T]) -> Callable[[Tria
         return known[options]
 
     return remembering
-
-
-def _approves(verdict: Any) -> bool:
-    """A function that only asserts returns None."""
-    return verdict is None or bool(verdict)
-
-
-def builtin_exception(name: str) -> type[Exception]:
-    """The built-in of that name, but never one that would stop the judge, like SystemExit."""
-    found = getattr(builtins, name, None)
-    if isinstance(found, type) and issubclass(found, Exception) and found is not ExceptionGroup:
-        return found
-    return Exception

@@ -1,5 +1,6 @@
 """A guest that runs in the user's own process, and leaves it as it was found."""
 
+import asyncio
 import builtins
 import copy
 import random
@@ -16,6 +17,7 @@ import numpy as np
 
 from grader.sandbox.alarm import Alarm
 from grader.sandbox.folder import Contents
+from grader.sandbox.guest import Lender, nothing_lent
 from grader.sandbox.modules import imports_reported
 from grader.sandbox.protocol import Answer, Call, Load, Request
 from grader.sandbox.runtime import Runtime
@@ -36,24 +38,27 @@ class BorrowedGuest:
     """It reseeds the global generators, as tests may: their state is the caller's to restore."""
 
     def __init__(self, namespace: dict[str, Any], contents: Contents) -> None:
-        self._runtime = Runtime(namespace)
+        self._runtime = Runtime(namespace, lambda callback: self._lender(callback))
+        self._lender: Lender = nothing_lent
         with ExitStack() as undo:
             undo.enter_context(_scratch_folder(contents))
             undo.enter_context(_figures_closed())
             undo.enter_context(mock.patch.object(builtins, "input", no_input))
             undo.enter_context(mock.patch.dict(namespace))
+            undo.callback(self._runtime.surroundings.restore)
             self._undo = undo.pop_all()
         self._copies = _Copies(namespace, self._undo)
         random.seed(0)
         np.random.seed(0)
 
-    def ask(self, request: Request, budget: Budget) -> list[Answer]:
+    def ask(self, request: Request, budget: Budget, lender: Lender = nothing_lent) -> list[Answer]:
         if not isinstance(request, Load) and isinstance(request.target, str):
             self._copies.cover(request.target)
+        self._lender = lender
         answers: list[Answer] = []
         try:
             budget.start_request()
-            with imports_reported(budget.note_import), Alarm(budget) as alarm:
+            with imports_reported(budget.note_import), _no_running_loop(), Alarm(budget) as alarm:
                 for answer in self._runtime.answer(request):
                     alarm.raise_if_rung()
                     answers.append(answer)
@@ -77,6 +82,17 @@ def _scratch_folder(contents: Contents) -> Iterator[None]:
     ):
         contents.write_into(scratch)
         yield
+
+
+@contextmanager
+def _no_running_loop() -> Iterator[None]:
+    """The kernel's event loop would forbid the guest to run its own."""
+    running = asyncio._get_running_loop()
+    asyncio._set_running_loop(None)
+    try:
+        yield
+    finally:
+        asyncio._set_running_loop(running)
 
 
 @contextmanager

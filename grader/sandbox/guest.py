@@ -2,6 +2,8 @@
 
 import secrets
 import signal
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import msgspec
@@ -9,14 +11,39 @@ import msgspec
 from grader import limits
 from grader.sandbox import framing
 from grader.sandbox.folder import Contents
-from grader.sandbox.protocol import Answer, Call, Envelope, Reply, Request, steps_in
+from grader.sandbox.protocol import (
+    Answer,
+    Call,
+    Callback,
+    Envelope,
+    Reply,
+    Request,
+    Return,
+    steps_in,
+)
 from grader.sandbox.watchdog import Budget, Stopped, Watchdog
+
+CALLBACKS_PER_REQUEST = 500_000
+# What a callback may cost the guest in sending and receiving. It is not the student's doing.
+_CALLBACK_SECONDS = 1e-4
+_ITEMS_PER_CALLBACK = 16
 
 _decode_reply = msgspec.json.Decoder(Reply).decode
 
+# Runs a function that the test has lent.
+Lender = Callable[[Callback], Return]
+
+
+def malformed_reply() -> Stopped:
+    return Stopped("error", "sent the grader a reply that makes no sense")
+
+
+def nothing_lent(callback: Callback) -> Return:
+    raise malformed_reply()
+
 
 class Guest(Protocol):
-    def ask(self, request: Request, budget: Budget) -> list[Answer]:
+    def ask(self, request: Request, budget: Budget, lender: Lender = nothing_lent) -> list[Answer]:
         """One answer per step. After `Stopped`, the guest is gone."""
 
     def close(self) -> None: ...
@@ -41,10 +68,6 @@ def too_much_data() -> Stopped:
     return Stopped("error", "returned far more data than any right answer holds")
 
 
-def _malformed_reply() -> Stopped:
-    return Stopped("error", "sent the grader a reply that makes no sense")
-
-
 def _bounded(answer: Answer) -> Answer:
     """An honest guest has cut these short already."""
     answer.printed = answer.printed[: limits.PRINTED_CHARACTERS]
@@ -52,6 +75,7 @@ def _bounded(answer: Answer) -> Answer:
         raised.name, raised.nearest_builtin = raised.name[:80], raised.nearest_builtin[:80]
         raised.message = raised.message[: limits.MESSAGE_CHARACTERS]
         raised.frames = [(file[:1000], line) for file, line in raised.frames[: limits.FRAMES]]
+        raised.lineage = [name[:80] for name in raised.lineage[: limits.FRAMES]]
     return answer
 
 
@@ -59,22 +83,34 @@ class _Ended(Exception):
     pass
 
 
+@dataclass
+class _Pending:
+    """A request that awaits its answers. A callback may make further ones meanwhile."""
+
+    budget: Budget
+    lender: Lender
+    # Secret, so that no function can answer for a later one.
+    serial: int = field(default_factory=lambda: 1 + secrets.randbits(53))
+    answers: list[Answer] = field(default_factory=list)
+    callbacks: int = 0
+
+
 class ProcessGuest:
     def __init__(self, process: Process, allowed: limits.Limits, contents: Contents) -> None:
         contents.write_into(process.scratch)
         self._process = process
         self._watchdog = Watchdog(process.pid, process.scratch, allowed)
-        self._serial = 0
         self._reader = framing.Reader()
         self._exit_code: int | None = None
 
-    def ask(self, request: Request, budget: Budget) -> list[Answer]:
-        answers: list[Answer] = []
+    def ask(self, request: Request, budget: Budget, lender: Lender = nothing_lent) -> list[Answer]:
+        pending = _Pending(budget, lender)
+        answers = pending.answers
         try:
             budget.start_request()
             self._watchdog.start()
-            self._send(request, budget)
-            self._receive(answers, steps_in(request), budget)
+            self._send(request, pending)
+            self._receive(pending, steps_in(request))
             self._watchdog.check_scratch()
         except (Stopped, _Ended) as fault:
             self.close()
@@ -82,22 +118,27 @@ class ProcessGuest:
             if isinstance(request, Call):
                 stopped.case = request.cases[min(len(answers), len(request.cases) - 1)]
             raise stopped from None
+        except BaseException:  # the test has ended in the middle of the call
+            self.close()
+            raise
         return answers
 
     def close(self) -> None:
         if self._exit_code is None:
             self._exit_code = self._process.end()
 
-    def _send(self, request: Request, budget: Budget) -> None:
-        self._serial = secrets.randbits(53)  # so that no function can answer for a later one
-        unsent = memoryview(framing.frame(Envelope(self._serial, request)))
+    def _send(self, request: Request | Return, pending: _Pending) -> None:
+        if self._exit_code is not None:
+            raise _Ended
+        unsent = memoryview(framing.frame(Envelope(pending.serial, request)))
         try:
             while unsent := unsent[(sent := self._process.write(unsent)) :]:
-                self._watchdog.look(budget, silent=not sent)
+                self._watchdog.look(pending.budget, silent=not sent)
         except ConnectionError:
             raise _Ended from None
 
-    def _receive(self, answers: list[Answer], expected: int, budget: Budget) -> None:
+    def _receive(self, pending: _Pending, expected: int) -> None:
+        answers, budget = pending.answers, pending.budget
         size = items = 0
         while len(answers) < expected:
             chunk = self._process.read()
@@ -108,21 +149,23 @@ class ProcessGuest:
                     raise too_much_data()
                 for message in self._reader.messages_ended_by(chunk):
                     # Bounded before decoding, when each item would cost an allocation.
-                    if (items := items + framing.count_items(message)) > limits.REPLY_ITEMS:
+                    items += framing.count_items(message)
+                    if items > limits.REPLY_ITEMS + _ITEMS_PER_CALLBACK * pending.callbacks:
                         raise too_much_data()
-                    self._accept(message, answers, budget)
+                    self._accept(message, pending)
             if len(answers) < expected:
                 self._watchdog.look(budget, silent=chunk is None)
         if len(answers) > expected:
-            raise _malformed_reply()
+            raise malformed_reply()
 
-    def _accept(self, line: bytearray, answers: list[Answer], budget: Budget) -> None:
+    def _accept(self, line: bytearray, pending: _Pending) -> None:
+        answers, budget = pending.answers, pending.budget
         try:
             reply = framing.decode(line, _decode_reply)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-            raise _malformed_reply() from None
+            raise malformed_reply() from None
         # A late reply to an earlier request must not be held against this function.
-        if reply.serial != self._serial:
+        if reply.serial != pending.serial:
             return
         if reply.importing:
             budget.note_import(reply.importing[:200])
@@ -132,6 +175,16 @@ class ProcessGuest:
             answers.append(_bounded(answer) if answer.raised or answer.printed else answer)
         if reply.answers:
             budget.start_call()
+        if reply.callback:
+            self._call_back(reply.callback, pending)
+
+    def _call_back(self, callback: Callback, pending: _Pending) -> None:
+        if pending.callbacks >= CALLBACKS_PER_REQUEST:
+            reason = f"called the test's function over {CALLBACKS_PER_REQUEST:,} times"
+            raise Stopped("timeout", reason)
+        pending.callbacks += 1
+        pending.budget.refund(_CALLBACK_SECONDS)
+        self._send(pending.lender(callback), pending)
 
     def _last_words(self) -> str:
         if self._exit_code is not None and self._exit_code < 0:

@@ -21,7 +21,7 @@ from grader.sandbox import wire
 from grader.sandbox.borrowed import BorrowedGuest, absolute_search_path, no_input
 from grader.sandbox.chance import fix_randomness
 from grader.sandbox.folder import Contents
-from grader.sandbox.guest import Guest, ProcessGuest
+from grader.sandbox.guest import Guest, Lender, ProcessGuest, nothing_lent
 from grader.sandbox.hosts import Forked
 from grader.sandbox.protocol import Answer, Call, Load, Request
 from grader.sandbox.runtime import serve
@@ -89,13 +89,13 @@ class _Loaded:
         self._guest = guest
         self._locate = locate
 
-    def ask(self, request: Request, budget: Budget) -> list[Answer]:
+    def ask(self, request: Request, budget: Budget, lender: Lender = nothing_lent) -> list[Answer]:
         if isinstance(request, Load):
             # Other steps are the imports inside functions, which a first call has no time for.
             for step in (it for it in request.steps if it.module != request.main):
                 self._guest.ask(_running(step.code), budget)
             return [Answer() for _ in request.steps]
-        answers = self._guest.ask(request, budget)
+        answers = self._guest.ask(request, budget, lender)
         for raised in filter(None, (answer.raised for answer in answers)):
             raised.frames = [self._locate(frame) for frame in raised.frames]
         return answers

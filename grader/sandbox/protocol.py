@@ -12,6 +12,12 @@ NOTHING = Raw(b"null")
 
 # A top-level name in the student's main module, or the number of a `Remote`.
 Target = str | int
+# The target whose attributes are the methods of `Surroundings`.
+SURROUNDINGS = ""
+# A `Remote` with this number is named "module:name". Without a module, the name is the student's.
+BY_NAME = -2
+# From this number down, a `Remote` is an object that a test keeps in the judge.
+FIRST_LENT = -3
 
 
 class Settings(Struct):
@@ -52,12 +58,28 @@ class Load(Struct, tag=True, array_like=True):
     folder: str | None = None
 
 
-class Read(Struct, tag=True, array_like=True):
-    target: Target
-    attribute: str = ""
+class Link(Struct, array_like=True):
+    """The number by which both sides know a mutable value, or 0, and the links of its parts."""
+
+    number: int
+    parts: "dict[int, Link]" = {}
 
 
-class Call(Struct, tag=True, array_like=True):
+class Change(Struct, array_like=True):
+    value: Raw
+    link: Link
+
+
+class Sharing(Struct, array_like=True):
+    """What keeps the two copies of mutable values the same. See shared.py."""
+
+    # Of the case or the result that this comes with.
+    link: Link | None = None
+    changes: list[Change] = []
+    forgotten: list[int] = []
+
+
+class Call(Struct, tag=True, array_like=True, omit_defaults=True):
     """Call the target once per case, which is an encoded `[positional, keyword pairs]`."""
 
     target: Target
@@ -66,14 +88,31 @@ class Call(Struct, tag=True, array_like=True):
     track_arguments: bool = False
     # Send each answer at once, so that a crash or hang can be pinned on its case.
     eager: bool = False
+    # Send records, members of enums and iterators as data, not as handles.
+    by_content: bool = False
+    # The exercise asks for an `async def`.
+    awaits: bool = False
+    # In place of a call, one of `OPERATIONS`. The target is its first argument.
+    operation: str = ""
+    # The cases count their lent objects from 0. This many were lent before them.
+    lent_before: int = 0
+    sharing: Sharing | None = None
 
 
-Request = Load | Read | Call
+class Return(Struct, tag=True, array_like=True):
+    """The outcome of a `Callback`."""
+
+    value: Raw
+    # If it raised, `value` holds the exception, the classes that it has, and its arguments.
+    raised: bool = False
+
+
+Request = Load | Call
 
 
 class Envelope(Struct, array_like=True):
     serial: int
-    request: Request
+    request: Load | Call | Return
 
 
 class Raised(Struct, array_like=True):
@@ -83,6 +122,26 @@ class Raised(Struct, array_like=True):
     frames: list[tuple[str, int]] = []
     # The name that was asked for does not exist.
     missing: bool = False
+    # The names of its class and of that one's bases, as far as they are not built in.
+    lineage: list[str] = []
+    # The exception itself, as that of a `Remote`.
+    number: int = -1
+
+
+class ClassInfo(Struct, array_like=True):
+    number: int
+    name: str
+    # Empty for a class of the student's.
+    module: str
+    bases: list[int]
+    special_methods: list[str]
+    abstract_classes: list[str]
+    doc: str | None
+    is_hashable: bool
+    # It is an enum, or a dataclass without an `__eq__` of its own.
+    equals_by_content: bool
+    # Among the objects that the answer refers to.
+    instances: list[int] = []
 
 
 class Answer(Struct, array_like=True, omit_defaults=True):
@@ -91,6 +150,17 @@ class Answer(Struct, array_like=True, omit_defaults=True):
     printed: str = ""
     # The case as it was after the call, if tracked and changed.
     after: Raw = NOTHING
+    # Of the objects that it refers to. A base comes before its subclasses.
+    classes: list[ClassInfo] = []
+    sharing: Sharing | None = None
+
+
+class Callback(Struct, array_like=True):
+    """The running call uses an object that the test has lent, and waits for a `Return`."""
+
+    number: int
+    action: str
+    case: Answer
 
 
 class Reply(Struct, array_like=True, omit_defaults=True):
@@ -98,12 +168,8 @@ class Reply(Struct, array_like=True, omit_defaults=True):
     answers: list[Answer]
     # A module that the running call is about to import.
     importing: str = ""
+    callback: Callback | None = None
 
 
 def steps_in(request: Request) -> int:
-    match request:
-        case Load():
-            return len(request.steps)
-        case Call():
-            return len(request.cases)
-    return 1
+    return len(request.steps if isinstance(request, Load) else request.cases)

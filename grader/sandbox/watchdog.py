@@ -65,6 +65,11 @@ class Budget:
         if module not in self.imports and len(self.imports) < limits.IMPORTS_NOTED:
             self.imports[module], self._is_importing = None, True
 
+    def refund(self, seconds: float) -> None:
+        """For time that the guest spends on the grader's own work."""
+        self._this_call -= seconds
+        self._in_all -= seconds
+
     def charge(self, seconds: float) -> None:
         self._this_call += seconds
         self._in_all += seconds

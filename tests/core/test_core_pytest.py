@@ -161,7 +161,6 @@ PATCHES = {
     "variable": (calling("monkeypatch.setenv('A', '1')", "monkeypatch"), "os.environ"),
     "variables": (calling("with mock.patch.dict(os.environ, A='1'):"), "os.environ"),
     "folder": (calling("monkeypatch.chdir(tmp_path)", "monkeypatch, tmp_path"), "student.write_file"),
-    "the_student": (calling("with mock.patch.object(student, 'evens'):"), "student.patch"),
     "assignment": (
         "import math\ndef test_a(student):\n    old, math.erf = math.erf, abs\n    try: student.double(1)\n    finally: math.erf = old",
         'student.patch("math.erf"',

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from grader.course.outline import is_given
+from grader.course.outline import Function, is_given
 
 _OPERATORS: dict[type, list[type]] = {
     ast.Add: [ast.Sub],
@@ -66,7 +66,7 @@ def mutants_of(source: str) -> Iterator[Mutant]:
 
 def _mutate_in_place(node: ast.AST) -> Iterator[None]:
     """Pauses with each change applied, and leaves nested statements alone."""
-    if isinstance(node, ast.FunctionDef | ast.ClassDef) or _is_inert(node):
+    if isinstance(node, Function | ast.ClassDef) or _is_inert(node):
         return
     for field, value in ast.iter_fields(node):
         if field in _SPARED_FIELDS:

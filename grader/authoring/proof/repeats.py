@@ -39,11 +39,13 @@ def _trace_of(examiner: Examiner, run: Run) -> tuple[tuple[Place, str], str]:
     seen: list[object] = [run.outcome, run.credit]
     for attempt in filter(None, (verdict.attempt for verdict in run.verdicts)):
         seen += [bytes(it.case) for it in attempt.exchanges if it.case]
-        for probe in attempt.probes:
+        for probe, sheet in attempt.sheets.items():
             try:
-                seen += map(bytes, [*probe.shown_arguments(), *probe.graded_arguments(seed=0)])
+                for drawn in probe.shown_arguments(), probe.graded_arguments(seed=0):
+                    seen += map(bytes, drawn.cases)
                 # A hidden test needs these only once a student fails it.
-                examiner.bench.key.shown(probe, attempt.budget.seconds)
+                if attempt.hidden:
+                    examiner.bench.key.shown(sheet, attempt.budget.seconds)
             except Exception as fault:
                 fix = "Make its generator give valid arguments for any `rng`, at sizes 0 to 7."
                 problem = Problem(place, f"“{title}” breaks down on some cases.", fix, str(fault))

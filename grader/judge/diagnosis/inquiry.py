@@ -6,22 +6,25 @@ from operator import itemgetter
 
 from grader.course.outline import Member
 from grader.judge import show
-from grader.judge.attempt import Exchange, Halt, Wrong
+from grader.judge.attempt import Attempt, Halt, Wrong
 from grader.judge.bench import Bench
+from grader.judge.channel import Exchange
 from grader.judge.diagnosis import faults
 from grader.judge.diagnosis.figures import figure_for
 from grader.judge.diagnosis.mistakes import Matcher, Observation
 from grader.judge.diagnosis.patterns import Pattern, recognise
 from grader.judge.diagnosis.reading import Reading
 from grader.judge.example import example_of
-from grader.judge.probe import SHOWN_SIZES
-from grader.judge.proxy import StudentError
+from grader.judge.handles import StudentError
+from grader.judge.key import OutsideTests
+from grader.judge.probe import SHOWN_SIZES, Draw, Probe
+from grader.judge.sheet import Sheet
 from grader.judge.sitting import Sitting
 from grader.judge.transcript import NO_RESULT, transcript
 from grader.judge.trial import Aspect, Trial, authors_message, write_call
 from grader.judge.verdict import Run
 from grader.results import Example, Finding, Place
-from grader.sandbox.protocol import Raised
+from grader.sandbox.protocol import Answer, Raised
 from grader.sandbox.watchdog import Budget, Stopped
 
 Findings = dict[Aspect, Finding]
@@ -37,6 +40,8 @@ class Inquiry:
         self._exercise = bench.exercise
         self._sitting = sitting
         self._member = member
+        # By case, so that a hidden test's shown cases need no new guest if public ones had them.
+        self._answers: dict[bytes, Answer] = {}
         self._reading = Reading(sitting.program.source_of(member.name), member.name)
         verdicts = [(run.test, verdict) for run in runs for verdict in run.verdicts]
         self._attempts = [verdict.attempt for _, verdict in verdicts if verdict.attempt]
@@ -68,18 +73,42 @@ class Inquiry:
 
     def _observe(self) -> list[Observation]:
         """The function's answers on the shown streams of all its tests, smallest first."""
-        name, seen = self._member.name, []
-        share = _SHARE_OF_TIME_AFTER_TIMEOUT if self._sitting.timeouts[name] else 1
+        key, seen = self._bench.key, []
         for attempt in self._attempts:
-            for probe in (it for it in attempt.probes if it.member is self._member):
-                stream = self._bench.key.stream(probe, attempt.budget.seconds)
-                arguments = [case.arguments for case in stream.shown]
-                budget = Budget(attempt.budget.seconds * share)
-                answers = self._sitting.answer_shown(name, arguments, budget, eager=True)
-                for index, trial in enumerate(self._bench.key.trials(probe, stream.shown, answers)):
-                    size = index * SHOWN_SIZES // len(answers), len(trial.case.arguments)
-                    seen.append((size, Observation(trial, stream.mistakes, index)))
+            for probe, sheet in attempt.sheets.items():
+                seconds = attempt.budget.seconds
+                if probe.member is not self._member:
+                    continue
+                if not (shown := key.shown(sheet, seconds) if attempt.hidden else sheet):
+                    continue
+                mistakes = key.stream(shown, seconds).mistakes
+                for index, trial in enumerate(self._trials(attempt, probe, shown)):
+                    size = index * SHOWN_SIZES // len(shown.cases), len(trial.case.arguments)
+                    seen.append((size, Observation(trial, mistakes, index)))
         return [observation for _, observation in sorted(seen, key=itemgetter(0))]
+
+    def _trials(self, attempt: Attempt, probe: Probe, shown: Sheet) -> list[Trial]:
+        """Those of the public test itself, or else new ones."""
+        # A hidden test's own functions may have kept what its guest told them.
+        probe, channel = shown.probe if attempt.hidden else probe, self._sitting.channel
+        is_plain = probe.standard.compares_results and not shown.lends and not probe.setup
+        cases = list(map(bytes, shown.arguments))
+        if probe in attempt.shown_trials:
+            trials = list(attempt.shown_trials[probe]())
+        elif is_plain and all(case in self._answers for case in cases):
+            return list(shown.trials(probe, [self._answers[case] for case in cases], channel, []))
+        else:
+            share = _SHARE_OF_TIME_AFTER_TIMEOUT if self._sitting.timeouts[probe.member.name] else 1
+            budget = Budget(attempt.budget.seconds * share)
+            user = OutsideTests(self._sitting, budget, attempt.members, attempt.trust)
+            lent = probe.shown_arguments().lent if shown.lends else []
+            answers = user.answers(probe, Draw(shown.arguments, lent))
+            trials = list(shown.trials(probe, answers, channel, lent))
+            if probe.setup:
+                self._sitting.close()
+        if is_plain:
+            self._answers.update(zip(cases, (trial.answer for trial in trials), strict=True))
+        return trials
 
     def _in_trials(self, seen: list[Observation]) -> Findings:
         by_hand = (it for attempt in self._attempts if not attempt.hidden for it in attempt.trials)
@@ -104,6 +133,10 @@ class Inquiry:
         trial = failing[0]
         if aspect == "values" and trial.answer.raised:
             pattern = self._of_exception(trial.answer.raised)
+        elif aspect == "types" and (found := trial.wrong_type):
+            actual, expected = show.kind_text(found.actual), show.kind_text(found.expected)
+            headline = f"has the right values, but in {actual} where {expected} is expected."
+            pattern = Pattern("wrong_type", headline, "Which type does the docstring ask for?")
         else:
             pattern = recognise(trial, trials, aspect)
         if aspect == "values" and pattern.name != "only_default":

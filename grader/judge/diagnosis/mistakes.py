@@ -8,6 +8,7 @@ from grader.course.mistakes import Mistake
 from grader.course.recording import Behaviour
 from grader.judge.compare import difference
 from grader.judge.trial import Aspect, Trial, read_value
+from grader.sandbox.wire import handles_in
 
 
 @dataclass(frozen=True)
@@ -72,9 +73,9 @@ class Matcher:
         if ours.raised or theirs.raised:
             same_words = ours.message.split()[:2] == theirs.message.split()[:2]
             return ours.raised == theirs.raised and (same_words or not self._mostly_raises)
-        return ours.value == theirs.value or not difference(
-            trial.actual, read_value(theirs.value), trial.standard.tolerance
-        )
+        if ours.value == theirs.value:
+            return not handles_in(trial.actual)
+        return not difference(trial.actual, read_value(theirs.value), trial.standard.tolerance)
 
     @cached_property
     def _mostly_raises(self) -> bool:
