@@ -23,6 +23,7 @@ import pytest
 
 from grader.errors import GraderError
 from grader.judge.attempt import Attempt
+from grader.judge.handles import Mirror
 from grader.judge.proxy import Function
 
 _APART = "Student code runs in a process of its own"
@@ -146,8 +147,9 @@ class PatchDetector:
         self._note(target, name)
 
     def _note(self, target: Any, attribute: str) -> None:
-        if isinstance(target, Function):
-            raise self._object(f"Patching `{target!r}.{attribute}`", _patch_there("..."))
+        if isinstance(target, Function | Mirror):  # undoing it would delete the attribute
+            name = f"{target.__name__}.{attribute}"
+            raise self._object(f"Patching `{name}`", f"Assign `student.{name}` and put it back.")
         if isinstance(target, ModuleType):
             module, name = target, f"{target.__name__}.{attribute}"
         elif isinstance(target, type) and target.__module__ in sys.modules:

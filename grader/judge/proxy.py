@@ -28,12 +28,17 @@ from grader.sandbox.protocol import NOTHING, Answer
 class Student:
     """The student's module. Where the exercise has no such name, it offers those of `Tools`."""
 
+    # Without a `__dict__`, `monkeypatch` reads the old value as an attribute, to put it back.
+    __slots__ = ("_attempt", "_deleted", "_functions")
+
     _attempt: Attempt
     _functions: dict[str, Any]
     _deleted: set[str]
 
     def __init__(self, attempt: Attempt) -> None:
-        vars(self).update(_attempt=attempt, _functions={}, _deleted=set())
+        object.__setattr__(self, "_attempt", attempt)
+        object.__setattr__(self, "_functions", {})
+        object.__setattr__(self, "_deleted", set())
         attempt.sitting.channel.extras = {"call": CallRecord, "agrees": agrees}
 
     def __getattr__(self, name: str) -> Any:

@@ -235,6 +235,8 @@ def test_variables(student, monkeypatch):
     monkeypatch.setattr(student, "charge", lambda amount: amount + 1)
     assert student.twice_charged(1) == 3 and student.LOG == []
     monkeypatch.undo()
+    with mock.patch.object(student, "charge", return_value=0) as charge:
+        assert student.twice_charged(1) == 0 and charge.call_count == 2
     assert student.twice_charged(1) == 4
 
 def test_exceptions(student):

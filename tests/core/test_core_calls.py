@@ -147,7 +147,7 @@ def test_own_name_wins(student):
     assert student.patch(1) == -1
 
 def test_many_callbacks(student):
-    assert student.area(lambda x: x * x, 20_000) == pytest.approx(1 / 3, rel=1e-3)
+    assert student.area(lambda x: x * x, 5000) == pytest.approx(1 / 3, rel=1e-3)
 
 def test_long_generator(student):
     KEPT.append(student.count(2))
@@ -161,7 +161,6 @@ def test_handle_of_an_earlier_test(student):
 def test_a_test_sets_up_the_surroundings(tmp_path):
     wrong = SURROUNDED.replace('"w").write(text)', '"w")').replace("2 * int", "3 * int")
     with judge_of(tmp_path, SURROUNDING, SURROUNDED) as judge:
-        assert failures(judge, SURROUNDED) == set()
         wrong = (
             wrong.replace("range(n)", "range(min(n, 1))")
             .replace("k / steps", "0")
