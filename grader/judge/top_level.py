@@ -33,11 +33,14 @@ def blame_top_level(
         cause = _failed_statement(tried, finding) or _later_line(
             examiner, workspace, tried, function
         )
-        if cause:
+        if cause and finding.mistake:
+            # Both are true, and the declared mistake teaches more.
+            finding.detail = f"`{function}` {cause.headline} See {cause.places[0]}."
+        elif cause:
             if cause.name == "rebound":
                 finding.detail = finding.detail or f"As the file stands: {finding.headline}"
             finding.headline = f"`{function}` {cause.headline}"
-            finding.mistake, finding.pattern = None, cause.name
+            finding.pattern = cause.name
             finding.hint, finding.places = cause.hint, list(cause.places)
 
 
