@@ -7,6 +7,7 @@ from grader.judge.loader import fault_text
 from grader.judge.sitting import Sitting
 from grader.results import Note
 from grader.submission.cells import GENERATED_CELL
+from grader.submission.magics import is_shell_command
 from grader.submission.source import Source
 from grader.submission.statement import Broken, Parsed
 from grader.text import count
@@ -22,7 +23,9 @@ def notes_on(sitting: Sitting, given: Source, asked: set[str]) -> list[Note]:
     notes = []
     if magics := [it for it in source.magics if it.place and it.place.cell not in ours]:
         names = ", ".join(f"`{it}`" for it in list(dict.fromkeys(it.text for it in magics))[:5])
-        notes.append(Note(f"Skipped notebook commands: {names}.", magics[0].place))
+        has_shell = any(is_shell_command(magic.text) for magic in magics)
+        reason = " Graded code cannot start other programs." if has_shell else ""
+        notes.append(Note(f"Skipped notebook commands: {names}.{reason}", magics[0].place))
     if garbled := next((it for _, it in program.steps if _has_garbled_text(it)), None):
         text = "A string here has letters that could not be read. Save the file as UTF-8."
         notes.append(Note(text, garbled.place))
@@ -48,7 +51,7 @@ def notes_on(sitting: Sitting, given: Source, asked: set[str]) -> list[Note]:
     ]
     if unneeded:
         amount = count(len(unneeded), "top-level statement")
-        notes.append(Note(f"Skipped {amount} that your functions do not need.", unneeded[0].place))
+        notes.append(Note(f"Skipped {amount}, at no cost in points.", unneeded[0].place))
     return [*faults[:_MOST_FAULTS], *broken[:_MOST_FAULTS], *notes]
 
 

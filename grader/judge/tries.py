@@ -8,17 +8,20 @@ from grader.judge.examiner import Examiner
 from grader.judge.libraries import environment_causes
 from grader.judge.sitting import Sitting
 from grader.judge.verdict import Run
+from grader.sandbox import refusals
 from grader.sandbox.folder import Contents
 from grader.sandbox.protocol import Raised
 from grader.sandbox.watchdog import Stopped
+from grader.submission.magics import is_shell_command
 from grader.submission.program import Extent, Program, plan
 from grader.submission.source import Source
-from grader.submission.statement import Statement
+from grader.submission.statement import Broken, Parsed, Statement
 from grader.submission.workspace import Workspace
 
 # The file that holds each of an exercise's names. The first is the main file.
 Sources = Mapping[str, Source]
 
+_PAST_A_LIMIT = ("Too many open files", "File too large")
 _MISSING_FILE = ("FileNotFoundError", "OSError", "ModuleNotFoundError", "ImportError")
 
 
@@ -69,11 +72,14 @@ def tries_of(examiner: Examiner, workspace: Workspace, sources: Sources) -> list
     verdicts = (verdict for run in first.runs for verdict in run.verdicts)
     if not any(verdict.attempt and verdict.outcome != "passed" for verdict in verdicts):
         return [first]
+    tries = [first]
     whole = program_of(examiner, workspace, sources, Extent.SCRIPT)
-    if not _may_differ(first, whole, workspace):
-        return [first]
-    second = _run(examiner, workspace, sources, Extent.SCRIPT, whole)
-    return [second, first] if second.rank >= first.rank else [first, second]
+    if _may_differ(first, whole, workspace):
+        tries.insert(0, _run(examiner, workspace, sources, Extent.SCRIPT, whole))
+    if not tries[0].passed and (unreached := _unreached(tries[0].sitting)):
+        strict = program_of(examiner, workspace, sources, Extent.SCRIPT, unreached)
+        tries.append(_run(examiner, workspace, sources, Extent.SCRIPT, strict))
+    return sorted(tries, key=lambda tried: tried.rank, reverse=True)
 
 
 def first_extent(has_variables: bool) -> Extent:
@@ -127,12 +133,27 @@ def _may_differ(first: Try, whole: Program, workspace: Workspace) -> bool:
     )
 
 
+def _unreached(sitting: Sitting) -> list[Parsed]:
+    """What ran here, but not for the student: code below `exit()`, or the rest of a failed cell."""
+    source, unreached = sitting.program.main.source, []
+    broken = (part.cell for part in source.statements if isinstance(part, Broken))
+    ended = {cell for cell in broken if cell.number is not None}
+    for statement in source.parsed:
+        fault = sitting.load_faults.get(statement)
+        if statement.cell in ended:
+            unreached.append(statement)
+        elif isinstance(fault, Raised) and (statement.cell.number or fault.name == "SystemExit"):
+            ended.add(statement.cell)
+    return unreached
+
+
 def attention_for(exercise: str, tries: list[Try]) -> list[str]:
     """Why another machine might have given another score. The first try is the one that counts."""
     best = tries[0]
     texts = [*_near_limits(exercise, best)]
     if not best.passed:
         texts += (text for tried in tries for text in _past_limits(exercise, tried))
+        texts += _refusals(exercise, best)
         texts += environment_causes(best.sitting.program, best.raised)
     return list(dict.fromkeys(texts))
 
@@ -155,3 +176,17 @@ def _past_limits(exercise: str, tried: Try) -> Iterator[str]:
     for fault in tried.sitting.load_faults.values():
         if isinstance(fault, Stopped) and fault.outcome == "timeout":
             yield f"Top-level code in `{exercise}` {advice.format('setup_seconds')}"
+
+
+def _refusals(exercise: str, tried: Try) -> Iterator[str]:
+    """What works in plain Python, but not in the sandbox."""
+    messages = " ".join(raised.message for raised in tried.raised)
+    for refusal in (refusals.PROCESSES, refusals.NETWORK, refusals.LINKS, *_PAST_A_LIMIT):
+        if refusal in messages:
+            yield f"Code in `{exercise}` lost points, and met a rule of the sandbox: {refusal}."
+    skipped = (magic.text for magic in tried.sitting.program.main.source.magics)
+    lacks_something = any(
+        raised.name in ("NameError", "FileNotFoundError") for raised in tried.raised
+    )
+    if lacks_something and any(map(is_shell_command, skipped)):
+        yield f"Code in `{exercise}` may need a shell command, which grading does not run."

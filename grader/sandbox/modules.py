@@ -7,6 +7,7 @@ import sys
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, partial
+from importlib.util import spec_from_file_location
 from types import CodeType, ModuleType
 from typing import Any, TextIO
 
@@ -23,6 +24,7 @@ class Modules:
         # What an earlier statement put in place of `sys.stdout`.
         self._stdout: TextIO | None = None
         self._own_folder = ""
+        self._cell = ""
 
     def enter(self, folder: str | None) -> None:
         """Start in that folder of the student's, as `python file.py` would."""
@@ -39,13 +41,18 @@ class Modules:
     def run(self, step: Step) -> None:
         namespace = self.namespace(step.module)
         namespace["__package__"] = self._module(step.package).__name__
-        namespace.setdefault("__file__", os.path.join(self._root, step.file))
+        if "__file__" not in namespace:
+            self._place(self._module(step.module), os.path.join(self._root, step.file))
         if step.uses_ipython:
             # Not as a built-in, since pandas and others would call it just to see if it exists.
             namespace["get_ipython"] = partial(_ipython_shell, self._module(step.module))
         # The statement before may have written a module, faster than the folder's clock ticks.
         sys.path_importer_cache.pop(self._own_folder, None)
         code: CodeType = marshal.loads(step.code)
+        if step.uses_ipython and code.co_filename != self._cell:
+            self._cell = code.co_filename
+            if pyplot := sys.modules.get("matplotlib.pyplot"):
+                pyplot.close("all")  # as a kernel does between cells
         ours = sys.stdout
         sys.stdout = self._stdout or ours
         try:
@@ -55,6 +62,13 @@ class Modules:
                 exec(code, namespace)
         finally:
             self._stdout = None if sys.stdout is ours else sys.stdout
+
+    def _place(self, module: ModuleType, file: str) -> None:
+        """Where its file is on disk, `importlib` can find a module's data and submodules."""
+        module.__file__ = file
+        if self._own_folder and module.__name__ != "__main__":
+            module.__spec__ = spec = spec_from_file_location(module.__name__, file)
+            module.__path__ = (spec and spec.submodule_search_locations) or []
 
     def _module(self, name: str) -> ModuleType:
         if name not in self._modules:

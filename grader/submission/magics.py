@@ -25,8 +25,8 @@ _CHANGES_STATE = re.compile(
 )
 _WRITES_FILE = ("writefile", "file")
 _BINDS_NOTHING = re.compile(
-    r"timeit|bash|sh|shell|script|system|sx|!|cmd|powershell|python[23]?|pypy|html|HTML|javascript"
-    r"|js|latex|markdown|svg|SVG|perl|ruby|R|julia|octave|sql|bigquery|cython"
+    r"timeit|skip\w*|bash|sh|shell|script|system|sx|!|cmd|powershell|python[23]?|pypy|html|HTML"
+    r"|javascript|js|latex|markdown|svg|SVG|perl|ruby|R|julia|octave|sql|bigquery|cython"
 )
 _PYLAB = (
     "import numpy, numpy as np, matplotlib, pylab; from matplotlib import pyplot, pyplot as plt; "
@@ -143,6 +143,11 @@ def import_for_run(method: str, texts: list[str]) -> str | None:
             if all(map(str.isidentifier, parts)):
                 return f"from {'.'.join(parts)} import *"
     return None
+
+
+def is_shell_command(skipped: str) -> bool:
+    """For the first word of a skipped magic. Installing a library has its own advice."""
+    return bool(re.fullmatch(r"!(?!pip|conda).*|%%(bash|sh|script)|%(cp|mv|rm|sx)", skipped))
 
 
 def _words(options: str) -> list[str]:

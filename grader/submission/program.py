@@ -137,6 +137,7 @@ class _Planner:
         self._pending: list[tuple[Module, Parsed]] = []
         self._needed: dict[Module, set[str]] = {main: set()}
         self._mentioned: set[str] = set()
+        self._followed: set[str] = set()
         self._is_whole = False
 
     def plan(self, wanted: Collection[str], extent: Extent) -> Program:
@@ -196,6 +197,17 @@ class _Planner:
             self._chosen[statement] = list(filter(None, found))
             self._need(module, statement.uses)
             self._mention(statement.uses)
+            if statement.is_definition or _is_alias(statement):
+                self._choose_users(module, statement)
+
+    def _choose_users(self, module: Module, statement: Parsed) -> None:
+        """`TABLE.clear()` changes what a function reads, though it binds nothing."""
+        for name in filter(
+            statement.reads, (statement.uses & module.source.mutable) - self._followed
+        ):
+            self._followed.add(name)
+            users = (part for part in module.source.parsed if not part.is_definition)
+            self._pending += [(module, part) for part in users if part.reads(name)]
 
     def _imported_by(self, node: Import, importer: Module) -> Iterator[Module | None]:
         """Parents first, as Python loads them."""
@@ -236,3 +248,7 @@ class _Planner:
 
 def _is_import(statement: Statement) -> bool:
     return isinstance(statement, Parsed) and isinstance(statement.node, Import)
+
+
+def _is_alias(statement: Parsed) -> bool:
+    return isinstance(statement.node, ast.Assign) and isinstance(statement.node.value, ast.Name)

@@ -10,8 +10,17 @@ from pathlib import PurePosixPath
 from grader.results import Note
 from grader.submission.cells import Cell
 from grader.submission.split import Allowance, Split, split
-from grader.submission.statement import Broken, Function, Parsed, Statement
+from grader.submission.statement import (
+    Broken,
+    Definition,
+    Function,
+    Import,
+    Parsed,
+    Statement,
+    is_harmless,
+)
 
+_UNDERSCORE = re.compile(r"\b_\b")
 _BIND_BY_TEXT = {"exec", "globals", "vars", "locals", "setattr", "get_ipython"}
 
 
@@ -32,6 +41,8 @@ class Source:
             is_read = found.captured_as and any(re.search(reading, other.text) for other in cells)
             source.statements += _capturing(cell, found) if is_read else found.statements
             source.magics += found.magics
+        if any("_" in part.uses - part.binds for part in source.parsed if _may_read_output(part)):
+            return cls(file, cells, _keeping_outputs(source.statements), source.magics)
         return source
 
     @classmethod
@@ -57,6 +68,12 @@ class Source:
     @cached_property
     def parsed(self) -> list[Parsed]:
         return [it for it in self.statements if isinstance(it, Parsed)]
+
+    @cached_property
+    def mutable(self) -> set[str]:
+        """The variables that may hold something other than a constant."""
+        data = (part for part in self.parsed if not isinstance(part.node, Definition | Import))
+        return {name for part in data if not is_harmless(part.node) for name in part.binds}
 
     def replaced_stubs(self, names: Collection[str]) -> list[Parsed]:
         """The stubs of those names for which the file also has a real definition."""
@@ -131,6 +148,24 @@ def _capturing(cell: Cell, found: Split) -> list[Statement]:
     node.body += [part.node for part in parsed if not part.stands_in]
     node.end_lineno = len(cell.lines)
     return [Parsed(cell, node), *(part for part in found.statements if isinstance(part, Broken))]
+
+
+def _may_read_output(statement: Parsed) -> bool:
+    return statement.cell.number is not None and bool(_UNDERSCORE.search(statement.cell.text))
+
+
+def _keeping_outputs(statements: list[Statement]) -> list[Statement]:
+    """As in IPython, the value of each cell's last expression goes into `_`."""
+    kept = list(statements)
+    for index in {statement.cell: index for index, statement in enumerate(kept)}.values():
+        if isinstance(last := kept[index], Parsed) and isinstance(last.node, ast.Expr):
+            node = ast.parse("if (_output := 0) is not None: _ = _output").body[0]
+            for part in list(ast.walk(node)):
+                ast.copy_location(part, last.node)
+                if isinstance(part, ast.NamedExpr):
+                    part.value = last.node.value
+            kept[index] = Parsed(last.cell, node)
+    return kept
 
 
 def _destroys(statement: Parsed, functions: frozenset[str]) -> bool:

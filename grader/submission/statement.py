@@ -109,7 +109,12 @@ class Parsed:
     def uses_ipython(self) -> bool:
         """A script that merely calls `get_ipython()` is asking whether it is in a notebook."""
         runs_magic = not self.uses.isdisjoint(("run_line_magic", "run_cell_magic"))
-        return "get_ipython" in self.uses and (runs_magic or self.cell.number is not None)
+        return runs_magic or self.cell.number is not None
+
+    def reads(self, name: str) -> bool:
+        """Whether it uses the global of this name, as opposed to an attribute such as `x.shape`."""
+        nodes = ast.walk(self.node) if name in self.uses else ()
+        return any(isinstance(node, ast.Name) and node.id == name for node in nodes)
 
     @property
     def _annotated(self) -> set[str]:

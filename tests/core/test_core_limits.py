@@ -35,7 +35,7 @@ STUDENTS = {
     "depth": (returning("for _ in range(60): table = [table]\nreturn table"), 5, "where an array is expected"),
     "integer": (returning("return 1 << 300_000"), 5, "unreadable"),
     "memory": (returning("return bytes(2**31)"), 5, "out of memory"),
-    "open_files": (returning("return [open(os.devnull) for _ in range(199)]"), 5, "Too many open files"),
+    "open_files": (returning("return [open(os.devnull) for _ in range(299)]"), 5, "Too many open files"),
     "output": (returning("print('x' * 10**7)\nreturn table - table.mean(0)"), 10, ""),
     "message": (returning("raise ValueError('x' * 10**7)"), 5, "ValueError"),
 }  # fmt: skip

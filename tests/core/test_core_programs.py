@@ -39,6 +39,8 @@ OWN_FILES = {
     "other.ipynb": nbformat.writes(
         new_notebook(cells=[new_code_cell("FROM_NOTEBOOK = [1]\nFROM_NOTEBOOK.append(2)")])
     ),
+    "pack/__init__.py": "",
+    "pack/n.txt": "7",
     "data.zip": zipped({"inside.txt": "packed"}),
 }
 
@@ -72,6 +74,7 @@ SCRIPTS = {
     "rewrapped output": "import io, sys\nsys.stdout.reconfigure(line_buffering=True)\nsys.stdout = io.TextIOWrapper(sys.stdout.buffer)\nprint('x')\nanswer = sys.stdout.isatty(), sys.stdout.fileno()",
     "annotations": "from dataclasses import dataclass, fields\n@dataclass\nclass P:\n    x: int\nanswer = fields(P)[0].type('4')",
     "asking for IPython": "try:\n    answer = str(get_ipython())\nexcept NameError:\n    answer = 'script'",
+    "data of a package": "import importlib.resources, pack\nanswer = (importlib.resources.files(pack) / 'n.txt').read_text()",
     "pickled class": "import pickle\nclass P:\n    x = 1\nanswer = pickle.loads(pickle.dumps(P())).x",
 }  # fmt: skip
 
@@ -106,6 +109,11 @@ NOTEBOOKS = {
     "IPython's prompts": ["In [1]: answer = []\n\nIn [2]: for n in range(2):\n   ...:     answer.append(n)\n   ...:"],
     "Python's prompts": [">>> answer = []\n>>> for n in range(2):\n...     answer.append(n)"],
     "after an error": ["answer = [1]", "1 / 0", "answer.append(2)"],
+    "last output": ["3 + 4", "print()", "answer = _"],
+    "rest of a failed cell": ["answer = 1", "1 / 0\nanswer = 2"],
+    "cell with a syntax error": ["answer = 1", "answer = 2\nprint 'hi'"],
+    "own magic": ["from IPython.core.magic import register_cell_magic\n@register_cell_magic\ndef skip(line, cell): pass\nanswer = 1", "%%skip\nanswer = 2"],
+    "a figure per cell": ["import matplotlib.pyplot as plt\nplt.plot([1])", "answer = len(plt.gca().lines)"],
     "help": ["answer = 1", "answer?", "%matplotlib inline\n%load_ext autoreload\n%autoreload 2"],
 }  # fmt: skip
 
@@ -208,6 +216,30 @@ def test_a_notebook_means_what_it_does_in_ipython(of_function, of_variable, fold
         score(of_function, "tables.ipynb", notebook(*cells, f"def same():\n    return {same}")) == 1
     )
     assert score(of_variable, "tables.ipynb", notebook(*cells, f"same = {same}")) == 1
+
+
+def test_code_below_an_exit_costs_nothing(judge):
+    work = f"{RIGHT}\nif __name__ == '__main__':\n    exit()\ndef center(table):\n    return table"
+    assert graded(judge, {"a.py": work}).result.score == 10
+
+
+@pytest.mark.parametrize(
+    "change",
+    ["AXIS.update(down=1)", "same = AXIS\nsame['down'] = 1", "print(AXIS.pop('down'))", "del AXIS"],
+)
+def test_a_statement_that_spoils_a_functions_data_is_not_skipped(judge, change):
+    work = with_center("return table - table.mean(AXIS['down'])", "AXIS = {'down': 0}") + change
+    assert graded(judge, {"a.py": work}).result.score == 5
+
+
+@pytest.mark.parametrize(
+    ("cell", "said"),
+    [("import subprocess\nk = subprocess.call('true')", "rule of the sandbox"), ("k = !echo 0", "shell command")],
+    ids=["subprocess", "shell"],
+)  # fmt: skip
+def test_points_lost_to_the_sandbox_are_listed(judge, cell, said):
+    outcome = graded(judge, {"a.ipynb": notebook(cell, RIGHT.replace("=0", "=k"))})
+    assert said in outcome.staff.attention["tables"][0]
 
 
 def test_skipping_statements_changes_no_score(judge, monkeypatch):
