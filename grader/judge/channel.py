@@ -293,9 +293,10 @@ class Channel:
             if info and (info.module, info.name) == ("builtins", "coroutine"):
                 self._held.coroutines[coroutine := awaited(handle)] = handle
                 return coroutine
-            if info and not is_trusted and "__eq__" in info.special_methods:
+            if info and not is_trusted and step != "plain" and "__eq__" in info.special_methods:
                 data = self.operate(address, "plain")
-                return data[0] if type(data) is list and data else handle
+                is_data = type(data) is list and data and not address_of(data[0])
+                return data[0] if is_data else handle
             return handle
 
         return read_value(encoded, resolve)

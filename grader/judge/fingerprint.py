@@ -9,12 +9,9 @@ from typing import Any
 import numpy as np
 
 from grader.judge.lending import is_of_course
-from grader.sandbox.shared import IMMUTABLE
+from grader.sandbox.shared import IMMUTABLE, MARSHAL_VERSION
 
 Fingerprint = tuple[Any, ...]
-
-# The last version that writes equal values alike, however often each is referred to.
-_MARSHAL_VERSION = 2
 
 
 def fingerprint(value: Any) -> Fingerprint | None:
@@ -39,7 +36,7 @@ class _Reader:
         elif kind is str:
             parts.append(value)
         elif kind in IMMUTABLE:
-            parts.append(marshal.dumps(value, _MARSHAL_VERSION))
+            parts.append(marshal.dumps(value, MARSHAL_VERSION))
         elif kind is dict:
             parts += kind, len(value)
             for key, item in value.items():
@@ -64,7 +61,7 @@ class _Reader:
     def _read_items(self, items: list[Any] | tuple[Any, ...]) -> None:
         self.parts += type(items), len(items)
         if IMMUTABLE.issuperset(map(type, items)):
-            self.parts.append(marshal.dumps(items, _MARSHAL_VERSION))
+            self.parts.append(marshal.dumps(items, MARSHAL_VERSION))
         else:
             for item in items:
                 self.read(item)

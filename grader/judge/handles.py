@@ -156,7 +156,8 @@ class Mirror(type):
     def __getattr__(cls, name: str) -> Any:
         __tracebackhide__ = True
         # `abc` and the wire format look at classes too.
-        if not is_forwarded(name) or sys._getframe(1).f_globals["__name__"].startswith("grader."):
+        caller = sys._getframe(1).f_globals.get("__name__", "")
+        if not is_forwarded(name) or caller.startswith("grader."):
             raise AttributeError(name)
         address = _address(cls)
         return address.carrier.read(address, name)

@@ -8,10 +8,12 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
+from grader.sandbox import forms
 from grader.sandbox.modules import finish
 
 Operation = Callable[..., Any]
 
+_COPIED = (int, float, complex, str, bytes, list, tuple, dict, set, frozenset)
 _ARITHMETIC = "add sub mul matmul truediv floordiv mod pow lshift rshift and or xor".split()  # noqa: SIM905
 _OF_OPERATOR = [
     *_ARITHMETIC,
@@ -47,6 +49,8 @@ def _take(iterator: Iterator[Any], count: int) -> list[Any]:
 
 def _plain(value: Any) -> list[Any]:
     """The data that the object stands for and equals, such as a `UserList`'s list, if any."""
+    if issubclass(type(value), _COPIED) or forms.form_of(value):
+        return [value]  # a subclass is copied as its base
     kinds: list[type] = []
     if isinstance(value, Mapping):
         kinds = [dict]

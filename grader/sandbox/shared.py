@@ -4,6 +4,7 @@ In plain pytest, a test and the code under test hold one list. Here each has a c
 know it by one number. Each message carries the copies that have changed since the last.
 """
 
+import marshal
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -19,10 +20,12 @@ from grader.sandbox import standins
 from grader.sandbox.protocol import Change, Link, Sharing
 
 IMMUTABLE = {int, float, complex, bool, str, bytes, type(None)}
+# The last that writes equal values alike, however often each is referred to.
+MARSHAL_VERSION = 2
 # In one message. Deeper containers are still copied back, as parts of those that hold them.
 LINKED_CONTAINERS = 2000
 # What stays linked beyond the next request, since every request has to look at all of it.
-LASTING_CONTAINERS, LASTING_BYTES = 64, 256_000
+LASTING_CONTAINERS, LASTING_BYTES = 256, 256_000
 
 _SEQUENCES = (list, tuple, deque)
 _MUTABLE = (list, deque, dict, set, bytearray, np.ndarray)
@@ -33,7 +36,7 @@ _MUTABLE_IN_LIBRARIES = {"pandas": ("DataFrame", "Series"), "torch": ("Tensor",)
 class _Copy:
     value: Any
     # As the other side has it, or None until the message that links it is complete.
-    encoded: Raw | None = None
+    snapshot: bytes | Raw | None = None
 
 
 class Shared:
@@ -85,10 +88,10 @@ class Shared:
     def changes(self) -> list[Change]:
         found = []
         for number, copy in list(self._copies.items()):
-            if copy.encoded is None:
+            if copy.snapshot is None:
                 continue
-            if (encoded := self._encode(_state(copy.value))) != copy.encoded:
-                copy.encoded = encoded
+            if (snapshot := self._snapshot(copy.value)) != copy.snapshot:
+                copy.snapshot, encoded = snapshot, self._encode(_state(copy.value))
                 found.append(Change(encoded, self.link(copy.value) or Link(number)))
         return found
 
@@ -99,7 +102,7 @@ class Shared:
                 # It is read-only, or the other side has turned it into something else.
                 with suppress(TypeError, ValueError, AttributeError, RuntimeError):
                     _overwrite(copy.value, state)
-                copy.encoded = None
+                copy.snapshot = None
 
     def forget(self, numbers: Iterable[int]) -> None:
         for number in numbers:
@@ -119,7 +122,7 @@ class Shared:
         """Forget the oldest copies, but none that has crossed since the last time."""
         size, excess = 0, []
         for rank, (number, copy) in enumerate(reversed(self._copies.items())):
-            size += len(copy.encoded or b"")
+            size += len(copy.snapshot or b"")
             if (rank >= LASTING_CONTAINERS or size > LASTING_BYTES) and number not in self._recent:
                 excess.append(number)
         self.forget(excess)
@@ -129,11 +132,16 @@ class Shared:
         """Note that both sides now have the same."""
         self._room = LINKED_CONTAINERS
         for copy in self._copies.values():
-            if copy.encoded is None:
-                copy.encoded = self._encode(_state(copy.value))
+            if copy.snapshot is None:
+                copy.snapshot = self._snapshot(copy.value)
 
     def start_exchange(self) -> None:
         self._recent.clear()
+
+    def _snapshot(self, value: Any) -> bytes | Raw:
+        if type(value) is list and IMMUTABLE.issuperset(map(type, value)):
+            return marshal.dumps(value, MARSHAL_VERSION)  # many times as fast
+        return self._encode(_state(value))
 
     def _remember(self, number: int, value: Any) -> None:
         known = self._copies.pop(number, None)
@@ -208,7 +216,8 @@ def _overwrite(value: Any, state: Any) -> None:
     if isinstance(value, list | bytearray):
         value[:] = state
     elif isinstance(value, np.ndarray):
-        value.shape = np.shape(state)
+        if value.shape != np.shape(state):
+            value.shape = np.shape(state)
         value[...] = state
     elif isinstance(value, deque):
         value.clear()

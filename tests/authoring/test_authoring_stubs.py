@@ -161,3 +161,15 @@ def f(x: Literal[3], scale=2):
     for mutant in mutants:
         restored = mutant.source.replace(mutant.after, mutant.before)
         assert restored == ast.unparse(ast.parse(source))
+
+
+def test_async_definitions_are_stubs_like_any_other():
+    source = (
+        "async def ticks(n):\n    yield n + 1\n\n"
+        "class Door:\n    async def __aenter__(self):\n        return 7\n"
+    )
+    stub = Stub(source).text
+    assert "async def ticks(n):\n    raise NotImplementedError" in stub
+    assert "async def __aenter__(self):\n        raise NotImplementedError" in stub
+    assert Outline.of(stub).members["ticks"].is_async
+    assert {mutant.owner for mutant in mutants_of(source)} == {"ticks", "Door"}

@@ -48,6 +48,10 @@ def failures_in_python(work, monkeypatch):
 
 RIGHT = {
     "the reference": {},
+    "subclasses": {
+        "return [k * k for k in range(n)]": "return Row(k * k for k in range(n))",
+        "def five()": "class Row(list): pass\ndef five()",
+    },
     "other styles": {
         "return [k * k for k in range(n)]": "return __import__('collections').UserList(k * k for k in range(n))",
         "return text.isalpha()": "return __import__('re').fullmatch('[a-z]+', text)",

@@ -95,6 +95,8 @@ class Inquiry:
         cases = list(map(bytes, shown.arguments))
         if probe in attempt.shown_trials:
             trials = list(attempt.shown_trials[probe]())
+        elif probe.setup:  # it cannot be repeated without its test
+            return []
         elif is_plain and all(case in self._answers for case in cases):
             return list(shown.trials(probe, [self._answers[case] for case in cases], channel, []))
         else:
@@ -104,8 +106,6 @@ class Inquiry:
             lent = probe.shown_arguments().lent if shown.lends else []
             answers = user.answers(probe, Draw(shown.arguments, lent))
             trials = list(shown.trials(probe, answers, channel, lent))
-            if probe.setup:
-                self._sitting.close()
         if is_plain:
             self._answers.update(zip(cases, (trial.answer for trial in trials), strict=True))
         return trials
