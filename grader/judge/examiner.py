@@ -1,9 +1,12 @@
 """Grade one exercise: rehearse its tests on the reference once, then run them on anyone."""
 
+import os
+import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext, redirect_stdout
 from functools import cached_property
+from pathlib import Path
 
 import msgspec
 import pytest
@@ -153,7 +156,7 @@ class Examiner:
     def _run_once(self, test: Test, item: pytest.Function, sitting: Sitting) -> Verdict:
         attempt = self.bench.attempt(sitting, item, test)
         try:
-            with bounded():
+            with bounded(), _output_dropped() if attempt.captures_output else nullcontext():
                 self._suite.run(item, attempt)
         except KeyboardInterrupt:
             raise
@@ -162,3 +165,17 @@ class Examiner:
         finally:
             attempt.finish()
         return Verdict.on(attempt, None)
+
+
+@contextmanager
+def _output_dropped() -> Iterator[None]:
+    """`capsys` and `capfd` pass on what a test has left unread, which may tell of hidden inputs."""
+    sys.stdout.flush()
+    terminal = os.dup(1)
+    with Path(os.devnull).open("w", encoding="utf-8") as nowhere, redirect_stdout(nowhere):
+        os.dup2(nowhere.fileno(), 1)
+        try:
+            yield
+        finally:
+            os.dup2(terminal, 1)
+            os.close(terminal)

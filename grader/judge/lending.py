@@ -8,6 +8,7 @@ from functools import reduce
 from typing import Any
 
 from grader.sandbox import wire
+from grader.sandbox.objects import is_library
 from grader.sandbox.protocol import BY_NAME, FIRST_LENT
 
 _NAME_CHARACTERS = 100  # as the wire format cuts them
@@ -50,7 +51,7 @@ def importable_name(value: Any) -> str:
         found = sys.modules.get(module)
         for part in path.split("."):
             found = getattr(found, part, None)
-        if found is value and _is_library(module) and len(module + path) < _NAME_CHARACTERS:
+        if found is value and is_library(module) and len(module + path) < _NAME_CHARACTERS:
             return f"{module}:{path}"
     return ""
 
@@ -85,12 +86,6 @@ def classes_of(error: BaseException) -> list[Any]:
 def is_of_course(module: str) -> bool:
     """Whether it is a module of tests, or one of their helpers."""
     return module.startswith("_course_") or module.rpartition(".")[2] == "conftest"
-
-
-def _is_library(module: str) -> bool:
-    top = module.partition(".")[0]
-    file = getattr(sys.modules.get(top), "__file__", None) or ""
-    return top in sys.stdlib_module_names or (top != "grader" and "-packages" in file)
 
 
 def _is_mock(value: Any) -> bool:

@@ -72,9 +72,15 @@ class Objects:
         return found[number]
 
 
+def is_library(module: str) -> bool:
+    """Whether a loaded module is part of Python or installed, so that both sides can have it."""
+    top = module.partition(".")[0]
+    file = getattr(sys.modules.get(top), "__file__", None) or ""
+    return top in sys.stdlib_module_names or (top != "grader" and "-packages" in file)
+
+
 def _class_info(kind: type, number: int, bases: list[int]) -> ClassInfo:
-    module = sys.modules.get(str(kind.__module__))
-    is_of_library = getattr(module, "__spec__", None) is not None
+    is_of_library = is_library(str(kind.__module__))
     defined = {name: method for base in kind.__mro__[-2::-1] for name, method in vars(base).items()}
     special = [name for name in SPECIAL if defined.get(name) is not None]
     # `dataclass` compiles its `__eq__` from a string.

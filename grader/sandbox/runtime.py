@@ -23,7 +23,7 @@ from grader import limits
 from grader.sandbox import framing, standins, wire
 from grader.sandbox.callbacks import stand_in
 from grader.sandbox.modules import Modules, finish, imports_reported
-from grader.sandbox.objects import Objects
+from grader.sandbox.objects import Objects, is_library
 from grader.sandbox.operations import OPERATIONS
 from grader.sandbox.printed import Printed
 from grader.sandbox.protocol import (
@@ -137,7 +137,11 @@ class Runtime:
     def _has_methods(self, value: Any) -> bool:
         kind = type(value)
         is_own = self._namespace.get(kind.__name__) is kind and not isinstance(value, tuple)
-        return (is_own and _is_students(kind)) or isinstance(value, Enum) or value in self._objects
+        return (
+            (is_own and not is_library(kind.__module__))
+            or isinstance(value, Enum)
+            or value in self._objects
+        )
 
     def _stays(self, value: Any) -> bool:
         return value in self._objects or standins.is_record(type(value))
@@ -247,10 +251,6 @@ class Runtime:
 
 class _Unsendable:
     """Stands in for a value that contains itself."""
-
-
-def _is_students(kind: type) -> bool:
-    return getattr(sys.modules.get(kind.__module__), "__spec__", None) is None
 
 
 async def _awaited(result: Any) -> Any:

@@ -10,6 +10,7 @@ from types import FunctionType
 from typing import Any
 
 from grader import limits
+from grader.sandbox.objects import is_library
 
 FILE_BYTES = 16 * limits.MB
 
@@ -94,7 +95,8 @@ class Surroundings:
                     other = value.__globals__
                 else:
                     other = vars(value) if type(value) is type(sys) else namespace
-                if other.get("__spec__") is None and not any(other is known for known in found):
+                is_new = not any(other is known for known in found)
+                if is_new and not is_library(other.get("__name__", "")):
                     found.append(other)
         return found
 

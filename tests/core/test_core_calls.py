@@ -217,3 +217,23 @@ def test_what_cannot_work_names_its_fix(tmp_path):
         faults = [test.fault for test in judge.examiner(judge._exercises[0]).tests if test.hidden]
     fixes = ["", "student.reload()", "relative name", "cannot reach `reveal`", "Make it again"]
     assert [fix for fix, fault in zip(fixes, faults, strict=True) if fix not in fault] == []
+
+
+def test_printed_text_goes_no_further_than_the_test(tmp_path, capfd):
+    tests = """
+        def test_sys(student, capsys):
+            student.greet("Ada")
+            assert capsys.readouterr().out == "Hello, Ada\\n"
+            student.greet("unread")
+
+        def test_descriptor(student, capfd):
+            student.greet("Ada")
+            assert capfd.readouterr().out == "Hello, Ada\\n"
+            student.greet("unread")
+
+        def test_neither(student):
+            student.greet("unread")
+    """
+    with judge_of(tmp_path, tests) as judge:
+        assert failures(judge, REFERENCE) == set()
+    assert "unread" not in capfd.readouterr().out
