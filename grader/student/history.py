@@ -22,7 +22,7 @@ from grader.submission.archive import Unreadable
 from grader.submission.cells import Cell
 from grader.submission.source import Source
 from grader.submission.split import Allowance
-from grader.submission.statement import Broken, Parsed, Statement
+from grader.submission.statement import Broken, Function, Parsed, Statement
 
 
 @dataclass(frozen=True)
@@ -129,10 +129,10 @@ def _bindings(number: int, text: str) -> dict[str, list[Statement]]:
 def _would_leave_code(statement: Parsed) -> bool:
     """Whether what it defines could be recognised by its code."""
     match statement.node:
-        case ast.FunctionDef(decorator_list=[]):
+        case ast.FunctionDef(decorator_list=[]) | ast.AsyncFunctionDef(decorator_list=[]):
             return True
         case ast.ClassDef(body=body):
-            return any(isinstance(it, ast.FunctionDef) and not it.decorator_list for it in body)
+            return any(isinstance(it, Function) and not it.decorator_list for it in body)
     return False
 
 
@@ -151,7 +151,7 @@ def _origin(statement: Parsed, code: CodeType) -> _Origin | None:
     if not known and not (code.co_filename.startswith("<timed") and "%time" in statement.cell.text):
         return None
     for node in ast.walk(statement.node):
-        if isinstance(node, ast.FunctionDef) and node.name == code.co_name:
+        if isinstance(node, Function) and node.name == code.co_name:
             start = first_line(node)
         elif isinstance(node, ast.Lambda) and code.co_name == "<lambda>":
             start = node.lineno
