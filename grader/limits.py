@@ -54,6 +54,15 @@ PRINTED_CHARACTERS = 10_000  # kept per call; the rest is dropped at no cost in 
 MESSAGE_CHARACTERS = 1000  # of an exception
 FRAMES = 40  # of a traceback
 
+# Between a test and a guest
+CALLBACKS_PER_REQUEST = 500_000
+LINKED_CONTAINERS = 2000  # in one message; deeper ones are copied back as parts of their holders
+MIRRORED_CLASSES = 1000  # objects of further classes offer only their attributes
+READ_FILE_BYTES = 16 * MB
+ITERATOR_ITEMS = 100_000  # of all the iterators in one value together
+ITERATOR_BYTES = 32 * MB
+BUILDING_COST = 4_000_000  # to decode one value, in the rough microseconds of `Form.cost`
+
 # The replies to one request
 REPLY_BYTES = 64 * MB
 FUNCTION_REPLY_BYTES = 512 * MB  # all requests to one function together

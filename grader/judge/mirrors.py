@@ -7,13 +7,11 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
+from grader import limits
 from grader.judge import handles
 from grader.judge.handles import HARMLESS, Address, EnumMirror, Handle, Mirror, StudentError
 from grader.sandbox.objects import ABSTRACT_CLASSES
 from grader.sandbox.protocol import ClassInfo, Raised
-
-# Of one guest. Objects of further classes offer only their attributes.
-MIRRORED_CLASSES = 1000
 
 
 class Mirrors:
@@ -25,7 +23,7 @@ class Mirrors:
 
     def learn(self, classes: list[ClassInfo], address_for: Callable[[int, str], Address]) -> None:
         for info in classes:
-            if info.number not in self._classes and len(self._classes) < MIRRORED_CLASSES:
+            if info.number not in self._classes and len(self._classes) < limits.MIRRORED_CLASSES:
                 bases = [self._classes[base][1] for base in info.bases if base in self._classes]
                 address = address_for(info.number, info.name[:100])
                 with suppress(TypeError, ValueError):  # no such class can exist

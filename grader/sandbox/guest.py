@@ -23,7 +23,6 @@ from grader.sandbox.protocol import (
 )
 from grader.sandbox.watchdog import Budget, Stopped, Watchdog
 
-CALLBACKS_PER_REQUEST = 500_000
 # What a callback may cost the guest in sending and receiving. It is not the student's doing.
 _CALLBACK_SECONDS = 1e-4
 _ITEMS_PER_CALLBACK = 16
@@ -68,12 +67,13 @@ def too_much_data() -> Stopped:
     return Stopped("error", "returned far more data than any right answer holds")
 
 
-def _bounded(answer: Answer) -> Answer:
+def _bounded(answer: Answer, scratch: str) -> Answer:
     """An honest guest has cut these short already."""
     answer.printed = answer.printed[: limits.PRINTED_CHARACTERS]
     if raised := answer.raised:
         raised.name, raised.nearest_builtin = raised.name[:80], raised.nearest_builtin[:80]
-        raised.message = raised.message[: limits.MESSAGE_CHARACTERS]
+        # The folder's name is random, and equal work must get equal reports.
+        raised.message = raised.message[: limits.MESSAGE_CHARACTERS].replace(f"{scratch}/", "")
         raised.frames = [(file[:1000], line) for file, line in raised.frames[: limits.FRAMES]]
         raised.lineage = [name[:80] for name in raised.lineage[: limits.FRAMES]]
     return answer
@@ -172,15 +172,19 @@ class ProcessGuest:
         for answer in reply.answers:
             if answer.raised and answer.raised.nearest_builtin == "MemoryError":
                 raise self._watchdog.out_of_memory()  # what it still holds would starve the rest
-            answers.append(_bounded(answer) if answer.raised or answer.printed else answer)
+            answers.append(
+                _bounded(answer, self._process.scratch)
+                if answer.raised or answer.printed
+                else answer
+            )
         if reply.answers:
             budget.start_call()
         if reply.callback:
             self._call_back(reply.callback, pending)
 
     def _call_back(self, callback: Callback, pending: _Pending) -> None:
-        if pending.callbacks >= CALLBACKS_PER_REQUEST:
-            reason = f"called the test's function over {CALLBACKS_PER_REQUEST:,} times"
+        if pending.callbacks >= limits.CALLBACKS_PER_REQUEST:
+            reason = f"called the test's function over {limits.CALLBACKS_PER_REQUEST:,} times"
             raise Stopped("timeout", reason)
         pending.callbacks += 1
         pending.budget.refund(_CALLBACK_SECONDS)

@@ -260,7 +260,7 @@ async def _awaited(result: Any) -> Any:
     items = []
     async for item in result:
         items.append(item)
-        if len(items) > wire.ITERATOR_ITEMS:
+        if len(items) > limits.ITERATOR_ITEMS:
             break
     return iter(items)
 

@@ -16,14 +16,13 @@ from typing import Any
 import numpy as np
 from msgspec import Raw
 
+from grader import limits
 from grader.sandbox import standins
 from grader.sandbox.protocol import Change, Link, Sharing
 
 IMMUTABLE = {int, float, complex, bool, str, bytes, type(None)}
 # The last that writes equal values alike, however often each is referred to.
 MARSHAL_VERSION = 2
-# In one message. Deeper containers are still copied back, as parts of those that hold them.
-LINKED_CONTAINERS = 2000
 # What stays linked beyond the next request, since every request has to look at all of it.
 LASTING_CONTAINERS, LASTING_BYTES = 256, 256_000
 
@@ -51,7 +50,7 @@ class Shared:
         # Those that crossed last come last, and a container comes after its parts.
         self._copies: dict[int, _Copy] = {}
         self._numbers: dict[int, int] = {}
-        self._room = LINKED_CONTAINERS
+        self._room = limits.LINKED_CONTAINERS
         self._recent: set[int] = set()
 
     def __bool__(self) -> bool:
@@ -81,7 +80,7 @@ class Shared:
             value = self._copies[link.number].value
         else:
             value = self._adopt_parts(value, link)
-        if link.number and _is_mutable(value) and len(self._recent) < 2 * LINKED_CONTAINERS:
+        if link.number and _is_mutable(value) and len(self._recent) < 2 * limits.LINKED_CONTAINERS:
             self._remember(link.number, value)
         return value
 
@@ -130,7 +129,7 @@ class Shared:
 
     def settle(self) -> None:
         """Note that both sides now have the same."""
-        self._room = LINKED_CONTAINERS
+        self._room = limits.LINKED_CONTAINERS
         for copy in self._copies.values():
             if copy.snapshot is None:
                 copy.snapshot = self._snapshot(copy.value)

@@ -12,8 +12,6 @@ from typing import Any
 from grader import limits
 from grader.sandbox.objects import is_library
 
-FILE_BYTES = 16 * limits.MB
-
 Namespace = dict[str, Any]
 
 
@@ -30,8 +28,8 @@ class Surroundings:
         sys.stdin, builtins.input = typed, _input  # a notebook has an `input` of its own
 
     def read_file(self, name: str, binary: bool) -> str | bytes:
-        if Path(name).stat().st_size > FILE_BYTES:
-            raise ValueError(f"{name} holds over {FILE_BYTES // limits.MB} MB")
+        if Path(name).stat().st_size > limits.READ_FILE_BYTES:
+            raise ValueError(f"{name} holds over {limits.READ_FILE_BYTES // limits.MB} MB")
         return Path(name).read_bytes() if binary else Path(name).read_text("utf-8")
 
     def write_file(self, name: str, content: str | bytes) -> None:

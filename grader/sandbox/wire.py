@@ -30,11 +30,6 @@ _DTYPES = {
 _DTYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
 # Text, dates and durations, whose memory is as safe to copy as that of numbers.
 _OTHER_DTYPES = re.compile(r"(<U|\|S)[1-9]\d{0,6}|<[mM]8(\[\d{0,6}[A-Za-z]{1,2}\])?")
-# For building one value, in the rough microseconds of `Form.cost`.
-BUILDING_COST = 4_000_000
-# Of all the iterators in one value together.
-ITERATOR_ITEMS = 100_000
-ITERATOR_BYTES = 32 * limits.MB
 _INT64 = range(-(2**63), 2**63)
 
 
@@ -71,7 +66,7 @@ class _Packer:
         self._python_numbers = python_numbers
         self._refer = refer
         self._by_content = by_content
-        self._items_left, self._bytes_left = ITERATOR_ITEMS, ITERATOR_BYTES
+        self._items_left, self._bytes_left = limits.ITERATOR_ITEMS, limits.ITERATOR_BYTES
         self._in_optional_part = False
 
     def pack(self, value: Any, depth: int) -> Any:
@@ -162,7 +157,9 @@ class _Packer:
 
     def _iterator(self, iterator: Iterator[Any], depth: int) -> dict[str, Any]:
         if isinstance(iterator, groupby):  # each step empties the group before it
-            iterator = ((key, iter([*islice(group, ITERATOR_ITEMS)])) for key, group in iterator)
+            iterator = (
+                (key, iter([*islice(group, limits.ITERATOR_ITEMS)])) for key, group in iterator
+            )
         items = []
         for item in iterator:
             items.append(item)
@@ -283,7 +280,7 @@ class _Unpacker:
 
     def _build(self, form: forms.Form, parts: list[Any]) -> Any:
         self._cost += form.cost(*parts)
-        if self._cost > BUILDING_COST and not self._trusted:
+        if self._cost > limits.BUILDING_COST and not self._trusted:
             raise ValueError("too costly to build")
         made = form.build(*parts)
         is_guests_path = form.name == "pathlib.Path" and not self._trusted

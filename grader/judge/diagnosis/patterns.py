@@ -58,10 +58,15 @@ class Evidence:
     def is_always(self, change: Callable[[np.ndarray], np.ndarray]) -> bool:
         """Whether every result is this change of what was expected, and it explains the error."""
         changed = [np.asarray(change(want)) for _, want in self.arrays]
+        # Working out a tolerance is slow, and most guesses are nowhere near.
+        room = max((np.abs(guess).max(initial=0) for guess in changed), default=0) / 100 + 1e-3
+        for (got, _), guess in zip(self.arrays, changed, strict=True):
+            if got.shape != guess.shape or (np.abs(got - guess) > room).any():
+                return False
         within = Tolerance().scaled_to(changed, [trial.arguments for trial in self.trials])
         matters = False
         for (got, want), guess in zip(self.arrays, changed, strict=True):
-            if got.shape != guess.shape or wrong_cells(got, guess, within).any():
+            if wrong_cells(got, guess, within).any():
                 return False
             if got.shape != want.shape:
                 matters = True
