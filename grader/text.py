@@ -1,6 +1,14 @@
-"""Text from outside, made fit to store and send, and the plurals and lists in our own."""
+"""Text from outside made safe to store and print, and small helpers for our own."""
 
 import json
+import re
+import sys
+from pathlib import Path
+
+# Control characters but for tab and newline, line separators, bidi controls, lone surrogates.
+_STEERING = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+)
 
 
 def decode_unicode(data: bytes) -> str:
@@ -21,3 +29,30 @@ def some(names: list[str]) -> str:
     """The first few, and how many others there are."""
     more = f" and {len(names) - 5:,} more" if len(names) > 5 else ""
     return ", ".join(names[:5]) + more
+
+
+def printable(text: str, encoding: str = "utf-8") -> str:
+    """`text` with a visible escape for all that could steer a terminal or that `encoding` lacks.
+
+    Newlines and tabs stay. Rich markup does too, so print the result as a `Text`.
+    """
+    text = _STEERING.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+    return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def say(text: str) -> None:
+    print(printable(text, sys.stdout.encoding or "utf-8"), flush=True)
+
+
+def sentence(text: str) -> str:
+    return text if text.endswith((".", "?", "!")) else f"{text}."
+
+
+def clip(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def short_path(path: Path) -> str:
+    """From the working folder, where it lies below that."""
+    here = Path.cwd()
+    return str(path.relative_to(here) if path.is_relative_to(here) else path)

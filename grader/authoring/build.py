@@ -3,30 +3,31 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from grader.authoring.drift import keeping_recordings
-from grader.authoring.edition import exercise_files, notebooks, require_full, shared_files
-from grader.authoring.generated import Files
-from grader.authoring.mirror import Mirror
-from grader.authoring.paths import shown
-from grader.authoring.problems import Problem
-from grader.authoring.proof.form import form_problems
-from grader.authoring.proof.grading import broken_tests
+from grader.authoring.edition import (
+    exercise_files,
+    keeping_recordings,
+    notebooks,
+    require_full,
+    shared_files,
+)
+from grader.authoring.generated_files import Files, GeneratedFolder
+from grader.authoring.verify.checks import broken_tests, form_problems
+from grader.authoring.verify.problems import Problem
+from grader.course.course import FULL_FOLDER, PUBLIC_FOLDER, Course
 from grader.course.exercise import Exercise
-from grader.course.model import FULL_FOLDER, PUBLIC_FOLDER, Course
 from grader.errors import GraderError, UsageError
 from grader.judge.judge import Judge
-from grader.report.escapes import say
-from grader.text import count
+from grader.text import count, say, short_path
 
 
 def build(course: Course, exercises: Sequence[Exercise], *, overwrite: bool) -> None:
     public_folder(course)
     _refuse([it for exercise in exercises for it in form_problems(exercise)], UsageError)
     with Judge(course, exercises, hidden=False, sandbox=None) as judge:
-        examiners = [judge.examiner(it) for it in exercises]
-        _refuse([it for examiner in examiners for it in broken_tests([examiner])], GraderError)
-        files = {name: it for one in examiners for name, it in exercise_files(one).items()}
-    publish(mirror_of(course, exercises, files, refresh=True), overwrite=overwrite)
+        runners = [judge.runner(it) for it in exercises]
+        _refuse([it for runner in runners for it in broken_tests([runner])], GraderError)
+        files = {name: it for one in runners for name, it in exercise_files(one).items()}
+    publish(generated_folder(course, exercises, files, refresh=True), overwrite=overwrite)
 
 
 def _refuse(problems: Sequence[Problem], error: type[Exception]) -> None:
@@ -44,32 +45,32 @@ def public_folder(course: Course) -> Path:
     return course.folder.with_name(PUBLIC_FOLDER)
 
 
-def mirror_of(
+def generated_folder(
     course: Course, exercises: Sequence[Exercise], files: Files, *, refresh: bool = False
-) -> Mirror:
+) -> GeneratedFolder:
     """`exercises/`, as far as these exercises and their `files` concern it."""
     folder = public_folder(course)
     files = keeping_recordings(files, folder, refresh=refresh) | shared_files(
         course, course.select()
     )
     others = frozenset(course.exercises) - {it.id for it in exercises}
-    return Mirror(folder, files | notebooks(course, exercises, files), spared=others)
+    return GeneratedFolder(folder, files | notebooks(course, exercises, files), spared=others)
 
 
-def publish(mirror: Mirror, *, overwrite: bool) -> None:
+def publish(generated: GeneratedFolder, *, overwrite: bool) -> None:
     """Update the folder, and say what happened to it."""
-    backup = mirror.update(overwrite=overwrite)
-    kept = [it for it in mirror.changes if it.edited and not overwrite]
-    made = [it for it in mirror.changes if it not in kept]
+    backup = generated.update(overwrite=overwrite)
+    kept = [it for it in generated.changes if it.edited and not overwrite]
+    made = [it for it in generated.changes if it not in kept]
     removed = [it for it in made if it.needs == "remove"]
     for change in removed:
-        say(f"Removed {shown(mirror.folder / change.name)}.")
+        say(f"Removed {short_path(generated.folder / change.name)}.")
     for change in kept:
         outdated = "" if change.needs == "none" else ", and is now out of date"
-        say(f"Kept {shown(mirror.folder / change.name)}: it was edited{outdated}.")
+        say(f"Kept {short_path(generated.folder / change.name)}: it was edited{outdated}.")
     if backup:
-        say(f"Saved the edited files in {shown(backup)}.")
-    say(f"Wrote {count(len(made) - len(removed), 'file')} in {shown(mirror.folder)}.")
+        say(f"Saved the edited files in {short_path(backup)}.")
+    say(f"Wrote {count(len(made) - len(removed), 'file')} in {short_path(generated.folder)}.")
     if outdated_files := [it for it in kept if it.needs != "none"]:
         raise UsageError(
             f"{count(len(outdated_files), 'edited file')} could not be updated. "

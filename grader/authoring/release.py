@@ -6,14 +6,12 @@ from pathlib import Path
 
 from grader.authoring.build import publish
 from grader.authoring.edition import notebooks, require_full, shared_files
-from grader.authoring.generated import Files, below, of_texts, write_into
-from grader.authoring.leaks import leaks_in, leaks_in_generated
-from grader.authoring.mirror import Mirror
-from grader.authoring.paths import shown
-from grader.authoring.problems import print_problems
-from grader.authoring.proof.processes import prove_all
+from grader.authoring.generated_files import Files, GeneratedFolder, below, of_texts, write_into
 from grader.authoring.templates import rendered
-from grader.authoring.verify import files_of, foreign_files
+from grader.authoring.verify.leaks import leaks_in, leaks_in_generated
+from grader.authoring.verify.problems import print_problems
+from grader.authoring.verify.processes import verify_exercises
+from grader.authoring.verify.run import files_of, foreign_files
 from grader.authoring.versions import (
     environment_file,
     environment_of,
@@ -23,12 +21,11 @@ from grader.authoring.versions import (
 from grader.authoring.wheel import wheel_file
 from grader.ci.workflows import student_files
 from grader.course import recording
+from grader.course.course import CONFIG_NAME, FULL_FOLDER, PUBLIC_FOLDER, Course
 from grader.course.environment import Environment, distributions, series
 from grader.course.exercise import Exercise
-from grader.course.model import CONFIG_NAME, FULL_FOLDER, PUBLIC_FOLDER, Course
 from grader.errors import UsageError
-from grader.report.escapes import say
-from grader.text import count
+from grader.text import count, say, short_path
 
 
 def release(course: Course, chosen: Sequence[Exercise], folder: Path, *, overwrite: bool) -> None:
@@ -40,21 +37,21 @@ def release(course: Course, chosen: Sequence[Exercise], folder: Path, *, overwri
         for it in course.select()
         if it in chosen or (folder / PUBLIC_FOLDER / it.id / recording.FILE_NAME).exists()
     ]
-    proofs = prove_all(course, exercises, exercises, mutants=False)
-    problems = [it for proof in proofs.values() for it in proof.problems]
-    files = files_of(proofs) | shared_files(course, exercises)
+    verifications = verify_exercises(course, exercises, exercises, mutants=False)
+    problems = [it for verification in verifications.values() for it in verification.problems]
+    files = files_of(verifications) | shared_files(course, exercises)
     if problems := problems + leaks_in_generated(course, files, folder / PUBLIC_FOLDER):
         print_problems(problems)
         raise UsageError(f"Released nothing. Correct the {count(len(problems), 'problem')} first.")
     environment = environment_of(used_modules(course, exercises))
-    mirror = Mirror(folder, _handout(course, exercises, files, environment))
+    generated = GeneratedFolder(folder, _handout(course, exercises, files, environment))
     remember_release(course, exercises, environment.versions)
-    publish(mirror, overwrite=overwrite)
+    publish(generated, overwrite=overwrite)
     # Someone may have tried the handout out, and left their solution in it.
-    if problems := leaks_in(course, foreign_files(mirror, folder / PUBLIC_FOLDER)):
+    if problems := leaks_in(course, foreign_files(generated, folder / PUBLIC_FOLDER)):
         print_problems(problems)
         raise UsageError(f"{folder} is up to date, but do not hand it out as it is.")
-    say(f"Released {', '.join(it.id for it in exercises)}. Hand out all of {shown(folder)}.")
+    say(f"Released {', '.join(it.id for it in exercises)}. Hand out all of {short_path(folder)}.")
 
 
 def _check_folder(course: Course, folder: Path) -> None:

@@ -8,8 +8,8 @@ from importlib import metadata
 
 import msgspec
 
-from grader.authoring.generated import Files, Generated
-from grader.authoring.paths import shown
+from grader.authoring.generated_files import Files, Generated
+from grader.course.course import Course
 from grader.course.environment import (
     FILE_NAME,
     RELEASED_NAME,
@@ -24,11 +24,10 @@ from grader.course.environment import (
     series,
 )
 from grader.course.exercise import PUBLIC_TESTS, Exercise
-from grader.course.model import Course
-from grader.report.escapes import say
-from grader.report.files import write_atomically
+from grader.files import write_atomically
 from grader.submission.imports import modules_of
 from grader.submission.source import Source
+from grader.text import say, short_path
 
 _PINS_HEADING = "# The versions that students have. `grader release` rewrites what follows.\n"
 _PUBLISHED_VERSION = re.compile(r"[\d.]+(\.post\d+)?")
@@ -121,7 +120,7 @@ def remember_release(course: Course, exercises: Sequence[Exercise], versions: Ve
     try:
         if not path.exists() or path.read_bytes() != encoded:
             write_atomically(path, encoded)
-            say(f"Noted that in {shown(path)}. Commit it with the course.")
+            say(f"Noted that in {short_path(path)}. Commit it with the course.")
         _update_pins(course)
     except OSError as fault:
         say(f"That could not be noted in the course ({fault.strerror}), so no batch can check it.")
@@ -141,7 +140,7 @@ def _update_pins(course: Course) -> None:
         updated = "\n".join([own.rstrip("\n"), *filter(None, added), pins(environment)])
         if updated != text:
             write_atomically(path, updated)
-            say(f"Updated the versions in {shown(path)}.")
+            say(f"Updated the versions in {short_path(path)}.")
 
 
 def _name_in(requirement: str) -> str:

@@ -9,7 +9,7 @@ from importlib import metadata
 from pathlib import Path
 
 import grader
-from grader.authoring.generated import Files, Generated, plain
+from grader.authoring.generated_files import Files, Generated, plain
 from grader.authoring.templates import SOLUTIONS
 
 DISTRIBUTION = "rectify-grader"

@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 from itertools import accumulate, pairwise
 from pathlib import Path
 
-from grader.ci.markdown import render_markdown
-from grader.ci.text import name_of
-from grader.report.files import write_atomically
+from grader.files import write_atomically
+from grader.report.markdown import render_markdown
+from grader.report.plain_text import name_of
 from grader.results import Result
 
 _RELEASE_BODY_BYTES = 100_000

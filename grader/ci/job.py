@@ -6,12 +6,8 @@ from pathlib import Path
 
 from rich.console import Console
 
-from grader.ci import actions, classroom50
-from grader.ci.annotations import annotations
-from grader.ci.junit import render_junit
-from grader.ci.markdown import render_markdown
-from grader.ci.verdict import state_of
-from grader.course.model import (
+from grader.ci import classroom50
+from grader.course.course import (
     CONFIG_NAME,
     PUBLIC_FOLDER,
     Course,
@@ -20,14 +16,19 @@ from grader.course.model import (
     open_course,
 )
 from grader.errors import GraderError, UsageError
+from grader.files import write_atomically
 from grader.judge.judge import Judge
-from grader.judge.own_data import gather_own
-from grader.report import wording
-from grader.report.escapes import printable, say
-from grader.report.files import write_atomically, write_student_files
-from grader.report.terminal import print_result
+from grader.report import github_actions, wording
+from grader.report.ci_status import state_of
+from grader.report.files import write_student_files
+from grader.report.github_actions import annotations
+from grader.report.junit import render_junit
+from grader.report.markdown import render_markdown
+from grader.report.terminal.result import print_result
 from grader.results import Result
 from grader.submission.files import Submission
+from grader.submission.own_data import gather_own
+from grader.text import printable, say
 
 _ADVICE = "This ran in a repository that its students can edit, so it is advice and not a grade."
 _EXIT_STATUS = {"success": 0, "failure": 1, "error": GraderError.exit_status}
@@ -43,7 +44,7 @@ def grade_checkout(
     require_all: bool,
 ) -> int:
     """Returns the exit status."""
-    with actions.commands_stopped():
+    with github_actions.commands_stopped():
         checkout = _checkout_at(path)
         course = open_course(named_course) if named_course else _nearby_course(checkout)
         submission = _read_work(checkout, course)
@@ -98,14 +99,16 @@ def _publish(
     result: Result, submission: Submission, checkout: Path, out: Path, require_all: bool
 ) -> None:
     remarks = [wording.PRACTICE if result.public_only else _ADVICE]
-    summary = render_markdown(result, remarks=remarks, most_bytes=actions.summary_room())
+    summary = render_markdown(result, remarks=remarks, most_bytes=github_actions.summary_room())
     write_student_files(result, out)
     write_atomically(out / "junit.xml", render_junit(result, require_all=require_all))
     write_atomically(out / "summary.md", summary)
     if classroom50.is_running():
         classroom50.write_files(result, remarks, checkout)
-    if actions.is_running():
-        actions.add_summary(summary)
-        actions.set_outputs(result, passed=state_of(result, require_all=require_all) == "success")
+    if github_actions.is_running():
+        github_actions.add_summary(summary)
+        github_actions.set_outputs(
+            result, passed=state_of(result, require_all=require_all) == "success"
+        )
         for line in annotations(result, submission.files, require_all=require_all):
             say(line)

@@ -8,9 +8,9 @@ from typing import Any
 
 import typer
 
-from grader.cli import author, batch, ci, grade, student
+from grader.cli import author, ci, instructor, student
 from grader.errors import GraderError, UsageError
-from grader.report.escapes import printable
+from grader.text import printable
 
 app = typer.Typer(
     help="Check, grade and author Python exercises.",
@@ -21,7 +21,7 @@ app = typer.Typer(
 )
 _PANELS: dict[str, Sequence[Any]] = {
     "Students": student.COMMANDS,
-    "Instructors": [grade.grade, batch.batch],
+    "Instructors": [instructor.grade, instructor.batch],
     "Authors": author.COMMANDS,
     "Continuous integration": ci.COMMANDS,
 }

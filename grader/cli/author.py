@@ -20,7 +20,7 @@ def build(
 ) -> None:
     """Generate exercises/ from solutions/."""
     from grader.authoring.build import build
-    from grader.course.model import open_course
+    from grader.course.course import open_course
 
     opened = open_course(course)
     build(opened, opened.select(assignment, exercise), overwrite=overwrite)
@@ -35,8 +35,8 @@ def verify(
     ] = False,
 ) -> None:
     """Prove that the tests are sound, and that exercises/ is current and holds no secret."""
-    from grader.authoring.verify import verify
-    from grader.course.model import open_course
+    from grader.authoring.verify.run import verify
+    from grader.course.course import open_course
 
     opened = open_course(course)
     if not verify(opened, opened.select(assignment, exercise), mutants=mutants):
@@ -52,7 +52,7 @@ def release(
 ) -> None:
     """Write what students get: exercises, a README and the grader, and nothing secret."""
     from grader.authoring.release import release
-    from grader.course.model import open_course
+    from grader.course.course import open_course
 
     opened = open_course(course)
     release(opened, opened.select(assignment, exercise), folder.resolve(), overwrite=overwrite)
@@ -62,7 +62,7 @@ def init(
     folder: Annotated[Path, Argument(metavar="DIR", help="The new course's folder.")],
 ) -> None:
     """Start a course, with one worked exercise and a fresh secret seed."""
-    from grader.authoring.starting import start_course
+    from grader.authoring.scaffold import start_course
 
     start_course(folder.resolve())
 
@@ -75,8 +75,8 @@ def new(
     ] = None,
 ) -> None:
     """Add an exercise to the course."""
-    from grader.authoring.starting import start_exercise
-    from grader.course.model import find_course
+    from grader.authoring.scaffold import start_exercise
+    from grader.course.course import find_course
 
     start_exercise(find_course(course), name, assignment)
 

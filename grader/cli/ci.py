@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from grader.cli.batch import ColumnOption, GradebookOption, JobsOption, OverridesOption
+from grader.cli.instructor import ColumnOption, GradebookOption, JobsOption, OverridesOption
 from grader.cli.options import (
     DEFAULT_OUT,
     AssignmentOption,
@@ -70,12 +70,12 @@ def pulls(
     ] = "https://api.github.com",
 ) -> None:
     """Grade open pull requests with the hidden tests, and comment on them. Reads GH_TOKEN."""
-    from grader.classroom.batch import Batch
-    from grader.course.model import open_course
+    from grader.batch.run import Batch
+    from grader.course.course import open_course
 
     try:
+        from grader.ci.pulls.find import Scope
         from grader.ci.pulls.run import run_pulls
-        from grader.ci.pulls.search import Scope
     except ImportError as fault:
         raise UsageError(
             f"`grader pulls` needs a GitHub client ({fault}): pip install 'rectify-grader[github]'"

@@ -27,8 +27,7 @@ def check(
     """Run the public tests on your own work, and show the next thing to fix."""
     from rich.console import Console
 
-    from grader.student.checker import exit_status, open_checker
-    from grader.student.views import View
+    from grader.student.check import View, exit_status, open_checker
     from grader.student.work import find_work
 
     find = partial(find_work, path, course, assignment, exercise)
@@ -56,7 +55,7 @@ def hint(
     """Show a hint, and one more each time you ask."""
     from rich.console import Console
 
-    from grader.student.hints import give_hint
+    from grader.student.hint import give_hint
     from grader.student.work import find_work
 
     give_hint(find_work(None, course, assignment, exercise), function, Console())

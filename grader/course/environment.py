@@ -4,7 +4,7 @@ They are a file of their own, not part of `course.toml`, which older graders rea
 """
 
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -13,11 +13,13 @@ from typing import TypeVar
 import msgspec
 from msgspec import Struct
 
+from grader.course.course import Course
+from grader.course.exercise import Exercise
+
 # In a handout, beside course.toml: an `Environment`.
 FILE_NAME = "grading-environment.json"
 # In the full course, beside course.toml: each released exercise's `Versions`, by its id.
 RELEASED_NAME = "released-versions.json"
-
 _T = TypeVar("_T")
 
 
@@ -89,3 +91,24 @@ def providers() -> Mapping[str, list[str]]:
     from importlib import metadata
 
     return metadata.packages_distributions()
+
+
+def departures(course: Course, exercises: Sequence[Exercise]) -> list[str]:
+    """A line for the instructor on each difference that can change a grade."""
+    released = read_released(course.folder)
+    told = [released[exercise.id] for exercise in exercises if exercise.id in released]
+    texts = [
+        f"The handout was released with Python {python}, and this is {series(python_version())}. "
+        f"Right work may lose points. Grade again with Python {python}."
+        for python in sorted({series(versions.python) for versions in told})
+        if python != series(python_version())
+    ]
+    for name, version in sorted({pair for versions in told for pair in versions.libraries.items()}):
+        here = installed_version(name)
+        if here is None or series(here) != series(version):
+            texts.append(
+                f"The handout was released with {name} {version}, and this machine has "
+                f"{here or 'none'}. Right work may lose points. "
+                f"Run `pip install {name}=={version}` and grade again."
+            )
+    return texts

@@ -12,7 +12,7 @@ _GIVEN = re.compile(r"#\s*given\s*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Member:
+class RequiredName:
     """Something that the student writes."""
 
     name: str
@@ -29,11 +29,11 @@ class Member:
 @dataclass(frozen=True)
 class Outline:
     lesson: str
-    members: dict[str, Member]
+    members: dict[str, RequiredName]
     # The imports and the statements marked `# given`.
     given: str
     # What the statements marked `# given` define.
-    given_members: dict[str, Member]
+    given_members: dict[str, RequiredName]
 
     @classmethod
     def of(cls, source: str) -> "Outline":
@@ -62,20 +62,20 @@ def is_given(node: ast.stmt, lines: list[str]) -> bool:
     return bool(marked) or isinstance(node, ast.Import | ast.ImportFrom)
 
 
-def member(node: ast.stmt) -> Member | None:
+def member(node: ast.stmt) -> RequiredName | None:
     match node:
         case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name):
             found = _function(node)
         case ast.ClassDef(name=name):
-            found = Member(name, "class", node.lineno)
+            found = RequiredName(name, "class", node.lineno)
         case ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name)):
-            found = Member(name, "value", node.lineno)
+            found = RequiredName(name, "value", node.lineno)
         case _:
             return None
     return None if name.startswith("_") else found
 
 
-def _function(node: Function) -> Member:
+def _function(node: Function) -> RequiredName:
     positional = tuple(it.arg for it in (*node.args.posonlyargs, *node.args.args))
     keyword_only = tuple(it.arg for it in node.args.kwonlyargs)
     pairs = [
@@ -88,7 +88,7 @@ def _function(node: Function) -> Member:
         for name in (*positional, *(["*"] if keyword_only else []), *keyword_only)
     ]
     signature = f"{node.name}({', '.join(written)})"
-    return Member(
+    return RequiredName(
         node.name,
         "function",
         node.lineno,

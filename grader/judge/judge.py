@@ -9,20 +9,21 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from grader.course.course import CONFIG_NAME, Course
 from grader.course.exercise import Exercise
-from grader.course.model import CONFIG_NAME, Course
 from grader.errors import UsageError
 from grader.results import Graded, Note, Result, StaffNotes
-from grader.sandbox.folder import Contents
-from grader.sandbox.hosts import Host, open_host
+from grader.sandbox.backends.base import Backend
+from grader.sandbox.backends.choose import open_backend
+from grader.sandbox.client import FolderContents
 from grader.sandbox.protocol import Settings
 from grader.submission.files import Submission
 
 if TYPE_CHECKING:
-    from grader.judge.examiner import Examiner
-    from grader.judge.marking import Marked
+    from grader.judge.scoring import GradedExercise
+    from grader.runner.exercise_runner import ExerciseRunner
+    from grader.submission.finder import SubmissionFiles
     from grader.submission.source import Source
-    from grader.submission.workspace import Workspace
 
 
 class Judge:
@@ -39,23 +40,23 @@ class Judge:
         hidden: bool = True,
         sandbox: bool | None = True,
         private: Sequence[Path] = (),
-        host: Host | None = None,
+        backend: Backend | None = None,
     ) -> None:
         if hidden:
             require_secrets(course)
         self._course = course
         self._exercises = exercises
         self._hidden = hidden
-        self._examiners: dict[tuple[str, str], Examiner] = {}
+        self._runners: dict[tuple[str, str], ExerciseRunner] = {}
         with ExitStack() as cleanup:
-            self._host = host or open_host(
+            self._backend = backend or open_backend(
                 Settings(course.config.libraries, course.config.limits),
                 confined=sandbox,
                 private=[course.folder, *private] if hidden else (),
                 meanwhile=_import_the_rest,
             )
-            cleanup.callback(self._host.close)
-            from grader.judge.suite import Suite
+            cleanup.callback(self._backend.close)
+            from grader.runner.pytest_session.suite import Suite
 
             self._suite = Suite(course.folder, trust_conftest=course.is_full)
             cleanup.callback(self._suite.close)
@@ -67,55 +68,66 @@ class Judge:
     def __exit__(self, *exception: object) -> None:
         self._cleanup.close()
 
-    def examiner(self, exercise: Exercise, seed: str | None = None) -> "Examiner":
+    def runner(self, exercise: Exercise, seed: str | None = None) -> "ExerciseRunner":
         """The exercise's tests, rehearsed under the course's seed or another."""
-        from grader.judge.bench import Bench
-        from grader.judge.examiner import Examiner
+        from grader.runner.bench import Bench
+        from grader.runner.exercise_runner import ExerciseRunner
 
         key = exercise.id, seed or self._course.seed
-        if key not in self._examiners:
-            bench = Bench(self._course, exercise, self._host, key[1])
-            self._examiners[key] = Examiner(bench, self._suite, hidden=self._hidden)
-        return self._examiners[key]
+        if key not in self._runners:
+            bench = Bench(self._course, exercise, self._backend, key[1])
+            self._runners[key] = ExerciseRunner(bench, self._suite, hidden=self._hidden)
+        return self._runners[key]
 
     def grade(self, submission: Submission, only: Collection[str] | None = None) -> Graded:
         return self.read(submission, only)()
 
     def read(self, submission: Submission, only: Collection[str] | None) -> Callable[[], Graded]:
         """Parse the work now, and give a function that grades it."""
-        from grader.submission.workspace import Workspace
+        from grader.submission.finder import SubmissionFiles
 
-        workspace = Workspace(submission.files, submission.data)
-        examiners = [self.examiner(it) for it in self._exercises if only is None or it.id in only]
-        for exercise in (it.exercise for it in examiners if it.can_grade):
+        workspace = SubmissionFiles(submission.files, submission.data)
+        runners = [self.runner(it) for it in self._exercises if only is None or it.id in only]
+        for exercise in (it.exercise for it in runners if it.can_grade):
             workspace.compile(exercise.id, exercise.outline.members)
-        return partial(self._grade, submission, workspace, examiners)
+        return partial(self._grade, submission, workspace, runners)
 
     def _grade(
-        self, submission: Submission, workspace: "Workspace", examiners: "list[Examiner]"
+        self, submission: Submission, workspace: "SubmissionFiles", runners: "list[ExerciseRunner]"
     ) -> Graded:
-        from grader.judge.marking import mark, mark_unseen
+        from grader.judge.scoring import grade_exercise, score_without_running
 
         problem = submission.problem
         if not problem and not workspace.readable:
             problem = " ".join(workspace.problems.values())
-        marks = [mark_unseen(it, "error") if problem else mark(it, workspace) for it in examiners]
-        said = {finding.headline for it in marks for finding in it.result.findings}
+        graded_exercises = [
+            score_without_running(it, "error") if problem else grade_exercise(it, workspace)
+            for it in runners
+        ]
+        said = {finding.headline for it in graded_exercises for finding in it.result.findings}
         unread = [] if problem else [it for it in workspace.problems.values() if it not in said]
-        graded = self._assemble(submission.student, marks)
+        graded = self._assemble(submission.student, graded_exercises)
         if graded.result.score is None:
             # If the sandbox itself has died, this raises, rather than spoil every later student.
-            self._host.start_guest(Contents()).close()
+            self._backend.start_guest(FolderContents()).close()
         graded.result.problem = problem
         graded.result.notes = [Note(text) for text in (*submission.notes, *unread[:10])]
         return graded
 
-    def _assemble(self, student: str, marks: "list[Marked]") -> Graded:
-        exercises = [marked.result for marked in marks]
+    def _assemble(self, student: str, graded_exercises: "list[GradedExercise]") -> Graded:
+        exercises = [graded_exercise.result for graded_exercise in graded_exercises]
         staff = StaffNotes(
-            failures=[failure for marked in marks for failure in marked.failures],
-            sources={it.file: _listing(it) for marked in marks for it in marked.sources},
-            attention={it.result.id: it.attention for it in marks if it.attention},
+            failures=[
+                failure
+                for graded_exercise in graded_exercises
+                for failure in graded_exercise.failures
+            ],
+            sources={
+                it.file: _listing(it)
+                for graded_exercise in graded_exercises
+                for it in graded_exercise.sources
+            },
+            attention={it.result.id: it.attention for it in graded_exercises if it.attention},
         )
         if self._hidden and self._course.config.feedback == "outcomes":
             for exercise in exercises:
@@ -135,12 +147,12 @@ class Judge:
 
 def _import_the_rest() -> None:
     """numpy and pytest take as long to import as the sandbox takes to start."""
-    if "grader.judge.marking" in sys.modules:
+    if "grader.judge.scoring" in sys.modules:
         return
     # Importing leaves no garbage, yet looking for it would take a sixth of a check.
     gc.disable()
     try:
-        importlib.import_module("grader.judge.marking")
+        importlib.import_module("grader.judge.scoring")
     finally:
         gc.freeze()
         gc.enable()

@@ -1,39 +1,13 @@
-"""Writes reports to disk."""
+"""The files that a student gets."""
 
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
 
-from grader.report.as_json import result_json
+from grader.errors import UsageError
+from grader.files import page_bytes, write_atomically
+from grader.report.json import result_json
 from grader.results import Result
-
-_BUFFER_BYTES = 8192  # stated, so that Python does not ask each file whether it is a terminal
-
-
-def page_bytes(text: str) -> bytes:
-    """UTF-8, even of a lone surrogate."""
-    return text.encode(errors="backslashreplace")
-
-
-@contextmanager
-def replacing(path: Path | str) -> Iterator[BinaryIO]:
-    """After a kill or a full disk, `path` holds all that was written or what it held before."""
-    # Not from tempfile, whose files only their owner may read.
-    draft = os.path.join(os.path.dirname(path), f".{os.urandom(6).hex()}.tmp")
-    try:
-        with open(draft, "xb", buffering=_BUFFER_BYTES) as file:
-            yield file
-        os.replace(draft, path)
-    except BaseException:
-        Path(draft).unlink(missing_ok=True)
-        raise
-
-
-def write_atomically(path: Path | str, data: bytes | str) -> None:
-    with replacing(path) as file:
-        file.write(page_bytes(data) if isinstance(data, str) else data)
+from grader.submission.cells import is_notebook
+from grader.submission.files import Submission
 
 
 def student_files(result: Result) -> dict[str, bytes]:
@@ -47,3 +21,25 @@ def write_student_files(result: Result, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name, data in student_files(result).items():
         write_atomically(folder / name, data)
+
+
+def feedback_files(submission: Submission, result: Result, *, annotate: bool) -> dict[str, bytes]:
+    """By name, in the order to write them."""
+    return (_annotated(submission, result) if annotate else {}) | student_files(result)
+
+
+def _annotated(submission: Submission, result: Result) -> dict[str, bytes]:
+    """A page per graded notebook, named after its first exercise: students name their files."""
+    from grader.report.notebook.annotate import annotate
+
+    names = {exercise.file: exercise.id for exercise in reversed(result.exercises)}
+    pages = {}
+    for file, data in submission.files.items():
+        if file in names and is_notebook(file):
+            try:
+                pages[f"{names[file]}.annotated.html"] = page_bytes(annotate(data, file, result))
+            except UsageError as fault:
+                # The report already tells of a damaged notebook. A missing extra concerns everyone.
+                if isinstance(fault.__cause__, ImportError):
+                    raise
+    return pages

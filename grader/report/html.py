@@ -6,8 +6,8 @@ from typing import Any
 import msgspec
 from markupsafe import Markup
 
-from grader.report.as_json import compact_json
-from grader.report.environment import environment
+from grader.report.jinja import environment
+from grader.report.json import compact_json
 from grader.results import ExerciseResult, Graded, Note, Result
 
 _REMEMBERED_SECTIONS = 128

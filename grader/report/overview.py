@@ -96,7 +96,7 @@ class Overview:
         graded_of: Callable[[str], Graded],
     ) -> str:
         """`attention` pairs a text with its students. `graded_of` fetches the examples."""
-        from grader.report.environment import TEMPLATES, environment
+        from grader.report.jinja import TEMPLATES, environment
 
         rows = self.rows()
         causes = sorted(self._groups, key=lambda cause: (-len(self._groups[cause]), cause))

@@ -7,7 +7,7 @@ from grader.results import ExerciseResult, Finding, Note, Outcome, Result, Shown
 from grader.text import count
 
 # How an exercise stands as a whole.
-Standing = Literal["passed", "failed", "not_attempted", "grader_error"]
+ExerciseStatus = Literal["passed", "failed", "not_attempted", "grader_error"]
 
 OUTCOMES: dict[Outcome, str] = {
     "passed": "passed",
@@ -77,7 +77,7 @@ def hidden_remaining(amount: int) -> str:
     return f"{amount} hidden tests remain. They run when your work is graded."
 
 
-def standing(exercise: ExerciseResult) -> Standing:
+def exercise_status(exercise: ExerciseResult) -> ExerciseStatus:
     outcomes = {test.outcome for test in exercise.tests}
     if "grader_error" in outcomes:
         return "grader_error"
@@ -89,12 +89,14 @@ def standing(exercise: ExerciseResult) -> Standing:
 def next_to_fix(result: Result) -> ExerciseResult | None:
     """Work that is under way comes before work that has not begun."""
     stages = ("failed", "not_attempted")
-    return next((it for stage in stages for it in result.exercises if standing(it) == stage), None)
+    return next(
+        (it for stage in stages for it in result.exercises if exercise_status(it) == stage), None
+    )
 
 
 def progress(exercise: ExerciseResult) -> str:
     """How an exercise stands, in a few words."""
-    stands = standing(exercise)
+    stands = exercise_status(exercise)
     if stands in ("not_attempted", "grader_error"):
         return OUTCOMES[stands]
     if not exercise.tests:

@@ -27,7 +27,7 @@ class Settings(Struct):
     limits: Limits
 
 
-class Greeting(Struct):
+class Handshake(Struct):
     """The first line from a host's process."""
 
     pid: int

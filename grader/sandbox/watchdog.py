@@ -18,7 +18,7 @@ _INTERPRETER_BYTES = 1024 * limits.MB
 _IDLE_SHARE, _IDLE_TICKS = 0.05, 5
 
 
-class Stopped(Exception):
+class GuestStopped(Exception):
     """The guest hung, crashed or broke a rule, and is gone. `reason` follows "Your code"."""
 
     def __init__(self, outcome: Literal["timeout", "error"], reason: str) -> None:
@@ -29,7 +29,7 @@ class Stopped(Exception):
         self.case: Raw | None = None
 
 
-class Budget:
+class TimeLimit:
     """The time that one test may take: `seconds` per call, and a multiple of that in all."""
 
     def __init__(self, seconds: float, calls: int = limits.CALLS_PER_TEST) -> None:
@@ -53,7 +53,7 @@ class Budget:
         self._requests += 1
         self.start_call()
         if self._requests > limits.REQUESTS_PER_TEST:
-            raise Stopped("timeout", "kept the test going without end")
+            raise GuestStopped("timeout", "kept the test going without end")
 
     def start_call(self) -> None:
         if not self._is_importing:
@@ -76,9 +76,9 @@ class Budget:
         # Counting ticks, not reading a clock, forgives a laptop that went to sleep.
         self._ticks += 1
         if max(self._this_call, self._ticks * TICK / limits.WALL_FACTOR) > self.seconds:
-            raise Stopped("timeout", f"did not finish within {self.seconds:g} s")
+            raise GuestStopped("timeout", f"did not finish within {self.seconds:g} s")
         if self._in_all > self._most:
-            raise Stopped("timeout", f"did not finish within {self._most:g} s in all")
+            raise GuestStopped("timeout", f"did not finish within {self._most:g} s in all")
 
 
 class Watchdog:
@@ -101,7 +101,7 @@ class Watchdog:
         self._cpu, self._due = None, time.monotonic() + TICK
         self._recently_spent.clear()
 
-    def look(self, budget: Budget, silent: bool) -> None:
+    def look(self, time_limit: TimeLimit, silent: bool) -> None:
         """Charge time spent computing or sleeping, but none spent waiting for a processor."""
         if time.monotonic() < self._due:
             return
@@ -117,7 +117,7 @@ class Watchdog:
                 spent += self._time_asleep(spent, silent)
                 self._check_size(process.num_threads(), process.memory_info().rss)
         self._measure_scratch()
-        budget.charge(spent)
+        time_limit.charge(spent)
 
     def _time_asleep(self, spent: float, silent: bool) -> float:
         if not silent:
@@ -135,13 +135,15 @@ class Watchdog:
 
     def _check_size(self, threads: int, memory: int) -> None:
         if threads > MOST_THREADS:
-            raise Stopped("error", f"started over {limits.THREADS} threads")
+            raise GuestStopped("error", f"started over {limits.THREADS} threads")
         # A confined guest meets the kernel's limit long before; a plain child has only this one.
         if memory > self._allowed.memory_mb * limits.MB + _INTERPRETER_BYTES:
             raise self.out_of_memory()
 
-    def out_of_memory(self) -> Stopped:
-        return Stopped("error", f"ran out of memory (the limit is {self._allowed.memory_mb} MB)")
+    def out_of_memory(self) -> GuestStopped:
+        return GuestStopped(
+            "error", f"ran out of memory (the limit is {self._allowed.memory_mb} MB)"
+        )
 
     def check_scratch(self) -> None:
         with suppress(OSError):
@@ -154,7 +156,7 @@ class Watchdog:
         entries, size = _measure(self._scratch, most_entries)
         if entries > most_entries or size - self._given[1] > self._allowed.scratch_mb * limits.MB:
             most = f"{self._allowed.scratch_mb} MB or {limits.SCRATCH_ENTRIES} files"
-            raise Stopped("error", f"wrote more than {most}")
+            raise GuestStopped("error", f"wrote more than {most}")
 
 
 def _is_asleep(pid: int) -> bool:

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
+from grader.course.course import Course
 from grader.course.environment import (
     Environment,
     installed_version,
@@ -13,14 +14,13 @@ from grader.course.environment import (
     series,
 )
 from grader.course.exercise import Exercise
-from grader.course.model import Course
-from grader.judge.version_signs import PIP_NAMES, changed_library
+from grader.feedback.environment_errors import PIP_NAMES, changed_library
 from grader.results import Failure, Note, Place
+from grader.submission.finder import SubmissionFiles
 from grader.submission.imports import modules_of, reached_from, unguarded_imports
+from grader.submission.newer_syntax import newer_syntax
 from grader.submission.source import Source
 from grader.submission.statement import Parsed
-from grader.submission.syntax import newer_syntax
-from grader.submission.workspace import Workspace
 
 _ERROR_LINE = re.compile(r"\b(\w+Error): (.*)")
 
@@ -30,7 +30,7 @@ def compatibility_notes(
 ) -> list[Note]:
     """`folder` is where the student's own modules are, if they are not among the `files`."""
     environment = read_environment(course.folder)
-    workspace = Workspace(files)
+    workspace = SubmissionFiles(files)
     needed = {
         statement: exercise for exercise in exercises for statement in _needed(workspace, exercise)
     }
@@ -66,7 +66,7 @@ def version_errors(failures: Iterable[Failure]) -> list[Note]:
     ]
 
 
-def _needed(workspace: Workspace, exercise: Exercise) -> list[Parsed]:
+def _needed(workspace: SubmissionFiles, exercise: Exercise) -> list[Parsed]:
     members = exercise.outline.members
     needed = []
     for source in workspace.candidates(exercise.id, members):
@@ -82,7 +82,7 @@ def _needed(workspace: Workspace, exercise: Exercise) -> list[Parsed]:
     return needed
 
 
-def _with_helpers(workspace: Workspace, main: Source) -> list[Source]:
+def _with_helpers(workspace: SubmissionFiles, main: Source) -> list[Source]:
     sources = [main]
     for source in sources:
         for node in (node for statement in source.parsed for node in statement.imports):

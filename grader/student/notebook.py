@@ -13,21 +13,21 @@ from typing import Any
 
 import numpy as np
 
+from grader.course.course import Course, load_course, open_course
 from grader.course.exercise import PUBLIC_TESTS
-from grader.course.model import Course, load_course, open_course
 from grader.errors import GraderError, UsageError
 from grader.judge.judge import Judge
 from grader.report import wording
-from grader.report.environment import environment
-from grader.report.escapes import printable
 from grader.report.html import render_fragment
+from grader.report.jinja import environment
 from grader.results import Note, Result
-from grader.sandbox.live import LiveHost
-from grader.student.checker import explained
+from grader.sandbox.backends.notebook import NotebookBackend
+from grader.student.check import explained
 from grader.student.compatibility import compatibility_notes
-from grader.student.history import LiveNotebook
+from grader.student.kernel_history import LiveNotebook
 from grader.student.unsaved import remember_checked
 from grader.submission.files import Submission
+from grader.text import printable
 
 # What each exercise's set-up cell unpacked. A folder lasts as long as it is held here.
 _carried: "dict[str, TemporaryDirectory[str]]" = {}
@@ -37,7 +37,7 @@ def adopt(exercise: str, carried: "TemporaryDirectory[str]") -> None:
     """The set-up cell's last step. Notebooks in students' hands call it, so it must not change."""
     _carried[exercise] = carried
     # Loaded now, so that the first check is as quick as the later ones.
-    importlib.import_module("grader.judge.marking")
+    importlib.import_module("grader.judge.scoring")
     environment().get_template("fragment.html")
     print("Ready. Write your functions, run their cells, and then run the check cell.")
 
@@ -73,11 +73,11 @@ def _check_kernel(shell: Any, course: Course, exercise_id: str) -> Result:
     inputs, namespace = _inputs(shell), shell.user_ns
     notebook = LiveNotebook(f"{exercise.id}.ipynb", inputs, namespace, exercise.outline.members)
     files = {notebook.file: notebook.as_bytes()}
-    host = LiveHost(namespace, course.config.limits, notebook.locate)
+    backend = NotebookBackend(namespace, course.config.limits, notebook.locate)
     with (
         capture_output(),
         _settings_kept(),
-        Judge(course, [exercise], hidden=False, host=host) as judge,
+        Judge(course, [exercise], hidden=False, backend=backend) as judge,
     ):
         result = explained(judge.grade(Submission("", files)), course)
     remember_checked(course, exercise, notebook.work())

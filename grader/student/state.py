@@ -7,8 +7,8 @@ from typing import TypeVar
 
 import msgspec
 
-from grader.course.model import Course
-from grader.report.files import write_atomically
+from grader.course.course import Course
+from grader.files import write_atomically
 
 T = TypeVar("T")
 

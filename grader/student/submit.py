@@ -10,11 +10,11 @@ from rich.console import Console
 
 from grader.course.exercise import PUBLIC_TESTS
 from grader.errors import UsageError
+from grader.files import write_atomically
 from grader.report import wording
-from grader.report.files import write_atomically
 from grader.report.terminal.page import Page
 from grader.results import Result
-from grader.student.checker import open_checker
+from grader.student.check import open_checker
 from grader.student.unsaved import quoted, unsaved
 from grader.student.work import PACKED_BY_US, Work, is_packed_by_us
 from grader.submission.files import unpack_submission
@@ -49,7 +49,7 @@ def pack_work(work: Work, out: Path | None, console: Console) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(target, packed)
     page.gap()
-    passed = sum(wording.standing(it) == "passed" for it in result.exercises)
+    passed = sum(wording.exercise_status(it) == "passed" for it in result.exercises)
     exercises = count(len(result.exercises), "exercise")
     page.say(page.text(f"The public tests pass for {passed} of {exercises}."))
     page.verbatim([page.text(f"Packed {target.resolve()}", "bold")])
@@ -81,7 +81,7 @@ def _pack(files: dict[str, bytes]) -> bytes:
 
 
 def _shortcomings(result: Result, work: Work) -> Iterator[tuple[str, str]]:
-    begun = [it for it in result.exercises if wording.standing(it) != "not_attempted"]
+    begun = [it for it in result.exercises if wording.exercise_status(it) != "not_attempted"]
     counted = {it.id for it in begun}
     if untouched := [it.id for it in work.exercises if it.id not in counted]:
         yield "Missing:", f"all of {', '.join(untouched)}."

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from grader.course.course import Course
 from grader.course.exercise import Exercise
-from grader.course.model import Course
 from grader.student.state import recall, remember
 from grader.student.work import Work
 from grader.submission.cells import is_notebook
+from grader.submission.finder import SubmissionFiles, is_named_for
 from grader.submission.statement import Parsed
-from grader.submission.workspace import Workspace, is_named_for
 
 # Where Vim, nano, Kate, Emacs and Jupyter keep changes that are not yet in the file.
 _DRAFTS = (".{}.swp", ".{}.swo", "{}.save", ".{}.kate-swp", "#{}#", ".#{}", ".~{}")
@@ -65,7 +65,7 @@ def _is_clean_swap(draft: Path) -> bool:
 def _behind_kernel(
     work: Work, notebooks: dict[str, bytes], exercise: Exercise, checked: _Checked
 ) -> Iterator[str]:
-    workspace = Workspace(notebooks)
+    workspace = SubmissionFiles(notebooks)
     sources = workspace.candidates(exercise.id, exercise.outline.members)
     sources += [workspace.source(it) for it in workspace.readable if is_named_for(it, exercise.id)]
     paths = [path for it in sources if (path := work.folder / it.file).is_file()]

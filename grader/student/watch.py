@@ -12,12 +12,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from grader import limits
+from grader.course.course import CONFIG_NAME
 from grader.course.exercise import PUBLIC_TESTS
-from grader.course.model import CONFIG_NAME
 from grader.course.recording import FILE_NAME as RECORDING_NAME
 from grader.errors import UsageError
-from grader.student.checker import open_checker
-from grader.student.views import View
+from grader.student.check import View, open_checker
 from grader.student.work import Work
 from grader.submission.files import Submission, is_clutter
 

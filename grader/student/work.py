@@ -9,12 +9,15 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from grader.course.course import CONFIG_NAME, FULL_FOLDER, PUBLIC_FOLDER, Course, open_course
 from grader.course.exercise import Exercise
-from grader.course.model import CONFIG_NAME, FULL_FOLDER, PUBLIC_FOLDER, Course, open_course
 from grader.errors import UsageError
-from grader.judge.own_data import read_own
-from grader.submission.archive import ZIP_FAULTS
-from grader.submission.files import Submission
+from grader.runner.definition_status import DefinitionChecker, DefinitionStatus
+from grader.submission.files import ZIP_FAULTS, Submission
+from grader.submission.finder import SubmissionFiles, is_named_for
+from grader.submission.own_data import read_own
+from grader.submission.source import Source
+from grader.submission.statement import Parsed
 
 # The comment of a zip that `grader submit` wrote.
 PACKED_BY_US = b"Packed by `grader submit`."
@@ -88,3 +91,46 @@ def _handout_of(course: Course) -> Path:
         f"{course.folder} holds the solutions, and there is no {PUBLIC_FOLDER}/ beside it. "
         "Name the work's file or folder, or run `grader build`."
     )
+
+
+def exercises_in(files: dict[str, bytes], course: Course) -> list[Exercise]:
+    """Those that a file is named for or has an attempt at."""
+    workspace = SubmissionFiles(files)
+    return [
+        exercise
+        for exercise in course.exercises.values()
+        if any(is_named_for(file, exercise.id) for file in files)
+        or any(
+            _has_attempt(source, exercise, course)
+            for source in workspace.candidates(exercise.id, exercise.outline.members)
+        )
+    ]
+
+
+def _has_attempt(source: Source, exercise: Exercise, course: Course) -> bool:
+    """A lone `relu` that serves another exercise as a helper is no attempt at its own."""
+    members = exercise.outline.members.keys()
+    written = {
+        name
+        for name in members
+        if DefinitionChecker(course, exercise).status(source, name)
+        is not DefinitionStatus.UNWRITTEN
+        and (name in source.bindings or "*" not in source.bindings)
+    }
+    if not written:
+        return False
+    others = [it for it in course.exercises.values() if it is not exercise]
+    given = "\n".join(it.outline.given for it in others if is_named_for(source.file, it.id))
+    written -= Source.of_text("<given>", given).bindings.keys()
+    definitions = (source.definition(name) for it in others for name in it.outline.members)
+    is_shared = any(isinstance(it, Parsed) and not it.is_stub for it in definitions)
+    helpers = {
+        name
+        for it in source.statements
+        if is_shared
+        and isinstance(it, Parsed)
+        and it.is_definition
+        and it.binds.isdisjoint(members)
+        for name in it.uses
+    }
+    return written == members or bool(written - helpers)

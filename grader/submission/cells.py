@@ -9,7 +9,7 @@ import msgspec
 
 from grader import limits
 from grader.results import Place
-from grader.submission.archive import Unreadable
+from grader.submission.files import Unreadable
 from grader.text import decode_unicode
 
 CONFLICT_MARKER = re.compile(r"^(<{7}|>{7})( |$)|^={7}$", re.MULTILINE)

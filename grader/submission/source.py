@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 
 from grader.results import Note
 from grader.submission.cells import Cell
-from grader.submission.split import Allowance, Split, split
+from grader.submission.parse import ParseLimit, Split, split
 from grader.submission.statement import (
     Broken,
     Definition,
@@ -33,10 +33,10 @@ class Source:
     _definitions: dict[str, Statement | None] = field(default_factory=dict)
 
     @classmethod
-    def parse(cls, file: str, cells: list[Cell], allowance: Allowance) -> "Source":
+    def parse(cls, file: str, cells: list[Cell], parse_limit: ParseLimit) -> "Source":
         source = cls(file, cells)
         for cell in cells:
-            found = split(cell, allowance)
+            found = split(cell, parse_limit)
             reading = rf"\b{found.captured_as}\.(stdout|stderr|outputs)"
             is_read = found.captured_as and any(re.search(reading, other.text) for other in cells)
             source.statements += _capturing(cell, found) if is_read else found.statements
@@ -47,7 +47,7 @@ class Source:
 
     @classmethod
     def of_text(cls, file: str, text: str) -> "Source":
-        return cls.parse(file, [Cell(file, None, text)], Allowance())
+        return cls.parse(file, [Cell(file, None, text)], ParseLimit())
 
     @property
     def path(self) -> PurePosixPath:

@@ -5,9 +5,8 @@ import nbformat
 import pytest
 from authorkit import contents, grader, substitute, write
 
-from grader.authoring.drift import keeping_recordings
-from grader.authoring.generated import Generated, digest
-from grader.authoring.manifest import Manifest
+from grader.authoring.edition import keeping_recordings
+from grader.authoring.generated_files import Generated, Manifest, digest
 
 STUB, REFERENCE = "exercises/center/center.py", "solutions/center/center.py"
 

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from grader.authoring.leaks import leaks_in
-from grader.course.model import load_course
+from grader.authoring.verify.leaks import leaks_in
+from grader.course.course import load_course
 
 BODY = "return table - table.mean(axis=0)"
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from grader.authoring.proof.mutation import mutants_of
 from grader.authoring.stub import Stub
+from grader.authoring.verify.mutants import mutants_of
 from grader.course.outline import Outline
 
 ROOT = Path(__file__).parents[2]

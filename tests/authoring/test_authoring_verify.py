@@ -3,8 +3,7 @@
 import pytest
 from authorkit import grader, substitute, write
 
-from grader.authoring.generated import digest
-from grader.authoring.manifest import Manifest
+from grader.authoring.generated_files import Manifest, digest
 
 LESSON = '"""Lesson"""\n'
 DOUBLE = f"{LESSON}def f(x):\n    return 2 * x\n"

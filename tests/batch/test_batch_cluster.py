@@ -9,7 +9,7 @@ import psutil
 import pytest
 from batchkit import School, is_gone, on_word, until
 
-from grader.classroom.cluster import connect
+from grader.batch.dask_pool import connect
 from grader.errors import UsageError
 
 
@@ -76,7 +76,7 @@ def test_bad_address_is_bad_usage(tmp_path):
 
 
 def test_a_port_that_never_answers_is_given_up(monkeypatch):
-    monkeypatch.setattr("grader.classroom.cluster.CONNECT_SECONDS", 1)
+    monkeypatch.setattr("grader.batch.dask_pool.CONNECT_SECONDS", 1)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
         with pytest.raises(UsageError, match="no answer"), connect(address, None):

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from batchkit import School
 
-from grader.course.model import load_course
+from grader.course.course import load_course
 from grader.judge.judge import Judge
 from grader.submission.files import Submission
-from grader.submission.syntax import newer_syntax
+from grader.submission.newer_syntax import newer_syntax
 
 SYNTAX = {
     "own quotes": ('x = f"{d["a"]}"', (3, 12)),

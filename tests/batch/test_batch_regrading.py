@@ -5,10 +5,10 @@ import nbformat
 import pytest
 from batchkit import SEED, School
 
-from grader.classroom.basis import basis_of
-from grader.classroom.downloads import read_class
-from grader.classroom.output import OutputFolder
-from grader.course.model import load_course
+from grader.batch.output import OutputFolder
+from grader.batch.regrade import input_hashes
+from grader.course.course import load_course
+from grader.lms.download import read_class
 from grader.report import html
 
 
@@ -157,7 +157,7 @@ def test_strangers_grades_are_not_overwritten(tmp_path):
 def changed_by(school, edit):
     def basis():
         course = load_course(school.course)
-        found = basis_of(course, course.select(), sandbox=True, outside=[])
+        found = input_hashes(course, course.select(), sandbox=True, outside=[])
         return found.shared | found.exercises
 
     before = basis()

@@ -9,11 +9,10 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from grader import results
-from grader.ci.annotations import annotations
-from grader.ci.junit import render_junit
-from grader.ci.markdown import render_markdown
-from grader.ci.markup import plain
-from grader.report.escapes import printable
+from grader.report.github_actions import annotations
+from grader.report.junit import render_junit
+from grader.report.markdown import plain, render_markdown
+from grader.text import printable
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 PIECES = [

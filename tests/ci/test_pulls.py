@@ -12,12 +12,12 @@ from loopback_github import LATE, ON_TIME, STAFF, TOKEN, Hub, Reply, make, user
 
 from grader import limits
 from grader.ci.pulls import fetch
+from grader.ci.pulls.find import Scope
 from grader.ci.pulls.github import connect
-from grader.ci.pulls.model import Trouble
-from grader.ci.pulls.search import Scope
-from grader.classroom.downloads import Entry
+from grader.ci.pulls.model import GitHubError
 from grader.errors import UsageError
-from grader.submission.archive import Unreadable
+from grader.lms.entries import Entry
+from grader.submission.files import Unreadable
 
 CLASS = ("--org", "uni", "--prefix", "hw-")
 
@@ -205,7 +205,7 @@ def test_an_endless_listing_is_refused(hub, monkeypatch):
     monkeypatch.setattr(limits, "LISTED_ITEMS", 2)
     for number in range(3):
         hub.add(f"uni/hw-{number}")
-    with connect(hub.url, TOKEN) as github, pytest.raises(Trouble, match="lists over 2 items"):
+    with connect(hub.url, TOKEN) as github, pytest.raises(GitHubError, match="lists over 2 items"):
         github.repositories("uni")
 
 
@@ -214,7 +214,7 @@ def test_a_server_that_stalls_is_given_up(hub, tmp_path, monkeypatch):
     pull, over = hub.add("uni/hw-ada").open_pull("ada", answers()), threading.Event()
     hub.on("GET .*ada.git/.*", lambda: over.wait(30), times=2)
     try:
-        with pytest.raises(Trouble, match="took over 1 s"):
+        with pytest.raises(GitHubError, match="took over 1 s"):
             fetch.fetch_work(pull.repository.json()["clone_url"], pull.sha, TOKEN, tmp_path)
     finally:
         over.set()

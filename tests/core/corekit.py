@@ -5,7 +5,7 @@ from textwrap import dedent
 
 import pytest
 
-from grader.course.model import open_course
+from grader.course.course import open_course
 from grader.judge.judge import Judge
 from grader.submission.files import Submission
 

@@ -9,11 +9,11 @@ import msgspec
 import pytest
 
 from grader.limits import Limits
-from grader.sandbox.folder import Contents
-from grader.sandbox.hosts import open_host
+from grader.sandbox.backends.choose import open_backend
+from grader.sandbox.client import FolderContents
 from grader.sandbox.protocol import Call, Load, Settings, Step
-from grader.sandbox.watchdog import Budget
-from grader.sandbox.wire import encode
+from grader.sandbox.watchdog import TimeLimit
+from grader.values.serialize import encode
 
 LIMITS = Limits(memory_mb=400)
 _RUNNER = """
@@ -26,7 +26,7 @@ def run(source):
 
 
 def open_sandbox(*libraries):
-    return closing(open_host(Settings([*libraries], LIMITS), confined=True))
+    return closing(open_backend(Settings([*libraries], LIMITS), confined=True))
 
 
 @pytest.fixture(scope="module")
@@ -37,12 +37,12 @@ def sandbox():
 
 def ask_guest(guest, source, seconds=30):
     step = Step("work", "work", marshal.dumps(compile(_RUNNER, "work.py", "exec")))
-    guest.ask(Load([step], "work"), Budget(30))
-    return guest.ask(Call("run", [encode([[dedent(source)], []])]), Budget(seconds))[0]
+    guest.ask(Load([step], "work"), TimeLimit(30))
+    return guest.ask(Call("run", [encode([[dedent(source)], []])]), TimeLimit(seconds))[0]
 
 
 def ask(host, source, seconds=30):
-    with closing(host.start_guest(Contents())) as guest:
+    with closing(host.start_guest(FolderContents())) as guest:
         return ask_guest(guest, source, seconds)
 
 

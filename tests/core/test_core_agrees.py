@@ -5,7 +5,7 @@ import pytest
 from corekit import CENTER, RIGHT, SECRET, SPAN, grade, open_judge, with_center, write_course
 
 from grader.authoring.build import build
-from grader.course.model import open_course
+from grader.course.course import open_course
 
 REFERENCE = '''
 """# Agreeing"""
@@ -175,7 +175,7 @@ def failures(judge, changes):
     for old, new in changes.items():
         assert old in work
         work = work.replace(old, new)
-    assert [test.fault for test in judge.examiner(judge._exercises[0]).tests if test.fault] == []
+    assert [test.fault for test in judge.runner(judge._exercises[0]).tests if test.fault] == []
     result = grade(judge, work)
     assert str(SECRET)[:-1] not in repr(result)
     tests = [test for test in result.exercises[0].tests if test.outcome != "passed"]
@@ -204,7 +204,7 @@ def test_a_result_that_cannot_be_compared_is_a_grader_error(tmp_path, result, wo
     tests = {"test_public": "", "test_hidden": "def test_it(student): student.make.agrees()"}
     with open_judge(write_course(tmp_path, tables=work, mistakes="", **tests)) as judge:
         assert grade(judge, work).score is None
-        assert words in judge.examiner(judge._exercises[0]).tests[0].fault
+        assert words in judge.runner(judge._exercises[0]).tests[0].fault
 
 
 def test_results_are_equal_without_the_shortcuts(tmp_path, monkeypatch):
@@ -219,6 +219,6 @@ def test_results_are_equal_without_the_shortcuts(tmp_path, monkeypatch):
 
     with_shortcuts = results()
     # Without shared trials, nothing that is made from a trial is used twice either.
-    monkeypatch.setattr("grader.judge.sheet.REMEMBERED_ANSWERS", 0)
-    monkeypatch.setattr("grader.judge.key._by_generator", lambda probe: None)
+    monkeypatch.setattr("grader.runner.case_set.REMEMBERED_ANSWERS", 0)
+    monkeypatch.setattr("grader.runner.answer_key._by_generator", lambda comparison: None)
     assert results() == with_shortcuts

@@ -24,7 +24,7 @@ def judge(tmp_path_factory):
 
 def failures(judge, work):
     [exercise] = judge._exercises
-    assert [test.fault for test in judge.examiner(exercise).tests if test.fault] == []
+    assert [test.fault for test in judge.runner(exercise).tests if test.fault] == []
     tests = grade(judge, work).exercises[0].tests
     assert "grader_error" not in [test.outcome for test in tests]
     return {test.id.partition("::")[2] for test in tests if test.hidden and not test.score}
@@ -214,7 +214,7 @@ def test_what_cannot_work_names_its_fix(tmp_path):
             assert next(numbers) == 0
     """
     with judge_of(tmp_path, tests, SURROUNDED) as judge:
-        faults = [test.fault for test in judge.examiner(judge._exercises[0]).tests if test.hidden]
+        faults = [test.fault for test in judge.runner(judge._exercises[0]).tests if test.hidden]
     fixes = ["", "student.reload()", "relative name", "cannot reach `reveal`", "Make it again"]
     assert [fix for fix, fault in zip(fixes, faults, strict=True) if fix not in fault] == []
 

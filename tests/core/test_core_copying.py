@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from corekit import grade, open_judge, scores, write_course
 
-from grader.sandbox import framing, wire
 from grader.sandbox.protocol import Answer, Reply
+from grader.values import framing, serialize
 
 REFERENCE = '''
 """# Values"""
@@ -85,7 +85,7 @@ def test_wrong_values_earn_none_and_no_false_pattern(judge):
 
 def test_large_buffers_travel_raw_in_pieces_of_any_size():
     data = np.random.default_rng(0).bytes(framing.BLOCK_BYTES)
-    value = wire.encode([np.frombuffer(data, "u1"), data, "#1\n"])
+    value = serialize.encode([np.frombuffer(data, "u1"), data, "#1\n"])
     assert len(value) < 2.01 * len(data)
     replies = [
         Reply(1, [Answer(value, after=value)]),
@@ -110,12 +110,14 @@ def test_large_buffers_travel_raw_in_pieces_of_any_size():
 
 
 def test_a_stored_value_is_plain_json_and_the_same_value():
-    value = wire.encode(array := np.arange(100_000.0))
+    value = serialize.encode(array := np.arange(100_000.0))
     stored = msgspec.json.decode(framing.as_json(value), type=msgspec.Raw)
-    assert framing.are_same(value, stored) and not framing.are_same(wire.encode(array + 1), stored)
-    np.testing.assert_array_equal(wire.decode(stored), array, strict=True)
+    assert framing.are_same(value, stored) and not framing.are_same(
+        serialize.encode(array + 1), stored
+    )
+    np.testing.assert_array_equal(serialize.decode(stored), array, strict=True)
 
 
 def test_a_block_cannot_be_used_twice():
-    with pytest.raises(wire.Malformed):
-        wire.decode(b"[" + wire.encode(bytes(framing.BLOCK_BYTES)) + b',{"bytes":0}]')
+    with pytest.raises(serialize.Malformed):
+        serialize.decode(b"[" + serialize.encode(bytes(framing.BLOCK_BYTES)) + b',{"bytes":0}]')

@@ -12,9 +12,9 @@ import pytest
 from corekit import RIGHT, SECRET, course, grade, open_judge, with_center
 from guestkit import ask, ask_guest, open_sandbox, run, sandbox
 
-from grader.sandbox import readable
-from grader.sandbox.folder import Contents
-from grader.sandbox.hosts import NoSandbox
+from grader.sandbox.backends.base import NoSandbox
+from grader.sandbox.backends.linux import confine
+from grader.sandbox.client import FolderContents
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the sandbox")
 
@@ -161,7 +161,7 @@ def test_locks_and_flags_are_no_channel(packages):
         fcntl.flock(held, fcntl.LOCK_EX), fcntl.lockf(held, fcntl.LOCK_SH)
         os.set_blocking(0, False)
         result = 0"""
-    with open_sandbox() as host, closing(host.start_guest(Contents())) as holder:
+    with open_sandbox() as host, closing(host.start_guest(FolderContents())) as holder:
         assert not ask_guest(holder, signal).raised
         assert run(host, "result = os.get_blocking(0)")
         with library.open("r+") as file:
@@ -229,7 +229,7 @@ def test_a_share_that_other_programs_use_is_readable_only_in_part(packages, tmp_
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setattr("sys.prefix", str(tmp_path))
     monkeypatch.syspath_prepend(packages)
-    shared = [path for path in readable.readable_paths([]) if path.is_relative_to(tmp_path)]
+    shared = [path for path in confine.readable_paths([]) if path.is_relative_to(tmp_path)]
     assert shared == [tmp_path / "share" / "library", packages]
 
 

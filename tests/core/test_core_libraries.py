@@ -12,11 +12,11 @@ import psutil
 import pytest
 from guestkit import LIMITS, ask, run, sandbox
 
-from grader.judge.diagnosis.forbidden import advice_on
+from grader.feedback.error_patterns import advice_on_refusal
 from grader.sandbox import watchdog
-from grader.sandbox.hosts import open_host
+from grader.sandbox.backends.choose import open_backend
 from grader.sandbox.protocol import Settings
-from grader.sandbox.watchdog import Stopped
+from grader.sandbox.watchdog import GuestStopped
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the sandbox")
 
@@ -195,7 +195,7 @@ FORBIDDEN = {
 @pytest.mark.parametrize(("source", "words"), FORBIDDEN.values(), ids=FORBIDDEN)
 def test_what_is_forbidden_is_named(sandbox, tmp_path, source, words):
     (tmp_path / "file").touch()
-    assert words in advice_on(ask(sandbox, f"OUTSIDE = {str(tmp_path)!r}\n{source}").raised)
+    assert words in advice_on_refusal(ask(sandbox, f"OUTSIDE = {str(tmp_path)!r}\n{source}").raised)
 
 
 def test_a_refusal_is_recognised_inside_a_librarys_own_error(sandbox):
@@ -203,7 +203,7 @@ def test_a_refusal_is_recognised_inside_a_librarys_own_error(sandbox):
         address = f"http://127.0.0.1:{server.getsockname()[1]}"
         raised = ask(sandbox, f"import urllib.request as r; r.urlopen({address!r})").raised
     assert raised.name == "URLError"
-    assert "network" in advice_on(raised)
+    assert "network" in advice_on_refusal(raised)
 
 
 @pytest.mark.parametrize(
@@ -214,7 +214,7 @@ def test_a_refusal_is_recognised_inside_a_librarys_own_error(sandbox):
 def test_the_sandbox_is_not_blamed_for_the_students_own_error(sandbox, source):
     raised = ask(sandbox, source).raised
     assert raised.name == "PermissionError"
-    assert advice_on(raised) is None
+    assert advice_on_refusal(raised) is None
 
 
 def test_clearing_the_screen_is_no_fault(sandbox):
@@ -233,7 +233,7 @@ WAITS = {
 @pytest.mark.parametrize("source", WAITS.values(), ids=WAITS)
 def test_waiting_is_charged(sandbox, source):
     """Left uncharged, each would end before the limit on the clock."""
-    with pytest.raises(Stopped, match="did not finish"):
+    with pytest.raises(GuestStopped, match="did not finish"):
         run(sandbox, f"from threading import Thread\n{source}", seconds=0.15)
 
 
@@ -242,7 +242,7 @@ def test_sleep_is_charged_where_every_process_is_called_running(sandbox, monkeyp
     monkeypatch.setattr(psutil.Process, "status", lambda self: psutil.STATUS_RUNNING)
     monkeypatch.setattr(watchdog, "sys", type("sys", (), {"platform": platform}))
     assert run(sandbox, "result = time.sleep(0.05)", seconds=0.3) is None
-    with pytest.raises(Stopped, match="did not finish"):
+    with pytest.raises(GuestStopped, match="did not finish"):
         run(sandbox, "time.sleep(4)", seconds=0.15)
 
 
@@ -263,5 +263,5 @@ def test_a_plain_child_has_a_home_by_the_rules_of_windows():
         import ntpath, tempfile
         homes = ntpath.expanduser("~"), os.environ["TEMP"], tempfile.gettempdir(), Path.home()
         result = {os.path.samefile(home, ".") for home in homes}"""
-    with closing(open_host(Settings([], LIMITS), confined=False)) as host:
+    with closing(open_backend(Settings([], LIMITS), confined=False)) as host:
         assert run(host, source) == {True}

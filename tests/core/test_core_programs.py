@@ -27,7 +27,7 @@ from jupyter_client.manager import start_new_kernel
 from nbformat.v4 import new_code_cell, new_notebook
 
 from grader import limits
-from grader.judge import tries
+from grader.runner import tries
 from grader.submission.files import unpack_submission
 from grader.submission.program import Extent
 

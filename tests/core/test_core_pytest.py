@@ -119,7 +119,9 @@ def test_the_judge_agrees_with_plain_pytest(case, by_judge, by_pytest):
 
 
 def test_results_are_the_same_without_the_shortcuts(corpus, by_judge, monkeypatch):
-    monkeypatch.setattr("grader.judge.session._needs_only_the_student", lambda item: False)
+    monkeypatch.setattr(
+        "grader.runner.pytest_session.session._needs_only_the_student", lambda item: False
+    )
     monkeypatch.setattr("grader.judge.snapshot.Snapshot.restore", lambda self: False)
     name, expected = by_judge[0]
     with open_judge(corpus) as judge:
@@ -210,7 +212,7 @@ def test_what_cannot_work_is_an_error_that_names_the_fix(case, refusals):
 def test_plain_pytest_objects_to_patches_too(tmp_path):
     cases = {"ex_mock": PATCHES["mock"][0], "ex_async": CASES["async"]}
     write_cases(tmp_path, cases)
-    output = plain_pytest(tmp_path, "-p", "grader.judge.plugin")
+    output = plain_pytest(tmp_path, "-p", "grader.runner.pytest_session.plugin")
     assert "1 failed, 1 passed" in output
     assert PATCHES["mock"][1] in output
 

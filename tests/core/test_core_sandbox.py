@@ -217,9 +217,9 @@ def test_a_killed_nursery_leaves_no_folder(course, tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     before = {*psutil.Process().children()}
     with open_judge(course):
-        [nursery] = {*psutil.Process().children()} - before
+        [fork_server] = {*psutil.Process().children()} - before
         assert [*tmp_path.iterdir()]
-        nursery.kill()
+        fork_server.kill()
     assert not [*tmp_path.iterdir()]
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from grader.judge.compare import Tolerance, difference
+from grader.values.compare import Tolerance, difference
 
 
 def failures(reference, variant, cases, within=Tolerance()):  # noqa: B008

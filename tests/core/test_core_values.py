@@ -20,9 +20,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from grader.judge import show
-from grader.judge.compare import Tolerance, difference, has_float_for_integer, wrong_type
-from grader.sandbox import wire
+from grader.values import serialize, show
+from grader.values.compare import Tolerance, difference, has_float_for_integer, wrong_type
 
 Pair = namedtuple("Pair", "x count")
 Colour = enum.Enum("Colour", "RED BLUE")
@@ -94,23 +93,23 @@ TABLES = {
 
 
 def sent(value, **options):
-    return wire.decode(
-        wire.encode(value, lambda _: wire.Remote(0, "object"), by_content=True), **options
+    return serialize.decode(
+        serialize.encode(value, lambda _: serialize.Remote(0, "object"), by_content=True), **options
     )
 
 
 def copied(value):
     """What holds for every type."""
-    before = wire.encode(value)
-    back = wire.decode(before)
+    before = serialize.encode(value)
+    back = serialize.decode(before)
     assert type(back) is type(value)
     assert show.value_text(back).text
-    assert not wire.handles_in(back)
-    assert difference(back, wire.decode(before), Tolerance(0, 0)) is None
+    assert not serialize.handles_in(back)
+    assert difference(back, serialize.decode(before), Tolerance(0, 0)) is None
     assert (
-        wire.encode(back)
-        == wire.encode(value)
-        == wire.encode(copy.copy(value) if hasattr(value, "copy") else value)
+        serialize.encode(back)
+        == serialize.encode(value)
+        == serialize.encode(copy.copy(value) if hasattr(value, "copy") else value)
         == before
     )
     assert difference(pasted(back), back, Tolerance(0, 0)) is None
@@ -167,7 +166,7 @@ def test_tensors_keep_dtype_and_gradient():
 def test_numpy_numbers_stay_numpy_numbers_unless_asked():
     numbers = [np.float32(0.1), np.int64(3), np.True_, np.float64("inf"), np.complex64(1j)]
     assert repr(sent(numbers)) == repr(numbers)
-    plain = wire.decode(wire.encode(numbers, python_numbers=True))
+    plain = serialize.decode(serialize.encode(numbers, python_numbers=True))
     assert [*map(type, plain)] == [float, int, bool, float, complex]
 
 
@@ -202,17 +201,24 @@ def test_records_arrive_as_the_receivers_class_or_as_stand_ins():
     point, colour, level, *_ = stand_ins = sent(values)
     assert stand_ins == values and pasted(stand_ins) == values
     assert (point.x, colour.name, colour.value, level + 1) == (1, "RED", 1, 3)
-    assert wire.encode(stand_ins, by_content=True) == wire.encode(values, by_content=True)
+    assert serialize.encode(stand_ins, by_content=True) == serialize.encode(values, by_content=True)
 
 
 def test_without_by_content_they_are_handles():
     values = [Point(1, 2), Colour.RED, iter([1]), SimpleNamespace()]
-    assert len(wire.handles_in(wire.decode(wire.encode(values, lambda _: wire.Remote(0, ""))))) == 4
+    assert (
+        len(
+            serialize.handles_in(
+                serialize.decode(serialize.encode(values, lambda _: serialize.Remote(0, "")))
+            )
+        )
+        == 4
+    )
 
 
 def test_handles_are_found_at_any_depth_and_never_agree():
     value = sent([Point(object(), 0, object()), deque([{1: object()}]), pd.Series([object()])])
-    assert len(wire.handles_in(value)) == 3
+    assert len(serialize.handles_in(value)) == 3
     assert all(difference(part, part, Tolerance()) for part in value)
 
 
@@ -222,7 +228,7 @@ def test_iterators_are_bounded_and_may_raise():
         (2**n for n in itertools.count()),
         map(itertools.count, itertools.count()),
     ):
-        assert wire.handles_in(sent(endless))
+        assert serialize.handles_in(sent(endless))
     with pytest.raises(ZeroDivisionError):
         sent([(1 / n for n in (1, 0))])
 
@@ -326,13 +332,13 @@ def test_a_damaged_value_is_malformed_or_can_be_compared_and_shown():
         Level.LOW,
         Pair(1, 2),
     ]
-    packed = [msgspec.json.decode(wire.encode(value, by_content=True)) for value in values]
+    packed = [msgspec.json.decode(serialize.encode(value, by_content=True)) for value in values]
     spare, rng = [None, -1, 10**12, "", "a", [], [[]], True, *packed], random.Random(0)
     for value, whole in list(zip(map(sent, values), packed, strict=True)) * 20:
-        with suppress(wire.Malformed):
-            back = wire.decode(msgspec.json.encode(damaged(whole, spare, rng)))
+        with suppress(serialize.Malformed):
+            back = serialize.decode(msgspec.json.encode(damaged(whole, spare, rng)))
             found = difference(back, value, Tolerance())
-            assert show.value_text(back, found).text and not wire.handles_in(back)
+            assert show.value_text(back, found).text and not serialize.handles_in(back)
             assert not found or show.difference_text(found)
 
 
@@ -348,14 +354,14 @@ COSTLY = {
 
 @pytest.mark.parametrize("packed", COSTLY.values(), ids=COSTLY)
 def test_naming_a_type_buys_nothing_costly(packed):
-    with pytest.raises(wire.Malformed):
-        wire.decode(msgspec.json.encode(packed))
+    with pytest.raises(serialize.Malformed):
+        serialize.decode(msgspec.json.encode(packed))
 
 
 def test_no_library_is_loaded_before_its_type_appears():
     code = (
         "import sys, datetime; from grader.sandbox import wire\n"
-        "wire.decode(wire.encode([datetime.date.min, range(2), object()], lambda _: wire.Remote(0, '')))\n"
+        "wire.decode(serialize.encode([datetime.date.min, range(2), object()], lambda _: serialize.Remote(0, '')))\n"
         "assert not {'pandas', 'torch', 'zoneinfo'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], timeout=60).returncode == 0

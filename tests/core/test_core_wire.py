@@ -8,9 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from grader.judge import show
-from grader.judge.compare import Tolerance, difference
-from grader.sandbox import forms, wire
+from grader.values import copied_types, serialize, show
+from grader.values.compare import Tolerance, difference
 
 seeded = settings(derandomize=True, max_examples=200, deadline=None, database=None)
 
@@ -32,7 +31,7 @@ TAGS += [
     "record",
     "member",
     "iterator",
-    *(name for name in forms.BY_NAME if "torch" not in name),
+    *(name for name in copied_types.BY_NAME if "torch" not in name),
 ]
 HOSTILE = st.recursive(
     st.none() | st.integers(-2, 9) | st.sampled_from(["<f8", "|O", "AAAAAAAAAAA=", "", "0x0", "sNaN", "1e999999999"]),
@@ -44,17 +43,17 @@ HOSTILE = st.recursive(
 @seeded
 @given(VALUES)
 def test_values_survive_the_wire(value):
-    back = wire.decode(wire.encode(value))
+    back = serialize.decode(serialize.encode(value))
     assert type(back) is type(value)
-    assert wire.encode(back) == wire.encode(value)
+    assert serialize.encode(back) == serialize.encode(value)
     assert difference(back, value, Tolerance(0, 0)) is None
 
 
 @seeded
 @given(HOSTILE.map(msgspec.json.encode) | st.binary())
 def test_hostile_bytes_decode_or_are_malformed(data):
-    with suppress(wire.Malformed):
-        assert show.value_text(wire.decode(data)).text
+    with suppress(serialize.Malformed):
+        assert show.value_text(serialize.decode(data)).text
 
 
 @seeded
@@ -78,13 +77,15 @@ def test_any_two_values_can_be_compared_and_shown(actual, expected):
     ids=range(6),
 )
 def test_costly_or_unsafe_values_are_refused(packed):
-    with pytest.raises(wire.Malformed):
-        wire.decode(msgspec.json.encode(packed))
+    with pytest.raises(serialize.Malformed):
+        serialize.decode(msgspec.json.encode(packed))
 
 
 def test_subclasses_arrive_as_their_base():
     sent = [type("Own", (base,), {})() for base in (list, tuple, dict, set, str, int, Counter)]
-    arrived = wire.decode(wire.encode([*sent, np.str_("a"), np.ones(2).view(np.recarray)]))
+    arrived = serialize.decode(
+        serialize.encode([*sent, np.str_("a"), np.ones(2).view(np.recarray)])
+    )
     assert [*map(type, arrived)] == [list, tuple, dict, set, str, int, Counter, str, np.ndarray]
 
 

@@ -1,7 +1,7 @@
 import pytest
 from shipped import COURSE, ROOT
 
-from grader.course.model import load_course
+from grader.course.course import load_course
 from grader.judge.judge import Judge
 
 

@@ -4,7 +4,7 @@ import importlib.util
 from functools import cache
 from pathlib import Path
 
-from grader.course.model import load_course
+from grader.course.course import load_course
 from grader.submission.files import Submission
 
 ROOT = Path(__file__).parents[2]

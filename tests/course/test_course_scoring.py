@@ -6,8 +6,8 @@ from collections import defaultdict
 import pytest
 from shipped import COURSE, ROOT, grade, lost, reference, right_work
 
-from grader.course.model import load_course
-from grader.sandbox import wire
+from grader.course.course import load_course
+from grader.values import serialize
 
 
 def edited(exercise, old, new):
@@ -56,7 +56,7 @@ def by_heart(exercise):
     for test, name in recording.functions.items():
         streams = [it for key, it in recording.streams.items() if key.rpartition("#")[0] == test]
         for case in (case for stream in streams for case in stream.shown):
-            positional, keywords = wire.decode(case.arguments)
+            positional, keywords = serialize.decode(case.arguments)
             # The answer of a function without parameters cannot be told from knowing it.
             if positional and not case.expected.raised:
                 answer = getattr(reference(exercise), name)(*positional, **dict(keywords))

@@ -7,8 +7,8 @@ import pytest
 from archives import zipped
 from lms_samples import DOWNLOADS, HALF, METADATA, RIGHT, save
 
-from grader.classroom.downloads import read_class
 from grader.errors import UsageError
+from grader.lms.download import read_class
 
 
 @pytest.fixture(params=["handed-in", "handed-in.zip"])

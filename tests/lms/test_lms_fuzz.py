@@ -12,11 +12,11 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from lms_samples import GRADEBOOKS
 
-from grader.classroom.downloads import read_class
-from grader.classroom.gradebook import Mark, Register
-from grader.classroom.tables import read_table, write_csv
-from grader.course.assignment import Assignment
+from grader.course.config import Assignment
 from grader.errors import UsageError
+from grader.grades.final_grades import FinalGrades, Mark
+from grader.lms.download import read_class
+from grader.lms.spreadsheets import read_table, write_csv
 
 fuzz = settings(
     derandomize=True, deadline=None, max_examples=int(os.environ.get("FUZZ_EXAMPLES", 60))
@@ -117,7 +117,7 @@ def test_a_damaged_gradebook_is_read_or_refused(tmp_path_factory, book, data):
     (folder / "book.csv").write_text(book, encoding="utf-8")
     members = zip_of(tmp_path_factory, ["mquill.py"])
     with suppress(UsageError), read_class(members) as download:
-        register = Register(
+        register = FinalGrades(
             download, Assignment(exercises=[]), "lab1", folder / "none.csv", folder / "book.csv"
         )
         upload = register.export({"mquill": Mark(1, 1)}, folder, lambda _: members)[0]

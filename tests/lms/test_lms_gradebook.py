@@ -7,10 +7,10 @@ import openpyxl
 import pytest
 from lms_samples import DOWNLOADS, GRADEBOOKS, HALF, RIGHT, rows_of, save
 
-from grader.classroom.downloads import read_class
-from grader.classroom.gradebook import Mark, Register
-from grader.course.assignment import Assignment
+from grader.course.config import Assignment
 from grader.errors import UsageError
+from grader.grades.final_grades import FinalGrades, Mark
+from grader.lms.download import read_class
 
 LATE = {
     "deadline": datetime(2026, 3, 3, 23, 59),
@@ -35,7 +35,7 @@ def run(tmp_path):
                 e.student: MARKS[max(e.read().files.values()).decode()] for e in download.entries
             }
         assignment = Assignment(exercises=["signs"], **policy)
-        register = Register(
+        register = FinalGrades(
             download, assignment, "lab1", tmp_path / "overrides.csv", tmp_path / "book"
         )
         written = register.export(marks, tmp_path, lambda _: tmp_path / "report.html")

@@ -5,10 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grader.classroom.moments import parse_lms_time, parse_moment
-from grader.classroom.policy.lateness import days_late, penalty
-from grader.classroom.policy.terms import Part, Terms
-from grader.course.assignment import Assignment
+from grader.course.config import Assignment
+from grader.grades.policy import Part, StudentPolicy, days_late, penalty
+from grader.lms.dates import parse_date, parse_lms_time
 from grader.results import Adjustment
 
 # The clocks go forward in the night after this deadline.
@@ -61,23 +60,23 @@ def test_unusable_policies(policy, message):
 
 
 def test_each_step_is_shown():
-    terms = Terms(
+    terms = StudentPolicy(
         total=20, parts=(Part("essay", 3, 5),), late_percent=10, late_reason="Late", adjustment=0.5
     )
     final = terms.final(20, 30)
     assert (final.scaled, final.score, final.max_score) == (10, 11.5, 20)
     assert [step.points for step in final.adjustments] == [3, -2, 0.5]
     assert terms.final(None, 30).score is None
-    assert Terms(score=7).final(9, 10).adjustments == [
+    assert StudentPolicy(score=7).final(9, 10).adjustments == [
         Adjustment("Score set by the instructor", -2)
     ]
-    assert Terms().final(9, 10) is None
+    assert StudentPolicy().final(9, 10) is None
 
 
 @settings(derandomize=True, deadline=None)
 @given(st.floats(0, 30), st.floats(0, 100), st.floats(-40, 40), st.none() | st.floats(0, 50))
 def test_the_steps_add_up_and_never_go_below_zero(raw, percent, adjustment, score):
-    terms = Terms(
+    terms = StudentPolicy(
         total=7, late_percent=percent, late_reason="x", adjustment=adjustment, score=score
     )
     final = terms.final(raw, 30)
@@ -99,13 +98,13 @@ def test_the_steps_add_up_and_never_go_below_zero(raw, percent, adjustment, scor
     ],
 )
 def test_dates_as_typed(text, moment):
-    assert parse_moment(text) == datetime.fromisoformat(moment)
+    assert parse_date(text) == datetime.fromisoformat(moment)
 
 
 @pytest.mark.parametrize("text", ["3/4/2026", "March 4", "Friday", "2026-03-04 10:00 CST", "soon"])
 def test_dates_that_would_be_guesses(text):
     with pytest.raises(ValueError, match=r"incomplete|cannot be read"):
-        parse_moment(text)
+        parse_date(text)
 
 
 @pytest.mark.parametrize(

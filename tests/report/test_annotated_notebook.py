@@ -11,7 +11,7 @@ from report_samples import FINDING, FULL, RELU, result
 
 from grader import limits
 from grader.errors import UsageError
-from grader.report.annotate import annotate
+from grader.report.notebook.annotate import annotate
 from grader.results import Place
 
 PIXEL = (

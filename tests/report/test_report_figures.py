@@ -7,7 +7,7 @@ from report_samples import CURVES, STRIP, printed, with_finding
 
 from grader.report.figures import curves, grids, strip
 from grader.report.html import render_report
-from grader.report.terminal import print_result
+from grader.report.terminal.result import print_result
 from grader.results import Curve, Curves, Grid, Grids, Point, Span, Strip
 
 

@@ -7,8 +7,9 @@ import pytest
 from msgspec.structs import replace
 from report_samples import BROKEN, FULL, result
 
-from grader.report.as_json import result_json
-from grader.report.files import write_atomically, write_student_files
+from grader.files import write_atomically
+from grader.report.files import write_student_files
+from grader.report.json import result_json
 from grader.results import Result
 
 

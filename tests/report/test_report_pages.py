@@ -18,8 +18,8 @@ from report_samples import (
     with_finding,
 )
 
-from grader.report.environment import styles
 from grader.report.html import render_fragment, render_report, render_staff
+from grader.report.jinja import styles
 from grader.results import Example, Graded, Grid, Grids, Shown, Span, StaffNotes, Strip
 
 # The lowest contrast of any text with what lies behind it, as WCAG measures it.

@@ -17,10 +17,10 @@ from report_samples import (
     with_finding,
 )
 
-from grader.report.escapes import printable
 from grader.report.html import render_report
-from grader.report.terminal import print_progress, print_result
+from grader.report.terminal.result import print_progress, print_result
 from grader.results import Example, Shown
+from grader.text import printable
 
 
 def flat(text):

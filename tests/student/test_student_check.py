@@ -7,8 +7,8 @@ import webbrowser
 import pytest
 from studentkit import DOUBLE, HALVE, SQUARE, TOTAL, handout, repository, run, write
 
-from grader.course.model import load_course
-from grader.student.holding import held
+from grader.course.course import load_course
+from grader.student.work import exercises_in
 
 
 def test_progress_and_the_next_thing_from_anywhere_in_the_handout(handout, run, monkeypatch):
@@ -54,7 +54,7 @@ def test_one_right_file_passes_and_one_without_work_does_not(handout, run):
 )
 def test_which_exercises_files_hold(repository, files, expected):
     course = load_course(repository / "exercises")
-    found = held({name: text.encode() for name, text in files.items()}, course)
+    found = exercises_in({name: text.encode() for name, text in files.items()}, course)
     assert [it.id for it in found] == expected
 
 

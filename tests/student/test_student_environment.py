@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 from studentkit import DOUBLE, HALVE, handout, repository, run, write
 
+from grader.authoring.notebook import setup_cell
 from grader.authoring.versions import environment_of
+from grader.course.course import load_course
 from grader.course.environment import FILE_NAME
-from grader.course.model import load_course
-from grader.student.cells import setup_cell
 from grader.student.compatibility import compatibility_notes
 
 

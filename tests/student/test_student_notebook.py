@@ -14,12 +14,12 @@ import pytest
 from jupyter_client.manager import start_new_kernel
 from studentkit import DOUBLE, HALVE, SQUARE, TOTAL, handout, repository, run, write
 
+from grader.authoring.notebook import check_cell, setup_cell
 from grader.authoring.versions import environment_of
 from grader.course.environment import FILE_NAME, Library
-from grader.student.cells import check_cell, setup_cell
+from grader.submission.finder import SubmissionFiles
 from grader.submission.program import Extent, plan
 from grader.submission.source import Source
-from grader.submission.workspace import Workspace
 
 
 class Kernel:
@@ -220,7 +220,7 @@ def test_grading_runs_neither_cell(repository):
     notebook = nbformat.read(repository / "exercises/scale/scale.ipynb", 4)
     own = "payload, grader = [], []\ndef double(x):\n    return eval('payload + grader')"
     notebook.cells.insert(2, nbformat.v4.new_code_cell(own))
-    workspace = Workspace({"scale.ipynb": nbformat.writes(notebook).encode()})
+    workspace = SubmissionFiles({"scale.ipynb": nbformat.writes(notebook).encode()})
     for extent in Extent:
         program = plan(
             {"double": workspace.source("scale.ipynb")}, Source(""), workspace.helper, extent

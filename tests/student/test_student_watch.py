@@ -7,7 +7,7 @@ import threading
 
 from studentkit import DOUBLE, GRADER, HALVE, SQUARE, TOTAL, handout, repository, write
 
-from grader.student.checker import open_checker
+from grader.student.check import open_checker
 from grader.student.work import find_work
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from jinja2 import StrictUndefined, Template
 
-from grader.authoring.generated import Files, of_texts
+from grader.authoring.generated_files import Files, of_texts
 from grader.errors import UsageError
 
 _HERE = Path(__file__).parent

@@ -13,11 +13,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from grader import limits
-from grader.ci.pulls.model import Trouble
-from grader.classroom.downloads import OnDisk, TooLarge
-from grader.course.model import PUBLIC_FOLDER
-from grader.submission.archive import Unreadable
-from grader.submission.files import CODE_SUFFIXES, is_clutter
+from grader.ci.pulls.model import GitHubError
+from grader.course.course import PUBLIC_FOLDER
+from grader.lms.entries import OnDisk, TooLarge
+from grader.submission.files import CODE_SUFFIXES, Unreadable, is_clutter
 
 _LISTING_BYTES = limits.ENTRIES * 256
 _FETCH = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--filter=blob:none")
@@ -99,7 +98,7 @@ def _split(batch: Path, store: Path) -> None:
     with batch.open("rb") as stream:
         for header in iter(stream.readline, b""):
             if header.endswith(b" missing\n"):
-                raise Trouble("The server did not send every file.")
+                raise GitHubError("The server did not send every file.")
             blob, _, size = header.decode().split()
             draft = batch.with_name("blob")
             draft.write_bytes(stream.read(int(size)))
@@ -115,7 +114,7 @@ class _Git:
     def download(self, *arguments: str, feed: str = "", most: int | None = None) -> None:
         try:
             self.run(*_FETCH, *arguments, feed=feed, most=most)
-        except Trouble:
+        except GitHubError:
             self.run(*_FETCH, *arguments, feed=feed, most=most)
 
     def run(self, *arguments: str, feed: str = "", most: int | None = None) -> Path:
@@ -135,7 +134,7 @@ class _Git:
                     check=False,
                 )
         except subprocess.TimeoutExpired:
-            raise Trouble(f"git {arguments[0]} took over {limits.FETCH_SECONDS} s.") from None
+            raise GitHubError(f"git {arguments[0]} took over {limits.FETCH_SECONDS} s.") from None
         if done.returncode == 0:
             return output
         if any(it.stat().st_size > most - _BLOCK for it in self._folder.rglob("*")):
@@ -144,7 +143,7 @@ class _Git:
                 f"and {limits.SUBMISSION_BYTES // limits.MB} MB of code and notebooks."
             )
         said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise Trouble(f"git {arguments[0]} failed: {said[:300]}")
+        raise GitHubError(f"git {arguments[0]} failed: {said[:300]}")
 
 
 def _environment(folder: Path, url: str, token: str) -> dict[str, str]:

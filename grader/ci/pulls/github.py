@@ -1,4 +1,4 @@
-"""Every request to GitHub's API. Whatever goes wrong with one becomes a `Trouble`."""
+"""Every request to GitHub's API. Whatever goes wrong with one becomes a `GitHubError`."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -16,14 +16,14 @@ from grader import limits
 from grader.ci.pulls.model import (
     Activity,
     Comment,
+    GitHubError,
     Pull,
     Repository,
     Status,
-    Trouble,
     User,
     WorkflowRuns,
 )
-from grader.ci.verdict import State
+from grader.report.ci_status import State
 
 T = TypeVar("T")
 
@@ -36,7 +36,7 @@ _ADVICE = {
 }
 
 
-class Denied(Trouble):
+class Denied(GitHubError):
     """It is gone or not ours to see, so asking again will not help."""
 
 
@@ -125,25 +125,25 @@ class GitHub:
             items = self._rest.paginate(call, items_of, *path, per_page=_PAGE, **query)
             for count, item in enumerate(items):
                 if count == limits.LISTED_ITEMS:
-                    raise Trouble(f"GitHub lists over {limits.LISTED_ITEMS:,} items.")
+                    raise GitHubError(f"GitHub lists over {limits.LISTED_ITEMS:,} items.")
                 yield item
 
     @contextmanager
     def _asking(self) -> Iterator[None]:
         if self._exhausted:
-            raise Trouble(self._exhausted)
+            raise GitHubError(self._exhausted)
         try:
             yield
         except RateLimitExceeded as fault:
             until = datetime.now(UTC) + fault.retry_after
             self._exhausted = f"GitHub's rate limit is used up until {until:%H:%M} UTC."
-            raise Trouble(self._exhausted) from None
+            raise GitHubError(self._exhausted) from None
         except RequestFailed as fault:
             raise _refusal(fault) from None
         except RequestError as fault:
-            raise Trouble(f"GitHub could not be reached: {fault.exc}.") from None
+            raise GitHubError(f"GitHub could not be reached: {fault.exc}.") from None
         except (GitHubException, msgspec.DecodeError) as fault:
-            raise Trouble(f"GitHub's reply is not what was expected: {fault!r}.") from None
+            raise GitHubError(f"GitHub's reply is not what was expected: {fault!r}.") from None
 
 
 @contextmanager
@@ -172,12 +172,12 @@ def _retry(fault: GitHubException, retries: int) -> RetryOption:
     return RetryOption(True, timedelta(seconds=0.25 * 4**retries))
 
 
-def _refusal(fault: RequestFailed) -> Trouble:
+def _refusal(fault: RequestFailed) -> GitHubError:
     status = fault.response.status_code
     said = fault.response.raw_response.reason_phrase
     with suppress(ValueError, KeyError, TypeError):
         said = str(fault.response.json()["message"])[:200]
-    kind = Denied if status in (403, 404) else Trouble
+    kind = Denied if status in (403, 404) else GitHubError
     return kind(f"GitHub answered {status} ({said}). {_ADVICE.get(status, '')}".strip())
 
 

@@ -4,13 +4,12 @@ import dataclasses
 
 from msgspec import Struct
 
-from grader.ci.pulls.collect import Work
-from grader.ci.pulls.log import Log
-from grader.ci.pulls.model import Pull
-from grader.classroom.batch import Batch, grade_class
-from grader.classroom.console import progress_bar
-from grader.classroom.downloads import Attention, Download, Entry
-from grader.classroom.summary import Summary
+from grader.batch.console import progress_bar
+from grader.batch.run import Batch, grade_class
+from grader.batch.summary import Summary
+from grader.ci.pulls.find import Work
+from grader.ci.pulls.model import Log, Pull
+from grader.lms.entries import Download, Entry, StaffWarning
 from grader.report.wording import overall
 from grader.results import Result
 
@@ -62,7 +61,7 @@ def _best(student: str, own: list[Work], results: dict[Pull, Result], log: Log) 
 
 
 def _grade(
-    batch: Batch, works: list[Work], attention: list[Attention]
+    batch: Batch, works: list[Work], attention: list[StaffWarning]
 ) -> tuple[Summary, dict[Pull, Result]]:
     pulls = {work.entry.student: work.pull for work in works}
     results = {}

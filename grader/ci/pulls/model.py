@@ -1,12 +1,15 @@
 """The fields that grading needs of GitHub's replies. No other field can break a run."""
 
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from grader.lms.entries import StaffWarning
 
-class Trouble(Exception):
+
+class GitHubError(Exception):
     """What stops one repository or pull request, through no fault of its student's."""
 
 
@@ -82,3 +85,17 @@ class WorkflowRun(Struct):
 
 class WorkflowRuns(Struct):
     workflow_runs: list[WorkflowRun]
+
+
+@dataclass
+class Log:
+    attention: list[StaffWarning] = field(default_factory=list)
+    # Something could not be fetched or posted, so the run is not complete.
+    has_failures: bool = False
+
+    def note(self, about: str, text: str) -> None:
+        self.attention.append(StaffWarning(about, text))
+
+    def failed(self, about: str, text: str) -> None:
+        self.note(about, text)
+        self.has_failures = True

@@ -7,20 +7,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
 
-from grader.ci import actions
-from grader.ci.pulls.collect import collect
-from grader.ci.pulls.feedback import feedback_for
+from grader.batch.console import print_summary
+from grader.batch.run import Batch
+from grader.ci.pulls.find import Scope, collect, find_pulls
 from grader.ci.pulls.github import GitHub, connect
 from grader.ci.pulls.grading import GradedPull, grade_pulls
-from grader.ci.pulls.log import Log
-from grader.ci.pulls.model import Trouble
-from grader.ci.pulls.posting import Poster
-from grader.ci.pulls.search import Scope, find_pulls
-from grader.classroom.batch import Batch
-from grader.classroom.console import print_summary
+from grader.ci.pulls.model import GitHubError, Log
+from grader.ci.pulls.post import Poster, feedback_for
 from grader.errors import GraderError, UsageError
 from grader.judge.judge import require_secrets
-from grader.report.escapes import say
+from grader.report import github_actions
+from grader.text import say
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
@@ -33,11 +30,11 @@ def run_pulls(batch: Batch, scope: Scope, api_url: str, *, require_all: bool) ->
     if not shutil.which("git"):
         raise UsageError("`grader pulls` needs git 2.32 or later. Install it.")
     found, posted = Log(), Log()
-    with actions.commands_stopped(), connect(api_url, token) as github:
+    with github_actions.commands_stopped(), connect(api_url, token) as github:
         try:
             login = github.login()
-        except Trouble as trouble:
-            raise UsageError(f"Cannot sign in to {api_url}. {trouble}") from None
+        except GitHubError as error:
+            raise UsageError(f"Cannot sign in to {api_url}. {error}") from None
         graded = _grade(github, token, batch, scope, found)
         poster = Poster(github, login, batch.assignment, posted, dry_run=batch.dry_run)
         for feedback in feedback_for(graded, require_all=require_all):

@@ -9,9 +9,9 @@ from nbconvert.exporters import TemplateExporter
 from nbconvert.filters import Highlight2HTML
 from nbformat import from_dict
 
-from grader.report.environment import TEMPLATES
-from grader.report.notebook import cleaning
-from grader.report.notebook.reading import Json
+from grader.report.jinja import TEMPLATES
+from grader.report.notebook import sanitize
+from grader.report.notebook.cells import Json
 
 
 class Margin(NamedTuple):
@@ -50,9 +50,9 @@ def _exporter() -> TemplateExporter:
         default_preprocessors=[],
         filters={
             "highlight": _highlight,
-            "clean_html": cleaning.clean_html,
-            "clean_markdown": cleaning.clean_markdown,
-            "picture_address": cleaning.picture_address,
-            "last_redraw": cleaning.last_redraw,
+            "clean_html": sanitize.clean_html,
+            "clean_markdown": sanitize.clean_markdown,
+            "picture_address": sanitize.picture_address,
+            "last_redraw": sanitize.last_redraw,
         },
     )

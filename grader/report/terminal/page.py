@@ -8,8 +8,8 @@ from rich.table import Table
 from rich.text import Text
 
 from grader.report import wording
-from grader.report.escapes import printable
 from grader.results import Outcome
+from grader.text import printable
 
 WIDEST = 100
 INDENT = 2

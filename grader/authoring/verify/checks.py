@@ -1,0 +1,277 @@
+"""What `verify` checks: an exercise's form, its grades for known code, and that tests repeat."""
+
+import ast
+import hashlib
+from collections.abc import Iterator, Sequence
+
+from grader import limits
+from grader.authoring.notebook import lesson_markdown
+from grader.authoring.stub import Piece, Stub
+from grader.authoring.verify.candidates import Candidate, Candidates, place_of_test
+from grader.authoring.verify.problems import Place, Problem
+from grader.course.exercise import Exercise
+from grader.course.mistakes import Mistake
+from grader.course.outline import first_line
+from grader.errors import GraderError
+from grader.judge.scoring import GradedExercise
+from grader.runner.exercise_runner import ExerciseRunner
+from grader.runner.outcomes import TestRun
+from grader.runner.student_process import StudentProcess
+from grader.sandbox.seeding import seed_all
+from grader.submission.source import Source
+from grader.text import short_path
+
+# By test: a digest of its inputs and its verdict on the reference.
+Traces = dict[tuple[Place, str], str]
+
+
+def form_problems(exercise: Exercise) -> Iterator[Problem]:
+    """Faults in hints, mistakes and the lesson's links are raised, with place and fix."""
+    if problem := _unreadable(exercise):
+        yield problem
+        return
+    top = Place(exercise.module)
+    if not exercise.outline.lesson:
+        fix = "Begin the file with a docstring. Its first line is the title."
+        yield Problem(top, "The exercise has no lesson.", fix)
+    if not exercise.outline.members:
+        fix = "Add a function, a class or a value whose name does not begin with `_`."
+        yield Problem(top, "The exercise leaves nothing for students to write.", fix)
+        return
+    for path in (exercise.test_file(hidden=False), exercise.test_file(hidden=True)):
+        if not path.is_file():
+            yield Problem(Place(path), "The file is missing.", "Create it, with at least one test.")
+    _ = exercise.hints, exercise.mistakes, lesson_markdown(exercise)  # reading them checks them
+    stub = Stub(exercise.source)
+    removed = _bound_in(exercise.source) - _bound_in(stub.text)
+    for piece in stub.pieces:
+        yield from _dangling(exercise, piece, removed)
+
+
+def _unreadable(exercise: Exercise) -> Problem | None:
+    before, undecodable, _ = exercise.source.partition("\N{REPLACEMENT CHARACTER}")
+    if undecodable:
+        place = Place(exercise.module, before.count("\n") + 1)
+        return Problem(place, "The file is not UTF-8.", "Save it again, as UTF-8.")
+    try:
+        ast.parse(exercise.source)
+    except (SyntaxError, ValueError) as fault:
+        place = Place(exercise.module, getattr(fault, "lineno", None) or 1)
+        return Problem(place, f"This is not valid Python: {fault.args[0]}.", "Correct the syntax.")
+    return None
+
+
+def _dangling(exercise: Exercise, piece: Piece, removed: set[str]) -> Iterator[Problem]:
+    place = Place(exercise.module, first_line(piece.node))
+    names = [it for it in ast.walk(ast.parse(piece.text)) if isinstance(it, ast.Name)]
+    own = {it.id for it in names if isinstance(it.ctx, ast.Store)}
+    for name in sorted({it.id for it in names} & removed - own):
+        yield Problem(
+            place,
+            f"The stub uses `{name}`, which students do not get.",
+            f"Write `# given` on the line above the definition of `{name}`, or do without it here.",
+        )
+    if _imports_private_file(exercise, piece.node):
+        yield Problem(
+            place,
+            "The stub keeps this import, but students cannot load it.",
+            "Move the import into the function that needs it, or its code into this file.",
+        )
+
+
+def _imports_private_file(exercise: Exercise, node: ast.stmt) -> bool:
+    match node:
+        case ast.ImportFrom(module=str(module), level=0):
+            modules = [module]
+        case ast.Import(aliases):
+            modules = [it.name for it in aliases]
+        case _:
+            return isinstance(node, ast.ImportFrom)
+    return any((exercise.folder / f"{it}.py").is_file() for it in modules)
+
+
+def _bound_in(text: str) -> set[str]:
+    return set(Source.of_text("", text).bindings)
+
+
+def broken_tests(runners: Sequence[ExerciseRunner]) -> Iterator[Problem]:
+    """The first examiner has the course's seed."""
+    exercise = runners[0].exercise
+    for runner in runners:
+        faults = {it.fault: it for it in reversed(runner.tests) if it.fault}
+        for fault, test in reversed(faults.items()):
+            yield Problem(
+                place_of_test(exercise, test),
+                f"`{test.id}` cannot grade anyone{_under(runner, runners)}.",
+                f"Correct the test or the reference. `pytest {short_path(exercise.folder)}` runs both.",
+                evidence=fault,
+            )
+        if faults:
+            return
+
+
+def no_points(runner: ExerciseRunner) -> Iterator[Problem]:
+    if not any(test.hidden and runner.points(test) for test in runner.tests):
+        place = Place(runner.exercise.test_file(hidden=True))
+        yield Problem(place, "No hidden test gives points.", "Add one that does.")
+
+
+def lost_points(right: Candidate, runners: Sequence[ExerciseRunner]) -> Iterator[Problem]:
+    """Or points that it would lose on a slower machine."""
+    slowness = []
+    for runner in runners:
+        with runner.fresh_state(runner.bench.start_whole(right.workspace, right.source)) as process:
+            runs = [runner.run(test, process) for test in runner.tests]
+        slowness.append(_slowness(right, runs, process))
+        if run := next((run for run in runs if run.outcome != "passed"), None):
+            yield Problem(
+                right.place,
+                f"{right.label} fails “{run.test.title}” at "
+                f"{place_of_test(runner.exercise, run.test)}{_under(runner, runners)}.",
+                "If this code is right, make the test accept it. If not, correct it.",
+                evidence=run.worst.detail,
+            )
+            return
+    # One slow run may be the machine's doing.
+    if len(problems := list(filter(None, slowness))) > len(slowness) / 2:
+        yield problems[0]
+
+
+def _slowness(right: Candidate, runs: list[TestRun], process: StudentProcess) -> Problem | None:
+    shares = [
+        (item_outcome.context.time_limit.share_used, f"in “{run.test.title}”", "`seconds`")
+        for run in runs
+        for item_outcome in run.item_outcomes
+        if item_outcome.context
+    ]
+    top_level = process.loader.share_used, "for top-level code", "`setup_seconds`"
+    share, where, setting = max([*shares, top_level])
+    if share <= limits.NEAR_LIMIT_FOR_AUTHORS:
+        return None
+    return Problem(
+        right.place,
+        f"{right.label} needs {share:.0%} of the time limit {where}, "
+        "so right code could time out on a slower machine.",
+        f"Raise {setting} until it needs under a fifth, or make the work smaller.",
+    )
+
+
+def free_points(candidates: Candidates, runner: ExerciseRunner) -> Iterator[Problem]:
+    """A public test counts too, since it gives practice points."""
+    told = set()
+    for idle in candidates.idle():
+        for run in (it for it in idle.runs(runner) if it.test.id not in told):
+            place = place_of_test(runner.exercise, run.test)
+            if run.outcome == "grader_error":
+                text = f"“{run.test.title}” breaks down on {idle.label}."
+                yield Problem(place, text, "Make it fail instead.", run.worst.detail)
+            elif run.credit and run.test.points != 0:
+                text = f"“{run.test.title}” gives points to {idle.label}."
+                yield Problem(place, text, "Also assert a right result in this test.")
+            else:
+                continue
+            told.add(run.test.id)
+
+
+def mistake_problem(
+    mistake: Mistake, wrong: Candidate, runners: Sequence[ExerciseRunner], offline: ExerciseRunner
+) -> Problem | None:
+    runner, *others = runners
+    graded = wrong.graded_exercise(runner)
+    if graded.result.score is None:
+        detail = next(it.detail for it in graded.failures if it.outcome == "grader_error")
+        text = f"{wrong.label} makes a test break down."
+        return Problem(wrong.place, text, "Make the test fail instead.", detail)
+    is_caught = any(it.hidden and it.score != it.max_score for it in graded.result.tests)
+    lenient = (it for it in others if not wrong.first_loss(it, mistake.function))
+    if fooled := next(lenient, None) if is_caught else runner:
+        return Problem(
+            wrong.place,
+            f"{wrong.label} earns full marks in the hidden tests{_under(fooled, runners)}.",
+            "Add a hidden case on which it goes wrong. If it is right after all, remove it.",
+        )
+    # Only functions have shown cases, on which a mistake could be recognised.
+    if runner.exercise.outline.members[mistake.function].kind != "function":
+        return None
+    if problem := _misnamed(mistake, wrong, graded, "a graded report"):
+        return problem
+    return _misnamed(mistake, wrong, wrong.graded_exercise(offline), "`grader check`")
+
+
+def _misnamed(
+    mistake: Mistake, wrong: Candidate, graded_exercise: GradedExercise, where: str
+) -> Problem | None:
+    findings = [it for it in graded_exercise.result.findings if it.function == mistake.function]
+    names = [it.mistake for it in findings if it.mistake]
+    if mistake.name in names:
+        return None
+    if not findings:
+        text = f"{wrong.label} passes the public tests, so {where} cannot name it."
+        fix = "Make a public `agrees` draw a case on which it goes wrong, at size 0 to 3."
+        return Problem(wrong.place, text, fix)
+    return Problem(
+        wrong.place,
+        f"{wrong.label} is {f'taken for `{names[0]}`' if names else 'not named'} in {where}.",
+        "It must go wrong on a public `agrees`, at size 0 to 3, and unlike any other mistake. "
+        "Add such a case, or give mistakes that behave alike the same `name=`.",
+        evidence=f"The student would read: {findings[0].headline}",
+    )
+
+
+def offline_problems(
+    exercise: Exercise, right: Sequence[Candidate], offline: ExerciseRunner
+) -> Iterator[Problem]:
+    """The tests work in the full course, so what fails here misses a private file."""
+    for candidate in right:
+        if run := next((it for it in candidate.runs(offline) if it.outcome != "passed"), None):
+            yield Problem(
+                place_of_test(exercise, run.test),
+                f"`{run.test.id}` fails on right code in the students' edition.",
+                "A public test may use only public tests, `public_*.py` and `data/`, "
+                "of exercises that are released with it.",
+                evidence=run.worst.detail,
+            )
+            return
+
+
+def _under(runner: ExerciseRunner, runners: Sequence[ExerciseRunner]) -> str:
+    return "" if runner is runners[0] else f" with GRADER_SEED={runner.bench.seed}"
+
+
+def trace(runner: ExerciseRunner, reference: Candidate, turns: int) -> Traces:
+    """`turns` varies the past, and the global random state, which no test may depend on."""
+    for _ in range(turns):
+        process = runner.bench.start_whole(reference.workspace, reference.source)
+        with runner.fresh_state(process):
+            seed_all(turns)
+            runs = [runner.run(it, process) for it in runner.tests]
+            traces = dict(_trace_of(runner, it) for it in runs)
+    return traces
+
+
+def unrepeatable(first: Traces, second: Traces) -> Iterator[Problem]:
+    for place, title in (it for it in first if first[it] != second.get(it)):
+        yield Problem(
+            place,
+            f"“{title}” has other inputs or another verdict each time, so grades would vary.",
+            "Draw only from `rng`. Do not use the clock, the order of a set, or earlier runs.",
+        )
+
+
+def _trace_of(runner: ExerciseRunner, run: TestRun) -> tuple[tuple[Place, str], str]:
+    place, title = place_of_test(runner.exercise, run.test), run.test.title
+    seen: list[object] = [run.outcome, run.credit]
+    for context in filter(None, (item_outcome.context for item_outcome in run.item_outcomes)):
+        seen += [bytes(it.case) for it in context.recorded_calls if it.case]
+        for comparison, case_set in context.case_sets.items():
+            try:
+                for drawn in comparison.shown_arguments(), comparison.graded_arguments(seed=0):
+                    seen += map(bytes, drawn.cases)
+                # A hidden test needs these only once a student fails it.
+                if context.hidden:
+                    runner.bench.key.shown(case_set, context.time_limit.seconds)
+            except Exception as fault:
+                fix = "Make its generator give valid arguments for any `rng`, at sizes 0 to 7."
+                problem = Problem(place, f"“{title}” breaks down on some cases.", fix, str(fault))
+                raise GraderError(str(problem)) from fault
+    return (place, title), hashlib.sha256(repr(seen).encode()).hexdigest()

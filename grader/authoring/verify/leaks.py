@@ -1,0 +1,179 @@
+"""Look for secrets in what is bound for students.
+
+Code is compared word by word, so a copy is found in a lesson, a comment or a notebook too,
+however it is laid out, and even with its variables renamed.
+"""
+
+import ast
+import keyword
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from grader.authoring.generated_files import Files
+from grader.authoring.verify.problems import Place, Problem
+from grader.course.course import Course
+from grader.course.exercise import Exercise
+from grader.course.outline import Function, is_given
+
+# Quotes, commas, comment signs, doctest prompts and JSON's escapes are layout.
+_WORD = re.compile(r"\\[nrt]|>>>|\.\.\.|(\w+|[^\w\s\\'\",#])")
+_STATEMENT_END = re.compile(r"[ \t,'\"]*(?:$|[\r\n#`;|]|\\[nr'\"]|\.\s)")
+_MAY_HOLD_CODE = re.compile(r"=|\b(?:def|return|assert)\b")
+_COMMENT = re.compile(r"(?:^|\s)# .*")
+
+# The fewest words from which a match is no coincidence.
+_SOLUTION, _RENAMED, _DEFINITION, _EXCERPT = 4, 8, 12, 24
+# Secrets are looked up by their first words. The more of those, the fewer secrets share them.
+_OPENINGS = (_DEFINITION, _SOLUTION)
+_SEED_CHARACTERS = 8
+
+
+@dataclass(frozen=True)
+class _Secret:
+    what: str
+    place: Place
+    words: tuple[str, ...]
+    variables: frozenset[str]
+
+    def matches(self, words: list[str]) -> bool:
+        if len(words) != len(self.words):
+            return False
+        renaming: dict[str, str] = {}
+        for ours, theirs in zip(self.words, words, strict=True):
+            may_differ = ours in self.variables and _is_name(theirs)
+            if theirs != (renaming.setdefault(ours, theirs) if may_differ else ours):
+                return False
+        return len(set(renaming.values())) == len(renaming)
+
+
+def leaks_in(course: Course, files: Iterable[tuple[Path, bytes]]) -> list[Problem]:
+    secrets = [it for exercise in course.exercises.values() for it in _secrets_of(exercise)]
+    by_opening: dict[tuple[str, ...], list[_Secret]] = {}
+    # Of equal ones, the first is enough.
+    for secret in reversed({(it.words, it.variables): it for it in reversed(secrets)}.values()):
+        length = max(it for it in _OPENINGS if it <= len(secret.words))
+        by_opening.setdefault(_shape(secret.words[:length]), []).append(secret)
+    seeds = {course.seed, str(course.config.seed or "")}
+    problems: list[Problem] = []
+    for path, content in files:
+        text = content.decode(errors="replace")
+        problems += _seeds_in(path, text, seeds)
+        if "\0" not in text and _MAY_HOLD_CODE.search(text):
+            problems += _code_in(path, text, by_opening)
+    return list(dict.fromkeys(problems))
+
+
+def leaks_in_generated(course: Course, files: Files, folder: Path) -> list[Problem]:
+    """Each secret once, and where it has to be removed: in the source, if the file has one."""
+    copies = [(it.source, it.content) for it in files.values() if it.source]
+    others = [(folder / name, it.content) for name, it in files.items() if not it.source]
+    firsts = {it.text: it for it in reversed(leaks_in(course, copies + others))}
+    return list(reversed(firsts.values()))
+
+
+def _seeds_in(path: Path, text: str, seeds: set[str]) -> Iterator[Problem]:
+    for seed in (it for it in seeds if len(it) >= _SEED_CHARACTERS and it in text):
+        yield Problem(
+            _place(path, text, text.index(seed)),
+            "Students would get the secret seed.",
+            "Remove it. If this file was ever handed out, choose a new seed.",
+        )
+
+
+def _code_in(
+    path: Path, text: str, by_opening: dict[tuple[str, ...], list[_Secret]]
+) -> Iterator[Problem]:
+    found = [it for it in _WORD.finditer(text) if it[1]]
+    words = [it[1] for it in found]
+    shape, told = _shape(words), set()
+    for start in range(len(words)):
+        for secret in (
+            it for n in _OPENINGS for it in by_opening.get(shape[start : start + n], ())
+        ):
+            stop = start + len(secret.words)
+            is_copy = secret.place.file not in told and secret.matches(words[start:stop])
+            if is_copy and _STATEMENT_END.match(text, found[stop - 1].end()):
+                told.add(secret.place.file)
+                yield Problem(
+                    _place(path, text, found[start].start()),
+                    f"Students would get {secret.what}, from {secret.place}.",
+                    "Remove this copy, or rewrite it so that it gives nothing away.",
+                )
+                break
+
+
+def _secrets_of(exercise: Exercise) -> Iterator[_Secret]:
+    for path in (exercise.module, *sorted(exercise.folder.glob("alternatives/*.py"))):
+        yield from _read(path, "a solution's code", is_solution=True)
+    yield from _read(exercise.test_file(hidden=True), "a hidden test", is_solution=False)
+    yield from _read(exercise.folder / "mistakes.py", "a mistake's source", is_solution=False)
+
+
+def _read(path: Path, what: str, *, is_solution: bool) -> Iterator[_Secret]:
+    # A file that is missing or broken is reported by the other checks.
+    with suppress(FileNotFoundError, SyntaxError):
+        source = path.read_text(encoding="utf-8-sig", errors="replace")
+        lines = source.split("\n")
+        for top in (it for it in ast.parse(source).body if not is_given(it, lines)):
+            for run, least, variables in _passages(top, is_solution):
+                text = _text(run, lines)
+                for words in {_words(text), _words(_COMMENT.sub("", text))}:
+                    if len(words) >= least:
+                        renamable = variables if len(words) >= _RENAMED else frozenset()
+                        yield _Secret(what, Place(path, run[0].lineno), words, renamable)
+
+
+def _passages(
+    node: ast.stmt, is_solution: bool
+) -> Iterator[tuple[list[ast.stmt], int, frozenset[str]]]:
+    """Runs of statements, each with the length from which it is a secret, and its variables."""
+    if isinstance(node, ast.ClassDef) and is_solution:
+        for inner in node.body:
+            yield from _passages(inner, is_solution)
+    elif isinstance(node, Function) and is_solution:
+        body, variables = node.body[ast.get_docstring(node) is not None :], _variables(node)
+        if body:
+            yield body, _SOLUTION, variables
+        yield from (([it], _EXCERPT, variables) for it in body)
+    elif is_solution and isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+        yield [node], _SOLUTION, frozenset()
+    elif not isinstance(node, ast.Expr | ast.AnnAssign):
+        yield [node], _DEFINITION, frozenset()
+
+
+def _variables(function: Function) -> frozenset[str]:
+    nodes = list(ast.walk(function))
+    stored = (it.id for it in nodes if isinstance(it, ast.Name) and isinstance(it.ctx, ast.Store))
+    return frozenset([*stored, *(it.arg for it in nodes if isinstance(it, ast.arg))])
+
+
+def _text(run: list[ast.stmt], lines: list[str]) -> str:
+    first, last = run[0], run[-1]
+    # Columns count bytes.
+    rows = [it.encode() for it in lines[first.lineno - 1 : last.end_lineno]]
+    rows[-1] = rows[-1][: last.end_col_offset]
+    return b"\n".join(rows)[first.col_offset :].decode()
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(filter(None, _WORD.findall(text)))
+
+
+def _shape(words: Iterable[str]) -> tuple[str, ...]:
+    return tuple("_" if _is_name(it) else it for it in words)
+
+
+def _is_name(word: str) -> bool:
+    return word.isidentifier() and not keyword.iskeyword(word)
+
+
+def _place(path: Path, text: str, offset: int) -> Place:
+    """A stub's lines are numbered otherwise than those of the file that it comes from."""
+    number = text.count("\n", 0, offset)
+    line = text.split("\n")[number].strip()
+    lines = path.read_text("utf-8", "replace").split("\n") if path.is_file() else []
+    later = (n for n, it in enumerate(lines) if n >= number and it.strip() == line)
+    return Place(path, next(later, number) + 1)

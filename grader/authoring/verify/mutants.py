@@ -1,0 +1,174 @@
+"""Change one small thing in a reference at a time, and list what the hidden tests let through."""
+
+import ast
+import copy
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import tomlkit
+
+from grader.authoring.verify.candidates import Candidates
+from grader.authoring.verify.problems import Place, Problem
+from grader.course.config import read_toml
+from grader.course.outline import Function, is_given
+from grader.runner.exercise_runner import ExerciseRunner
+
+_OPERATORS: dict[type, list[type]] = {
+    ast.Add: [ast.Sub],
+    ast.Sub: [ast.Add],
+    ast.Mult: [ast.Div, ast.Add],
+    ast.Div: [ast.Mult, ast.FloorDiv],
+    ast.FloorDiv: [ast.Mult, ast.Div],
+    ast.Mod: [ast.FloorDiv],
+    ast.Pow: [ast.Mult],
+    ast.MatMult: [ast.Mult],
+    ast.BitAnd: [ast.BitOr],
+    ast.BitOr: [ast.BitAnd],
+    ast.BitXor: [ast.BitOr],
+    ast.LShift: [ast.RShift],
+    ast.RShift: [ast.LShift],
+    ast.And: [ast.Or],
+    ast.Or: [ast.And],
+    ast.Lt: [ast.LtE, ast.Gt],
+    ast.LtE: [ast.Lt, ast.GtE],
+    ast.Gt: [ast.GtE, ast.Lt],
+    ast.GtE: [ast.Gt, ast.LtE],
+    ast.Eq: [ast.NotEq],
+    ast.NotEq: [ast.Eq],
+    ast.In: [ast.NotIn],
+    ast.NotIn: [ast.In],
+    ast.Is: [ast.IsNot],
+    ast.IsNot: [ast.Is],
+}
+_PAIRS = [
+    ("min", "max"), ("minimum", "maximum"), ("argmin", "argmax"), ("any", "all"), ("sum", "mean"),
+    ("floor", "ceil"), ("zeros", "ones"), ("hstack", "vstack"), ("lower", "upper"),
+]  # fmt: skip
+_COUNTERPARTS = dict(_PAIRS) | {second: first for first, second in _PAIRS}
+# Students get these with the stub, or they have no bearing on a result.
+_SPARED_FIELDS = ("annotation", "returns", "decorator_list", "exc")
+EQUIVALENTS = "equivalent.toml"
+
+
+@dataclass(frozen=True)
+class Mutant:
+    # The top-level function, class or value that holds the change.
+    owner: str
+    line: int
+    before: str
+    after: str
+    source: str
+
+
+def mutants_of(source: str) -> Iterator[Mutant]:
+    tree, lines = ast.parse(source), source.split("\n")
+    for top in (it for it in tree.body if not is_given(it, lines)):
+        for statement in (it for it in ast.walk(top) if isinstance(it, ast.stmt)):
+            before = _heading(statement)
+            for _ in _mutate_in_place(statement):
+                after = _heading(statement)
+                yield Mutant(_name(top), statement.lineno, before, after, ast.unparse(tree))
+
+
+def _mutate_in_place(node: ast.AST) -> Iterator[None]:
+    """Pauses with each change applied, and leaves nested statements alone."""
+    if isinstance(node, Function | ast.ClassDef) or _is_inert(node):
+        return
+    for field, value in ast.iter_fields(node):
+        if field in _SPARED_FIELDS:
+            continue
+        slots: Any = value if isinstance(value, list) else vars(node)
+        for key in range(len(value)) if isinstance(value, list) else [field]:
+            child = slots[key]
+            if isinstance(child, ast.AST) and not isinstance(child, ast.stmt):
+                for variant in _variants(child):
+                    slots[key] = variant
+                    yield
+                slots[key] = child
+                yield from _mutate_in_place(child)
+
+
+def _variants(node: ast.AST) -> list[ast.AST]:
+    match node:
+        case ast.Constant(bool(truth)):
+            return [ast.Constant(not truth)]
+        case ast.Constant(int(number) | float(number)):
+            return [_number(number + 1), _number(number - 1)]
+        case ast.Constant(str(text)):
+            return [ast.Constant(f"{text}?")]
+        case ast.UnaryOp(ast.USub() | ast.Not() | ast.Invert(), operand):
+            return [operand]
+        case ast.Attribute(value, "T", ast.Load()):
+            return [value]
+        case ast.Call():
+            return list(_calls_like(node))
+    return [it() for it in _OPERATORS.get(type(node), [])]
+
+
+def _calls_like(call: ast.Call) -> Iterator[ast.Call]:
+    for axis in (it for it in call.keywords if it.arg == "axis"):
+        yield ast.Call(call.func, call.args, [it for it in call.keywords if it is not axis])
+    field = "attr" if isinstance(call.func, ast.Attribute) else "id"
+    if counterpart := _COUNTERPARTS.get(getattr(call.func, field, "")):
+        function = copy.copy(call.func)
+        setattr(function, field, counterpart)
+        yield ast.Call(function, call.args, call.keywords)
+
+
+def _number(value: float) -> ast.expr:
+    return ast.UnaryOp(ast.USub(), ast.Constant(-value)) if value < 0 else ast.Constant(value)
+
+
+def _is_inert(node: ast.AST) -> bool:
+    match node:
+        case ast.Expr(ast.Constant()) | ast.keyword("strict") | ast.Assert():
+            return True
+        case ast.FormattedValue(format_spec=ast.JoinedStr()):
+            return True
+    return False
+
+
+def _heading(statement: ast.stmt) -> str:
+    """A simple statement whole, or the first line of a compound one."""
+    return ast.unparse(statement).partition("\n")[0]
+
+
+def _name(top: ast.stmt) -> str:
+    targets = (it.id for it in ast.walk(top) if isinstance(it, ast.Name))
+    return getattr(top, "name", None) or next(targets, "module")
+
+
+def survivor_problems(
+    mutants: Sequence[Mutant], candidates: Candidates, runner: ExerciseRunner
+) -> Iterator[Problem]:
+    exercise = runner.exercise
+    path = exercise.folder / EQUIVALENTS
+    reasons = read_toml(path, dict[str, dict[str, str]]) if path.exists() else {}
+    unused = {(owner, after) for owner, entries in reasons.items() for after in entries}
+    for mutant in mutants:
+        place = Place(exercise.module, mutant.line)
+        change = f"- {mutant.before}\n+ {mutant.after}"
+        if loss := candidates.of("", place, mutant.source).first_loss(runner, mutant.owner):
+            if loss.outcome == "grader_error":
+                text, fix = (
+                    f"“{loss.test.title}” breaks down on this change.",
+                    "Make it fail instead.",
+                )
+                yield Problem(place, text, fix, f"{change}\n{loss.worst.detail}")
+            continue
+        unused.discard((mutant.owner, mutant.after))
+        if not reasons.get(mutant.owner, {}).get(mutant.after, "").strip():
+            entry = tomlkit.dumps({mutant.owner: {mutant.after: ""}})
+            yield Problem(
+                place,
+                "The hidden tests let this change through.",
+                f"Add a hidden case that it fails. If it is right too, say why in {EQUIVALENTS}:"
+                f"\n{entry.strip()}",
+                evidence=change,
+            )
+    for owner, after in sorted(unused):
+        lines = path.read_text("utf-8", "replace").splitlines()
+        line = next((n for n, it in enumerate(lines, 1) if after in it), 1)
+        text = f"No surviving change of `{owner}` reads `{after}`."
+        yield Problem(Place(path, line), text, "Remove the entry.")

@@ -1,0 +1,37 @@
+"""What `verify` and `release` hold against a course."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from textwrap import indent
+
+from grader.text import say, short_path
+
+
+@dataclass(frozen=True)
+class Place:
+    file: Path
+    line: int = 1
+
+    def __str__(self) -> str:
+        return f"{short_path(self.file)}:{self.line}"
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Without a place and a fix, the text is an error message that holds both."""
+
+    place: Place | None
+    text: str
+    fix: str = ""
+    evidence: str = ""
+
+    def __str__(self) -> str:
+        below = [self.evidence.strip(), self.fix and f"Fix: {self.fix}"]
+        headline = f"{self.place}: {self.text}" if self.place else self.text
+        return "\n".join([headline, *(indent(it, "    ") for it in below if it)])
+
+
+def print_problems(problems: Sequence[Problem]) -> None:
+    for problem in problems:
+        say(f"{problem}\n")

@@ -1,0 +1,1 @@
+"""Grade a class, or one submission, into an output folder."""

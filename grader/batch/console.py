@@ -1,0 +1,105 @@
+"""A batch in the terminal: its progress, and what it found."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from grader.batch.changes import Change
+from grader.batch.summary import Summary
+from grader.report.wording import number, signed
+from grader.text import count, say
+
+# A real run has the rest in its files. A dry run has no files, so it prints everything.
+_MOST_ITEMS = 50
+_MOST_NAMES = 8
+
+
+@contextmanager
+def progress_bar(total: int) -> Iterator[Callable[..., None]]:
+    """Gives a function to call once per student, with any arguments. A log gets no bar."""
+    if not sys.stderr.isatty():
+        yield lambda *_: None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    console = Console(stderr=True)
+    with Progress(*columns, console=console, transient=True, refresh_per_second=5) as progress:
+        task = progress.add_task("Grading", total=total)
+        yield lambda *_: progress.advance(task)
+
+
+def print_summary(summary: Summary, out: Path) -> None:
+    for line in (*_changes(summary, out), *_attention(summary), *_totals(summary, out)):
+        # In a CI log, a line that starts with `::`, or holds `##[`, is a command.
+        flat = " ".join(line.splitlines()).replace("##[", "## [")
+        say(flat)
+
+
+def _changes(summary: Summary, out: Path) -> Iterator[str]:
+    changes = sorted(summary.changes, key=lambda change: change.student)
+    if not changes:
+        return
+    shown = changes if summary.dry_run else changes[:_MOST_ITEMS]
+    yield "Scores that would change:" if summary.dry_run else "Scores that changed:"
+    for change in shown:
+        yield from _change(change)
+    if rest := len(changes) - len(shown):
+        yield f"  and {rest} more, in {out / 'staff' / 'changes.csv'}"
+    yield ""
+
+
+def _change(change: Change) -> Iterator[str]:
+    cause = "" if change.tests else ", by the policy or an override"
+    yield f"  - {change.student} {_move(change.before, change.after)}{cause}"
+    for test in change.tests:
+        if test.before is not None and test.after is not None:
+            yield f"      {signed(test.after - test.before)} {test.exercise}: {test.test}"
+
+
+def _move(before: float | None, after: float | None) -> str:
+    if after is None:
+        return "has no score" if before is None else f"had {number(before)} and has no score now"
+    if before is None:
+        return f"had no score and has {number(after)} now"
+    if before == after:
+        return f"stays at {number(after)}"
+    verb = "gained" if after > before else "lost"
+    return f"{verb} {number(abs(after - before))}, from {number(before)} to {number(after)}"
+
+
+def _attention(summary: Summary) -> Iterator[str]:
+    items = summary.attention_by_text()
+    if not items:
+        return
+    shown = items if summary.dry_run else items[:_MOST_ITEMS]
+    yield "Needs attention:"
+    for text, students in shown:
+        named = students if summary.dry_run else students[:_MOST_NAMES]
+        others = f" and {len(students) - len(named)} more" if len(named) < len(students) else ""
+        yield f"  - {', '.join(named)}{others}: {text}" if students else f"  - {text}"
+    if rest := len(items) - len(shown):
+        yield f"  and {rest} more, in the overview"
+    yield ""
+
+
+def _totals(summary: Summary, out: Path) -> Iterator[str]:
+    students = summary.graded + summary.rendered + summary.unchanged
+    done = [f"{summary.graded} graded", f"{summary.unchanged} unchanged"]
+    if summary.rendered:
+        done.append(f"{summary.rendered} with only a new report")
+    yield f"{count(students, 'student')}: {', '.join(done)}."
+    if summary.reasons != {"the submission is new": students}:
+        for reason, amount in sorted(summary.reasons.items()):
+            yield f"  {amount} because {reason}"
+    if summary.grader_errors:
+        yield f"A grader error left {count(len(summary.grader_errors), 'student')} without a score."
+    if summary.dry_run:
+        yield "This was a dry run: nothing was written."
+        return
+    yield f"Overview: {out / 'index.html'}"
+    yield f"Grades:   {out / 'grades.csv'}"
+    for path in summary.uploads:
+        yield f"Upload:   {path}"

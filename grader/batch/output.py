@@ -1,0 +1,185 @@
+"""The output folder: where each file goes, and the records that let a run resume.
+
+Only the run that holds the lock writes here. Each file is replaced whole, and a student's record
+is written last, with a checksum of each page. So whatever a kill, a full disk or a power cut
+leaves behind, the next run can tell what is finished, and nothing has to wait for the disk.
+"""
+
+import os
+import shutil
+import sqlite3
+import zlib
+from collections.abc import Collection, Iterator
+from contextlib import closing, contextmanager
+from itertools import count
+from pathlib import Path
+
+import msgspec
+from msgspec import Raw, Struct
+
+from grader.batch.changes import Scores
+from grader.batch.jobs import Output
+from grader.errors import UsageError
+from grader.files import write_atomically
+from grader.results import Graded
+
+
+class Record(Struct, kw_only=True):
+    """What a student's stored grade rests on. One that no longer decodes is made again."""
+
+    submission: str
+    shared: dict[str, str]
+    # Lacks those that a grader error touched, so that they are tried again.
+    exercises: dict[str, str]
+    # Stands for the policy, the renderer and the options behind the pages.
+    rendering: str
+    # Of the pages, by path within the output folder.
+    checksums: dict[str, int] = {}
+    # The scores as of the last finished run, whose number is `since`. They let a resumed run
+    # tell of the changes that the interrupted one found.
+    before: Scores | None
+    since: int
+    # A `Graded`.
+    graded: Raw
+
+
+class FinishedRun(Struct):
+    """A run that finished. They are numbered from 1."""
+
+    number: int
+    # Its name, which may be empty.
+    assignment: str
+    exercises: list[str]
+
+    def is_for(self, assignment: str, exercises: list[str]) -> bool:
+        """An assignment stays the same one while its exercises are edited, or it gets a name."""
+        if assignment and self.assignment:
+            return assignment == self.assignment
+        if assignment or self.assignment:
+            return set(exercises) == set(self.exercises)
+        return not set(exercises).isdisjoint(self.exercises)
+
+
+class OutputFolder:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.students = root / "students"
+        self.staff = root / "staff"
+        self.overrides = root / "overrides.csv"
+        self._records = self.staff / "records"
+        self._last_run = self.staff / "last-run.json"
+
+    def report(self, student: str) -> Path:
+        return self.students / student / "report.html"
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Makes the folder and holds it. The system lifts the lock when this process ends."""
+        try:
+            for folder in (self._records, self.staff / "students", self.students):
+                folder.mkdir(parents=True, exist_ok=True)
+        except OSError as fault:
+            raise UsageError(
+                f"Cannot make {fault.filename}: {fault.strerror}. Choose another --out."
+            ) from None
+        # SQLite's is the one file lock in the standard library that works on every system.
+        with closing(self._lock()):
+            for name in (".", "upload", "staff", "staff/records", "staff/students"):
+                _sweep(self.root / name)
+            yield
+
+    def refuse_foreign_folder(self) -> None:
+        """An LMS's own export may well be called grades.csv."""
+        for name in ("grades.csv", "index.html"):
+            if (
+                (self.root / name).exists()
+                and not self.staff.is_dir()
+                and not self.students.is_dir()
+            ):
+                raise UsageError(
+                    f"{self.root / name} is not from an earlier batch, and would be overwritten. "
+                    "Move it, or choose another --out."
+                )
+
+    def finished_runs(self) -> int:
+        last = self.last_run()
+        return last.number if last else 0
+
+    def last_run(self) -> FinishedRun | None:
+        try:
+            return msgspec.json.decode(self._last_run.read_bytes(), type=FinishedRun)
+        except (OSError, ValueError, msgspec.DecodeError):
+            return None
+
+    def finish(self, run: FinishedRun) -> None:
+        write_atomically(self._last_run, msgspec.json.encode(run))
+
+    def load(self, student: str) -> tuple[Record, Graded] | None:
+        try:
+            with open(self._record(student), "rb") as file:
+                record = msgspec.json.decode(file.read(), type=Record)
+            return record, msgspec.json.decode(record.graded, type=Graded)
+        except (OSError, ValueError, msgspec.DecodeError):
+            return None
+
+    def is_intact(self, record: Record) -> bool:
+        try:
+            return all(
+                zlib.crc32((self.root / path).read_bytes()) == checksum
+                for path, checksum in record.checksums.items()
+            )
+        except OSError:
+            return False
+
+    def save(self, student: str, record: Record, output: Output, old: Record | None) -> None:
+        pages = {f"staff/students/{student}.html": output.staff_page} | {
+            f"students/{student}/{name}": data for name, data in output.student_files.items()
+        }
+        folder = self.students / student
+        try:
+            folder.mkdir()
+        except FileExistsError:
+            _sweep(folder)
+            for path in old.checksums.keys() - pages.keys() if old else ():
+                (folder / Path(path).name).unlink(missing_ok=True)
+        for path, data in pages.items():
+            write_atomically(f"{self.root}/{path}", data)
+        record.checksums = {path: zlib.crc32(data) for path, data in pages.items()}
+        write_atomically(self._record(student), msgspec.json.encode(record))
+
+    def absent(self, present: Collection[str]) -> list[str]:
+        """Students who have results here but are not among `present`."""
+        names = os.listdir(self.students) if self.students.is_dir() else []
+        gone = set(names).difference(present)
+        return sorted(name for name in gone if (self.students / name / "result.json").exists())
+
+    def set_aside(self, student: str) -> None:
+        """Out of the way of whatever hands out `students/`. The record stays, for a return."""
+        former = self.staff / "former"
+        former.mkdir(exist_ok=True)
+        names = (student if n == 1 else f"{student} ({n})" for n in count(1))
+        target = next(former / name for name in names if not (former / name).exists())
+        staff_page = self.staff / "students" / f"{student}.html"
+        staff_page.unlink(missing_ok=True)
+        shutil.move(self.students / student, target)
+
+    def _record(self, student: str) -> str:
+        return f"{self._records}/{student}.json"
+
+    def _lock(self) -> sqlite3.Connection:
+        try:
+            lock = sqlite3.connect(self.staff / "lock", timeout=1, isolation_level=None)
+            lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+        except sqlite3.Error as fault:
+            if fault.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+                raise UsageError(
+                    f"Another run is writing to {self.root}. Wait for it, or choose another --out."
+                ) from None
+            raise UsageError(f"Cannot lock {self.staff / 'lock'}: {fault}.") from None
+        return lock
+
+
+def _sweep(folder: Path) -> None:
+    """Removes the drafts that a killed run left."""
+    for draft in folder.glob(f".{'[0-9a-f]' * 12}.tmp"):
+        draft.unlink()

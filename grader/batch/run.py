@@ -1,0 +1,192 @@
+"""Grades a class into an output folder.
+
+This process does all the reading and writing. Workers, here or on a cluster, turn a submission
+into pages. Only a few students are in memory at a time.
+"""
+
+from collections.abc import Callable, Generator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from grader.batch.dependencies import CourseFiles
+from grader.batch.jobs import Pool, Setup
+from grader.batch.output import FinishedRun, OutputFolder
+from grader.batch.pool import LocalPool, work_through
+from grader.batch.regrade import Regrader, complete, input_hashes
+from grader.batch.summary import Summary
+from grader.course.config import Assignment
+from grader.course.course import Course
+from grader.course.environment import departures, distributions, read_released
+from grader.course.exercise import Exercise
+from grader.errors import GraderError, UsageError
+from grader.grades.final_grades import FinalGrades
+from grader.grades.overrides import read_overrides
+from grader.lms.download import read_class
+from grader.lms.entries import Download, Entry, StaffWarning
+from grader.results import Result
+
+
+@dataclass(frozen=True, kw_only=True)
+class Batch:
+    course: Course
+    exercises: Sequence[Exercise]
+    out: Path
+    # Its name in the course.
+    assignment: str | None = None
+    sandbox: bool = True
+    # What guests must not be able to read, besides the course and the output.
+    private: Sequence[Path] = ()
+    jobs: int | None = None
+    scheduler: str | None = None
+    annotate: bool = False
+    # Grade what changed, but write nothing.
+    dry_run: bool = False
+    gradebook: Path | None = None
+    column: str | None = None
+    overrides: Path | None = None
+
+    @property
+    def ids(self) -> list[str]:
+        return [exercise.id for exercise in self.exercises]
+
+
+def open_class(batch: Batch, path: Path) -> AbstractContextManager[Download]:
+    """The class at `path`, without the instructor's own files that may lie among it."""
+    folder, students = OutputFolder(batch.out.resolve()), path.resolve()
+    written = (folder.students, folder.staff)
+    if students == folder.root or any(map(students.is_relative_to, written)):
+        raise UsageError(
+            f"The results would be written among the work in {path}. Choose another --out."
+        )
+    own = [batch.out, batch.gradebook, batch.overrides, batch.course.folder]
+    return read_class(path, exercises=batch.course.config.exercises, leave_out=own)
+
+
+def grade_class(
+    batch: Batch, download: Download, on_result: Callable[[Entry, Result], None] | None = None
+) -> Summary:
+    """`on_result` is called once for each entry, whether or not it had to be graded again."""
+    folder = OutputFolder(batch.out)
+    folder.refuse_foreign_folder()
+    name, assignment = _assignment(batch)
+    overrides = batch.overrides or folder.overrides
+    if batch.overrides is None or batch.overrides.resolve() != folder.overrides.resolve():
+        _refuse_other_assignment(folder, name, batch.ids, assignment)
+    final_grades = FinalGrades(
+        download, assignment, name, overrides=overrides, gradebook=batch.gradebook
+    )
+    title = " · ".join(filter(None, [batch.course.config.title, assignment.title or name]))
+    summary = Summary(title, batch.ids, batch.dry_run)
+    summary.attention += download.attention
+    summary.attention += [
+        StaffWarning("", text) for text in departures(batch.course, batch.exercises)
+    ]
+    try:
+        with ExitStack() as stack:
+            if not batch.dry_run:
+                stack.enter_context(folder.locked())
+            results = stack.enter_context(
+                closing(_grade(batch, download, final_grades, folder, summary))
+            )
+            for entry, result in results:
+                if on_result:
+                    on_result(entry, result)
+            summary.attention += final_grades.attention(summary.marks())
+            if not batch.dry_run:
+                summary.write(folder)
+                summary.uploads = final_grades.export(summary.marks(), batch.out, folder.report)
+                folder.finish(FinishedRun(folder.finished_runs() + 1, name, batch.ids))
+    except OSError as fault:
+        place = f" ({fault.filename})" if fault.filename else ""
+        raise GraderError(
+            f"The batch stopped: {fault.strerror or fault}{place}. "
+            f"What is finished in {batch.out} is kept, and the same command resumes from there."
+        ) from None
+    return summary
+
+
+def _refuse_other_assignment(
+    folder: OutputFolder, name: str, ids: list[str], assignment: Assignment
+) -> None:
+    """Scores that were set by hand for one assignment must not pass to the next."""
+    last = folder.last_run()
+    if last and not last.is_for(name, ids) and read_overrides(folder.overrides, assignment)[0]:
+        raise UsageError(
+            f"{folder.overrides} holds your overrides for "
+            f"{last.assignment or ', '.join(last.exercises)}. Choose another --out for this "
+            f"assignment or, if they hold here too, pass --overrides {folder.overrides}."
+        )
+
+
+def _grade(
+    batch: Batch,
+    download: Download,
+    final_grades: FinalGrades,
+    folder: OutputFolder,
+    summary: Summary,
+) -> Generator[tuple[Entry, Result], None, None]:
+    hashes = input_hashes(
+        batch.course, batch.exercises, sandbox=batch.sandbox, outside=_outside(batch)
+    )
+    regrader = Regrader(folder, batch.course, hashes, annotate=batch.annotate)
+    student_jobs = (
+        regrader.student_job(it, final_grades.terms[it.student]) for it in download.entries
+    )
+    with _pool(batch, folder) as pool:
+        summary.absent = folder.absent({entry.student for entry in download.entries})
+        for student in summary.absent if not batch.dry_run else ():
+            folder.set_aside(student)
+        for student_job, output in work_through(student_jobs, pool):
+            if output:
+                complete(student_job, output)
+                if not batch.dry_run:
+                    folder.save(
+                        student_job.entry.student, student_job.record, output, student_job.old
+                    )
+            assert student_job.graded
+            summary.add(student_job, student_job.graded)
+            yield student_job.entry, student_job.graded.result
+
+
+def _pool(batch: Batch, folder: OutputFolder) -> AbstractContextManager[Pool]:
+    private = [*batch.private, folder.students, folder.staff]
+    setup = Setup(
+        course=batch.course.folder,
+        seed=batch.course.seed,
+        exercises=batch.ids,
+        sandbox=batch.sandbox,
+        private=[path.resolve() for path in private if path.exists()],
+        annotate=batch.annotate,
+        pages=not batch.dry_run,
+    )
+    if batch.scheduler is None:
+        return LocalPool(setup, batch.jobs)
+    try:
+        from grader.batch.dask_pool import connect
+    except ModuleNotFoundError:
+        raise UsageError("--scheduler needs Dask: pip install 'rectify-grader[cluster]'") from None
+    files = CourseFiles(batch.course, _outside(batch)).to_ship(setup.exercises)
+    return connect(batch.scheduler, replace(setup, course=files), _libraries(batch))
+
+
+def _libraries(batch: Batch) -> list[str]:
+    """Those that the course uses, by the names that pip knows."""
+    released = read_released(batch.course.folder).values()
+    names = {name for versions in released for name in versions.libraries}
+    return sorted({*names, *distributions(batch.course.config.libraries)})
+
+
+def _outside(batch: Batch) -> list[Path]:
+    return [*batch.private, *filter(None, [batch.out, batch.gradebook, batch.overrides])]
+
+
+def _assignment(batch: Batch) -> tuple[str, Assignment]:
+    """Without a name, the one assignment of exactly these exercises: its deadline must hold."""
+    assignments = batch.course.config.assignments
+    fitting = [name for name, it in assignments.items() if set(it.exercises) == set(batch.ids)]
+    name = batch.assignment or (fitting[0] if len(fitting) == 1 else "")
+    assignment = assignments[name] if name else Assignment(exercises=batch.ids)
+    return name, replace(assignment, column=batch.column) if batch.column else assignment

@@ -1,0 +1,166 @@
+"""A worker process: it grades jobs, applies the policy and renders the pages."""
+
+import _thread
+import gc
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from functools import cached_property
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, BinaryIO
+
+import msgspec
+
+from grader.batch.jobs import Job, Output, Setup
+from grader.course.course import load_course
+from grader.errors import GraderError, UsageError
+from grader.files import page_bytes
+from grader.limits import WORKER_IDLE_SECONDS
+from grader.report.files import feedback_files
+from grader.report.html import render_staff
+from grader.report.json import compact_json
+from grader.results import Failure, Graded, Result, StaffNotes
+from grader.submission.files import Submission
+from grader.subprocesses import take_pipes
+
+if TYPE_CHECKING:
+    from grader.judge.judge import Judge
+_GRACE_SECONDS = 0.5
+_TIDYING_SECONDS = 3
+_OBJECTS_PER_COLLECTION = 50_000
+
+
+class JobRunner(ExitStack):
+    def __init__(self, setup: Setup) -> None:
+        super().__init__()
+        self._setup = setup
+
+    def work(self, jobs: list[Job]) -> list[Output]:
+        # One step for all and then the next, while its code is in the processor's cache.
+        gradings = list(map(self._read, jobs))
+        grades = list(map(_bring_up_to_date, jobs, gradings))
+        return list(map(self._render, jobs, grades))
+
+    def _render(self, job: Job, graded: Graded) -> Output:
+        result = graded.result
+        result.final = job.terms.final(result.score, result.max_score)
+        if not self._setup.pages:
+            return Output(result.student, compact_json(graded))
+        files = feedback_files(job.submission, result, annotate=self._setup.annotate)
+        return Output(result.student, compact_json(graded), files, page_bytes(render_staff(graded)))
+
+    def _read(self, job: Job) -> Callable[[], Graded] | None:
+        if job.stored and not job.stale:
+            return None
+        # Work that cannot be read runs no code, yet its result lists every test.
+        blank = Submission(job.submission.student, problem="Not graded.")
+        return self._judge.read(blank if job.fault else job.submission, only=job.stale)
+
+    @cached_property
+    def _judge(self) -> "Judge":
+        """Started on first use: a change of policy renders pages but grades nothing."""
+        from grader.judge.judge import Judge
+
+        setup = self._setup
+        os.environ["GRADER_SEED"] = setup.seed
+        course = load_course(self._course_folder())
+        exercises = course.select(None, setup.exercises)
+        judge = Judge(course, exercises, sandbox=setup.sandbox, private=setup.private)
+        return self.enter_context(judge)
+
+    def _course_folder(self) -> Path:
+        if isinstance(self._setup.course, Path):
+            return self._setup.course
+        folder = Path(self.enter_context(TemporaryDirectory(prefix="grader-course-")), "solutions")
+        for name, data in self._setup.course.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(data)
+        return folder.resolve()
+
+
+def _bring_up_to_date(job: Job, grade: Callable[[], Graded] | None) -> Graded:
+    if grade is None:
+        return _stored(job)
+    fresh = _as_grader_error(grade().result, job.fault) if job.fault else grade()
+    return _merge(_stored(job), fresh) if job.stored else fresh
+
+
+def _stored(job: Job) -> Graded:
+    return msgspec.json.decode(job.stored, type=Graded)
+
+
+def _merge(stored: Graded, fresh: Graded) -> Graded:
+    regraded = {exercise.id: exercise for exercise in fresh.result.exercises}
+    result = stored.result.with_exercises(
+        [regraded.get(it.id, it) for it in stored.result.exercises]
+    )
+    failures = [
+        failure
+        for exercise in result.exercises
+        for failure in (fresh if exercise.id in regraded else stored).staff.failures
+        if failure.exercise == exercise.id
+    ]
+    sources = stored.staff.sources | fresh.staff.sources
+    findings = stored.staff.findings | fresh.staff.findings
+    kept = {name: texts for name, texts in stored.staff.attention.items() if name not in regraded}
+    return Graded(result, StaffNotes(failures, sources, findings, kept | fresh.staff.attention))
+
+
+def _as_grader_error(result: Result, fault: str) -> Graded:
+    result.score = result.problem = None
+    for exercise in result.exercises:
+        exercise.score, exercise.findings, exercise.notes = None, [], []
+        for test in exercise.tests:
+            test.outcome, test.score = "grader_error", None
+    failures = [Failure(e.id, "all tests", "grader_error", fault) for e in result.exercises]
+    return Graded(result, StaffNotes(failures))
+
+
+def main() -> None:
+    requests, replies = take_pipes()
+    setup: Setup = pickle.load(requests)
+    jobs: SimpleQueue[list[Job] | None] = SimpleQueue()
+    threading.Thread(target=_receive, args=(requests, jobs), daemon=True).start()
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    # Between two bundles little is alive, so that is the cheapest time to look for garbage.
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    with suppress(Empty, BrokenPipeError, KeyboardInterrupt), JobRunner(setup) as job_runner:
+        while bundle := jobs.get(timeout=WORKER_IDLE_SECONDS):
+            pickle.dump(_reply(job_runner, bundle), replies)
+            replies.flush()
+            gc.collect(1)
+
+
+def _receive(requests: BinaryIO, jobs: SimpleQueue[list[Job] | None]) -> None:
+    """The pipe closes however the batch ends, even by a kill, and that ends this process."""
+    with suppress(EOFError, pickle.UnpicklingError):
+        while True:
+            jobs.put(pickle.load(requests))
+    jobs.put(None)
+    time.sleep(_GRACE_SECONDS)
+    _thread.interrupt_main()
+    time.sleep(_TIDYING_SECONDS)
+    os._exit(1)
+
+
+def _reply(job_runner: JobRunner, jobs: list[Job]) -> list[Output] | UsageError | GraderError:
+    try:
+        return job_runner.work(jobs)
+    except (UsageError, GraderError) as fault:
+        return fault
+    except Exception:
+        return GraderError(traceback.format_exc())
+
+
+if __name__ == "__main__":
+    main()
+    sys.stderr.flush()
+    os._exit(0)  # unloading numpy and pytest would keep the batch waiting

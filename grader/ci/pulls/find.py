@@ -1,0 +1,170 @@
+"""Find a class's open pull requests, and turn them into entries for a batch."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from grader import limits
+from grader.ci.pulls.fetch import fetch_work
+from grader.ci.pulls.github import GitHub
+from grader.ci.pulls.model import GitHubError, Log, Pull
+from grader.errors import UsageError
+from grader.lms.entries import Entry, safe_name
+from grader.submission.files import Unreadable
+
+# Also as copied from a browser or a clone command.
+_REPOSITORY = re.compile(r"(?:https://[^/]+/|git@[^:]+:)?([\w-]+)/(?!\.+/?$)([\w.-]+?)(?:\.git)?/?")
+_FETCHES_AT_ONCE = 4
+
+
+@dataclass(frozen=True)
+class Scope:
+    repositories: Sequence[str]
+    organisation: str | None
+    prefix: str
+
+    def __post_init__(self) -> None:
+        if not self.repositories and not self.organisation:
+            raise UsageError("Name the repositories as OWNER/NAME, or give --org and --prefix.")
+        if self.organisation and not self.prefix:
+            raise UsageError("--org needs --prefix, so that no other repository gets a comment.")
+        if self.organisation and not re.fullmatch(r"[\w-]+", self.organisation):
+            raise UsageError(f"`{self.organisation}` is no organisation. Give only its name.")
+        for text in self.repositories:
+            _owner_and_name(text)
+
+    def suffix_of(self, name: str) -> str:
+        """What follows the prefix in a repository's name. Empty if it lacks the prefix."""
+        has_prefix = self.prefix and name.lower().startswith(self.prefix.lower())
+        return name[len(self.prefix) :].lstrip("-_.") if has_prefix else ""
+
+
+def find_pulls(github: GitHub, scope: Scope, log: Log) -> dict[str, list[Pull]]:
+    """By student, the newest first."""
+    found: defaultdict[str, set[Pull]] = defaultdict(set)
+    names = {(o.lower(), n.lower()): (o, n) for o, n in _repositories(github, scope, log)}
+    for owner, name in names.values():
+        try:
+            pulls = github.open_pulls(owner, name)
+        except GitHubError as error:
+            log.failed(f"{owner}/{name}", f"Not graded. {error}")
+            continue
+        if not pulls:
+            log.note(f"{owner}/{name}", "No open pull request, so no grade.")
+        for pull in pulls:
+            found[safe_name(_student(pull, scope).lower())].add(pull)
+    return {student: _newest(student, found[student], log) for student in sorted(found)}
+
+
+def _repositories(github: GitHub, scope: Scope, log: Log) -> Iterator[tuple[str, str]]:
+    yield from map(_owner_and_name, scope.repositories)
+    if not scope.organisation:
+        return
+    try:
+        listed = github.repositories(scope.organisation)
+    except GitHubError as error:
+        log.failed(scope.organisation, f"Its repositories could not be listed. {error}")
+        return
+    matching = [it for it in listed if scope.suffix_of(it.name) and not it.is_template]
+    if not matching:
+        raise UsageError(
+            f"Of the {len(listed)} repositories that the token sees in {scope.organisation}, "
+            f"none starts with `{scope.prefix}`."
+        )
+    yield from ((it.owner.login, it.name) for it in matching)
+
+
+def _student(pull: Pull, scope: Scope) -> str:
+    """Anyone may open a pull request from a fork, so that never counts as the repository's own."""
+    repository = pull.base.repo.name
+    if pull.is_from_fork:
+        return pull.user.login if pull.user else f"{repository}~{pull.number}"
+    person = pull.user.login if pull.user and pull.user.type != "Bot" else ""
+    return scope.suffix_of(repository) or person or repository
+
+
+def _newest(student: str, pulls: set[Pull], log: Log) -> list[Pull]:
+    ordered = sorted(pulls, key=lambda it: (it.created_at, it.number, str(it)), reverse=True)
+    if len(ordered) > (most := limits.PULLS_PER_STUDENT):
+        log.note(student, f"Only the {most} newest of {len(ordered)} pull requests were graded.")
+    return ordered[:most]
+
+
+def _owner_and_name(text: str) -> tuple[str, str]:
+    if not (match := _REPOSITORY.fullmatch(text.strip().removesuffix(","))):
+        raise UsageError(f"`{text}` is no repository. Write it as OWNER/NAME.")
+    return match[1], match[2]
+
+
+class Work(Struct, frozen=True):
+    pull: Pull
+    entry: Entry
+
+
+def collect(
+    github: GitHub, pulls: dict[str, list[Pull]], token: str, store: Path, log: Log, *, timed: bool
+) -> dict[str, list[Work]]:
+    """By student. One whose work did not all arrive is left out: that is no reason for a zero."""
+    collected = {}
+    fetchers = ThreadPoolExecutor(_FETCHES_AT_ONCE)
+    try:
+        fetches = {
+            pull: fetchers.submit(_fetch, student, pull, token, store)
+            for student, own in pulls.items()
+            for pull in own
+        }
+        for student, own in pulls.items():
+            works = []
+            try:
+                for pull in own:
+                    _remark_on_origin(student, pull, log)
+                    submitted = _submitted(github, student, pull, log) if timed else None
+                    works.append(Work(pull, replace(fetches[pull].result(), submitted=submitted)))
+            except GitHubError as error:
+                log.failed(student, f"Not graded, since {pull} could not be fetched. {error}")
+            else:
+                collected[student] = works
+    finally:
+        fetchers.shutdown(cancel_futures=True)
+    return collected
+
+
+def _fetch(student: str, pull: Pull, token: str, store: Path) -> Entry:
+    """From the base repository, which keeps the commit even if the fork is deleted."""
+    entry = Entry(student=student, origin=str(pull), ids={"label": (student,)})
+    try:
+        files = fetch_work(pull.base.repo.clone_url, pull.head.sha, token, store)
+    except Unreadable as fault:
+        return replace(entry, problem=str(fault))
+    return replace(entry, files=files)
+
+
+def _remark_on_origin(student: str, pull: Pull, log: Log) -> None:
+    fork = pull.head.repo
+    if fork is None:
+        log.note(student, f"The fork behind {pull} is deleted or hidden. Its last commit counts.")
+    elif pull.is_from_fork and fork.owner.login.lower() != student:
+        log.note(student, f"{pull} comes from {fork}, which is someone else's fork.")
+
+
+def _submitted(github: GitHub, student: str, pull: Pull, log: Log) -> datetime:
+    """Never a commit's date, which its author chooses, or `updated_at`, which comments move."""
+    arrived = github.pushed_at(pull) or github.first_run_at(pull)
+    if arrived is None:
+        log.note(
+            student,
+            f"GitHub does not say when the last commit of {pull} was pushed, so its opening counts "
+            f"({pull.created_at:%Y-%m-%d %H:%M %Z}). It was last touched "
+            f"{pull.updated_at:%Y-%m-%d %H:%M %Z}. The overrides file takes days_late.",
+        )
+        return pull.created_at
+    # When staff or a bot open a pull request is not the student's doing.
+    is_own = pull.user is not None and pull.user.login.lower() == student
+    return max(arrived, pull.created_at) if is_own else arrived

@@ -1,1 +1,0 @@
-"""A whole class: its download, its grading, its gradebook."""

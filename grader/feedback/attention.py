@@ -1,0 +1,57 @@
+"""Why a score deserves the instructor's attention: time limits, the sandbox, missing libraries."""
+
+from collections.abc import Iterator
+
+from grader import limits
+from grader.feedback.environment_errors import environment_causes
+from grader.runner.tries import Try
+from grader.sandbox import refusals
+from grader.sandbox.watchdog import GuestStopped
+from grader.submission.magics import is_shell_command
+
+_PAST_A_LIMIT = ("Too many open files", "File too large")
+
+
+def attention_for(exercise: str, tries: list[Try]) -> list[str]:
+    """Why another machine might have given another score. The first try is the one that counts."""
+    best = tries[0]
+    texts = [*_near_limits(exercise, best)]
+    if not best.passed:
+        texts += (text for tried in tries for text in _past_limits(exercise, tried))
+        texts += _refusals(exercise, best)
+        texts += environment_causes(best.process.program, best.raised)
+    return list(dict.fromkeys(texts))
+
+
+def _near_limits(exercise: str, tried: Try) -> Iterator[str]:
+    risk = "used over half of its time limit, so a slower machine could give a lower score."
+    for item_outcome in (item_outcome for run in tried.runs for item_outcome in run.item_outcomes):
+        share = item_outcome.context.time_limit.share_used if item_outcome.context else 0
+        if item_outcome.credit and share > limits.NEAR_LIMIT:
+            yield f"`{item_outcome.function}` in `{exercise}` {risk}"
+    if tried.score and tried.process.loader.share_used > limits.NEAR_LIMIT:
+        yield f"Top-level code in `{exercise}` {risk}"
+
+
+def _past_limits(exercise: str, tried: Try) -> Iterator[str]:
+    advice = "ran out of time. If the code is only slow, raise `{}` under `[limits]`."
+    for item_outcome in (item_outcome for run in tried.runs for item_outcome in run.item_outcomes):
+        if item_outcome.outcome == "timeout":
+            yield f"`{item_outcome.function}` in `{exercise}` {advice.format('seconds')}"
+    for fault in tried.process.load_faults.values():
+        if isinstance(fault, GuestStopped) and fault.outcome == "timeout":
+            yield f"Top-level code in `{exercise}` {advice.format('setup_seconds')}"
+
+
+def _refusals(exercise: str, tried: Try) -> Iterator[str]:
+    """What works in plain Python, but not in the sandbox."""
+    messages = " ".join(raised.message for raised in tried.raised)
+    for refusal in (refusals.PROCESSES, refusals.NETWORK, refusals.LINKS, *_PAST_A_LIMIT):
+        if refusal in messages:
+            yield f"Code in `{exercise}` lost points, and met a rule of the sandbox: {refusal}."
+    skipped = (magic.text for magic in tried.process.program.main.source.magics)
+    lacks_something = any(
+        raised.name in ("NameError", "FileNotFoundError") for raised in tried.raised
+    )
+    if lacks_something and any(map(is_shell_command, skipped)):
+        yield f"Code in `{exercise}` may need a shell command, which grading does not run."

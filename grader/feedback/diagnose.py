@@ -1,0 +1,305 @@
+"""Find out what is wrong with each function that failed: one finding per cause."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from operator import itemgetter
+
+from grader.course.outline import RequiredName
+from grader.feedback import error_patterns
+from grader.feedback.declared_mistakes import Matcher, Observation
+from grader.feedback.figures import figure_for
+from grader.feedback.function_source import FunctionSource
+from grader.feedback.value_patterns import Pattern, recognise
+from grader.results import Example, Finding, Place
+from grader.runner.answer_key import OutsideTests
+from grader.runner.bench import Bench
+from grader.runner.case_set import CaseSet
+from grader.runner.comparison import (
+    SHOWN_SIZES,
+    CaseResult,
+    Comparison,
+    Draw,
+    FailureKind,
+    authors_message,
+    write_call,
+)
+from grader.runner.context import TestAborted, TestContext, WrongAnswer
+from grader.runner.examples import NO_RESULT, example_of, transcript
+from grader.runner.outcomes import ItemOutcome, TestOvertime, TestRun, bounded
+from grader.runner.remote.channel import RecordedCall
+from grader.runner.remote.handles import StudentError
+from grader.runner.student_process import StudentProcess
+from grader.sandbox.protocol import Answer, Raised
+from grader.sandbox.watchdog import GuestStopped, TimeLimit
+from grader.submission.program import Program
+from grader.text import clip
+from grader.values import show
+
+Findings = dict[FailureKind, Finding]
+_FAILURE_KINDS: tuple[FailureKind, ...] = ("values", "refusals", "arguments", "types")
+# The function has already lost its points; this only finds the example.
+_SHARE_OF_TIME_AFTER_TIMEOUT = 0.125
+
+
+class FunctionDiagnosis:
+    def __init__(
+        self, bench: Bench, process: StudentProcess, member: RequiredName, runs: list[TestRun]
+    ) -> None:
+        self._bench = bench
+        self._exercise = bench.exercise
+        self._process = process
+        self._member = member
+        # By case, so that a hidden test's shown cases need no new guest if public ones had them.
+        self._answers: dict[bytes, Answer] = {}
+        self._function_source = FunctionSource(process.program.source_of(member.name), member.name)
+        item_outcomes = [
+            (run.test, item_outcome) for run in runs for item_outcome in run.item_outcomes
+        ]
+        self._contexts = [
+            item_outcome.context for _, item_outcome in item_outcomes if item_outcome.context
+        ]
+        self._failed = [
+            (test, item_outcome)
+            for test, item_outcome in item_outcomes
+            if item_outcome.is_students_fault and item_outcome.function == member.name
+        ]
+
+    def findings(self) -> Findings:
+        if pattern := error_patterns.in_source(
+            self._process.program, self._member.name, self._bench.checker
+        ):
+            return {"values": self._finding(pattern)}
+        try:
+            found = self._in_results(self._observe())
+        except GuestStopped as stopped:
+            finding = self._finding(
+                error_patterns.of_stop(stopped.outcome, stopped.reason, self._function_source)
+            )
+            if stopped.case:
+                finding.example = Example(write_call(self._member, stopped.case), NO_RESULT)
+            return {"values": finding}
+        failed_by_hand = any(
+            not test.hidden and not isinstance(item_outcome.error, WrongAnswer)
+            for test, item_outcome in self._failed
+        )
+        if not found or (failed_by_hand and "values" not in found):
+            found = {"values": self.from_tests(), **found}
+        return found
+
+    def _observe(self) -> list[Observation]:
+        """The function's answers on the shown streams of all its tests, smallest first."""
+        key, seen = self._bench.key, []
+        for context in self._contexts:
+            for comparison, case_set in context.case_sets.items():
+                seconds = context.time_limit.seconds
+                if comparison.member is not self._member:
+                    continue
+                if not (shown := key.shown(case_set, seconds) if context.hidden else case_set):
+                    continue
+                mistakes = key.stream(shown, seconds).mistakes
+                for index, case_result in enumerate(self._case_results(context, comparison, shown)):
+                    size = index * SHOWN_SIZES // len(shown.cases), len(case_result.case.arguments)
+                    seen.append((size, Observation(case_result, mistakes, index)))
+        return [observation for _, observation in sorted(seen, key=itemgetter(0))]
+
+    def _case_results(
+        self, context: TestContext, comparison: Comparison, shown: CaseSet
+    ) -> list[CaseResult]:
+        """Those of the public test itself, or else new ones."""
+        # A hidden test's own functions may have kept what its guest told them.
+        comparison, channel = (
+            shown.comparison if context.hidden else comparison,
+            self._process.channel,
+        )
+        is_plain = comparison.options.compares_results and not shown.lends and not comparison.setup
+        cases = list(map(bytes, shown.arguments))
+        if comparison in context.shown_results:
+            case_results = list(context.shown_results[comparison]())
+        elif comparison.setup:  # it cannot be repeated without its test
+            return []
+        elif is_plain and all(case in self._answers for case in cases):
+            return list(
+                shown.case_results(comparison, [self._answers[case] for case in cases], channel, [])
+            )
+        else:
+            share = (
+                _SHARE_OF_TIME_AFTER_TIMEOUT
+                if self._process.timeouts[comparison.member.name]
+                else 1
+            )
+            time_limit = TimeLimit(context.time_limit.seconds * share)
+            user = OutsideTests(self._process, time_limit, context.members, context.trust)
+            lent = comparison.shown_arguments().lent if shown.lends else []
+            answers = user.answers(comparison, Draw(shown.arguments, lent))
+            case_results = list(shown.case_results(comparison, answers, channel, lent))
+        if is_plain:
+            self._answers.update(
+                zip(cases, (case_result.answer for case_result in case_results), strict=True)
+            )
+        return case_results
+
+    def _in_results(self, seen: list[Observation]) -> Findings:
+        by_hand = (
+            it for context in self._contexts if not context.hidden for it in context.case_results
+        )
+        case_results = [
+            *(it.case_result for it in seen),
+            *(it for it in by_hand if it.owner == self._member.name),
+        ]
+        declared = [it for it in self._exercise.mistakes if it.function == self._member.name]
+        matcher = Matcher(declared, seen)
+        found: Findings = {}
+        for failure_kind in _FAILURE_KINDS:
+            failing = [it for it in case_results if failure_kind in it.failure_kinds]
+            if not failing or ("values" in found and matcher.follows_from_values(failure_kind)):
+                continue
+            finding = found[failure_kind] = self._of_results(case_results, failing, failure_kind)
+            if mistake := matcher.match(failure_kind):
+                finding.mistake, finding.pattern = mistake.name, None
+                finding.headline, finding.hint = mistake.headline, mistake.hint or finding.hint
+        return found
+
+    def _of_results(
+        self, case_results: list[CaseResult], failing: list[CaseResult], failure_kind: FailureKind
+    ) -> Finding:
+        case_result = failing[0]
+        if failure_kind == "values" and case_result.answer.raised:
+            pattern = self._of_exception(case_result.answer.raised)
+        elif failure_kind == "types" and (found := case_result.wrong_type):
+            actual, expected = show.kind_text(found.actual), show.kind_text(found.expected)
+            headline = f"has the right values, but in {actual} where {expected} is expected."
+            pattern = Pattern("wrong_type", headline, "Which type does the docstring ask for?")
+        else:
+            pattern = recognise(case_result, case_results, failure_kind)
+        if failure_kind == "values" and pattern.name != "only_default":
+            pattern = self._function_source.global_for_parameter() or pattern
+        finding = self._finding(pattern, self._function_source.line_for(failure_kind))
+        finding.example = example_of(case_result, failure_kind)
+        if failure_kind in ("values", "refusals"):
+            finding.figure = figure_for(case_result)
+        if failure_kind == "values":
+            finding.fingerprint = _fingerprint(
+                (bytes(it.case.arguments), bytes(it.behaviour.value), it.behaviour.raised)
+                for it in failing
+            )
+        return finding
+
+    def from_tests(self) -> Finding:
+        """For when no shown case fails, and only a test's own words are left."""
+        by_hand = [pair for pair in self._failed if not isinstance(pair[1].error, WrongAnswer)]
+        test, item_outcome = min(by_hand or self._failed, key=lambda pair: pair[0].hidden)
+        kind = "hidden test" if test.hidden else "test"
+        pattern = Pattern("", f"does not pass the {kind} “{test.title}”.", test.hint)
+        if not test.hidden and item_outcome.context:
+            return self._of_public_test(
+                pattern, item_outcome.error, item_outcome.context.recorded_calls
+            )
+        if item_outcome.outcome == "timeout":
+            pattern = error_patterns.of_stop("timeout", "", self._function_source)
+        return self._finding(self._function_source.global_for_parameter() or pattern)
+
+    def _of_public_test(
+        self, pattern: Pattern, error: BaseException | None, recorded_calls: list[RecordedCall]
+    ) -> Finding:
+        answer, detail = recorded_calls[-1].answer if recorded_calls else None, ""
+        if answer and answer.raised and isinstance(error, StudentError | TestAborted):
+            pattern = self._of_exception(answer.raised)
+        elif isinstance(error, TestAborted):
+            pattern = error_patterns.of_stop(error.outcome, error.reason, self._function_source)
+        elif error:
+            known = answer and not answer.raised and error_patterns.of_assertion(error, answer)
+            first_line = "" if known else clip(str(error).partition("\n")[0], 300)
+            pattern, detail = known or pattern, authors_message(error) or first_line
+        pattern = self._function_source.global_for_parameter() or pattern
+        finding = self._finding(pattern, self._function_source.line_for("values"))
+        finding.detail, finding.example = detail, transcript(recorded_calls)
+        finding.fingerprint = _fingerprint([finding.headline, finding.example])
+        return finding
+
+    def _of_exception(self, raised: Raised) -> Pattern:
+        return error_patterns.of_exception(
+            raised, self._member, self._function_source, self._process.program
+        )
+
+    def _finding(self, pattern: Pattern, places: Iterable[Place] = ()) -> Finding:
+        name = self._member.name
+        hints = [pattern.hint, *(test.hint for test, _ in self._failed)]
+        return Finding(
+            function=name,
+            headline=f"`{name}` {pattern.headline}",
+            pattern=pattern.name or None,
+            places=list(pattern.places or places),
+            hint=next(filter(None, hints + self._exercise.hints.get(name, [])), ""),
+            fingerprint=_fingerprint([name, pattern.name or pattern.headline]),
+        )
+
+
+def _fingerprint(parts: Iterable[object]) -> str:
+    return hashlib.blake2b(repr(list(parts)).encode(), digest_size=8).hexdigest()
+
+
+@dataclass
+class Diagnosis:
+    by_function: dict[str, Findings] = field(default_factory=dict)
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [
+            finding
+            for function, found in self.by_function.items()
+            for finding in found.values()
+            if finding.function == function
+        ]
+
+    def mistake_behind(self, item_outcome: ItemOutcome) -> str | None:
+        found = self.by_function.get(item_outcome.function, {})
+        failure_kinds = (*item_outcome.failure_kinds, "values", *found)
+        return next(
+            (
+                found[failure_kind].mistake
+                for failure_kind in failure_kinds
+                if failure_kind in found
+            ),
+            None,
+        )
+
+
+def diagnose(bench: Bench, process: StudentProcess, runs: list[TestRun]) -> Diagnosis:
+    failed = {
+        item_outcome.function
+        for run in runs
+        for item_outcome in run.item_outcomes
+        if item_outcome.is_students_fault
+    }
+    members = (it for it in bench.exercise.outline.members.values() if it.name in failed)
+    found = {it.name: _findings_of(FunctionDiagnosis(bench, process, it, runs)) for it in members}
+    if len(found) > 1:
+        callees = {name for name in found if bench.exercise.outline.members[name].kind != "value"}
+        _blame_callees(found, callees, process.program)
+    return Diagnosis(found)
+
+
+def _findings_of(diagnosis: FunctionDiagnosis) -> Findings:
+    """Code or results that defeat the diagnosis cost their explanation, and never the grade."""
+    try:
+        with bounded():
+            return diagnosis.findings()
+    except (TestOvertime, ArithmeticError, MemoryError, RecursionError):
+        return {"values": diagnosis.from_tests()}
+
+
+def _blame_callees(found: dict[str, Findings], callees: set[str], program: Program) -> None:
+    """A caller's finding gives way to its callee's, unless it names a mistake of its own."""
+    calls = {name: program.reached_from(name) & callees - {name} for name in found}
+    for caller, findings in found.items():
+        for callee in (it for it in found if it in calls[caller] and not calls[it]):
+            for failure_kind, finding in findings.items():
+                cause = found[callee].get(failure_kind) or found[callee].get("values")
+                if (
+                    cause
+                    and finding.function == caller
+                    and finding.mistake in (None, cause.mistake)
+                ):
+                    findings[failure_kind] = cause
+                    cause.also_breaks = list(dict.fromkeys([*cause.also_breaks, caller]))

@@ -1,0 +1,124 @@
+"""Patterns for code that gave no result: it does not parse, is misnamed, raises, or never ends."""
+
+import re
+
+from grader.course.outline import RequiredName
+from grader.feedback.function_source import FunctionSource
+from grader.feedback.value_patterns import Pattern, returned_nothing
+from grader.runner.definition_status import DefinitionChecker, DefinitionStatus, student_frames
+from grader.sandbox import refusals
+from grader.sandbox.protocol import NOTHING, Answer, Raised
+from grader.submission.program import Program
+from grader.submission.statement import Broken
+from grader.text import sentence
+
+_MOST_FRAMES = 6
+_REFUSAL = re.compile(r"[\w.]+\(\) (takes|missing|got) ")
+_ADVICE = {
+    "NotImplementedError": "That line is a placeholder. Replace it with your own code.",
+    "NameError": "Check the spelling, and that your file defines or imports the name.",
+    "RecursionError": "It keeps calling itself. What should make it stop?",
+    "EOFError": "Nobody types anything during grading. Work from the parameters, without `input`.",
+    "IndexError": "Print the index and the length just before this line. Which one surprises you?",
+    "FileNotFoundError": "Grading has only the files you handed in, and the exercise's `data/`.",
+    "ModuleNotFoundError": "Grading has only the course's libraries, and the files you handed in.",
+}
+# Found anywhere in a message, because libraries wrap such an error in one of their own.
+_REFUSAL_ADVICE = {
+    refusals.PROCESSES: "Do the work in Python itself. For a pool, use threads: "
+    "`ThreadPoolExecutor` and `multiprocessing.pool.ThreadPool` work.",
+    refusals.NETWORK: "Read the data from a file: the exercise's, or one that you hand in.",
+    refusals.LINKS: "Copy the file instead, with `shutil.copy`.",
+}
+_REFUSED_PATH = re.compile(r"\[Errno 13\] Permission denied: .*['\"](/|\.\.)")
+
+
+def in_source(program: Program, name: str, checker: DefinitionChecker) -> Pattern | None:
+    """For a function that has failed."""
+    source = program.source_of(name)
+    if broken := _broken_part(program, name):
+        is_own = name in broken.binds or not broken.binds
+        subject = "has" if is_own else f"needs `{min(broken.binds)}`, which has"
+        headline = sentence(f"{subject} a syntax error: {broken.message}")
+        hint = "Python cannot read this line. The cause may also be just before it."
+        return Pattern("syntax_error", headline, hint, [broken.place])
+    if checker.status(source, name) is DefinitionStatus.MISSPELT:
+        other = checker.misspelling(source, name) or ""
+        headline = f"is missing, but there is a `{other}`."
+        return Pattern(
+            "misspelt", headline, f"Rename it to `{name}`.", FunctionSource(source, other).heading()
+        )
+    if checker.status(source, name) is DefinitionStatus.NESTED:
+        headline = "is defined inside another function or class, where the tests cannot reach it."
+        return Pattern("nested", headline, "Its `def` must start at the left margin.")
+    return None
+
+
+def _broken_part(program: Program, name: str) -> Broken | None:
+    """Its newest definition, if that does not parse, or else that of something it needs."""
+    source = program.source_of(name)
+    if isinstance(newest := [None, *source.bindings.get(name, [])][-1], Broken):
+        return newest
+    if method := source.broken_method(name):
+        return method
+    definitions = map(source.definition, [name, *sorted(program.reached_from(name))])
+    return next((it for it in definitions if isinstance(it, Broken)), None)
+
+
+def of_exception(
+    raised: Raised, member: RequiredName, function_source: FunctionSource, program: Program
+) -> Pattern:
+    frames = student_frames(program, raised)[-_MOST_FRAMES:]
+    if raised.missing:
+        headline = "is not defined: the statement that defines it failed."
+        return Pattern("not_defined", headline, places=function_source.heading())
+    # With no frame of the student's, the call itself was refused.
+    is_refusal = not frames and raised.name == "TypeError" and _REFUSAL.match(raised.message)
+    if is_refusal and member.kind == "class":
+        headline = "has a method whose parameters do not fit how it is called."
+        return Pattern(
+            "wrong_signature", headline, "Is `self` its first?", function_source.heading()
+        )
+    if is_refusal and function_source.parameters is not None:
+        headline = f"takes `({function_source.parameters})`, which does not fit how it is called."
+        hint = f"It must start `def {member.signature}:`."
+        return Pattern("wrong_signature", headline, hint, function_source.heading())
+    name = raised.name.replace("`", "")
+    return Pattern(
+        "exception", f"raises `{name}`.", advice_on(raised), frames or function_source.heading()
+    )
+
+
+def advice_on(raised: Raised) -> str:
+    return advice_on_refusal(raised) or _ADVICE.get(raised.nearest_builtin, "")
+
+
+def of_assertion(error: BaseException, answer: Answer) -> Pattern | None:
+    """For a hand-written test that failed after this call returned."""
+    said = str(error)
+    if required := re.match(r"DID NOT RAISE (?:<class ')?(\w+)", said):
+        return Pattern("does_not_raise", f"should raise `{required[1]}` here.")
+    if answer.value == NOTHING and "None" in said:
+        return returned_nothing(answer.printed)
+    if ").printed" in said and not answer.printed and answer.value != NOTHING:
+        hint = "`return` hands a value to the caller. Which function shows one?"
+        return Pattern("returned_not_printed", "returns a value, but prints nothing.", hint)
+    return None
+
+
+def of_stop(outcome: str, reason: str, function_source: FunctionSource) -> Pattern:
+    if outcome != "timeout":
+        return Pattern("crash", f"{reason}.", places=function_source.heading())
+    hint = "Follow a small example by hand. What makes each loop end, and does that happen?"
+    return Pattern("timeout", "does not finish in time.", hint, function_source.loop())
+
+
+def advice_on_refusal(raised: Raised) -> str | None:
+    for refusal, advice in _REFUSAL_ADVICE.items():
+        if refusal in raised.message:
+            return f"{refusal}. {advice}"
+    if _REFUSED_PATH.search(raised.message):
+        return "Graded code can use only the files in its working folder. Use a path inside it."
+    if raised.message == "[Errno 13] Permission denied":
+        return "Graded code runs in a sandbox, which does not allow this request to the system."
+    return None

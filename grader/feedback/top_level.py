@@ -1,0 +1,110 @@
+"""Findings whose cause is top-level code, not the function that fails.
+
+`sum = 0` in a notebook's last cell breaks every function above it that calls `sum`, and
+`DEBUG = input()` fails in grading and leaves every function that reads `DEBUG` without it.
+"""
+
+import builtins
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from grader import limits
+from grader.feedback.diagnose import Diagnosis
+from grader.feedback.error_patterns import advice_on
+from grader.feedback.value_patterns import Pattern
+from grader.results import Finding
+from grader.runner.exercise_runner import ExerciseRunner
+from grader.runner.student_process import fault_text
+from grader.runner.tries import Try, program_of, start_whole
+from grader.sandbox.protocol import Raised
+from grader.sandbox.watchdog import GuestStopped
+from grader.submission.finder import SubmissionFiles
+from grader.submission.statement import Parsed
+
+
+def blame_top_level(
+    runner: ExerciseRunner, workspace: SubmissionFiles, tried: Try, diagnosis: Diagnosis
+) -> None:
+    for function, findings in diagnosis.by_function.items():
+        finding = findings.get("values")
+        if not finding or finding.function != function:
+            continue
+        cause = _failed_statement(tried, finding) or _later_line(runner, workspace, tried, function)
+        if cause and finding.mistake:
+            # Both are true, and the declared mistake teaches more.
+            finding.detail = f"`{function}` {cause.headline} See {cause.places[0]}."
+        elif cause:
+            if cause.name == "rebound":
+                finding.detail = finding.detail or f"As the file stands: {finding.headline}"
+            finding.headline = f"`{function}` {cause.headline}"
+            finding.pattern = cause.name
+            finding.hint, finding.places = cause.hint, list(cause.places)
+
+
+def _failed_statement(tried: Try, finding: Finding) -> Pattern | None:
+    """The statement that was to define the name which the finding's example misses."""
+    said = finding.example.actual.text if finding.example else ""
+    missed = re.match(r"raised NameError: name '(\w+)' is not defined", said)
+    name = finding.function if finding.pattern == "not_defined" else missed and missed[1]
+    for statement, fault in tried.process.load_faults.items():
+        if name in statement.binds and statement.cell.label in tried.process.program.cells:
+            lack = "is not defined:" if name == finding.function else f"needs `{name}`, but"
+            headline = f"{lack} this line {fault_text(fault)}."
+            return Pattern("failed_statement", headline, _advice(fault), [statement.place])
+    return None
+
+
+def _advice(fault: Raised | GuestStopped) -> str:
+    if isinstance(fault, GuestStopped):
+        return "Top-level code has limits of its own. Does this line need to do so much?"
+    if fault.nearest_builtin == "NameError":
+        return "The file runs from top to bottom. Is that name defined above this line?"
+    return advice_on(fault)
+
+
+def _later_line(
+    runner: ExerciseRunner, workspace: SubmissionFiles, tried: Try, function: str
+) -> Pattern | None:
+    """The proof is that the function passes its public tests once such lines are left out."""
+    public = [
+        run
+        for run in tried.runs
+        if not run.test.hidden and runner.functions.get(run.test.id) == function
+    ]
+    if not any(run.outcome in ("failed", "error") for run in public):
+        return None
+    for name, statements in islice(_rebindings(tried, function), limits.REBINDINGS_TRIED):
+        program = program_of(runner, workspace, tried.sources, tried.extent, statements)
+        with runner.fresh_state(start_whole(runner, workspace, program, tried.extent)) as process:
+            if any(runner.run(run.test, process).outcome != "passed" for run in public):
+                continue
+        change = "replaces it" if name == function else f"gives `{name}` another value"
+        headline = f"passes its public tests until a later line {change}."
+        hint = (
+            "The whole file runs from top to bottom before anything is tested. "
+            "Remove that line, or use another name in it."
+        )
+        return Pattern("rebound", headline, hint, [statements[0].place])
+    return None
+
+
+def _rebindings(tried: Try, function: str) -> Iterator[tuple[str, list[Parsed]]]:
+    """Each name that the function depends on, with the statements that bind it again later."""
+    program = tried.process.program
+    source = program.source_of(function)
+    statements = [statement for module, statement in program.steps if module.source is source]
+    definitions = [
+        index
+        for index, statement in enumerate(statements)
+        if function in statement.binds and statement.is_definition
+    ]
+    if not definitions:
+        return
+    earlier, later = statements[: definitions[-1] + 1], statements[definitions[-1] + 1 :]
+    bound = {name for statement in earlier for name in statement.binds} | vars(builtins).keys()
+    for name in sorted({function, *program.reached_from(function)} & bound):
+        if rebinding := [statement for statement in later if name in statement.binds]:
+            yield name, rebinding
+    if len(definitions) > 1:
+        yield function, [statements[definitions[-1]]]

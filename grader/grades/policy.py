@@ -1,0 +1,113 @@
+"""The policy for one student: the scale, hand-graded parts, and what lateness costs."""
+
+import math
+from datetime import UTC, datetime, timedelta
+
+from msgspec import Struct
+
+from grader.course.config import Assignment
+from grader.results import Adjustment, Final
+from grader.text import count
+
+Extension = float | datetime
+
+
+class Part(Struct, frozen=True):
+    """A hand-graded part. `points` is None until the instructor has entered them."""
+
+    name: str
+    points: float | None
+    max_points: float
+
+
+class StudentPolicy(Struct, frozen=True, kw_only=True):
+    """Equal terms give equal reports."""
+
+    total: float | None = None
+    parts: tuple[Part, ...] = ()
+    late_percent: float = 0
+    late_reason: str = ""
+    adjustment: float = 0
+    # Replaces whatever the steps above give.
+    score: float | None = None
+    excused: bool = False
+    comment: str = ""
+
+    @property
+    def ungraded_parts(self) -> list[str]:
+        waiting = self.score is None and not self.excused
+        return [part.name for part in self.parts if waiting and part.points is None]
+
+    def final(self, score: float | None, max_score: float) -> Final | None:
+        """None where the policy has nothing to say."""
+        return None if self == StudentPolicy() else self.grade(score, max_score)
+
+    def grade(self, score: float | None, max_score: float) -> Final:
+        """A score of None is a grader error, and stays None unless the instructor sets one."""
+        by_hand = sum(part.max_points for part in self.parts)
+        total = self.total or max_score + by_hand
+        scaled = running = None
+        steps: list[Adjustment] = []
+        if score is not None:
+            scaled = round(score * (total - by_hand) / max_score, 2) if max_score else 0.0
+            steps = self._steps(scaled, total)
+            running = _sum(scaled, steps)
+        if self.score is not None:
+            before, running = running or 0, round(self.score, 2)
+            steps.append(Adjustment("Score set by the instructor", round(running - before, 2)))
+        excuse = "You are excused from this assignment." if self.excused else ""
+        comment = f"{excuse} {self.comment}".strip()
+        return Final(
+            score=running,
+            max_score=total,
+            scaled=scaled,
+            scaled_max=total - by_hand if by_hand else None,
+            adjustments=steps,
+            comment=comment,
+        )
+
+    def _steps(self, scaled: float, total: float) -> list[Adjustment]:
+        steps = []
+        for part in self.parts:
+            state = "not graded yet" if part.points is None else "graded by hand"
+            reason = f"{part.name[:1].upper()}{part.name[1:]} ({state}, out of {part.max_points:g})"
+            steps.append(Adjustment(reason, round(part.points or 0, 2)))
+        changes = [(self.late_reason, -total * self.late_percent / 100)] if self.late_reason else []
+        if self.adjustment:
+            changes.append(("Adjusted by the instructor", self.adjustment))
+        for reason, points in changes:
+            # No step takes a grade below zero. Adding 0.0 turns -0.0 into 0.0.
+            steps.append(Adjustment(reason, round(max(points, -_sum(scaled, steps)), 2) + 0.0))
+        return steps
+
+
+def _sum(scaled: float, steps: list[Adjustment]) -> float:
+    return round(scaled + sum(step.points for step in steps), 2) + 0.0
+
+
+def days_late(assignment: Assignment, submitted: datetime, extension: Extension | None) -> int:
+    """Each 24 hours begun count as a day."""
+    due = extension if isinstance(extension, datetime) else assignment.deadline
+    if due is None:
+        return 0
+    due = _zoned(due, assignment)
+    if isinstance(extension, int | float):
+        # On the local clock, so that 23:59 stays 23:59 when the clocks change.
+        due = due.astimezone(assignment.zone()) + timedelta(days=extension)
+    # A deadline of 23:59 includes the whole of that minute.
+    minute = _zoned(submitted, assignment).replace(second=0, microsecond=0)
+    overdue = minute.astimezone(UTC) - due.astimezone(UTC)
+    if overdue <= timedelta(minutes=assignment.grace_minutes):
+        return 0
+    return math.ceil(overdue / timedelta(days=1))
+
+
+def penalty(assignment: Assignment, days: float, lateness: str = "") -> tuple[float, str]:
+    """The percent of the total to take off, and the reason to show, which is empty if none."""
+    percent = min(math.ceil(days) * assignment.late_penalty, assignment.late_penalty_limit)
+    lateness = lateness or f"{count(math.ceil(days), 'day')} late"
+    return percent, f"{lateness} ({percent:g}% of the total)" if percent else ""
+
+
+def _zoned(moment: datetime, assignment: Assignment) -> datetime:
+    return moment if moment.tzinfo else moment.replace(tzinfo=assignment.zone())

@@ -1,0 +1,186 @@
+"""Turn one student's files into one exercise's result."""
+
+from dataclasses import dataclass, field
+
+from grader.feedback.attention import attention_for
+from grader.feedback.diagnose import Diagnosis, diagnose
+from grader.feedback.skipped_code import notes_on
+from grader.feedback.top_level import blame_top_level
+from grader.results import ExerciseResult, Failure, Finding, Note, Outcome, TestResult, total
+from grader.runner.definition_status import DefinitionStatus
+from grader.runner.exercise_runner import ExerciseRunner
+from grader.runner.outcomes import ItemOutcome, TestRun
+from grader.runner.tries import Sources, tries_of
+from grader.submission.finder import SubmissionFiles, is_named_for
+from grader.submission.program import Program
+from grader.submission.source import Source
+
+
+@dataclass
+class GradedExercise:
+    result: ExerciseResult
+    # For staff alone.
+    failures: list[Failure]
+    sources: list[Source] = field(default_factory=list)
+    attention: list[str] = field(default_factory=list)
+
+
+def grade_exercise(runner: ExerciseRunner, workspace: SubmissionFiles) -> GradedExercise:
+    """Find the exercise among the files, and grade it."""
+    exercise = runner.exercise
+    if not runner.can_grade:
+        return score_without_running(runner, "grader_error")
+    sources = workspace.candidates(exercise.id, exercise.outline.members)
+    if sources and is_named_for(sources[0].file, exercise.id):
+        sources[1:] = [it for it in sources[1:] if not _is_for_another(it.file, runner)]
+    if sources:
+        graded_exercise = grade_files(runner, workspace, sources)
+    else:
+        graded_exercise = score_without_running(runner, "not_attempted")
+    if sources and _is_only_a_helper(graded_exercise.result, workspace, runner):
+        return score_without_running(runner, "not_attempted")
+    problems = [
+        text for file, text in workspace.problems.items() if is_named_for(file, exercise.id)
+    ]
+    if problems and not graded_exercise.result.attempted:
+        graded_exercise = score_without_running(runner, "error")
+        graded_exercise.result.findings = [
+            Finding(function="", headline=problems[0], pattern="unreadable")
+        ]
+    return graded_exercise
+
+
+def _is_for_another(file: str, runner: ExerciseRunner) -> bool:
+    ids = [it for it in runner.bench.exercise_ids if it.lower() in file.lower()]
+    named = {it for it in ids if is_named_for(file, it)}
+    return bool(named) and runner.exercise.id not in named
+
+
+def _is_only_a_helper(
+    result: ExerciseResult, workspace: SubmissionFiles, runner: ExerciseRunner
+) -> bool:
+    """Another exercise's file may have a function of the same name, for its own purposes."""
+    file = result.file or ""
+    return (
+        not any(test.score or test.outcome in ("passed", "grader_error") for test in result.tests)
+        and _is_for_another(file, runner)
+        and any(is_named_for(it, result.id) and it != file for it in workspace.readable)
+    )
+
+
+def grade_files(
+    runner: ExerciseRunner, workspace: SubmissionFiles, candidates: list[Source]
+) -> GradedExercise:
+    """Grade each file. The public tests choose among them, then the score, then the order."""
+    bench, exercise = runner.bench, runner.exercise
+    rivals = [tries_of(runner, workspace, each) for each in _completed(runner, candidates)]
+    tries = max(rivals, key=lambda tries: (tries[0].public_passes, tries[0].rank))
+    best = tries[0]
+    diagnosis = Diagnosis()
+    if not best.passed:
+        with runner.fresh_state(best.process):
+            diagnosis = diagnose(bench, best.process, best.runs)
+        blame_top_level(runner, workspace, best, diagnosis)
+    graded_exercise = _score(runner, best.runs, diagnosis)
+    program, result = best.process.program, graded_exercise.result
+    result.file = program.main.source.file
+    graded_exercise.attention = attention_for(exercise.id, tries)
+    if any(
+        rival.public_passes == best.public_passes and rival.score != best.score
+        for rival, *_ in rivals
+    ):
+        graded_exercise.attention.append(
+            f"Several files hold `{exercise.id}` and tie on the public tests. "
+            "The one with the best score counts."
+        )
+    if result.attempted or is_named_for(result.file, exercise.id):
+        result.notes = notes_on(best.process, bench.given, set(exercise.outline.members))
+        graded_exercise.sources = [module.source for module in program.modules]
+    result.notes[:0] = _notes_on_choice(program, candidates)
+    return graded_exercise
+
+
+def _completed(runner: ExerciseRunner, candidates: list[Source]) -> list[Sources]:
+    """Each file, with the names that it lacks taken from the first other file that has them."""
+    names = list(runner.exercise.outline.members)
+    if len(candidates) == 1:
+        return [dict.fromkeys(names, candidates[0])]
+    status = runner.bench.checker.status
+    found: list[Sources] = []
+    for main in candidates:
+        holders = {}
+        for name in names:
+            ranked = (main, *candidates)
+            written = [file for file in ranked if status(file, name) is DefinitionStatus.WRITTEN]
+            # A file that only may define the name gives way to one that does.
+            defining = [file for file in written if _defines(file, name)]
+            begun = [
+                file for file in ranked if status(file, name) is not DefinitionStatus.UNWRITTEN
+            ]
+            holders[name] = [*defining, *written, *begun, main][0]
+            if main in written and main not in defining:
+                found.append(dict.fromkeys(names, main))
+        found.append(dict(sorted(holders.items(), key=lambda pair: pair[1] is not main)))
+    return [sources for index, sources in enumerate(found) if sources not in found[:index]]
+
+
+def _defines(source: Source, name: str) -> bool:
+    return any(not statement.is_stub for statement in source.bindings.get(name, []))
+
+
+def _notes_on_choice(program: Program, candidates: list[Source]) -> list[Note]:
+    used = {module.source for module in program.modules}
+    notes = [
+        Note(f"Took `{name}` from {source.file}.") for name, source in program.elsewhere.items()
+    ]
+    if others := ", ".join(source.file for source in candidates if source not in used):
+        graded = program.main.source.file
+        notes.insert(0, Note(f"Graded {graded}. The public tests went no better on {others}."))
+    return notes
+
+
+def score_without_running(runner: ExerciseRunner, outcome: Outcome) -> GradedExercise:
+    """For when there is no code to run."""
+    runs = [
+        runner.broken(test) if test.fault else TestRun(test, [ItemOutcome(outcome, "")])
+        for test in runner.tests
+    ]
+    return _score(runner, runs, Diagnosis())
+
+
+def _score(runner: ExerciseRunner, runs: list[TestRun], diagnosis: Diagnosis) -> GradedExercise:
+    exercise = runner.exercise
+    tests, failures = [], []
+    for run in runs:
+        test, item_outcome = run.test, run.worst
+        points = runner.points(test)
+        is_wrong = item_outcome.is_students_fault
+        tests.append(
+            TestResult(
+                id=test.id,
+                title=test.title,
+                function=runner.functions.get(test.id, ""),
+                hidden=test.hidden,
+                outcome=item_outcome.outcome,
+                score=None
+                if item_outcome.outcome == "grader_error"
+                else round(points * run.credit, 4),
+                max_score=points,
+                mistake=diagnosis.mistake_behind(item_outcome) if is_wrong else None,
+                hint=test.hint if is_wrong else "",
+            )
+        )
+        if item_outcome.outcome != "passed" and (detail := item_outcome.detail):
+            failures.append(
+                Failure(exercise.id, test.title, item_outcome.outcome, detail, item_outcome.printed)
+            )
+    result = ExerciseResult(
+        id=exercise.id,
+        title=exercise.title,
+        score=total(test.score for test in tests),
+        max_score=total(test.max_score for test in tests) or 0.0,
+        tests=tests,
+        findings=diagnosis.findings,
+        hidden_remaining=runner.hidden_remaining,
+    )
+    return GradedExercise(result, failures)

@@ -1,0 +1,65 @@
+"""Brightspace: `5120-8841 - Mara Quill - Mar 3, 2026 105 PM`, as a folder or before ` - hw1.py`."""
+
+import re
+from datetime import datetime
+
+from grader.lms.dates import parse_lms_time
+from grader.lms.entries import Download, Entry
+from grader.lms.folders import add_latest
+from grader.lms.roster import Grade, Gradebook, Row, Wanted
+from grader.lms.spreadsheets import Table, squash, write_csv
+from grader.lms.tree import Node, grouped
+
+NAME = re.compile(
+    r"(?P<user>\d+)-\d+ - (?P<name>.{1,200}?) ?- "
+    r"(?P<time>(?:(?! - ).){0,30}20\d\d(?:(?! - ).){0,20}?\d\d(?:(?! - ).){0,12})"
+    r"(?: - (?P<file>.+))?",
+    re.DOTALL,
+)
+# File names cannot hold the colon, so 1:05 PM arrives as 105 PM.
+_CLOCK = re.compile(r"(?<=\s)(\d{1,2})[_.h]?(\d\d)(?=\s*(?:[AP]\.?M\.?)?$)", re.IGNORECASE)
+
+
+def read(nodes: list[Node]) -> Download:
+    download = Download("Brightspace")
+    for group in grouped(nodes, NAME, "user"):
+        name, user = group[0][0].group("name", "user")
+        # Some sites put a username or student number before the name.
+        label, _, rest = name.partition(" - ")
+        entry = Entry(
+            student=f"{rest or name}_{user}",
+            name=rest or name,
+            ids={"label": (label,)} if rest else {},
+        )
+        add_latest(download, entry, group, _time)
+    return download
+
+
+def _time(text: str) -> datetime:
+    return parse_lms_time(_CLOCK.sub(r"\1:\2", text))
+
+
+class Brightspace(Gradebook):
+    kind = "brightspace"
+    item = r"(?P<title>.+) Points Grade(?: <(?:[^>]*Max ?Points: ?(?P<most>[\d.,]+))?[^>]*>)?"
+
+    @classmethod
+    def fits(cls, table: Table) -> bool:
+        marks = table.columns("orgdefinedid|endoflineindicator")
+        return bool(marks and table.columns("orgdefinedid|username"))
+
+    def upload(self, grades: dict[Row, Grade], total: float) -> bytes:
+        kept = self.table.columns("orgdefinedid|username")
+        names = [
+            "Username" if "user" in squash(self.table.header[n]) else "OrgDefinedId" for n in kept
+        ]
+        header = [*names, re.sub(r" <[^<]*>$", "", self.heading), "End-of-Line Indicator"]
+        lines: list[list[str | float]] = [
+            [*(row.cells[n] for n in kept), grade.score, "#"]
+            for row, grade in grades.items()
+            if grade.score is not None
+        ]
+        return write_csv([header, *lines])
+
+    def _new_heading(self, wanted: Wanted) -> str:
+        return f"{super()._new_heading(wanted).removesuffix(' Points Grade')} Points Grade"

@@ -1,0 +1,120 @@
+"""Canvas: `quillmara_LATE_4412_90031_hw1.py` is name, flag, user, attachment and file."""
+
+import re
+from collections import Counter
+
+from grader.errors import UsageError
+from grader.lms.entries import Download, Entry, StaffWarning
+from grader.lms.folders import is_work
+from grader.lms.roster import Grade, Gradebook, Row, Wanted, positive
+from grader.lms.spreadsheets import Table, squash, write_csv
+from grader.lms.tree import Named, Node, grouped, sources_of
+
+NAME = re.compile(
+    r"(?:(?P<hidden_late>LATE_)?anon_(?P<anonymous>[A-Za-z0-9]{5})"
+    r"|(?P<name>[^.]*?)(?P<late>_LATE|_late)?_(?P<user>[1-9]\d{0,19}))"
+    r"_(?:(?P<attachment>[1-9]\d{0,19})_(?P<file>.+)|(?:text|link)\.html)",
+    re.DOTALL,
+)
+# Canvas numbers a file whose name the student has used before, anywhere in the course.
+_REPEAT = re.compile(r"-(?:[1-7]|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})(?=(?:\.\w+)+$)")
+
+
+def read(nodes: list[Node]) -> Download | None:
+    groups = grouped(nodes, NAME, "name", "user", "anonymous")
+    users = {group[0][0]["user"] or group[0][0]["anonymous"] for group in groups}
+    # In lab_1_2_alice.py and lab_1_3_bob.py, or alice_1_2_a.py and bob_1_2_a.py, 1 is no user.
+    if len(users) == 1 and len(nodes) > 1 and (len(groups) > 1 or len(min(users)) < 3):
+        return None
+    download = Download("Canvas")
+    for group in groups:
+        _add(group, download)
+    if len(groups) == 1 and len(nodes) > 1:
+        text = f"All {len(nodes)} files are named as one Canvas user's, and were graded together."
+        download.attention.append(StaffWarning(download.entries[0].student, text))
+    return download
+
+
+def _add(group: list[Named], download: Download) -> None:
+    first = group[0][0]
+    student = f"{first['name']}_{first['user']}" if first["user"] else f"anon_{first['anonymous']}"
+    group.sort(key=lambda named: int(named[0]["attachment"] or 0))
+    newest = {match["file"] or node.name: (match, node) for match, node in group}
+    plain = {name: _REPEAT.sub("", name) for name in newest}
+    uses = Counter(plain.values())
+    if len(newest) < len(group):
+        text = "The download holds a file twice. The later upload was graded."
+        download.attention.append(StaffWarning(student, text))
+    if repeated := [name for name in newest if uses[name] > 1]:
+        text = f"The download holds several versions of {repeated[0]}. Check which one counted."
+        download.attention.append(StaffWarning(student, text))
+    files = []
+    for name, (_, node) in newest.items():
+        chosen = plain[name] if uses[plain[name]] == 1 else name
+        files.append((chosen, node))
+        # Code opens data by name, and the number in part-1.csv may be the student's own.
+        if chosen != name and not is_work(node):
+            files.append((name, node))
+    latest = group[-1][0]
+    download.entries.append(
+        Entry(
+            student=student,
+            name=first["name"] or "",
+            ids={"canvas": (first["user"] or student,)},
+            late=bool(latest["late"] or latest["hidden_late"]),
+            files=sources_of(files),
+        )
+    )
+
+
+class Canvas(Gradebook):
+    kind = "canvas"
+    imports_excuses = True
+    item = r"(?P<title>.+) \(\d+\)"
+    # Canvas reads these by position, whatever order a spreadsheet has left them in.
+    _IDENTITY = ("ID", "SIS User ID", "SIS Login ID", "Section")
+
+    def __init__(self, table: Table, wanted: Wanted) -> None:
+        self._user = table.columns("id")[0]
+        super().__init__(table, wanted)
+
+    @classmethod
+    def fits(cls, table: Table) -> bool:
+        marks = table.columns("sisuserid|sisloginid") or (
+            table.columns("section") and table.columns("student|lastname")
+        )
+        return bool(table.columns("id") and marks)
+
+    def upload(self, grades: dict[Row, Grade], total: float) -> bytes:
+        columns = [self.table.column(squash(heading)) for heading in self._IDENTITY]
+        lines = [
+            [
+                row.name,
+                *("" if n is None else row.cells[n] for n in columns),
+                "EX" if grade.score is None else grade.score,
+            ]
+            for row, grade in grades.items()
+        ]
+        header = ["Student", *self._IDENTITY, self.heading]
+        return write_csv([header, ["    Points Possible", "", "", "", "", total], *lines])
+
+    def _row(self, cells: list[str]) -> Row | None:
+        row = super()._row(cells)
+        if row is None or not row.ids["label"]:
+            return None
+        row.name = ", ".join(cells[n] for n in reversed(self.names))
+        row.expected = row.name != "Student, Test"
+        row.ids = {"canvas": (cells[self._user],), **row.ids}
+        return row
+
+    def _new_heading(self, wanted: Wanted) -> str:
+        heading = super()._new_heading(wanted)
+        if re.search(r"(Current|Final).*(Score|Points|Grade)", heading):
+            raise UsageError(f"Canvas ignores a column named {heading!r}. Give another --column.")
+        return heading
+
+    def _maximum(self, column: int) -> float | None:
+        for line in self.table.lines[:5]:
+            if "pointspossible" in map(squash, line.cells):
+                return positive(line.cells[column])
+        return None

@@ -1,0 +1,148 @@
+"""Open a class's download: find where the class begins, and which LMS laid it out."""
+
+import zipfile
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from grader import limits
+from grader.errors import UsageError
+from grader.lms import blackboard, brightspace, canvas, gradescope, moodle
+from grader.lms.entries import Download, StaffWarning, assign_ids
+from grader.lms.folders import CLASS_NAME, is_part_of_work, is_work, read_plain, stem, stray
+from grader.lms.tree import Node, folder_tree, zip_tree
+from grader.submission.files import ZIP_FAULTS, Unreadable, leads_out
+
+_PLATFORMS = (moodle, blackboard, brightspace, gradescope, canvas)
+# A lone folder with more loose files than this is taken for a class without remark.
+_FEW = 3
+
+
+@contextmanager
+def read_class(
+    path: Path, exercises: Collection[str] = (), leave_out: Iterable[Path | None] = ()
+) -> Iterator[Download]:
+    """The class at `path`. The names of `exercises` help to tell a class from one student."""
+    with ExitStack() as stack:
+        try:
+            root = _open(path, [other for other in leave_out if other], stack)
+            download = read_layout(root, {name.lower() for name in exercises})
+        except OSError as fault:
+            raise UsageError(f"Cannot read {fault.filename or path}: {fault.strerror}.") from None
+        except Unreadable as fault:
+            raise UsageError(f"Refused {path}. {fault}") from None
+        if not download.entries:
+            found = "".join(f" {item.text}" for item in download.attention[:3])
+            raise UsageError(f"{path} holds no submissions.{found}")
+        yield assign_ids(download)
+
+
+def _open(path: Path, leave_out: list[Path], stack: ExitStack) -> Node:
+    if path.is_dir():
+        return folder_tree(path.resolve(), leave_out)
+    size = path.stat().st_size
+    if path.is_file():
+        with suppress(*ZIP_FAULTS):
+            return zip_tree(stack.enter_context(zipfile.ZipFile(path)), size)
+    raise UsageError(
+        f"{path} is neither a folder nor a whole zip file. If it is a download, fetch it again. "
+        "To grade one submission, use `grader grade`."
+    )
+
+
+def read_layout(root: Node, exercises: Collection[str]) -> Download:
+    chain = _lone_folders(root)
+    for depth, folder in enumerate(chain):
+        if download := _read_platform(folder):
+            download.attention += _strays(chain[:depth])
+            return download
+    depth, doubt = _class_depth(chain, exercises)
+    download = read_plain(list(chain[depth].children), exercises)
+    download.attention += _strays(chain[:depth]) + _nested_downloads(chain[depth])
+    if doubt:
+        download.attention.append(StaffWarning("", doubt))
+    return download
+
+
+def _lone_folders(root: Node) -> list[Node]:
+    """The root, then each folder that is the only work in the one before."""
+    chain = [root]
+    while True:
+        if any(node.name == ".." for node in chain[-1].children):
+            raise leads_out("/".join([*(node.name for node in chain[1:]), ".."]))
+        work = _work(chain[-1])
+        if len(work) != 1 or not work[0].is_folder or len(chain) > limits.WRAPPING_FOLDERS:
+            return chain
+        chain.append(work[0])
+
+
+def _read_platform(folder: Node) -> Download | None:
+    nodes: list[Node] = list(folder.children)
+    # The best fit, so that what one student calls a file cannot decide for the class.
+    platform = max(_PLATFORMS, key=lambda p: sum(bool(p.NAME.fullmatch(n.name)) for n in nodes))
+    named = [node for node in nodes if platform.NAME.fullmatch(node.name)]
+    others = [node for node in nodes if not platform.NAME.fullmatch(node.name)]
+    # Ordinary names can look like Canvas's, so Canvas needs a clear majority.
+    if not named or len(named) < sum(map(is_work, others)) + (platform is canvas):
+        return None
+    download: Download | None = platform.read(named)
+    if download:
+        download.attention += [
+            StaffWarning("", f"Not graded: {node.name} is not named as {download.kind} names work.")
+            for node in others
+            if (platform, node.name) != (brightspace, "index.html")
+        ]
+    return download
+
+
+def _class_depth(chain: list[Node], exercises: Collection[str]) -> tuple[int, str]:
+    """Which folder of the chain holds the students, and the doubt about it, if any."""
+    last = len(chain) - 1
+    if not last:
+        return 0, ""
+    work = _work(chain[last])
+    parts = sum(is_part_of_work(node, exercises) for node in work)
+    named = [d for d in range(1, last + 1) if CLASS_NAME.search(chain[d].name)]
+    if last in named and parts < len(work):
+        return last, ""
+    below = range(max((d for d in named if d < last), default=0) + 1, last + 1)
+    clones = [d for d in below if chain[d].is_clone]
+    if not clones and len(work) > 1 and 2 * parts < len(work):
+        sure = len(work) > _FEW or all(node.is_folder for node in work)
+        return last, "" if sure else _taken_for_class(chain[last])
+    people = [d for d in below if not is_part_of_work(chain[d], exercises)]
+    student = clones[0] if clones else max(people, default=below[0])
+    sure = parts > 0 and (bool(clones) or (parts == len(work) and len(people) == 1))
+    return student - 1, "" if sure else _taken_for_student(chain[student])
+
+
+def _taken_for_class(folder: Node) -> str:
+    return (
+        f"Each entry in {folder.name} was graded as a student. "
+        "If they are all one student's files, use `grader grade`."
+    )
+
+
+def _taken_for_student(folder: Node) -> str:
+    return f"{folder.name} was graded as one student. If it holds the class, give it as the path."
+
+
+def _nested_downloads(folder: Node) -> list[StaffWarning]:
+    found = []
+    for node in folder.children:
+        # A folder that cannot be listed is reported when its student is graded.
+        with suppress(OSError):
+            if any(
+                p.NAME.fullmatch(child.name) for child in node.children[1:3] for p in _PLATFORMS
+            ):
+                text = f"{node.name} looks like a whole download. If it is, give it as the path."
+                found.append(StaffWarning(stem(node), text))
+    return found
+
+
+def _strays(folders: list[Node]) -> list[StaffWarning]:
+    return [stray(node) for folder in folders for node in folder.children if not is_work(node)]
+
+
+def _work(folder: Node) -> list[Node]:
+    return [node for node in folder.children if is_work(node)]

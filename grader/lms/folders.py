@@ -1,0 +1,111 @@
+"""A plain folder with one entry per student, and the choice among a student's attempts."""
+
+import re
+from collections.abc import Callable, Collection, Mapping
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from grader.lms.entries import Download, Entry, StaffWarning, shared_start
+from grader.lms.tree import Named, Node, sources_of
+
+# Archives that we cannot open count too: their authors handed something in, and are told so.
+_WORK = re.compile(
+    r"\.((py|ipynb)(\.txt|\.json)?|zip|rar|7z|tgz|tar(\.(gz|bz2|xz))?)\Z", re.IGNORECASE
+)
+CLASS_NAME = re.compile(
+    r"(?<![a-z])(submissions|submitted|class|students|downloads?|export|handins|repos|clones)"
+    r"(?![a-z])",
+    re.IGNORECASE,
+)
+_PROJECT_PARTS = {"exercises", "solutions", "src", "code", "notebooks", "tests", "docs", "data"}
+
+
+def is_work(node: Node) -> bool:
+    return node.is_folder or node.is_link or bool(_WORK.search(node.name))
+
+
+def stem(node: Node) -> str:
+    return node.name if node.is_folder else _WORK.sub("", node.name)
+
+
+def stray(node: Node) -> StaffWarning:
+    return StaffWarning(
+        "", f"Not graded: {node.name} is not a folder, a .py file, a notebook or a zip."
+    )
+
+
+def read_plain(nodes: list[Node], exercises: Collection[str]) -> Download:
+    download = Download("folder", attention=[stray(node) for node in nodes if not is_work(node)])
+    work = [node for node in nodes if is_work(node)]
+    stems = {stem(node) for node in work}
+    prefix, suffix = _shared_ends(stems)
+    for node in work:
+        student = stem(node)
+        labels = tuple(dict.fromkeys((student, student.removeprefix(prefix).removesuffix(suffix))))
+        files = sources_of([(None, node)])
+        download.entries.append(
+            Entry(student=student, origin=node.name, ids={"label": labels}, files=files)
+        )
+        original = re.sub(r"( ?\(\d+\)|( -)? copy( \d+)?)$", "", student, flags=re.IGNORECASE)
+        if original != student and original in stems:
+            text = f"{node.name} may be a second copy of {original}. Each was graded by itself."
+            download.attention.append(StaffWarning(student, text))
+        if is_part_of_work(node, exercises):
+            text = (
+                f"{node.name} was graded as a student, but is named like part of a submission. "
+                "To grade one student's files, use `grader grade`."
+            )
+            download.attention.append(StaffWarning(student, text))
+        elif CLASS_NAME.fullmatch(student) or (len(work) == 1 and node.name.endswith(".zip")):
+            text = f"{node.name} was graded as one student. If it is a class, give it as the path."
+            download.attention.append(StaffWarning(student, text))
+    return download
+
+
+def _shared_ends(stems: set[str]) -> tuple[str, str]:
+    """The words that begin and end every name, as hw1- does in hw1-mquill."""
+    if len(stems) < 3:
+        return "", ""
+    start = shared_start(stems)
+    end = shared_start([name[::-1] for name in stems])
+    return re.sub(r"[^-_ ]*$", "", start), re.sub(r"[^-_ ]*$", "", end)[::-1]
+
+
+def is_part_of_work(node: Node, exercises: Collection[str]) -> bool:
+    """Whether its name is one that students give to their files, not one of a student."""
+    return stem(node).lower() in exercises or (node.is_folder and node.name in _PROJECT_PARTS)
+
+
+def add_latest(
+    download: Download,
+    entry: Entry,
+    group: list[Named],
+    parse: Callable[[str], datetime],
+    originals: Mapping[str, str] | None = None,
+) -> None:
+    """Each name in the group has the parts `time` and `file`.
+
+    `originals` has the students' own names for the files that the LMS renamed.
+    """
+    attempts: dict[str, list[Named]] = {}
+    for named in group:
+        attempts.setdefault(named[0]["time"], []).append(named)
+    times = {}
+    for text in attempts:
+        try:
+            times[text] = parse(text).replace(tzinfo=None)
+        except ValueError as fault:
+            if len(attempts) > 1:
+                problem = f"The latest attempt is unknown, because the date {text} {fault}."
+                download.entries.append(replace(entry, problem=problem))
+                return
+    chosen = max(times, key=times.__getitem__, default=next(iter(attempts)))
+    latest = attempts.pop(chosen)
+    if attempts and not any(is_work(node) for _, node in latest):
+        text = "The latest attempt holds no code. Earlier attempts were not graded."
+        download.attention.append(StaffWarning(entry.student, text))
+    files = sources_of(
+        ((originals or {}).get(node.name, match["file"]), node) for match, node in latest
+    )
+    download.entries.append(replace(entry, submitted=times.get(chosen), files=files))

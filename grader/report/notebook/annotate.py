@@ -1,0 +1,70 @@
+"""The student's own notebook, with findings under the cells they concern. Nothing is executed."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from grader.errors import UsageError
+from grader.report.jinja import environment
+from grader.report.notebook.cells import read_cells
+from grader.results import Finding, Note, Place, Result
+
+# Stands for a cell's number in feedback that concerns the notebook but no cell of it.
+TOP = 0
+
+
+@dataclass
+class _Feedback:
+    findings: list[Finding] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+    lines: list[int] = field(default_factory=list)
+
+
+def annotate(notebook_bytes: bytes, file_name: str, result: Result) -> str:
+    """A self-contained page. `file_name` is the notebook's name in `result`."""
+    try:
+        from grader.report.notebook.export import Margin, export
+    except ModuleNotFoundError as error:
+        raise UsageError(
+            f"Annotating needs {error.name}: pip install 'rectify-grader[instructor]'"
+        ) from error
+
+    cells = read_cells(notebook_bytes, file_name)
+    feedback = _by_cell(result, file_name, len(cells))
+    template = environment().get_template("margin.html")
+    margins = {
+        cell: Margin(template.render(feedback=its), tuple(its.lines))
+        for cell, its in feedback.items()
+    }
+    return (
+        environment()
+        .get_template("annotated.html")
+        .render(
+            result=result,
+            file_name=file_name,
+            links=[(cell, f) for cell in sorted(feedback) if cell for f in feedback[cell].findings],
+            top=margins.get(TOP, Margin()).html,
+            cells=export(cells, margins),
+        )
+    )
+
+
+def _by_cell(result: Result, file_name: str, cell_count: int) -> dict[int, _Feedback]:
+    def cell_of(place: Place | None) -> int:
+        if place and place.file == file_name and place.cell and 0 < place.cell <= cell_count:
+            return place.cell
+        return TOP
+
+    feedback: dict[int, _Feedback] = defaultdict(_Feedback)
+    for exercise in result.exercises:
+        ours = exercise.file == file_name
+        for finding in exercise.findings:
+            # The innermost frame is where the fault is.
+            if place := next(filter(cell_of, reversed(finding.places)), None):
+                feedback[cell_of(place)].lines.append(place.line)
+            if place or ours:
+                feedback[cell_of(place)].findings.append(finding)
+        for note in exercise.notes:
+            # Exercises that share a notebook repeat its notes.
+            if (ours or cell_of(note.place)) and note not in feedback[cell_of(note.place)].notes:
+                feedback[cell_of(note.place)].notes.append(note)
+    return feedback

@@ -1,0 +1,53 @@
+"""Tests and findings as plain text, laid out for a fixed-width font."""
+
+from collections.abc import Iterator
+from textwrap import fill, indent
+
+from grader.report import wording
+from grader.report.terminal.figures import draw
+from grader.results import Example, Finding, TestResult
+from grader.text import printable
+
+_WIDTH = 80
+
+
+def name_of(test: TestResult) -> str:
+    return f"{test.function}: {test.title}" if test.function else test.title
+
+
+def explain(finding: Finding, *, figure: bool = True) -> str:
+    parts = [
+        finding.headline,
+        finding.detail,
+        exhibit(finding, figure=figure),
+        wording.also_breaks(finding) if finding.also_breaks else "",
+        f"Hint: {finding.hint}" if finding.hint else "",
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def exhibit(finding: Finding, *, figure: bool = True) -> str:
+    """The example, the figure and the student's lines."""
+    parts = ["\n".join(_example(finding.example))] if finding.example else []
+    if figure and finding.figure:
+        lines, remarks = draw(finding.figure, _WIDTH, printable)
+        parts.append("\n".join(line.plain.rstrip() for line in lines))
+        parts.append(fill(" ".join([finding.figure.caption, *remarks]).strip(), _WIDTH))
+    parts.append("\n".join(f"{it}\n    {it.code.strip()}".rstrip() for it in finding.places))
+    return "\n\n".join(filter(None, parts))
+
+
+def _example(example: Example) -> Iterator[str]:
+    yield example.call
+    yield _labelled("Yours:", example.actual.text)
+    if example.expected:
+        yield _labelled("Expected:", example.expected.text)
+    if example.difference:
+        yield fill(example.difference, _WIDTH)
+    if example.printed:
+        yield _labelled("It printed:", example.printed.rstrip())
+
+
+def _labelled(label: str, text: str) -> str:
+    margin = len("It printed: ")
+    return label.ljust(margin) + indent(text, " " * margin).lstrip(" ")

@@ -1,0 +1,1 @@
+"""Run an exercise's pytest tests against a program in a guest."""

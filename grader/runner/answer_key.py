@@ -1,0 +1,378 @@
+"""The answer key: what the reference and each mistake do on a probe's cases.
+
+A full course computes each sheet in guests, like any other code. It keeps those that the tests
+ask for when they run on the reference, by function, options and inputs. If a student's result
+leads a test to other inputs, their sheet is made for that student alone. The students' edition
+has the public sheets on record.
+"""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from msgspec import Raw
+from msgspec.structs import replace
+
+from grader.course.exercise import Exercise
+from grader.course.outline import RequiredName
+from grader.course.recording import Behaviour, Case, Origins, Stream
+from grader.errors import GraderError
+from grader.runner.case_set import CaseSet
+from grader.runner.comparison import (
+    CaseResult,
+    CompareOptions,
+    Comparison,
+    Draw,
+    seed_from,
+    write_call,
+)
+from grader.runner.examples import example_of, example_text
+from grader.runner.fingerprint import fingerprint
+from grader.runner.remote.channel import RecordedCall, read_value
+from grader.runner.remote.handles import StudentError
+from grader.runner.remote.trust import Trust
+from grader.runner.student_process import StudentProcess
+from grader.sandbox.protocol import NOTHING, Answer, Call
+from grader.sandbox.watchdog import GuestStopped, TimeLimit
+from grader.submission.finder import SubmissionFiles
+from grader.values import serialize
+from grader.values.compare import Tolerance, difference
+
+Start = Callable[..., StudentProcess]
+
+# Between the inputs that two machines draw.
+_ROUNDING = Tolerance(rtol=1e-9, atol=1e-12)
+_INCOMPARABLE = {
+    "_Unsendable": "a value that contains itself or nests too deeply",
+    "LongIterator": "an iterator that is too long",
+    "unreadable": "a value that is too large",
+}
+# Guests cannot import the grader, and `@mistake` means nothing at run time.
+_GRADER_FOR_GUESTS = b"def mistake(*arguments, **options):\n    return lambda it: it\n"
+
+
+def authors_files(exercise: Exercise) -> dict[str, bytes]:
+    """The reference, the mistakes, and whatever they may import."""
+    paths = (it for it in exercise.folder.glob("*.py") if not it.name.startswith("test_"))
+    return {it.name: it.read_bytes() for it in paths} | {"grader.py": _GRADER_FOR_GUESTS}
+
+
+@dataclass
+class OutsideTests:
+    """Uses a guest for the answer key or the diagnosis."""
+
+    process: StudentProcess
+    time_limit: TimeLimit
+    members: Mapping[str, RequiredName]
+    trust: Trust = field(default_factory=Trust)
+    recorded_calls: list[RecordedCall] = field(default_factory=list)
+
+    def ask(self, function: str, request: Call, recorded: RecordedCall | None = None) -> Answer:
+        return self.process.ask(function, request, self.time_limit, secret=False)[0]
+
+    def answers(self, comparison: Comparison, draw: Draw, name: str = "") -> list[Answer]:
+        channel = self.process.channel
+
+        def request() -> Call:
+            for method, *arguments in comparison.setup:
+                channel.arrange(method, *arguments)
+            call = comparison.request(draw.cases, channel.lend(draw.lent), shown=True, eager=True)
+            return replace(call, target=name or call.target)
+
+        channel.asker = self
+        if not draw.cases:
+            return []
+        return self.process.ask_alone(name or comparison.member.name, request, self.time_limit)
+
+
+class AnswerKey:
+    def __init__(self, exercise: Exercise, seed: str, start_whole: Start) -> None:
+        self.origins = Origins() if exercise.has_reference else exercise.recording.origins
+        self._exercise = exercise
+        self._seed = seed
+        self._start = start_whole
+        self._is_running_on_reference = False
+        self._noted: Origins | None = None
+        # Several, where a test asks the same again: the reference may have state.
+        self._case_sets: dict[object, list[CaseSet]] = {}
+        self._kept: set[CaseSet] = set()
+        self._recorded: dict[tuple[str, Tolerance], CaseSet] = {}
+        self._reference: StudentProcess | None = None
+        # The kept sheets that this student has met, and the running reference has not.
+        self._behind: list[CaseSet] = []
+
+    @contextmanager
+    def running_on_reference(self) -> Iterator[None]:
+        self._is_running_on_reference = True
+        try:
+            with self.noting(self.origins):
+                yield
+        finally:
+            self._is_running_on_reference = False
+
+    @contextmanager
+    def noting(self, origins: Origins | None) -> Iterator[None]:
+        """Note there where the tests get objects from the reference."""
+        self._noted = origins
+        try:
+            yield
+        finally:
+            self._noted = None
+
+    def trust(self, test_id: str, process: StudentProcess) -> Trust:
+        if process.is_reference:
+            return Trust(self._noted, test_id, learns=True)
+        return Trust(self.origins, test_id)
+
+    def case_set(
+        self, comparison: Comparison, seconds: float, used: Collection[CaseSet], *, hidden: bool
+    ) -> tuple[CaseSet, list[Any]]:
+        """The cases that decide a test, and the functions of the test that they refer to."""
+
+        def draw() -> Draw:
+            if not hidden:
+                return comparison.shown_arguments()
+            return comparison.graded_arguments(
+                seed_from(self._seed, self._exercise.id, comparison.key)
+            )
+
+        def kept(identity: object) -> CaseSet | None:
+            case_sets = self._case_sets.get(identity, ())
+            case_set = next((case_set for case_set in case_sets if case_set not in used), None)
+            self._behind += [case_set] if case_set else []
+            return case_set
+
+        # Drawing takes longer than grading, so a generator that was seen before is not run.
+        by_generator = _by_generator(comparison)
+        if case_set := kept(by_generator):
+            return case_set, []
+        drawn = draw()
+        by_cases = _identity(comparison, [list(map(bytes, drawn.cases)), drawn.lent])
+        if case_set := kept(by_cases):
+            return case_set, drawn.lent
+        can_skip_drawing = not drawn.lent and by_generator == _by_generator(comparison)
+        case_set = self._compute(comparison, drawn, seconds)
+        if self._is_running_on_reference:
+            self._kept.add(case_set)
+            for identity in filter(None, [by_cases, can_skip_drawing and by_generator]):
+                self._case_sets.setdefault(identity, []).append(case_set)
+        # The reference has used these functions, and they may remember it.
+        return case_set, draw().lent if drawn.lent else []
+
+    def recorded(
+        self, comparison: Comparison, *, may_depend_on_student: bool
+    ) -> tuple[CaseSet, list[Any]]:
+        """In the students' edition, whose numpy may draw other numbers than the recorded ones."""
+        streams, subject = self._exercise.recording.streams, _subject(comparison)
+        keys = [
+            key
+            for key, stream in streams.items()
+            if key.rpartition("#")[0] == comparison.test_id and stream.subject in ("", subject)
+        ]
+        keys.sort(key=lambda key: key != comparison.key)
+        drawn = comparison.shown_arguments()
+        alike = (key for key in keys if _has_cases(streams[key], drawn))
+        name = _generator_name(comparison)
+        guesses = (
+            key
+            for key in keys
+            if (name and streams[key].generator == name)
+            or (key == comparison.key and not (may_depend_on_student and streams[key].subject))
+        )
+        if (key := next(alike, None) or next(guesses, None)) is None:
+            raise GraderError(
+                "No answers are on record for the inputs that this test takes from your results."
+                if keys and may_depend_on_student
+                else "This test is not the one that was handed out. Restore the file."
+            )
+        if (known := (key, comparison.options.tolerance)) not in self._recorded:
+            if any(
+                serialize.handles_in(read_value(case.expected.value)) for case in streams[key].shown
+            ):
+                raise GraderError("This test's answers were not recorded. Ask for a new handout.")
+            self._recorded[known] = CaseSet(comparison, streams[key], lends=bool(drawn.lent))
+        return self._recorded[known], drawn.lent
+
+    def shown(self, graded: CaseSet, seconds: float) -> CaseSet | None:
+        """The cases that explain a hidden test. Inputs that a student steered may hold secrets."""
+        if graded.shown is None and graded in self._kept:
+            drawn = graded.comparison.shown_arguments()
+            with self._fresh_reference():
+                graded.shown = self._compute(graded.comparison, drawn, seconds)
+        return graded.shown
+
+    def stream(self, case_set: CaseSet, seconds: float) -> Stream:
+        """Shown cases, with what each of the function's mistakes does on them."""
+        if self._exercise.has_reference and not case_set.has_mistakes:
+            case_set.has_mistakes = True
+            names = [
+                mistake.implementation
+                for mistake in self._exercise.mistakes
+                if mistake.function == case_set.comparison.member.name
+            ]
+            if names:
+                process = self._start(self._workspace, self._workspace.source("mistakes.py"))
+                with closing(process):
+                    for name in names:
+                        case_set.stream.mistakes[name] = self._mistaken(
+                            process, name, case_set, seconds
+                        )
+        return case_set.stream
+
+    def reference(self) -> StudentProcess:
+        """A new sitting of the reference."""
+        source = self._workspace.source(self._exercise.module.name)
+        return self._start(self._workspace, source, is_reference=True)
+
+    def close_guests(self) -> None:
+        """End the reference's guest. It starts again when the next sheet is needed."""
+        self._behind.clear()
+        if self._reference:
+            self._reference.close()
+
+    @cached_property
+    def _workspace(self) -> SubmissionFiles:
+        return SubmissionFiles(authors_files(self._exercise))
+
+    @contextmanager
+    def _fresh_reference(self) -> Iterator[None]:
+        """What is kept for the class must not depend on what was asked before."""
+        self.close_guests()
+        try:
+            yield
+        finally:
+            self.close_guests()
+
+    def _compute(self, comparison: Comparison, drawn: Draw, seconds: float) -> CaseSet:
+        process = self._reference = self._reference or self.reference()
+        user = OutsideTests(process, TimeLimit(seconds), self._exercise.outline.members)
+        try:
+            self._catch_up(user, comparison.member)
+            answers = user.answers(comparison, drawn)
+            cases = []
+            for arguments, answer in zip(drawn.cases, answers, strict=True):
+                blank = Case(arguments, Behaviour(NOTHING))
+                case_result = CaseResult(
+                    comparison.member,
+                    comparison.options,
+                    blank,
+                    answer,
+                    "",
+                    process.channel,
+                    drawn.lent,
+                )
+                cases.append(Case(arguments, _expectation(case_result)))
+        except GuestStopped as stopped:
+            raise GraderError(f"The reference {stopped.reason}.") from None
+        finally:
+            if comparison.setup:
+                self.close_guests()
+        stream = Stream(cases, subject=_subject(comparison), generator=_generator_name(comparison))
+        return CaseSet(comparison, stream, lends=bool(drawn.lent))
+
+    def _catch_up(self, user: OutsideTests, member: RequiredName) -> None:
+        """Give the reference the calls that the student has had, in case it counts them."""
+        for case_set in self._behind:
+            if (
+                case_set.comparison.member is member
+                and not case_set.lends
+                and not case_set.comparison.setup
+            ):
+                earlier = OutsideTests(
+                    user.process, TimeLimit(user.time_limit.seconds), user.members
+                )
+                earlier.answers(case_set.comparison, Draw(case_set.arguments, []))
+        self._behind = [
+            case_set for case_set in self._behind if case_set.comparison.member is not member
+        ]
+
+    def _mistaken(
+        self, process: StudentProcess, name: str, case_set: CaseSet, seconds: float
+    ) -> list[Behaviour]:
+        comparison, members = case_set.comparison, self._exercise.outline.members
+        lent = comparison.shown_arguments().lent if case_set.lends else []
+        try:
+            user = OutsideTests(process, TimeLimit(seconds), members)
+            answers = user.answers(comparison, Draw(case_set.arguments, lent), name)
+            return [
+                CaseResult(
+                    comparison.member, comparison.options, case, answer, "", process.channel, lent
+                ).behaviour
+                for case, answer in zip(case_set.cases, answers, strict=True)
+            ]
+        except (GuestStopped, StudentError):
+            return []
+
+
+def _by_generator(comparison: Comparison) -> object:
+    return _identity(comparison, comparison.inputs)
+
+
+def _identity(comparison: Comparison, inputs: object) -> object:
+    """All that a sheet depends on, or None if that cannot be told."""
+    options = comparison.options
+    if (found := fingerprint((inputs, options.meaning, options.figure, comparison.setup))) is None:
+        return None
+    return comparison.test_id, _subject(comparison), options.tolerance, *_checks(options), found
+
+
+def _checks(options: CompareOptions) -> tuple[bool, ...]:
+    return options.keeps_arguments, options.integers, options.same_types
+
+
+def _subject(comparison: Comparison) -> str:
+    """The function, and those options that decide what is expected of it."""
+    options = comparison.options
+    meaning = getattr(options.meaning, "__name__", "meaning") if options.meaning else ""
+    accept = "accept" if options.accept else ""
+    return " ".join(
+        filter(
+            None, [comparison.member.name, str(comparison.cases), meaning, accept, *options.raises]
+        )
+    )
+
+
+def _generator_name(comparison: Comparison) -> str:
+    """Empty unless it stands at the top level, where it captures nothing."""
+    name = getattr(comparison.inputs, "__qualname__", "")
+    return "" if "<" in name else name
+
+
+def _has_cases(stream: Stream, drawn: Draw) -> bool:
+    return len(stream.shown) == len(drawn.cases) and all(
+        case.arguments == arguments
+        or not difference(_comparable(arguments), _comparable(case.arguments), _ROUNDING)
+        for case, arguments in zip(stream.shown, drawn.cases, strict=True)
+    )
+
+
+def _comparable(arguments: Raw) -> Any:
+    return read_value(arguments, lambda remote: remote.type_name)
+
+
+def _expectation(case_result: CaseResult) -> Behaviour:
+    options, behaviour = case_result.options, case_result.behaviour
+    if behaviour.raised:
+        if case_result.answer.raised and options.allowing(behaviour.raised):
+            return Behaviour(NOTHING, behaviour.raised)
+        raise GraderError(
+            f"The reference fails:\n{example_text(example_of(case_result, 'values'))}"
+        )
+    if options.accept and not options.meaning:
+        return Behaviour(NOTHING)
+    if remotes := serialize.handles_in(case_result.actual):
+        call = write_call(case_result.member, case_result.case.arguments)
+        raise GraderError(f"{call}: {_incomparable(remotes[0], options)}")
+    return replace(behaviour, value=behaviour.value.copy(), changed_arguments=False)
+
+
+def _incomparable(remote: serialize.Remote, options: CompareOptions) -> str:
+    what = _INCOMPARABLE.get(remote.type_name, f"a `{remote.type_name}`")
+    if options.meaning:
+        return f"the `meaning` gives {what}, which cannot be compared. Make it give plain data."
+    return (
+        f"the reference gives {what}, which cannot be compared. Give `agrees` a `meaning` that "
+        "turns it into plain data, such as `meaning=lambda result, **arguments: str(result)`."
+    )

@@ -1,0 +1,186 @@
+"""One test's run against one sitting: what it asked of the student, and how that went."""
+
+import sys
+import weakref
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import pytest
+
+from grader.course.exercise import Exercise
+from grader.course.outline import RequiredName
+from grader.errors import GraderError
+from grader.results import Outcome
+from grader.runner.answer_key import AnswerKey
+from grader.runner.case_set import CaseSet
+from grader.runner.comparison import CaseResult, Comparison
+from grader.runner.definition_status import (
+    DefinitionChecker,
+    DefinitionStatus,
+    is_in_stub,
+    student_frames,
+)
+from grader.runner.examples import example_of, example_text
+from grader.runner.remote.channel import NO_ARGUMENTS, RecordedCall
+from grader.runner.student_process import StudentProcess
+from grader.sandbox.protocol import SURROUNDINGS, Answer, Call
+from grader.sandbox.watchdog import GuestStopped, TimeLimit
+
+
+class TestAborted(pytest.fail.Exception):  # type: ignore[name-defined,misc]
+    """Ends the test at once. It is no `Exception`, so `pytest.raises` cannot make it a pass."""
+
+    def __init__(self, outcome: Outcome, function: str, reason: str) -> None:
+        super().__init__(f"`{function}` {reason}", pytrace=False)
+        self.outcome = outcome
+        self.reason = reason
+
+
+class WrongAnswer(AssertionError):
+    """A call fell short of the test's standard."""
+
+    def __init__(self, case_result: CaseResult) -> None:
+        self.case_result = case_result
+
+    def __str__(self) -> str:
+        return example_text(example_of(self.case_result, self.case_result.failure_kinds[0]))
+
+
+@dataclass
+class TestContext:
+    exercise: Exercise
+    checker: DefinitionChecker
+    key: AnswerKey
+    process: StudentProcess
+    test_id: str
+    hidden: bool
+    seed: int
+    time_limit: TimeLimit
+    # It is hidden, and has parameters or fixtures that a generator could pass on.
+    holds_secrets: bool
+    # It has `capsys` or `capfd`.
+    captures_output: bool = False
+    credit: float = 1.0
+    # The student's function, class or value that was used last.
+    function: str = ""
+    aborted: TestAborted | None = None
+    case_sets: dict[Comparison, CaseSet] = field(default_factory=dict)
+    # Of a public test, for the diagnosis.
+    shown_results: dict[Comparison, Callable[[], Iterable[CaseResult]]] = field(
+        default_factory=dict
+    )
+    recorded_calls: list[RecordedCall] = field(default_factory=list)
+    # Calls that `gives` compared.
+    case_results: list[CaseResult] = field(default_factory=list)
+    # What the test has set up around the code: methods of `Surroundings`, with their arguments.
+    setup: list[tuple[Any, ...]] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.members: Mapping[str, RequiredName] = self.exercise.outline.members
+        self.trust = self.key.trust(self.test_id, self.process)
+        self._stdout = sys.stdout
+        self.process.prepare(secret=self.hidden)
+        self.process.channel.asker = weakref.proxy(self)
+
+    def ask(self, function: str, request: Call, recorded: RecordedCall | None = None) -> Answer:
+        """`function` is empty where the request is about none of the student's own names."""
+        self._admit(function)
+        self.recorded_calls += [recorded] if recorded else []
+        [answer] = self._answers(request)
+        if recorded:
+            recorded.answer = answer
+        self._check_written([answer])
+        return answer
+
+    def run(self, comparison: Comparison) -> None:
+        __tracebackhide__ = True
+        function = self.function = comparison.member.name
+        channel = self.process.channel
+        if self.exercise.has_reference:
+            used, seconds = self.case_sets.values(), self.time_limit.seconds
+            case_set, lent = self.key.case_set(comparison, seconds, used, hidden=self.hidden)
+        else:
+            case_set, lent = self.key.recorded(
+                comparison, may_depend_on_student=bool(self.recorded_calls)
+            )
+        self.case_sets[comparison] = case_set
+        if not case_set.cases:
+            raise GraderError("`agrees` has no cases, so it could never fail.")
+        self._admit(function)
+        calls_by_hand = len(self.recorded_calls)
+        if channel.has_shared_values():
+            channel.arrange("catch_up")
+        request = comparison.request(case_set.arguments, channel.lend(lent), shown=not self.hidden)
+        answers = self._answers(request)
+        self._check_written(answers)
+        if self.hidden:
+            failure = case_set.first_failure(comparison, answers, channel, lent)
+        elif comparison.options.compares_results:
+            failure = case_set.first_failure(comparison, answers, channel, lent)
+            self.shown_results[comparison] = partial(
+                case_set.case_results, comparison, answers, channel, lent
+            )
+        else:
+            case_results = list(case_set.case_results(comparison, answers, channel, lent))
+            failure = next(
+                (case_result for case_result in case_results if case_result.failure_kinds), None
+            )
+            self.shown_results[comparison] = case_results.copy
+        del self.recorded_calls[calls_by_hand:]
+        if failure:
+            raise WrongAnswer(failure)
+
+    def reload(self) -> None:
+        self.process.close()
+        self.key.close_guests()
+        self.setup.clear()
+
+    def finish(self) -> None:
+        """Take away what the test has set up for itself alone."""
+        if any(method in ("stdin", "patch") for method, *_ in self.setup):
+            self.setup.clear()
+            with suppress(GuestStopped):
+                request = Call(SURROUNDINGS, [NO_ARGUMENTS], "restore")
+                self.process.ask(
+                    "", request, TimeLimit(self.time_limit.seconds), secret=self.hidden
+                )
+
+    def _answers(self, request: Call) -> list[Answer]:
+        try:
+            answers = self.process.ask(self.function, request, self.time_limit, secret=self.hidden)
+        except GuestStopped as stopped:
+            raise self._stop(stopped.outcome, stopped.reason) from None
+        if self.captures_output or sys.stdout is not self._stdout:
+            print(*(answer.printed for answer in answers), sep="", end="", flush=True)
+        return answers
+
+    def _admit(self, function: str) -> None:
+        if not function:  # even a halted test may undo what it has set up
+            return
+        if self.aborted:
+            raise self.aborted
+        self.function = function
+        if self.process.has_used_up_its_time(function):
+            raise self._stop("timeout", "has already run out of time twice")
+        status = self.checker.status(self.process.program.source_of(function), function)
+        if status is not DefinitionStatus.WRITTEN:
+            raise self._stop(status.outcome, status.reason)
+
+    def _check_written(self, answers: list[Answer]) -> None:
+        for raised in filter(None, (answer.raised for answer in answers)):
+            if raised.missing:
+                if self.function not in self.process.program.source_of(self.function).bindings:
+                    raise self._stop("not_attempted", DefinitionStatus.UNWRITTEN.reason)
+                raise self._stop("error", "is not defined")
+            if raised.nearest_builtin == "NotImplementedError":
+                frames = student_frames(self.process.program, raised)
+                if len(frames) == 1 and is_in_stub(self.process.program, frames[0]):
+                    raise self._stop("not_attempted", DefinitionStatus.UNWRITTEN.reason)
+                raise self._stop("error", "raised NotImplementedError")
+
+    def _stop(self, outcome: Outcome, reason: str) -> TestAborted:
+        self.aborted = TestAborted(outcome, self.function, reason)
+        return self.aborted

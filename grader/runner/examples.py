@@ -1,0 +1,135 @@
+"""A failed call, or the calls of a hand-written test, as the example that a report shows."""
+
+from typing import Any
+
+from grader.course.recording import Behaviour
+from grader.results import Example, Shown
+from grader.runner.comparison import (
+    CaseResult,
+    FailureKind,
+    name_arguments,
+    once_per_result,
+    read_value,
+    write_call,
+)
+from grader.runner.remote.channel import RecordedCall
+from grader.sandbox.protocol import NOTHING, Answer
+from grader.text import clip
+from grader.values import show
+from grader.values.compare import EXACTLY, Difference, difference, has_float_for_integer, wrong_type
+
+_PRINTED_CHARACTERS = 600
+_MOST_CALLS = 8
+NO_RESULT = Shown("no result")
+
+
+@once_per_result
+def example_of(case_result: CaseResult, failure_kind: FailureKind) -> Example:
+    example = Example(
+        call=write_call(case_result.member, case_result.case.arguments),
+        actual=outcome_text(case_result.answer) or show.value_text(case_result.result),
+        expected=_expected_text(case_result),
+        difference=case_result.objection or "",
+        printed=printed_text(case_result.answer),
+    )
+    if failure_kind == "arguments":
+        _show_changed_argument(case_result, example)
+    elif (
+        not case_result.behaviour.raised
+        and example.expected
+        and not case_result.case.expected.raised
+    ):
+        example.actual = _compared_text(
+            case_result, case_result.actual, exact=failure_kind == "types"
+        )
+        if failure_kind == "types":
+            example.expected = _compared_text(case_result, case_result.expected, exact=True)
+        found = case_result.difference or (
+            type_difference(case_result) if failure_kind == "types" else None
+        )
+        if found and (found.path or found.what != "value"):
+            of_meaning = case_result.options.meaning is not None
+            example.difference = show.difference_text(found, of_meaning=of_meaning)
+    return example
+
+
+def type_difference(case_result: CaseResult) -> Difference | None:
+    """For a trial that fails on types: its wrong container, unless a float is at fault."""
+    if case_result.options.integers and has_float_for_integer(
+        case_result.actual, case_result.expected
+    ):
+        return None
+    return wrong_type(case_result.actual, case_result.expected)
+
+
+def example_text(example: Example) -> str:
+    """For pytest's output and for staff."""
+    lines = [example.call, f"yours:    {example.actual.text}".replace("\n", "\n" + 10 * " ")]
+    if example.expected:
+        lines.append(f"expected: {example.expected.text}".replace("\n", "\n" + 10 * " "))
+    return "\n".join(filter(None, [*lines, example.difference]))
+
+
+def outcome_text(answer: Answer) -> Shown | None:
+    if (raised := answer.raised) is None:
+        return None
+    text = f"raised {raised.name}"
+    return Shown(f"{text}: {clip(raised.message, 400)}" if raised.message else text)
+
+
+def printed_text(answer: Answer) -> str:
+    return clip(answer.printed, _PRINTED_CHARACTERS)
+
+
+def is_withheld(case_result: CaseResult) -> bool:
+    """Whether the expected value must stay unsaid: it is one of many, or the answer itself."""
+    if case_result.options.accept:
+        return case_result.options.meaning is None
+    return case_result.options.is_the_answer
+
+
+def _expected_text(case_result: CaseResult) -> Shown | None:
+    expected: Behaviour = case_result.case.expected
+    if expected.raised:
+        return Shown(f"raises {expected.raised}")
+    if is_withheld(case_result) or (
+        case_result.options.meaning and case_result.behaviour.value == NOTHING
+    ):
+        return None
+    return _compared_text(case_result, case_result.expected)
+
+
+def _compared_text(case_result: CaseResult, value: Any, *, exact: bool = False) -> Shown:
+    if case_result.options.meaning:
+        return show.meaning_text(value, case_result.difference)
+    return show.value_text(value, case_result.difference, exact=exact)
+
+
+def _show_changed_argument(case_result: CaseResult, example: Example) -> None:
+    after = name_arguments(case_result.member, case_result.answer.after)
+    for name, before in case_result.arguments.items():
+        if found := difference(after.get(name), before, EXACTLY):
+            example.actual = show.value_text(after.get(name), found)
+            example.expected = show.value_text(before, found)
+            example.difference = f"This is `{name}` after the call. It should be as it was before."
+            return
+
+
+def transcript(recorded_calls: list[RecordedCall]) -> Example | None:
+    if not recorded_calls:
+        return None
+    # An object's history matters to its last call; a plain function's does not.
+    has_state = any(it.member.kind == "class" for it in recorded_calls)
+    calls = "\n".join(map(_text, recorded_calls[-_MOST_CALLS if has_state else -1 :]))
+    if (answer := recorded_calls[-1].answer) is None:
+        return Example(calls, NO_RESULT)
+    actual = outcome_text(answer) or show.value_text(read_value(answer.value))
+    return Example(calls, actual, printed=printed_text(answer))
+
+
+def _text(recorded: RecordedCall) -> str:
+    member = recorded.member
+    if recorded.case is None:
+        return member.name
+    call = write_call(member, recorded.case)
+    return f"{member.name.lower()} = {call}" if member.kind == "class" else call

@@ -1,0 +1,184 @@
+"""Grade one exercise: rehearse its tests on the reference once, then run them on anyone."""
+
+import os
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext, redirect_stdout
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from grader.course.recording import Origins, Recording
+from grader.errors import GraderError
+from grader.runner.bench import Bench
+from grader.runner.comparison import seed_from
+from grader.runner.definition_status import DefinitionStatus
+from grader.runner.outcomes import ItemOutcome, TestRun, bounded
+from grader.runner.pytest_session.suite import Suite, Test
+from grader.runner.remote.trust import needed
+from grader.runner.student_process import StudentProcess
+from grader.sandbox.seeding import seed_all
+from grader.values.framing import as_json
+
+_FAILS = "The test fails on the reference."
+
+
+class ExerciseRunner:
+    def __init__(self, bench: Bench, suite: Suite, *, hidden: bool) -> None:
+        self.bench = bench
+        self.exercise = exercise = bench.exercise
+        self._suite = suite
+        self._hidden = hidden
+        # Public tests come first, while the guest has seen no secret and its words can be shown.
+        files = [exercise.test_file(hidden=False), *[exercise.test_file(hidden=True)] * hidden]
+        self.tests = [test for file in files for test in suite.collect(file)]
+        self._snapshot = suite.snapshot(exercise.id, self.tests)
+        self.functions = (
+            self._run_on_reference() if exercise.has_reference else exercise.recording.functions
+        )
+
+    @property
+    def can_grade(self) -> bool:
+        return not all(test.fault for test in self.tests)
+
+    @cached_property
+    def hidden_remaining(self) -> int:
+        if self._hidden:
+            return 0
+        if self.exercise.has_reference:
+            return len(self._suite.collect(self.exercise.test_file(hidden=True)))
+        return self.exercise.recording.hidden_tests
+
+    def points(self, test: Test) -> float:
+        if test.points is not None:
+            return test.points
+        return 1.0 if test.hidden or not self._hidden else 0.0
+
+    @contextmanager
+    def fresh_state(self, process: StudentProcess) -> Iterator[StudentProcess]:
+        """Everyone meets the tests in the same state, whoever came before."""
+        self._snapshot.restore()
+        if self._hidden:
+            seed_all(seed_from(self.bench.seed, self.exercise.id))
+        with closing(process), warnings.catch_warnings(action="ignore"):
+            warnings.simplefilter("error", pytest.PytestReturnNotNoneWarning)
+            try:
+                yield process
+            finally:
+                self.bench.key.close_guests()
+                self._suite.end_fixtures()
+
+    def run(self, test: Test, process: StudentProcess) -> TestRun:
+        function = self.functions.get(test.id, "")
+        if test.fault:
+            return self.broken(test)
+        source = process.program.source_of(function)
+        is_known = function and len(test.items) == 1  # parameters may pick other functions
+        if is_known and self.bench.checker.status(source, function) is DefinitionStatus.UNWRITTEN:
+            return TestRun(test, [ItemOutcome("not_attempted", function)])
+        return self._run_items(test, process)
+
+    def broken(self, test: Test) -> TestRun:
+        return TestRun(test, [ItemOutcome("grader_error", "", error=GraderError(test.fault))])
+
+    def record(self, stub: str) -> Recording:
+        """All that the students' edition needs in place of the reference and the mistakes."""
+        public = [test for test in self.tests if not test.hidden]
+        for test in public:
+            if test.fault:
+                file = self.exercise.test_file(hidden=False)
+                raise GraderError(f"{file}: {test.id.rpartition('::')[2]}: {test.fault}")
+        key, origins = self.bench.key, Origins()
+        with self.fresh_state(key.reference()) as process, key.noting(origins):
+            item_outcomes = (
+                it for test in public for it in self._run_items(test, process).item_outcomes
+            )
+            streams = {
+                comparison.key: key.stream(case_set, context.time_limit.seconds)
+                for context in filter(
+                    None, (item_outcome.context for item_outcome in item_outcomes)
+                )
+                for comparison, case_set in context.case_sets.items()
+            }
+        recording = Recording(
+            stub=stub,
+            hidden_tests=self.hidden_remaining or len(self.tests) - len(public),
+            functions={test.id: self.functions[test.id] for test in public},
+            mistakes=self.exercise.mistakes,
+            streams=streams,
+            origins=needed(origins),
+        )
+        # A large buffer is not JSON as it travels.
+        return msgspec.json.decode(as_json(msgspec.json.encode(recording)), type=Recording)
+
+    def _run_on_reference(self) -> dict[str, str]:
+        """Find each test's function, and mark as broken any test that the reference fails."""
+        try:
+            reference = self.bench.key.reference()
+        except GraderError as fault:
+            for test in self.tests:
+                test.fault = str(fault)
+            return {}
+        # Read now, so that a fault in them does not wait for the first wrong submission.
+        _ = self.exercise.mistakes, self.exercise.hints
+        functions = {}
+        with self.fresh_state(reference), self.bench.key.running_on_reference():
+            for test in (test for test in self.tests if not test.fault):
+                item_outcome = self._run_items(test, reference).worst
+                functions[test.id] = item_outcome.function
+                if item_outcome.outcome != "passed":
+                    test.fault = f"{_FAILS} {item_outcome.detail}"
+                elif not item_outcome.function:
+                    test.fault = "The test never uses `student`, so everyone would pass it."
+        for test in self.tests:
+            if test.fault.startswith(_FAILS) and self._passes_alone(test):
+                test.fault += (
+                    "\nIt passes on a freshly loaded module, so earlier tests leave state behind. "
+                    "Start it with `student.reload()`."
+                )
+        return functions
+
+    def _passes_alone(self, test: Test) -> bool:
+        with self.fresh_state(self.bench.key.reference()) as process:
+            return self._run_items(test, process).outcome == "passed"
+
+    def _run_items(self, test: Test, process: StudentProcess) -> TestRun:
+        return TestRun(test, [self._run_item(test, item, process) for item in test.items])
+
+    def _run_item(self, test: Test, item: pytest.Function, process: StudentProcess) -> ItemOutcome:
+        """A test in which an import ran out of time starts again."""
+        while True:
+            forgiven = process.forgiven_timeouts
+            item_outcome = self._run_once(test, item, process)
+            if process.forgiven_timeouts == forgiven:
+                return item_outcome
+
+    def _run_once(self, test: Test, item: pytest.Function, process: StudentProcess) -> ItemOutcome:
+        context = self.bench.context(process, item, test)
+        try:
+            with bounded(), _output_dropped() if context.captures_output else nullcontext():
+                self._suite.run(item, context)
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            return ItemOutcome.on(context, error)
+        finally:
+            context.finish()
+        return ItemOutcome.on(context, None)
+
+
+@contextmanager
+def _output_dropped() -> Iterator[None]:
+    """`capsys` and `capfd` pass on what a test has left unread, which may tell of hidden inputs."""
+    sys.stdout.flush()
+    terminal = os.dup(1)
+    with Path(os.devnull).open("w", encoding="utf-8") as nowhere, redirect_stdout(nowhere):
+        os.dup2(nowhere.fileno(), 1)
+        try:
+            yield
+        finally:
+            os.dup2(terminal, 1)
+            os.close(terminal)

@@ -1,0 +1,211 @@
+"""Whose fault it is when a test does not pass."""
+
+import errno
+import linecache
+import re
+import signal
+import threading
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from grader import limits
+from grader.errors import GraderError
+from grader.results import Outcome
+from grader.runner.comparison import FailureKind, is_authors_fault
+from grader.runner.context import TestAborted, TestContext, WrongAnswer
+from grader.runner.examples import example_text, transcript
+from grader.runner.pytest_session.suite import Test
+from grader.runner.student_fixture import StudentError
+
+# From the mildest to the gravest. A test takes the gravest among its parameters.
+_SEVERITY: list[Outcome] = ["passed", "not_attempted", "failed", "error", "timeout", "grader_error"]
+_FAULTS_OF_THE_MACHINE = {
+    *(errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EAGAIN),
+    *(errno.EIO, errno.EPIPE, errno.EROFS),
+}
+
+
+@dataclass(frozen=True)
+class ItemOutcome:
+    """On one pytest item. Without an attempt, the item did not have to be run."""
+
+    outcome: Outcome
+    function: str
+    context: TestContext | None = None
+    error: BaseException | None = None
+
+    @classmethod
+    def on(cls, context: TestContext, error: BaseException | None) -> "ItemOutcome":
+        # A test cannot undo a halt by catching it.
+        error = context.aborted or error
+        outcome = _outcome(error, context)
+        if outcome == "passed" and context.credit < 1:
+            outcome = "failed"
+        return cls(outcome, context.function, context, error)
+
+    @property
+    def is_students_fault(self) -> bool:
+        return self.outcome in ("failed", "error", "timeout")
+
+    @property
+    def credit(self) -> float:
+        return self.context.credit if self.context and self.error is None else 0.0
+
+    @property
+    def failure_kinds(self) -> tuple[FailureKind, ...]:
+        return (
+            self.error.case_result.failure_kinds
+            if isinstance(self.error, WrongAnswer)
+            else ("values",)
+        )
+
+    @property
+    def printed(self) -> str:
+        """By the last call. For staff alone."""
+        if isinstance(self.error, WrongAnswer):
+            return self.error.case_result.answer.printed
+        answers = [it.answer for it in self.context.recorded_calls[-1:]] if self.context else []
+        return "".join(answer.printed for answer in answers if answer)
+
+    @property
+    def detail(self) -> str:
+        """For staff alone: it may hold hidden inputs."""
+        calls = transcript(self.context.recorded_calls) if self.context else None
+        if calls is None or isinstance(self.error, WrongAnswer):
+            return self._cause
+        return f"{example_text(calls)}\n{self._cause}".strip()
+
+    @property
+    def _cause(self) -> str:
+        return "\n".join([self._error_text, *getattr(self.error, "__notes__", ())]).strip()
+
+    @property
+    def _error_text(self) -> str:
+        match self.error:
+            case None:
+                return f"Earned {self.credit:.0%} of the points." if self.context else ""
+            case StudentError():
+                return ""
+            case WrongAnswer() | TestAborted() | GraderError():
+                return str(self.error)
+            case pytest.skip.Exception() | pytest.xfail.Exception():
+                return (
+                    f"The test gave up while it ran, which earns no points: {self.error}\n"
+                    "To leave a test out for everyone, mark it with `pytest.mark.skip`."
+                )
+            case pytest.FixtureLookupError():
+                return f"The test asks for a fixture `{self.error.argname}`, and there is none."
+        frames = traceback.extract_tb(self.error.__traceback__)
+        places = [
+            f"{it.filename}:{it.lineno}: {it.line}" for it in frames if "test_" in it.filename
+        ]
+        return "\n".join([*places[-1:], f"{type(self.error).__name__}: {self.error}"[:4000]])
+
+
+def _outcome(error: BaseException | None, context: TestContext) -> Outcome:
+    match error:
+        case None:
+            return "passed"
+        case TestAborted():
+            return error.outcome
+        case WrongAnswer():
+            return "error" if error.case_result.answer.raised else "failed"
+        case StudentError():
+            return "error"
+        case TestOvertime():
+            return "timeout"
+        case GraderError() | pytest.exit.Exception():
+            return "grader_error"
+        case BaseExceptionGroup():
+            return max((_outcome(part, context) for part in error.exceptions), key=_SEVERITY.index)
+        case pytest.skip.Exception() | pytest.xfail.Exception():
+            # A test that gives up on the student's value awards nothing.
+            is_for_a_library = str(error).startswith("could not import")
+            return "failed" if context.function and not is_for_a_library else "grader_error"
+    # The test passes on the reference, so a TypeError or the like comes from the student's value.
+    is_broken = is_authors_fault(error) and not _may_come_from_a_value(error, context)
+    return "grader_error" if is_broken else "failed"
+
+
+def _may_come_from_a_value(error: BaseException, context: TestContext) -> bool:
+    """For errors that usually mean a broken test, as `open(name)` or `eval(text)` may raise."""
+    frames = traceback.extract_tb(error.__traceback__)
+    course = context.exercise.folder.parent
+    own = [frame for frame in frames if course in Path(frame.filename).parents[:2]]
+    if not own:
+        return False
+    line = own[-1].line or ""
+    match error:
+        case NameError():
+            # Either the name is in evaluated text, or the test assigns it on some other path.
+            source = "".join(linecache.getlines(own[-1].filename))
+            return (
+                frames[-1].filename == "<string>"
+                or str(error).startswith("cannot access")
+                or bool(re.search(rf"\bglobal .*\b{error.name}\b", source))
+            )
+        case OSError():
+            # Without a reference, nothing has shown that the test's own files are there.
+            return context.exercise.has_reference and error.errno not in _FAULTS_OF_THE_MACHINE
+        case AttributeError():
+            return "getattr(" in line
+    return bool(context.function) and not line.startswith(("import ", "from "))
+
+
+@dataclass(frozen=True)
+class TestRun:
+    """One test's verdicts on one student."""
+
+    test: Test
+    item_outcomes: list[ItemOutcome]
+
+    @property
+    def worst(self) -> ItemOutcome:
+        return max(self.item_outcomes, key=lambda it: _SEVERITY.index(it.outcome))
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.worst.outcome
+
+    @property
+    def credit(self) -> float:
+        return sum(item_outcome.credit for item_outcome in self.item_outcomes) / len(
+            self.item_outcomes
+        )
+
+
+class TestOvertime(BaseException):
+    """No `Exception`, so that a test's own `except` does not swallow it."""
+
+
+def _ring(*_: object) -> None:
+    raise TestOvertime(f"The test computed for over {limits.TEST_SECONDS:g} s on this result.")
+
+
+@cache
+def _listen() -> None:
+    signal.signal(signal.SIGVTALRM, _ring)
+
+
+@contextmanager
+def bounded() -> Iterator[None]:
+    """Counts processor time only. Where there is no such timer, the code is the user's own."""
+    if (
+        not hasattr(signal, "setitimer")
+        or threading.current_thread() is not threading.main_thread()
+    ):
+        yield
+        return
+    _listen()
+    # It rings again, since a test goes on after a subtest has failed.
+    signal.setitimer(signal.ITIMER_VIRTUAL, limits.TEST_SECONDS, limits.TEST_SECONDS)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)

@@ -1,0 +1,63 @@
+"""Tests under plain pytest: `solutions/` tests the references, `exercises/` a student's work."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import pytest
+
+from grader.course.course import load_course
+from grader.course.exercise import Exercise
+from grader.errors import GraderError, UsageError
+from grader.runner.bench import Bench
+from grader.runner.context import TestContext
+from grader.runner.pytest_session.suite import Test
+from grader.runner.student_process import StudentProcess
+from grader.sandbox.backends.base import Backend
+from grader.sandbox.backends.choose import open_backend
+from grader.sandbox.protocol import Settings
+from grader.submission.files import read_submission
+from grader.submission.finder import SubmissionFiles
+from grader.submission.source import Source
+
+_BACKENDS = pytest.StashKey[dict[Path, Backend]]()
+
+
+@contextmanager
+def context_for(item: pytest.Function) -> Iterator[TestContext]:
+    try:
+        bench = _bench(item)
+        process = bench.key.reference() if bench.exercise.has_reference else _students(bench)
+    except (UsageError, GraderError) as fault:
+        raise pytest.fail.Exception(str(fault), pytrace=False) from None
+    with closing(process):
+        try:
+            context = bench.context(process, item, Test.of(item))
+            yield context
+        finally:
+            bench.key.close_guests()
+
+
+def _bench(item: pytest.Item) -> Bench:
+    folder = item.path.parent
+    course = load_course(folder.parent)
+    backends = item.config.stash.setdefault(_BACKENDS, {})
+    if course.folder not in backends:
+        settings = Settings(course.config.libraries, course.config.limits)
+        backend = backends[course.folder] = open_backend(settings, confined=None)
+        item.config.add_cleanup(backend.close)
+    exercise = Exercise(folder.name, folder, course.is_full)
+    return Bench(course, exercise, backends[course.folder], course.seed)
+
+
+def _students(bench: Bench) -> StudentProcess:
+    """Where several files have work in them, the one that was saved last."""
+    exercise = bench.exercise
+    workspace = SubmissionFiles(read_submission(exercise.folder, "").files)
+    sources = workspace.candidates(exercise.id, exercise.outline.members)
+    newest = max(
+        (it for it in sources if it.cells),
+        key=lambda it: (exercise.folder / it.cells[0].file).stat().st_mtime,
+        default=None,
+    )
+    return bench.start_whole(workspace, newest or Source(exercise.module.name))

@@ -1,0 +1,282 @@
+"""The `student` fixture: a test's only way to reach student code."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import PurePath
+from typing import Any
+
+from msgspec import Raw
+from msgspec.structs import replace
+
+from grader.course.config import did_you_mean
+from grader.course.outline import RequiredName
+from grader.course.recording import Behaviour, Case
+from grader.errors import GraderError
+from grader.runner.comparison import (
+    DEFAULT_CASES,
+    CaseResult,
+    CompareOptions,
+    Comparison,
+    Inputs,
+    name_arguments,
+)
+from grader.runner.context import TestContext, WrongAnswer
+from grader.runner.fingerprint import fingerprint
+from grader.runner.remote.channel import Channel
+from grader.runner.remote.handles import Address, Handle, address_of, new_handle, special_methods
+from grader.runner.remote.handles import StudentError as StudentError
+from grader.sandbox.protocol import NOTHING, Answer
+from grader.values import serialize
+from grader.values.compare import Tolerance
+
+
+class Student:
+    """The student's module. Where the exercise has no such name, it offers those of `Tools`."""
+
+    # Without a `__dict__`, `monkeypatch` reads the old value as an attribute, to put it back.
+    __slots__ = ("_context", "_deleted", "_functions")
+
+    _context: TestContext
+    _functions: dict[str, Any]
+    _deleted: set[str]
+
+    def __init__(self, context: TestContext) -> None:
+        object.__setattr__(self, "_context", context)
+        object.__setattr__(self, "_functions", {})
+        object.__setattr__(self, "_deleted", set())
+        context.process.channel.extras = {"call": CallRecord, "agrees": agrees}
+
+    def __getattr__(self, name: str) -> Any:
+        __tracebackhide__ = True
+        if name.startswith("_") or name in self._deleted:
+            raise AttributeError(name)
+        if name in self._functions:
+            return self._functions[name]
+        context = self._context
+        outline, channel = context.exercise.outline, context.process.channel
+        if name in vars(Tools) and name not in outline.members | outline.given_members:
+            return getattr(Tools(context), name)
+        member = self._member(name)
+        if name not in outline.members:
+            channel.arrange("supply", name, outline.given)
+        address = channel.address(member, name if name in outline.members else "")
+        if member.kind == "function":
+            return self._functions.setdefault(name, new_handle(Function, address))
+        before = context.function
+        value = channel.read(address)
+        if member.kind == "class":
+            context.function = before or context.function  # naming a class is not using it
+        return value
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        __tracebackhide__ = True
+        self._change(name, "assign", value)
+        self._deleted.discard(name)
+
+    def __delattr__(self, name: str) -> None:
+        __tracebackhide__ = True
+        self._change(name, "delete")
+        self._deleted.add(name)
+
+    def __repr__(self) -> str:
+        return "student"
+
+    def _member(self, name: str) -> RequiredName:
+        outline = self._context.exercise.outline
+        if member := outline.members.get(name) or outline.given_members.get(name):
+            return member
+        advice = did_you_mean(name, list(outline.members))
+        raise GraderError(f"The exercise has no `{name}`. {advice}")
+
+    def _change(self, name: str, method: str, *values: Any) -> None:
+        self._member(name)
+        channel = self._context.process.channel
+        # Whoever holds the function keeps the old one, as `monkeypatch` does to put it back.
+        address = address_of(self._functions.pop(name, None))
+        if address and (old := address_of(channel.read(address))):
+            address.guest, address.target = old.guest, old.target
+        # An object that went with its guest need not be put back: the next guest has its own.
+        if all(channel.holds(address) for address in map(address_of, values) if address):
+            Tools(self._context)._set_up(method, name, *values)
+
+
+class Tools:
+    """See docs/exercises.md."""
+
+    def __init__(self, context: TestContext) -> None:
+        self._context = context
+        self._channel = context.process.channel
+
+    def reload(self) -> None:
+        self._context.reload()
+
+    def stdin(self, text: str) -> None:
+        self._set_up("stdin", text)
+
+    def write_file(self, name: str | os.PathLike[str], content: str | bytes) -> None:
+        self._set_up("write_file", _relative(name), content)
+
+    def read_file(self, name: str | os.PathLike[str], *, binary: bool = False) -> Any:
+        __tracebackhide__ = True
+        return self._channel.arrange("read_file", _relative(name), binary)
+
+    @contextmanager
+    def patch(self, target: str, /, *arguments: Any, **options: Any) -> Iterator[Any]:
+        if "." not in target:
+            raise GraderError(
+                f'`patch` takes a name such as "numpy.convolve". To replace one of the '
+                f'exercise\'s own, use `monkeypatch.setattr(student, "{target}", ...)`.'
+            )
+        replacement = self._set_up("patch", target, list(arguments), options)
+        step = self._context.setup[-1]
+        try:
+            yield replacement
+        finally:
+            # Where the test was halted, its end takes the patch away.
+            if not self._context.aborted:
+                self._context.setup[:] = [done for done in self._context.setup if done is not step]
+                self._channel.arrange("unpatch")
+
+    def _set_up(self, method: str, *arguments: Any) -> Any:
+        self._context.setup.append((method, *arguments))
+        return self._channel.arrange(method, *arguments)
+
+
+class Function(Handle):
+    """One of the exercise's functions. Merely naming it asks the guest nothing."""
+
+    __call__ = special_methods(["__call__"])["__call__"]
+
+    def __repr__(self) -> str:
+        address = address_of(self)
+        return address.member.name if address else "function"
+
+
+def agrees(
+    address: Address,
+    *,
+    on: Inputs = None,
+    cases: int = DEFAULT_CASES,
+    rtol: float | None = None,
+    atol: float | None = None,
+    raises: type[BaseException] | tuple[type[BaseException], ...] = (),
+    keeps_arguments: bool = False,
+    integers: bool = False,
+    same_types: bool = False,
+    meaning: Any = None,
+    accept: Any = None,
+    figure: Any = None,
+) -> None:
+    """Fail unless the function does what the reference does. See docs/exercises.md."""
+    __tracebackhide__ = True
+    context, member = _attempt_of(address), address.member
+    if member is not context.members.get(member.name) or member.kind != "function":
+        raise GraderError(
+            "`agrees` takes the exercise's top-level functions. Call classes and methods by hand."
+        )
+    is_the_answer = on is None and not meaning and not accept
+    if is_the_answer and not context.hidden:
+        raise GraderError(
+            f"The result of `{member.name}` is the answer itself, and a public test would "
+            "hand it out. Give `agrees` a `meaning` or an `accept`."
+        )
+    allowed = tuple(kind.__name__ for kind in (raises if isinstance(raises, tuple) else [raises]))
+    options = CompareOptions(
+        Tolerance(rtol, atol), allowed, keeps_arguments, integers, meaning, accept, figure,
+        is_the_answer, same_types,
+    )  # fmt: skip
+    is_secret = context.hidden and (bool(context.setup) or _may_be_secret(on, context))
+    inputs = on if callable(on) else list([{}] if on is None else on)
+    position, setup = len(context.case_sets), tuple(context.setup)
+    context.run(
+        Comparison(context.test_id, position, is_secret, member, inputs, cases, options, setup)
+    )
+
+
+class CallRecord:
+    def __init__(self, address: Address, /, *arguments: Any, **keywords: Any) -> None:
+        __tracebackhide__ = True
+        channel = address.carrier
+        assert isinstance(channel, Channel)
+        self.result, self._case, self._answer = channel.record(address, arguments, keywords)
+        self.printed = self._answer.printed
+        self._channel = channel
+        self._address = address
+        self._member = address.member
+        self._owner = address.owner
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """By name, as they were after the call. The test's own objects are never touched."""
+        after = self._answer.after
+        return name_arguments(self._member, self._case if after == NOTHING else after)
+
+    @property
+    def changed_arguments(self) -> list[str]:
+        def encoded(value: Any) -> Raw:
+            return serialize.encode(value, lambda remote: remote, by_content=True)
+
+        after = self.arguments
+        before = name_arguments(self._member, self._case)
+        return [name for name, old in before.items() if encoded(old) != encoded(after.get(name))]
+
+    def gives(
+        self,
+        expected: Any,
+        *,
+        rtol: float | None = None,
+        atol: float | None = None,
+        same_types: bool = False,
+    ) -> None:
+        __tracebackhide__ = True
+        case = Case(self._case, Behaviour(self._channel.encoded_content(expected)))
+        wanted = serialize.decode(case.expected.value)
+        if remotes := serialize.handles_in(wanted):
+            # If it came from the student, the reference has got past this point with data.
+            fault = (
+                GraderError if _attempt_of(self._address).process.is_reference else AssertionError
+            )
+            raise fault(
+                f"`gives` cannot compare a `{remotes[0].type_name}`. "
+                "Use `==`, or compare its attributes."
+            )
+        tolerance = Tolerance(rtol, atol).scaled_to([wanted], [serialize.decode(self._case)])
+        options = CompareOptions(tolerance, same_types=same_types)
+        case_result = CaseResult(
+            self._member, options, case, self._answer_by_content(), self._owner
+        )
+        _attempt_of(self._address).case_results.append(case_result)
+        if case_result.failure_kinds:
+            raise WrongAnswer(case_result)
+
+    def __repr__(self) -> str:
+        return f"{self._member.name}(...)"
+
+    def _answer_by_content(self) -> Answer:
+        if not self._answer.classes:
+            return self._answer
+        return replace(self._answer, value=self._channel.encoded_content(self.result))
+
+
+def _attempt_of(address: Address) -> TestContext:
+    assert isinstance(address.carrier, Channel)
+    if not isinstance(address.carrier.asker, TestContext):
+        raise GraderError("`agrees` and `gives` work only in a test itself.")
+    return address.carrier.asker
+
+
+def _may_be_secret(on: Inputs, context: TestContext) -> bool:
+    """Listed cases are, and so is a generator that could have captured a test's parameters,
+    or that may call student code."""
+    if not callable(on):
+        return on is not None
+    is_local = "<" in getattr(on, "__qualname__", "<partial>")
+    return is_local and (context.holds_secrets or fingerprint(on) is None)
+
+
+def _relative(name: str | os.PathLike[str]) -> str:
+    path = PurePath(name)
+    if path.anchor or ".." in path.parts:
+        raise GraderError(f"{path} is outside the student's working folder. Give a relative name.")
+    return path.as_posix()

@@ -1,0 +1,148 @@
+"""Run an exercise's tests on a student's program: first a short form of it, then all of it."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from grader.runner.exercise_runner import ExerciseRunner
+from grader.runner.outcomes import TestRun
+from grader.runner.student_process import StudentProcess
+from grader.sandbox.client import FolderContents
+from grader.sandbox.protocol import Raised
+from grader.submission.finder import SubmissionFiles
+from grader.submission.program import Extent, Program, plan
+from grader.submission.source import Source
+from grader.submission.statement import Broken, Parsed, Statement
+
+# The file that holds each of an exercise's names. The first is the main file.
+Sources = Mapping[str, Source]
+_MISSING_FILE = ("FileNotFoundError", "OSError", "ModuleNotFoundError", "ImportError")
+
+
+@dataclass(frozen=True)
+class Try:
+    """All tests of an exercise, run on one program."""
+
+    sources: Sources
+    extent: Extent
+    process: StudentProcess
+    runs: list[TestRun]
+    score: float
+
+    @property
+    def passed(self) -> bool:
+        return all(run.outcome == "passed" for run in self.runs)
+
+    @property
+    def public_passes(self) -> int:
+        return sum(run.outcome == "passed" for run in self.runs if not run.test.hidden)
+
+    @property
+    def raised(self) -> list[Raised]:
+        faults = (fault for fault in self.process.load_faults.values() if isinstance(fault, Raised))
+        return [*faults, *self.process.raised.values()]
+
+    @property
+    def rank(self) -> tuple[bool, float, int, bool]:
+        """Higher is better."""
+        is_scored = all(run.test.fault or run.outcome != "grader_error" for run in self.runs)
+        has_loaded = not self.process.loader.has_given_up
+        return is_scored, self.score, self.public_passes, has_loaded
+
+
+def tries_of(runner: ExerciseRunner, workspace: SubmissionFiles, sources: Sources) -> list[Try]:
+    """The best comes first. Of two equals that is the whole program, whose faults are real."""
+    members = runner.exercise.outline.members
+    functions = {name for name, member in members.items() if member.kind != "value"}
+    extent = first_extent(has_variables=len(functions) < len(members))
+    accidents = [
+        statement
+        for source in {*sources.values()}
+        for statement in source.accidents()
+        if extent is Extent.SHORT or statement.binds <= functions
+    ]
+    program = program_of(runner, workspace, sources, extent, accidents)
+    first = _run(runner, workspace, sources, extent, program)
+    item_outcomes = (item_outcome for run in first.runs for item_outcome in run.item_outcomes)
+    if not any(
+        item_outcome.context and item_outcome.outcome != "passed" for item_outcome in item_outcomes
+    ):
+        return [first]
+    tries = [first]
+    whole = program_of(runner, workspace, sources, Extent.SCRIPT)
+    if _may_differ(first, whole, workspace):
+        tries.insert(0, _run(runner, workspace, sources, Extent.SCRIPT, whole))
+    if not tries[0].passed and (unreached := _unreached(tries[0].process)):
+        strict = program_of(runner, workspace, sources, Extent.SCRIPT, unreached)
+        tries.append(_run(runner, workspace, sources, Extent.SCRIPT, strict))
+    return sorted(tries, key=lambda tried: tried.rank, reverse=True)
+
+
+def first_extent(has_variables: bool) -> Extent:
+    """Any statement may change a variable, so where variables are answers none is skipped."""
+    return Extent.IMPORTED if has_variables else Extent.SHORT
+
+
+def program_of(
+    runner: ExerciseRunner,
+    workspace: SubmissionFiles,
+    sources: Sources,
+    extent: Extent,
+    without: Collection[Statement] = (),
+) -> Program:
+    return plan(sources, runner.bench.given, workspace.helper, extent, without)
+
+
+def start_whole(
+    runner: ExerciseRunner, workspace: SubmissionFiles, program: Program, extent: Extent
+) -> StudentProcess:
+    """Only a whole program gets the student's files: writing them takes longer than most tests."""
+    contents = FolderContents(runner.exercise.data)
+    if extent is not Extent.SHORT:
+        folder = str(program.main.source.path.parent)
+        files = workspace.files | workspace.data
+        # A module that a notebook writes is listed below the notebook, as if that were a folder.
+        contents = FolderContents(contents.data, files, "" if folder in files else folder)
+    return runner.bench.start(program, contents)
+
+
+def _run(
+    runner: ExerciseRunner,
+    workspace: SubmissionFiles,
+    sources: Sources,
+    extent: Extent,
+    program: Program,
+) -> Try:
+    with runner.fresh_state(start_whole(runner, workspace, program, extent)) as process:
+        runs = [runner.run(test, process) for test in runner.tests]
+    score = sum(runner.points(run.test) * run.credit for run in runs)
+    return Try(sources, extent, process, runs, round(score, 6))
+
+
+def _may_differ(first: Try, whole: Program, workspace: SubmissionFiles) -> bool:
+    """Whether the whole program has anything that the first try lacked."""
+    ran = {statement for _, statement in first.process.program.steps}
+    if any(statement.cell.file and statement not in ran for _, statement in whole.steps):
+        return True
+    if any("__main__" in cell.text for cell in whole.cells.values()):
+        return True
+    if first.extent is not Extent.SHORT:
+        return False
+    if any(statement.stands_in for statement in ran):
+        return True
+    return bool(workspace.data) or any(
+        raised.nearest_builtin in _MISSING_FILE for raised in first.raised
+    )
+
+
+def _unreached(process: StudentProcess) -> list[Parsed]:
+    """What ran here, but not for the student: code below `exit()`, or the rest of a failed cell."""
+    source, unreached = process.program.main.source, []
+    broken = (part.cell for part in source.statements if isinstance(part, Broken))
+    ended = {cell for cell in broken if cell.number is not None}
+    for statement in source.parsed:
+        fault = process.load_faults.get(statement)
+        if statement.cell in ended:
+            unreached.append(statement)
+        elif isinstance(fault, Raised) and (statement.cell.number or fault.name == "SystemExit"):
+            ended.add(statement.cell)
+    return unreached

@@ -1,0 +1,1 @@
+"""The ways to start a guest. `choose.py` picks one."""

@@ -1,0 +1,106 @@
+"""What every backend offers, and what they share."""
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Protocol
+
+import msgspec
+
+import grader
+from grader.errors import GraderError, UsageError
+from grader.sandbox.client import FolderContents, GuestClient
+from grader.sandbox.protocol import Handshake, Settings
+
+CHUNK_BYTES = 1 << 16
+_PASSED_ON = (
+    *("OPENBLAS_", "MKL_", "BLIS_", "NPY_", "LD_LIBRARY_PATH"),
+    # Windows has no other way to tell a library, as it is imported, where things are.
+    *("SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "USERPROFILE", "APPDATA", "LOCALAPPDATA"),
+    "PROCESSOR_ARCHITE",
+)
+_ONE_THREAD = (
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "OMP_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
+
+
+class NoSandbox(UsageError):
+    def __init__(self, reason: str) -> None:
+        super().__init__(
+            f"Student code cannot be confined on this machine: {reason}. Grade on Linux 5.13 or "
+            "later with Landlock (WSL 2, a Linux container or a CI runner will do). "
+            "`grade` and `batch` also take --no-sandbox, which runs it with all your own rights."
+        )
+
+
+class Backend(Protocol):
+    def start_guest(self, contents: FolderContents) -> GuestClient:
+        """A fresh guest, with these in its scratch folder."""
+
+    def close(self) -> None: ...
+
+
+def start_interpreter(script: str, settings: Settings, **options: Any) -> "subprocess.Popen[bytes]":
+    """A new interpreter that inherits no secret, and never imports from the working folder."""
+    environment = {name: it for name, it in os.environ.items() if name.startswith(_PASSED_ON)}
+    search = [str(Path(it).parents[1]) for it in (grader.__file__, msgspec.__file__)]
+    environment |= dict.fromkeys(_ONE_THREAD, "1") | {
+        "PYTHONPATH": os.pathsep.join([os.environ.get("PYTHONPATH", search[1]), *search]),
+        "PYTHONHASHSEED": "0",
+        "PYTHONUTF8": "1",
+        "LD_BIND_NOW": "1",  # or every guest would look up the same symbols again
+        "MALLOC_ARENA_MAX": "1",  # or each thread would reserve 64 MB of the memory limit
+        "JOBLIB_MULTIPROCESSING": "0",  # scikit-learn's `n_jobs` then means threads
+        "LOGNAME": "student",  # for `getpass`, which cannot read the list of users
+        "MPLBACKEND": "Agg",
+        "TMPDIR": tempfile.gettempdir(),
+    }
+    path = Path(__file__).parents[1] / script
+    command = [sys.executable, "-P", str(path), msgspec.json.encode(settings).decode()]
+    return subprocess.Popen(command, env=environment, **options)
+
+
+def read_handshake(line: bytes) -> Handshake:
+    if not line:
+        raise GraderError("The interpreter for student code did not start.")
+    handshake = msgspec.json.decode(line, type=Handshake)
+    if library := handshake.missing_library:
+        raise UsageError(f"The course needs the library `{library}`. Install it beside the grader.")
+    return handshake
+
+
+class Forked:
+    """A process at the other end of a socket. `end` kills it and gives its exit code."""
+
+    def __init__(
+        self, channel: socket.socket, pid: int, scratch: str, end: Callable[[], int]
+    ) -> None:
+        self._end = end
+        self._channel = channel
+        self.pid = pid
+        self.scratch = scratch
+
+    def write(self, data: memoryview) -> int:
+        try:
+            return self._channel.send(data)
+        except TimeoutError:
+            return 0
+
+    def read(self) -> bytes | None:
+        try:
+            return self._channel.recv(CHUNK_BYTES)
+        except TimeoutError:
+            return None
+        except ConnectionError:
+            return b""
+
+    def end(self) -> int:
+        with self._channel:
+            return self._end()

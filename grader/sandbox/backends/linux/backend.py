@@ -1,0 +1,82 @@
+"""The judge's side of the Linux sandbox: start the fork server, and ask it for guests."""
+
+import shutil
+import socket
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from grader.errors import GraderError, UsageError
+from grader.sandbox.backends.base import (
+    CHUNK_BYTES,
+    Forked,
+    NoSandbox,
+    read_handshake,
+    start_interpreter,
+)
+from grader.sandbox.client import FolderContents, GuestClient, ProcessClient
+from grader.sandbox.protocol import Settings
+from grader.sandbox.watchdog import TICK
+
+_UNSUPERVISED = (
+    "Warning: on this machine {}, so student code can see when library files were last read, and "
+    "could pass hidden inputs on that way. See docs/security.md."
+)
+
+
+class LinuxBackend:
+    """Confined guests, forked from a warm nursery."""
+
+    def __init__(self, settings: Settings) -> None:
+        if sys.platform != "linux":
+            raise NoSandbox("it does not run Linux")
+        self._settings = settings
+        self._folder = ""
+        self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with theirs:
+            # In its own session, it survives Ctrl-C for long enough to clean up.
+            self._fork_server = start_interpreter(
+                "backends/linux/forkserver.py",
+                settings,
+                stdin=theirs,
+                cwd="/",
+                start_new_session=True,
+            )
+
+    def wait_until_ready(self, private: Sequence[Path]) -> None:
+        handshake = read_handshake(self._control.recv(CHUNK_BYTES))
+        self._folder = handshake.folder
+        if handshake.unconfinable:
+            raise NoSandbox(handshake.unconfinable)
+        if handshake.unsupervised:
+            print(_UNSUPERVISED.format(handshake.unsupervised), file=sys.stderr)
+        for path in private:
+            for library in filter(path.resolve().is_relative_to, handshake.readable):
+                raise UsageError(f"Student code may read {library}, so move {path} out of it.")
+
+    def start_guest(self, contents: FolderContents) -> GuestClient:
+        ours, theirs = socket.socketpair()
+        with theirs:
+            pid, scratch, is_confined = self._tell_fork_server(b"fork", theirs.fileno())
+        process = Forked(ours, pid, scratch, lambda: int(self._tell_fork_server(b"%d" % pid)))
+        if not is_confined:
+            process.end()
+            raise GraderError("A guest could not confine itself, so no student code was run.")
+        ours.settimeout(TICK)
+        return ProcessClient(process, self._settings.limits, contents)
+
+    def _tell_fork_server(self, message: bytes, *descriptors: int) -> Any:
+        with suppress(OSError):
+            socket.send_fds(self._control, [message], descriptors)
+            if reply := self._control.recv(CHUNK_BYTES):
+                return msgspec.json.decode(reply)
+        raise GraderError("The sandbox's parent process has died.")
+
+    def close(self) -> None:
+        self._control.close()
+        if self._fork_server.wait() and self._folder:  # it was killed before it could clear up
+            shutil.rmtree(self._folder, ignore_errors=True)

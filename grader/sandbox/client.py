@@ -1,0 +1,229 @@
+"""The judge's end of the conversation with one guest. Every reply is untrusted."""
+
+import secrets
+import shutil
+import signal
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+import msgspec
+
+from grader import limits
+from grader.sandbox.protocol import (
+    Answer,
+    Call,
+    Callback,
+    Envelope,
+    Reply,
+    Request,
+    Return,
+    steps_in,
+)
+from grader.sandbox.watchdog import GuestStopped, TimeLimit, Watchdog
+from grader.values import framing
+
+# What a callback may cost the guest in sending and receiving. It is not the student's doing.
+_CALLBACK_SECONDS = 1e-4
+_ITEMS_PER_CALLBACK = 16
+_decode_reply = msgspec.json.Decoder(Reply).decode
+# Runs a function that the test has lent.
+Lender = Callable[[Callback], Return]
+
+
+@dataclass(frozen=True)
+class FolderContents:
+    # The exercise's `data/`.
+    data: Path | None = None
+    # The student's own files, by relative path.
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    # The folder among them in which the program runs.
+    working: str = ""
+
+    def write_into(self, scratch: str) -> None:
+        """The exercise's data comes last, so that it replaces a student's copy."""
+        for name, content in self.files.items():
+            path = Path(scratch, name)
+            # An archive may hold a name that is too long, or one for both a file and a folder.
+            with suppress(OSError, ValueError):
+                if path.resolve().is_relative_to(Path(scratch).resolve()):
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    path.write_bytes(content)
+        if self.data:
+            target = Path(scratch, self.working, self.data.name)
+            if target.is_file():
+                target.unlink()
+            shutil.copytree(self.data, target, copy_function=shutil.copyfile, dirs_exist_ok=True)
+
+
+def malformed_reply() -> GuestStopped:
+    return GuestStopped("error", "sent the grader a reply that makes no sense")
+
+
+def nothing_lent(callback: Callback) -> Return:
+    raise malformed_reply()
+
+
+class GuestClient(Protocol):
+    def ask(
+        self, request: Request, time_limit: TimeLimit, lender: Lender = nothing_lent
+    ) -> list[Answer]:
+        """One answer per step. After `GuestStopped`, the guest is gone."""
+
+    def close(self) -> None: ...
+
+
+class Process(Protocol):
+    """A running guest. No call blocks for more than a tick."""
+
+    pid: int
+    scratch: str
+
+    def write(self, data: memoryview) -> int: ...
+
+    def read(self) -> bytes | None:
+        """None if nothing came, and no bytes once the guest has closed its end."""
+
+    def end(self) -> int:
+        """Kill it, clear its folder, and return its exit code."""
+
+
+def too_much_data() -> GuestStopped:
+    return GuestStopped("error", "returned far more data than any right answer holds")
+
+
+def _bounded(answer: Answer, scratch: str) -> Answer:
+    """An honest guest has cut these short already."""
+    answer.printed = answer.printed[: limits.PRINTED_CHARACTERS]
+    if raised := answer.raised:
+        raised.name, raised.nearest_builtin = raised.name[:80], raised.nearest_builtin[:80]
+        # The folder's name is random, and equal work must get equal reports.
+        raised.message = raised.message[: limits.MESSAGE_CHARACTERS].replace(f"{scratch}/", "")
+        raised.frames = [(file[:1000], line) for file, line in raised.frames[: limits.FRAMES]]
+        raised.lineage = [name[:80] for name in raised.lineage[: limits.FRAMES]]
+    return answer
+
+
+class _Ended(Exception):
+    pass
+
+
+@dataclass
+class _Pending:
+    """A request that awaits its answers. A callback may make further ones meanwhile."""
+
+    time_limit: TimeLimit
+    lender: Lender
+    # Secret, so that no function can answer for a later one.
+    serial: int = field(default_factory=lambda: 1 + secrets.randbits(53))
+    answers: list[Answer] = field(default_factory=list)
+    callbacks: int = 0
+
+
+class ProcessClient:
+    def __init__(self, process: Process, allowed: limits.Limits, contents: FolderContents) -> None:
+        contents.write_into(process.scratch)
+        self._process = process
+        self._watchdog = Watchdog(process.pid, process.scratch, allowed)
+        self._reader = framing.Reader()
+        self._exit_code: int | None = None
+
+    def ask(
+        self, request: Request, time_limit: TimeLimit, lender: Lender = nothing_lent
+    ) -> list[Answer]:
+        pending = _Pending(time_limit, lender)
+        answers = pending.answers
+        try:
+            time_limit.start_request()
+            self._watchdog.start()
+            self._send(request, pending)
+            self._receive(pending, steps_in(request))
+            self._watchdog.check_scratch()
+        except (GuestStopped, _Ended) as fault:
+            self.close()
+            stopped = (
+                fault
+                if isinstance(fault, GuestStopped)
+                else GuestStopped("error", self._exit_reason())
+            )
+            if isinstance(request, Call):
+                stopped.case = request.cases[min(len(answers), len(request.cases) - 1)]
+            raise stopped from None
+        except BaseException:  # the test has ended in the middle of the call
+            self.close()
+            raise
+        return answers
+
+    def close(self) -> None:
+        if self._exit_code is None:
+            self._exit_code = self._process.end()
+
+    def _send(self, request: Request | Return, pending: _Pending) -> None:
+        if self._exit_code is not None:
+            raise _Ended
+        unsent = memoryview(framing.frame(Envelope(pending.serial, request)))
+        try:
+            while unsent := unsent[(sent := self._process.write(unsent)) :]:
+                self._watchdog.look(pending.time_limit, silent=not sent)
+        except ConnectionError:
+            raise _Ended from None
+
+    def _receive(self, pending: _Pending, expected: int) -> None:
+        answers, time_limit = pending.answers, pending.time_limit
+        size = items = 0
+        while len(answers) < expected:
+            chunk = self._process.read()
+            if chunk == b"":
+                raise _Ended
+            if chunk:
+                if (size := size + len(chunk)) > limits.REPLY_BYTES:
+                    raise too_much_data()
+                for message in self._reader.messages_ended_by(chunk):
+                    # Bounded before decoding, when each item would cost an allocation.
+                    items += framing.count_items(message)
+                    if items > limits.REPLY_ITEMS + _ITEMS_PER_CALLBACK * pending.callbacks:
+                        raise too_much_data()
+                    self._accept(message, pending)
+            if len(answers) < expected:
+                self._watchdog.look(time_limit, silent=chunk is None)
+        if len(answers) > expected:
+            raise malformed_reply()
+
+    def _accept(self, line: bytearray, pending: _Pending) -> None:
+        answers, time_limit = pending.answers, pending.time_limit
+        try:
+            reply = framing.decode(line, _decode_reply)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            raise malformed_reply() from None
+        # A late reply to an earlier request must not be held against this function.
+        if reply.serial != pending.serial:
+            return
+        if reply.importing:
+            time_limit.note_import(reply.importing[:200])
+        for answer in reply.answers:
+            if answer.raised and answer.raised.nearest_builtin == "MemoryError":
+                raise self._watchdog.out_of_memory()  # what it still holds would starve the rest
+            answers.append(
+                _bounded(answer, self._process.scratch)
+                if answer.raised or answer.printed
+                else answer
+            )
+        if reply.answers:
+            time_limit.start_call()
+        if reply.callback:
+            self._call_back(reply.callback, pending)
+
+    def _call_back(self, callback: Callback, pending: _Pending) -> None:
+        if pending.callbacks >= limits.CALLBACKS_PER_REQUEST:
+            reason = f"called the test's function over {limits.CALLBACKS_PER_REQUEST:,} times"
+            raise GuestStopped("timeout", reason)
+        pending.callbacks += 1
+        pending.time_limit.refund(_CALLBACK_SECONDS)
+        self._send(pending.lender(callback), pending)
+
+    def _exit_reason(self) -> str:
+        if self._exit_code is not None and self._exit_code < 0:
+            return f"crashed Python ({signal.strsignal(-self._exit_code)})"
+        return "ended the Python process"

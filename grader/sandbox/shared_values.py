@@ -1,0 +1,233 @@
+"""Keep the two copies of a list, or of any other mutable value, the same in judge and guest.
+
+In plain pytest, a test and the code under test hold one list. Here each has a copy, and both
+know it by one number. Each message carries the copies that have changed since the last.
+"""
+
+import marshal
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+import numpy as np
+from msgspec import Raw
+
+from grader import limits
+from grader.sandbox.protocol import Change, Link, Sharing
+from grader.values import standins
+
+IMMUTABLE = {int, float, complex, bool, str, bytes, type(None)}
+# The last that writes equal values alike, however often each is referred to.
+MARSHAL_VERSION = 2
+# What stays linked beyond the next request, since every request has to look at all of it.
+LASTING_CONTAINERS, LASTING_BYTES = 256, 256_000
+
+_SEQUENCES = (list, tuple, deque)
+_MUTABLE = (list, deque, dict, set, bytearray, np.ndarray)
+_MUTABLE_IN_LIBRARIES = {"pandas": ("DataFrame", "Series"), "torch": ("Tensor",)}
+
+
+@dataclass
+class _Copy:
+    value: Any
+    # As the other side has it, or None until the message that links it is complete.
+    snapshot: bytes | Raw | None = None
+
+
+class Shared:
+    """The judge gives odd numbers, the guest even ones. `stays` tells what crosses as a handle."""
+
+    def __init__(
+        self, encode: Callable[[Any], Raw], stays: Callable[[Any], bool], *, in_judge: bool
+    ) -> None:
+        self._encode = encode
+        self._stays = stays
+        self._new_numbers = count(1 if in_judge else 2, 2)
+        # Those that crossed last come last, and a container comes after its parts.
+        self._copies: dict[int, _Copy] = {}
+        self._numbers: dict[int, int] = {}
+        self._room = limits.LINKED_CONTAINERS
+        self._recent: set[int] = set()
+
+    def __bool__(self) -> bool:
+        return bool(self._copies)
+
+    def link(self, value: Any) -> Link | None:
+        """Number the mutable parts of a value that is about to be sent."""
+        number = self._numbers.get(id(value), 0)
+        if not number:
+            if type(value) in IMMUTABLE or self._room <= 0 or self._stays(value):
+                return None
+            self._room -= 1
+            number = next(self._new_numbers) if _is_mutable(value) else 0
+        parts = parts_of(value)
+        links = {}
+        if not IMMUTABLE.issuperset(map(type, parts)):
+            links = {at: link for at, part in enumerate(parts) if (link := self.link(part))}
+        if number:
+            self._remember(number, value)
+        return Link(number, links) if number or links else None
+
+    def adopt(self, value: Any, link: Link | None) -> Any:
+        """A received value, with our own copy in place of each part that we already have."""
+        if link is None:
+            return value
+        if link.number in self._copies:
+            value = self._copies[link.number].value
+        else:
+            value = self._adopt_parts(value, link)
+        if link.number and _is_mutable(value) and len(self._recent) < 2 * limits.LINKED_CONTAINERS:
+            self._remember(link.number, value)
+        return value
+
+    def changes(self) -> list[Change]:
+        found = []
+        for number, copy in list(self._copies.items()):
+            if copy.snapshot is None:
+                continue
+            if (snapshot := self._snapshot(copy.value)) != copy.snapshot:
+                copy.snapshot, encoded = snapshot, self._encode(_state(copy.value))
+                found.append(Change(encoded, self.link(copy.value) or Link(number)))
+        return found
+
+    def apply(self, sharing: Sharing, decode: Callable[[Raw], Any]) -> None:
+        for change in sharing.changes:
+            if copy := self._copies.get(change.link.number):
+                state = self._adopt_parts(decode(change.value), change.link)
+                # It is read-only, or the other side has turned it into something else.
+                with suppress(TypeError, ValueError, AttributeError, RuntimeError):
+                    _overwrite(copy.value, state)
+                copy.snapshot = None
+
+    def forget(self, numbers: Iterable[int]) -> None:
+        for number in numbers:
+            if copy := self._copies.pop(number, None):
+                self._numbers.pop(id(copy.value), None)
+
+    def release(self) -> list[int]:
+        """Forget the copies that nothing else here holds, and that so can no longer matter."""
+        released = []
+        for number in list(reversed(self._copies)):
+            if sys.getrefcount(self._copies[number].value) <= 2:
+                released.append(number)
+                self.forget([number])
+        return released
+
+    def trim(self) -> list[int]:
+        """Forget the oldest copies, but none that has crossed since the last time."""
+        size, excess = 0, []
+        for rank, (number, copy) in enumerate(reversed(self._copies.items())):
+            size += len(copy.snapshot or b"")
+            if (rank >= LASTING_CONTAINERS or size > LASTING_BYTES) and number not in self._recent:
+                excess.append(number)
+        self.forget(excess)
+        return excess
+
+    def settle(self) -> None:
+        """Note that both sides now have the same."""
+        self._room = limits.LINKED_CONTAINERS
+        for copy in self._copies.values():
+            if copy.snapshot is None:
+                copy.snapshot = self._snapshot(copy.value)
+
+    def start_exchange(self) -> None:
+        self._recent.clear()
+
+    def _snapshot(self, value: Any) -> bytes | Raw:
+        if type(value) is list and IMMUTABLE.issuperset(map(type, value)):
+            return marshal.dumps(value, MARSHAL_VERSION)  # many times as fast
+        return self._encode(_state(value))
+
+    def _remember(self, number: int, value: Any) -> None:
+        known = self._copies.pop(number, None)
+        self._copies[number] = known or _Copy(value)
+        self._numbers[id(value)] = number
+        self._recent.add(number)
+
+    def _adopt_parts(self, value: Any, link: Link) -> Any:
+        if not link.parts:
+            return value
+        old = parts_of(value)
+        new = [self.adopt(part, link.parts.get(at)) for at, part in enumerate(old)]
+        if all(ours is theirs for ours, theirs in zip(old, new, strict=True)):
+            return value
+        if isinstance(value, tuple):
+            return _rebuilt(value, new)
+        keys = _state(value)
+        _overwrite(value, dict(zip(keys, new, strict=True)) if isinstance(keys, dict) else new)
+        return value
+
+
+def parts_of(value: Any) -> list[Any]:
+    """The items of a sequence, or the values of a dict or of a record's fields."""
+    state = _state(value)
+    if isinstance(state, dict):
+        return list(state.values())
+    return list(state) if isinstance(state, _SEQUENCES) else []
+
+
+def substituted(value: Any, substitute: Callable[[Any], Any], depth: int = 50) -> Any:
+    """The value with `substitute(part)` for each part. It leaves the original as it is."""
+    if type(value) in IMMUTABLE or not depth:
+        return value
+    if (other := substitute(value)) is not value or not isinstance(value, (*_SEQUENCES, dict)):
+        return other
+    if IMMUTABLE.issuperset(map(type, old := parts_of(value))):
+        return value
+    new = [substituted(part, substitute, depth - 1) for part in old]
+    if all(ours is theirs for ours, theirs in zip(old, new, strict=True)):
+        return value
+    return _rebuilt(value, new)
+
+
+def _rebuilt(value: Any, parts: list[Any]) -> Any:
+    if isinstance(value, dict):
+        return dict(zip(value, parts, strict=True))
+    if isinstance(value, standins.NamedTuple):
+        return value._replace(**dict(zip(value._fields, parts, strict=True)))
+    if isinstance(value, tuple):
+        return getattr(value, "_make", tuple)(parts)
+    return deque(parts, value.maxlen) if isinstance(value, deque) else parts
+
+
+def _state(value: Any) -> Any:
+    if isinstance(value, _MUTABLE) or not standins.is_record(type(value)):
+        return value
+    _, compared, others = standins.record_parts(value)
+    return dict(sorted((compared | others).items()))
+
+
+def _is_mutable(value: Any) -> bool:
+    if isinstance(value, _MUTABLE) or standins.is_record(type(value)):
+        return True
+    return any(
+        isinstance(value, getattr(sys.modules.get(library), name, ()))
+        for library, names in _MUTABLE_IN_LIBRARIES.items()
+        for name in names
+    )
+
+
+def _overwrite(value: Any, state: Any) -> None:
+    if isinstance(value, list | bytearray):
+        value[:] = state
+    elif isinstance(value, np.ndarray):
+        if value.shape != np.shape(state):
+            value.shape = np.shape(state)
+        value[...] = state
+    elif isinstance(value, deque):
+        value.clear()
+        value.extend(state)
+    elif isinstance(value, dict | set):
+        value.clear()
+        value.update(state)
+    elif standins.is_record(type(value)):
+        for name in _state(value).keys() & dict(state).keys():
+            object.__setattr__(value, name, state[name])
+    elif type(value).__module__.startswith("torch"):
+        value.data, value.grad = state.data, state.grad
+    else:
+        type(value).__init__(value, state)  # pandas has no public way to replace a whole table

@@ -1,0 +1,145 @@
+"""A submission's files: which may hold an exercise, and which an import refers to."""
+
+import re
+import site
+import sys
+from collections.abc import Collection
+from functools import cached_property, lru_cache
+from importlib.machinery import PathFinder
+from itertools import islice
+from pathlib import PurePosixPath
+
+from grader import limits
+from grader.submission.cells import Cell, is_notebook, read_cells
+from grader.submission.files import Unreadable
+from grader.submission.magics import written_module
+from grader.submission.parse import ParseLimit
+from grader.submission.source import Source
+from grader.submission.statement import Import, Parsed
+
+
+class SubmissionFiles:
+    """Parses a file only once something in it is wanted."""
+
+    def __init__(self, files: dict[str, bytes], data: dict[str, bytes] | None = None) -> None:
+        self.files = files
+        self.data = data or {}
+        self.problems: dict[str, str] = {}
+        self._cells: dict[str, list[Cell]] = {}
+        self._sources: dict[str, Source] = {}
+        self._parse_limit = ParseLimit()
+        for file, content in files.items():
+            try:
+                is_marker = file.endswith("__init__.py") and not content.strip()
+                self._cells[file] = [] if is_marker else read_cells(file, content)
+            except Unreadable as fault:
+                self.problems[file] = str(fault)
+        for cell in [it for cells in self._cells.values() for it in cells if it.number]:
+            if written := written_module(cell):
+                name, appends, body = written
+                earlier = self._cells.get(f"{cell.file}/{name}", []) if appends else []
+                self._cells[f"{cell.file}/{name}"] = [*earlier, body]
+
+    @property
+    def readable(self) -> list[str]:
+        return [file for file in self._cells if file not in self.problems]
+
+    def source(self, file: str) -> Source:
+        if file not in self._sources:
+            try:
+                self._sources[file] = Source.parse(file, self._cells[file], self._parse_limit)
+            except Unreadable as fault:
+                self.problems[file] = str(fault)
+                self._sources[file] = Source(file)
+        return self._sources[file]
+
+    def candidates(self, exercise: str, names: Collection[str]) -> list[Source]:
+        """The files with work on these names, best file name first; else the likeliest other."""
+        readable = self.readable
+        named = {file for file in readable if is_named_for(file, exercise)}
+        files = sorted(
+            (file for file in readable if file in named or self._mentions(file, names)),
+            key=lambda file: _rank(file, exercise, file in named),
+        )
+        edited = (it for it in map(self.source, files) if _has_work(it, names, it.file in named))
+        likely = readable if len(readable) == 1 else [file for file in files if file in named]
+        return [*islice(edited, limits.COMPETING_FILES)] or [*map(self.source, likely[:1])]
+
+    def _mentions(self, file: str, names: Collection[str]) -> bool:
+        return any(name in cell.text for cell in self._cells[file] for name in names)
+
+    def compile(self, exercise: str, names: Collection[str]) -> None:
+        """Do now the slow part of what grading these names will ask for."""
+        for source in self.candidates(exercise, names):
+            for name in names:
+                source.definition(name)
+
+    def helper(self, module: str, importer: Source) -> Source | None:
+        """The student's own module of that dotted name, wherever they put it."""
+        parts = module.lower().split(".")
+        files = self._modules.get(parts[-1], [])
+        if not files or parts[0] == "numpy":
+            return None
+        folder = importer.path.parent
+        # As in Python, only a file right beside the importer hides a library.
+        is_library = _is_library(module)
+        # The name may start with the folder that was handed in.
+        starts = range(1 if is_library else min(2, len(parts)))
+        endings = tuple("/" + "/".join(parts[start:]) for start in starts)
+        found = [
+            self.source(file)
+            for file in files
+            if _module_path(file) != _module_path(importer.file)
+            if _module_path(file).endswith(endings)
+            if not is_library or PurePosixPath(file).parent == folder
+        ]
+        return min(found, key=lambda it: _helper_rank(it, folder), default=None)
+
+    @cached_property
+    def _modules(self) -> dict[str, list[str]]:
+        """The files, by the last part of their name as a module."""
+        found: dict[str, list[str]] = {}
+        for file in self.readable:
+            found.setdefault(_module_path(file).rpartition("/")[2], []).append(file)
+        return found
+
+
+def _module_path(file: str) -> str:
+    return f"/{file.lower().rpartition('.')[0]}".removesuffix("/__init__")
+
+
+def _is_library(module: str) -> bool:
+    """Only the standard library and installed packages: a guest can import nothing else."""
+    top = module.partition(".")[0]
+    folders = [*site.getsitepackages(), site.getusersitepackages()]
+    return top in sys.stdlib_module_names or PathFinder.find_spec(top, folders) is not None
+
+
+def _helper_rank(source: Source, folder: PurePosixPath) -> tuple[int, bool, bool, int]:
+    """An edited notebook beats the stub beside it; otherwise the nearest `.py` file wins."""
+    stubs = sum(statement.is_stub for statement in source.statements)
+    return stubs, is_notebook(source.file), not source.path.is_relative_to(folder), len(source.file)
+
+
+def is_named_for(file: str, exercise: str) -> bool:
+    """As in `RELU.PY` and `Copy of relu (2).ipynb`, but not `relu_variants.py`."""
+    name, stem = exercise.lower(), _stem(file)
+    return name in stem and bool(re.search(rf"(?<![a-z_]){re.escape(name)}(?![a-z_])", stem))
+
+
+@lru_cache(maxsize=2 * limits.CODE_FILES)
+def _stem(file: str) -> str:
+    return PurePosixPath(file).stem.lower()
+
+
+def _rank(file: str, exercise: str, is_named: bool) -> tuple[bool, bool, int, bool, str]:
+    return _stem(file) != exercise.lower(), not is_named, file.count("/"), is_notebook(file), file
+
+
+def _has_work(source: Source, names: Collection[str], imports_count: bool) -> bool:
+    for name in (*names, "*"):
+        for statement in source.bindings.get(name, []):
+            imported = isinstance(statement, Parsed) and isinstance(statement.node, Import)
+            if imports_count if imported else not statement.is_stub:
+                return True
+    return False
