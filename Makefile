@@ -14,11 +14,11 @@ test: lint
 
 # With the lowest version of each direct dependency that pyproject.toml allows.
 LOWEST := .venv/lowest
-LOWEST_TESTS := tests/student tests/batch/test_batch_cluster.py tests/batch/test_batch_regrading.py \
-	tests/lms/test_lms_command.py tests/lms/test_lms_gradebook.py tests/core/test_core_wire.py \
-	tests/authoring/test_authoring_release.py \
+LOWEST_TESTS := tests/student tests/batch/test_cluster.py tests/batch/test_regrading.py \
+	tests/lms/test_command.py tests/lms/test_gradebook.py tests/values/test_serialize.py \
+	tests/authoring/test_release.py \
 	tests/ci/test_pulls.py::test_a_class_is_graded_and_a_fresh_runner_posts_only_what_changed \
-	tests/core/test_core_programs.py::test_a_notebook_means_what_it_does_in_ipython
+	tests/runner/test_programs.py::test_a_notebook_means_what_it_does_in_ipython
 test-lowest: $(LOWEST)/installed
 	$(LOWEST)/bin/grader verify -e relu -e training
 	$(LOWEST)/bin/pytest -q $(LOWEST_TESTS)

@@ -1,7 +1,8 @@
 import shutil
 
 import pytest
-from authorkit import grader
+
+from tests.authoring.commands import grader
 
 # A course, whose tests the grader runs.
 collect_ignore = ["words"]

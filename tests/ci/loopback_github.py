@@ -16,8 +16,9 @@ from itertools import count
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import githubkit
-from cikit import environment
 from githubkit_schemas.latest import models
+
+from tests.ci.checkouts import environment
 
 TOKEN = "token-that-must-stay-secret"
 STAFF = "teacher"

@@ -6,9 +6,7 @@ import threading
 import time
 
 import pytest
-from cikit import COURSE, GRADER, HIDDEN_INPUT, SEED, SMALL_ONLY, answers, obeyed, run, write
 from githubkit_schemas.latest import models
-from loopback_github import LATE, ON_TIME, STAFF, TOKEN, Hub, Reply, make, user
 
 from grader import limits
 from grader.ci.pulls import fetch
@@ -18,6 +16,18 @@ from grader.ci.pulls.model import GitHubError
 from grader.errors import UsageError
 from grader.lms.entries import Entry
 from grader.submission.files import Unreadable
+from tests.ci.checkouts import (
+    COURSE,
+    GRADER,
+    HIDDEN_INPUT,
+    SEED,
+    SMALL_ONLY,
+    answers,
+    obeyed,
+    run,
+    write,
+)
+from tests.ci.loopback_github import LATE, ON_TIME, STAFF, TOKEN, Hub, Reply, make, user
 
 CLASS = ("--org", "uni", "--prefix", "hw-")
 

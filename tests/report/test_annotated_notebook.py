@@ -3,16 +3,16 @@ import subprocess
 import sys
 
 import pytest
-from browser import PHONE, chromium, visit
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
-from report_samples import FINDING, FULL, RELU, result
 
 from grader import limits
 from grader.errors import UsageError
 from grader.report.notebook.annotate import annotate
 from grader.results import Place
+from tests.browser import PHONE
+from tests.report.samples import FINDING, FULL, RELU, result
 
 PIXEL = (
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42"

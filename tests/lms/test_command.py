@@ -1,0 +1,95 @@
+"""From each LMS's download to its upload, through `grader batch`."""
+
+import json
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from tests.lms.samples import DOWNLOADS, GRADEBOOKS, RIGHT, rows_of, save
+
+COURSE = {
+    "solutions/course.toml": """\
+title = "Signs"
+seed = "lms"
+exercises = ["signs"]
+
+[assignments.lab1]
+title = "Lab 1"
+exercises = ["signs"]
+total = 10
+deadline = 2026-03-03T23:59:00
+timezone = "America/New_York"
+late_penalty = 10
+""",
+    "solutions/signs/signs.py": f'"""Signs"""\n\n\n{RIGHT}',
+    "solutions/signs/test_public.py": '''\
+import pytest
+
+
+@pytest.mark.points(1)
+def test_double(student):
+    """Doubles"""
+    assert student.double(3) == 6
+''',
+    "solutions/signs/test_hidden.py": '''\
+def test_negate(student):
+    """Negates"""
+    assert student.negate(3) == -3
+''',
+}
+
+
+def batch(folder):
+    grader = Path(sys.executable).with_name("grader")
+    options = ["-a", "lab1", "--gradebook", "grades.csv", "--out", "results", "--jobs", "1"]
+    done = subprocess.run(
+        [grader, "batch", "submissions.zip", *options], cwd=folder, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def prepare(folder, download, book):
+    save(folder, COURSE | {"grades.csv": GRADEBOOKS[book]})
+    save(folder / "submissions.zip", DOWNLOADS[download])
+
+
+@pytest.mark.parametrize(
+    ("download", "book", "upload", "key", "grade", "expected"),
+    [
+        ("moodle", "moodle-german", "moodle", 2, 4, {"j_pena@example.edu": "4"}),
+        ("blackboard", "blackboard", "blackboard", 2, 4, {"j_pena": "4", "mquill": "10"}),
+        ("brightspace", "brightspace", "brightspace", 0, 2, {"#0043": "4", "#0042": "10"}),
+        ("gradescope", "roster", "gradebook", 2, 4, {"0043": "4", "0042": "10"}),
+    ],
+)
+def test_download_to_upload(tmp_path, download, book, upload, key, grade, expected):
+    prepare(tmp_path, download, book)
+    batch(tmp_path)
+    rows = rows_of(tmp_path / f"results/upload/{upload}.csv")
+    assert expected.items() <= {row[key]: row[grade] for row in rows}.items()
+    assert "No submission from Wen Ng" in (tmp_path / "results/index.html").read_text("utf-8")
+    if upload == "moodle":
+        with zipfile.ZipFile(tmp_path / "results/upload/moodle-feedback.zip") as feedback:
+            page = feedback.read("José de la Peña_732_assignsubmission_file/feedback.html")
+        assert b"1 day late (10% of the total)" in page
+
+
+def test_canvas_then_an_override(tmp_path):
+    prepare(tmp_path, "canvas", "canvas")
+    batch(tmp_path)
+    results = tmp_path / "results"
+    assert [row[-1] for row in rows_of(results / "upload/canvas.csv")[2:]] == ["4", "10"]
+
+    edited = "student;adjustment;comment\n4413;0,5;Très <b>bien</b>\n".encode("cp1252")
+    (results / "overrides.csv").write_bytes(edited)
+    batch(tmp_path)
+    assert [row[-1] for row in rows_of(results / "upload/canvas.csv")[2:]] == ["4.5", "10"]
+    assert (results / "overrides.csv").read_bytes() == edited
+    student = results / "students/delapeñajosé_4413"
+    final = json.loads((student / "result.json").read_bytes())["final"]
+    assert (final["scaled"], [step["points"] for step in final["adjustments"]]) == (5, [-1, 0.5])
+    assert "Très &lt;b&gt;bien" in (student / "report.html").read_text("utf-8")

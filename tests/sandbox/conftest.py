@@ -1,0 +1,9 @@
+import pytest
+
+from tests.sandbox.guests import open_sandbox
+
+
+@pytest.fixture(scope="module")
+def sandbox():
+    with open_sandbox() as host:
+        yield host

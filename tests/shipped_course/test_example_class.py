@@ -1,0 +1,105 @@
+"""The example class against its golden results, through the command that the README shows."""
+
+import csv
+import json
+import subprocess
+import sys
+
+from tests.shipped_course.shipped import CLASS, ROOT
+
+# Each score, and each named mistake as "function: mistake".
+GOLDEN = {
+    "aardvark": (180, []),
+    "badger": (60, []),
+    "capybara": (60, []),
+    "dormouse": (59.5, []),
+    "egret": (
+        38,
+        [
+            "conv_output_size: plus_one_lost",
+            "relu: works_in_place",
+            "fit_piecewise: starting_height_lost",
+        ],
+    ),
+    "ferret": (
+        45,
+        [
+            "three_segment_neurons: neuron_believed_to_stop",
+            "fit_piecewise: slope_instead_of_change",
+        ],
+    ),
+    "gecko": (0, []),
+    "heron": (46, []),
+    "ibis": (56, []),
+    "jackal": (0, []),
+    "koala": (20, ["relu: absolute_value", "relu_grad: slope_at_zero"]),
+    "lemur": (60, []),
+    "marmot": (
+        11,
+        [
+            "conv_output_size: true_division",
+            "conv_output_size: no_value_error",
+            "conv_parameter_count: bias_forgotten",
+            "relu: max_along_axis",
+        ],
+    ),
+    "newt": (33.5, ["rectified_feature_map: row_index_for_column"]),
+    "ocelot": (
+        26.5,
+        [
+            "conv_output_size: padding_counted_once",
+            "stack_shapes: dilation_times_kernel",
+            "pad_image: reflection_repeats_edge",
+            "conv2d: bias_added_before_sum",
+            "max_pool: maximum_starts_at_zero",
+        ],
+    ),
+    "puffin": (
+        20.5,
+        [
+            "three_segment_neurons: neuron_believed_to_stop",
+            "fit_piecewise: even_spacing_assumed",
+            "train_relu_net: stops_short",
+        ],
+    ),
+    "quokka": (
+        42.5,
+        [
+            "rectified_feature_map: kernel_flipped",
+            "leaky_relu: larger_of_the_two",
+            "local_linear_map: bias_not_switched",
+            "two_sided_layer: sign_lost",
+        ],
+    ),
+    "raven": (0, []),
+    "stoat": (0, []),
+    "tapir": (
+        33,
+        [
+            "conv_output_size: plus_one_lost",
+            "relu: works_in_place",
+            "three_segment_neurons: neuron_believed_to_stop",
+        ],
+    ),
+}
+
+
+def named_mistakes(folder):
+    exercises = json.loads((folder / "result.json").read_bytes())["exercises"]
+    findings = [finding for exercise in exercises for finding in exercise["findings"]]
+    return [f"{it['function']}: {it['mistake']}" for it in findings if it["mistake"]]
+
+
+def test_scores_and_mistakes_are_golden(tmp_path):
+    # Only Linux has the sandbox, and the example class is our own code.
+    options = [] if sys.platform == "linux" else ["--no-sandbox"]
+    command = [sys.executable, "-m", "grader", "batch", CLASS, "--out", tmp_path, *options]
+    subprocess.run(command, cwd=ROOT, check=True)
+    rows = csv.DictReader((tmp_path / "grades.csv").read_text("utf-8-sig").splitlines())
+    assert {
+        row["student"]: (
+            float(row["score"]),
+            named_mistakes(tmp_path / "students" / row["student"]),
+        )
+        for row in rows
+    } == GOLDEN
