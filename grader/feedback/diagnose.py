@@ -13,7 +13,6 @@ from grader.feedback.function_source import FunctionSource
 from grader.feedback.value_patterns import Pattern, recognise
 from grader.results import Example, Finding, Place
 from grader.runner.answer_key import OutsideTests
-from grader.runner.bench import Bench
 from grader.runner.case_set import CaseSet
 from grader.runner.comparison import (
     SHOWN_SIZES,
@@ -26,6 +25,7 @@ from grader.runner.comparison import (
 )
 from grader.runner.context import TestAborted, TestContext, WrongAnswer
 from grader.runner.examples import NO_RESULT, example_of, transcript
+from grader.runner.exercise_runner import ExerciseRunner
 from grader.runner.outcomes import ItemOutcome, TestOvertime, TestRun, bounded
 from grader.runner.remote.channel import RecordedCall
 from grader.runner.remote.handles import StudentError
@@ -44,10 +44,14 @@ _SHARE_OF_TIME_AFTER_TIMEOUT = 0.125
 
 class FunctionDiagnosis:
     def __init__(
-        self, bench: Bench, process: StudentProcess, member: RequiredName, runs: list[TestRun]
+        self,
+        runner: ExerciseRunner,
+        process: StudentProcess,
+        member: RequiredName,
+        runs: list[TestRun],
     ) -> None:
-        self._bench = bench
-        self._exercise = bench.exercise
+        self._runner = runner
+        self._exercise = runner.exercise
         self._process = process
         self._member = member
         # By case, so that a hidden test's shown cases need no new guest if public ones had them.
@@ -67,7 +71,7 @@ class FunctionDiagnosis:
 
     def findings(self) -> Findings:
         if pattern := error_patterns.in_source(
-            self._process.program, self._member.name, self._bench.checker
+            self._process.program, self._member.name, self._runner.checker
         ):
             return {"values": self._finding(pattern)}
         try:
@@ -89,7 +93,7 @@ class FunctionDiagnosis:
 
     def _observe(self) -> list[Observation]:
         """The function's answers on the shown streams of all its tests, smallest first."""
-        key, seen = self._bench.key, []
+        key, seen = self._runner.key, []
         for context in self._contexts:
             for comparison, case_set in context.case_sets.items():
                 seconds = context.time_limit.seconds
@@ -265,17 +269,17 @@ class Diagnosis:
         )
 
 
-def diagnose(bench: Bench, process: StudentProcess, runs: list[TestRun]) -> Diagnosis:
+def diagnose(runner: ExerciseRunner, process: StudentProcess, runs: list[TestRun]) -> Diagnosis:
     failed = {
         item_outcome.function
         for run in runs
         for item_outcome in run.item_outcomes
         if item_outcome.is_students_fault
     }
-    members = (it for it in bench.exercise.outline.members.values() if it.name in failed)
-    found = {it.name: _findings_of(FunctionDiagnosis(bench, process, it, runs)) for it in members}
+    members = (it for it in runner.exercise.outline.members.values() if it.name in failed)
+    found = {it.name: _findings_of(FunctionDiagnosis(runner, process, it, runs)) for it in members}
     if len(found) > 1:
-        callees = {name for name in found if bench.exercise.outline.members[name].kind != "value"}
+        callees = {name for name in found if runner.exercise.outline.members[name].kind != "value"}
         _blame_callees(found, callees, process.program)
     return Diagnosis(found)
 

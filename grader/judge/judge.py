@@ -70,13 +70,13 @@ class Judge:
 
     def runner(self, exercise: Exercise, seed: str | None = None) -> "ExerciseRunner":
         """The exercise's tests, rehearsed under the course's seed or another."""
-        from grader.runner.bench import Bench
         from grader.runner.exercise_runner import ExerciseRunner
 
         key = exercise.id, seed or self._course.seed
         if key not in self._runners:
-            bench = Bench(self._course, exercise, self._backend, key[1])
-            self._runners[key] = ExerciseRunner(bench, self._suite, hidden=self._hidden)
+            self._runners[key] = ExerciseRunner(
+                self._course, exercise, self._backend, key[1], self._suite, hidden=self._hidden
+            )
         return self._runners[key]
 
     def grade(self, submission: Submission, only: Collection[str] | None = None) -> Graded:

@@ -51,7 +51,7 @@ def grade_exercise(runner: ExerciseRunner, workspace: SubmissionFiles) -> Graded
 
 
 def _is_for_another(file: str, runner: ExerciseRunner) -> bool:
-    ids = [it for it in runner.bench.exercise_ids if it.lower() in file.lower()]
+    ids = [it for it in runner.exercise_ids if it.lower() in file.lower()]
     named = {it for it in ids if is_named_for(file, it)}
     return bool(named) and runner.exercise.id not in named
 
@@ -72,14 +72,14 @@ def grade_files(
     runner: ExerciseRunner, workspace: SubmissionFiles, candidates: list[Source]
 ) -> GradedExercise:
     """Grade each file. The public tests choose among them, then the score, then the order."""
-    bench, exercise = runner.bench, runner.exercise
+    exercise = runner.exercise
     rivals = [tries_of(runner, workspace, each) for each in _completed(runner, candidates)]
     tries = max(rivals, key=lambda tries: (tries[0].public_passes, tries[0].rank))
     best = tries[0]
     diagnosis = Diagnosis()
     if not best.passed:
         with runner.fresh_state(best.process):
-            diagnosis = diagnose(bench, best.process, best.runs)
+            diagnosis = diagnose(runner, best.process, best.runs)
         blame_top_level(runner, workspace, best, diagnosis)
     graded_exercise = _score(runner, best.runs, diagnosis)
     program, result = best.process.program, graded_exercise.result
@@ -94,7 +94,7 @@ def grade_files(
             "The one with the best score counts."
         )
     if result.attempted or is_named_for(result.file, exercise.id):
-        result.notes = notes_on(best.process, bench.given, set(exercise.outline.members))
+        result.notes = notes_on(best.process, runner.given, set(exercise.outline.members))
         graded_exercise.sources = [module.source for module in program.modules]
     result.notes[:0] = _notes_on_choice(program, candidates)
     return graded_exercise
@@ -105,7 +105,7 @@ def _completed(runner: ExerciseRunner, candidates: list[Source]) -> list[Sources
     names = list(runner.exercise.outline.members)
     if len(candidates) == 1:
         return [dict.fromkeys(names, candidates[0])]
-    status = runner.bench.checker.status
+    status = runner.checker.status
     found: list[Sources] = []
     for main in candidates:
         holders = {}

@@ -11,25 +11,92 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from grader.course.course import Course
+from grader.course.exercise import Exercise
 from grader.course.recording import Origins, Recording
 from grader.errors import GraderError
-from grader.runner.bench import Bench
+from grader.runner.answer_key import AnswerKey
 from grader.runner.comparison import seed_from
-from grader.runner.definition_status import DefinitionStatus
+from grader.runner.context import TestContext
+from grader.runner.definition_status import DefinitionChecker, DefinitionStatus
 from grader.runner.outcomes import ItemOutcome, TestRun, bounded
-from grader.runner.pytest_session.suite import Suite, Test
+from grader.runner.pytest_session.suite import Suite, Test, item_id
 from grader.runner.remote.trust import needed
 from grader.runner.student_process import StudentProcess
+from grader.sandbox.backends.base import Backend
+from grader.sandbox.client import FolderContents
 from grader.sandbox.seeding import seed_all
+from grader.sandbox.watchdog import TimeLimit
+from grader.submission.finder import SubmissionFiles
+from grader.submission.program import Extent, Program, plan
+from grader.submission.source import Source
 from grader.values.framing import as_json
 
 _FAILS = "The test fails on the reference."
+_NO_SECRETS = {"student", "credit", "_context", "request"}
+_CAPTURING = {"capsys", "capfd", "capsysbinary", "capfdbinary", "capteesys"}
 
 
-class ExerciseRunner:
-    def __init__(self, bench: Bench, suite: Suite, *, hidden: bool) -> None:
-        self.bench = bench
-        self.exercise = exercise = bench.exercise
+class ExerciseSetup:
+    """What any test of an exercise needs, even under plain pytest: guests, answers and seeds."""
+
+    def __init__(self, course: Course, exercise: Exercise, backend: Backend, seed: str) -> None:
+        self.exercise = exercise
+        self.seconds = course.config.limits.seconds
+        self.setup_seconds = course.config.limits.setup_seconds
+        self.seed = seed
+        self.exercise_ids = set(course.exercises)
+        self.checker = DefinitionChecker(course, exercise)
+        self.key = AnswerKey(exercise, seed, self.start_whole)
+        self._backend = backend
+
+    @cached_property
+    def given(self) -> Source:
+        return Source.of_text("<given>", self.exercise.outline.given)
+
+    def start_whole(
+        self, workspace: SubmissionFiles, source: Source, *, is_reference: bool = False
+    ) -> StudentProcess:
+        """For the author's own code, which always runs whole."""
+        sources = dict.fromkeys(self.exercise.outline.members, source)
+        program = plan(sources, self.given, workspace.helper, Extent.IMPORTED)
+        return self.start(program, FolderContents(self.exercise.data), is_reference=is_reference)
+
+    def start(
+        self, program: Program, contents: FolderContents, *, is_reference: bool = False
+    ) -> StudentProcess:
+        return StudentProcess(
+            self._backend, program, contents, self.setup_seconds, is_reference=is_reference
+        )
+
+    def context(self, process: StudentProcess, item: pytest.Function, test: Test) -> TestContext:
+        name = item_id(item)
+        return TestContext(
+            self.exercise,
+            self.checker,
+            self.key,
+            process,
+            test_id=name,
+            hidden=test.hidden,
+            seed=seed_from(self.seed if test.hidden else "", self.exercise.id, name),
+            time_limit=TimeLimit(test.seconds or self.seconds),
+            holds_secrets=test.hidden and not _NO_SECRETS.issuperset(item.fixturenames),
+            captures_output=not _CAPTURING.isdisjoint(item.fixturenames),
+        )
+
+
+class ExerciseRunner(ExerciseSetup):
+    def __init__(
+        self,
+        course: Course,
+        exercise: Exercise,
+        backend: Backend,
+        seed: str,
+        suite: Suite,
+        *,
+        hidden: bool,
+    ) -> None:
+        super().__init__(course, exercise, backend, seed)
         self._suite = suite
         self._hidden = hidden
         # Public tests come first, while the guest has seen no secret and its words can be shown.
@@ -62,13 +129,13 @@ class ExerciseRunner:
         """Everyone meets the tests in the same state, whoever came before."""
         self._snapshot.restore()
         if self._hidden:
-            seed_all(seed_from(self.bench.seed, self.exercise.id))
+            seed_all(seed_from(self.seed, self.exercise.id))
         with closing(process), warnings.catch_warnings(action="ignore"):
             warnings.simplefilter("error", pytest.PytestReturnNotNoneWarning)
             try:
                 yield process
             finally:
-                self.bench.key.close_guests()
+                self.key.close_guests()
                 self._suite.end_fixtures()
 
     def run(self, test: Test, process: StudentProcess) -> TestRun:
@@ -77,7 +144,7 @@ class ExerciseRunner:
             return self.broken(test)
         source = process.program.source_of(function)
         is_known = function and len(test.items) == 1  # parameters may pick other functions
-        if is_known and self.bench.checker.status(source, function) is DefinitionStatus.UNWRITTEN:
+        if is_known and self.checker.status(source, function) is DefinitionStatus.UNWRITTEN:
             return TestRun(test, [ItemOutcome("not_attempted", function)])
         return self._run_items(test, process)
 
@@ -91,7 +158,7 @@ class ExerciseRunner:
             if test.fault:
                 file = self.exercise.test_file(hidden=False)
                 raise GraderError(f"{file}: {test.id.rpartition('::')[2]}: {test.fault}")
-        key, origins = self.bench.key, Origins()
+        key, origins = self.key, Origins()
         with self.fresh_state(key.reference()) as process, key.noting(origins):
             item_outcomes = (
                 it for test in public for it in self._run_items(test, process).item_outcomes
@@ -117,7 +184,7 @@ class ExerciseRunner:
     def _run_on_reference(self) -> dict[str, str]:
         """Find each test's function, and mark as broken any test that the reference fails."""
         try:
-            reference = self.bench.key.reference()
+            reference = self.key.reference()
         except GraderError as fault:
             for test in self.tests:
                 test.fault = str(fault)
@@ -125,7 +192,7 @@ class ExerciseRunner:
         # Read now, so that a fault in them does not wait for the first wrong submission.
         _ = self.exercise.mistakes, self.exercise.hints
         functions = {}
-        with self.fresh_state(reference), self.bench.key.running_on_reference():
+        with self.fresh_state(reference), self.key.running_on_reference():
             for test in (test for test in self.tests if not test.fault):
                 item_outcome = self._run_items(test, reference).worst
                 functions[test.id] = item_outcome.function
@@ -142,7 +209,7 @@ class ExerciseRunner:
         return functions
 
     def _passes_alone(self, test: Test) -> bool:
-        with self.fresh_state(self.bench.key.reference()) as process:
+        with self.fresh_state(self.key.reference()) as process:
             return self._run_items(test, process).outcome == "passed"
 
     def _run_items(self, test: Test, process: StudentProcess) -> TestRun:
@@ -157,7 +224,7 @@ class ExerciseRunner:
                 return item_outcome
 
     def _run_once(self, test: Test, item: pytest.Function, process: StudentProcess) -> ItemOutcome:
-        context = self.bench.context(process, item, test)
+        context = self.context(process, item, test)
         try:
             with bounded(), _output_dropped() if context.captures_output else nullcontext():
                 self._suite.run(item, context)

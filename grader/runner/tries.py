@@ -89,7 +89,7 @@ def program_of(
     extent: Extent,
     without: Collection[Statement] = (),
 ) -> Program:
-    return plan(sources, runner.bench.given, workspace.helper, extent, without)
+    return plan(sources, runner.given, workspace.helper, extent, without)
 
 
 def start_whole(
@@ -102,7 +102,7 @@ def start_whole(
         files = workspace.files | workspace.data
         # A module that a notebook writes is listed below the notebook, as if that were a folder.
         contents = FolderContents(contents.data, files, "" if folder in files else folder)
-    return runner.bench.start(program, contents)
+    return runner.start(program, contents)
 
 
 def _run(

@@ -30,14 +30,14 @@ class Candidate:
     source: Source
 
     def runs(self, runner: ExerciseRunner) -> list[TestRun]:
-        with runner.fresh_state(runner.bench.start_whole(self.workspace, self.source)) as process:
+        with runner.fresh_state(runner.start_whole(self.workspace, self.source)) as process:
             return [runner.run(test, process) for test in runner.tests]
 
     def first_loss(self, runner: ExerciseRunner, function: str) -> TestRun | None:
         """The first hidden test in which it loses points, trying that function's tests first."""
         tests = [it for it in runner.tests if it.hidden and runner.points(it)]
         tests.sort(key=lambda it: runner.functions[it.id] != function)
-        with runner.fresh_state(runner.bench.start_whole(self.workspace, self.source)) as process:
+        with runner.fresh_state(runner.start_whole(self.workspace, self.source)) as process:
             runs = (runner.run(test, process) for test in tests)
             return next((it for it in runs if it.credit < 1), None)
 

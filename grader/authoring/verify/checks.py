@@ -120,7 +120,7 @@ def lost_points(right: Candidate, runners: Sequence[ExerciseRunner]) -> Iterator
     """Or points that it would lose on a slower machine."""
     slowness = []
     for runner in runners:
-        with runner.fresh_state(runner.bench.start_whole(right.workspace, right.source)) as process:
+        with runner.fresh_state(runner.start_whole(right.workspace, right.source)) as process:
             runs = [runner.run(test, process) for test in runner.tests]
         slowness.append(_slowness(right, runs, process))
         if run := next((run for run in runs if run.outcome != "passed"), None):
@@ -235,13 +235,13 @@ def offline_problems(
 
 
 def _under(runner: ExerciseRunner, runners: Sequence[ExerciseRunner]) -> str:
-    return "" if runner is runners[0] else f" with GRADER_SEED={runner.bench.seed}"
+    return "" if runner is runners[0] else f" with GRADER_SEED={runner.seed}"
 
 
 def trace(runner: ExerciseRunner, reference: Candidate, turns: int) -> Traces:
     """`turns` varies the past, and the global random state, which no test may depend on."""
     for _ in range(turns):
-        process = runner.bench.start_whole(reference.workspace, reference.source)
+        process = runner.start_whole(reference.workspace, reference.source)
         with runner.fresh_state(process):
             seed_all(turns)
             runs = [runner.run(it, process) for it in runner.tests]
@@ -269,7 +269,7 @@ def _trace_of(runner: ExerciseRunner, run: TestRun) -> tuple[tuple[Place, str], 
                     seen += map(bytes, drawn.cases)
                 # A hidden test needs these only once a student fails it.
                 if context.hidden:
-                    runner.bench.key.shown(case_set, context.time_limit.seconds)
+                    runner.key.shown(case_set, context.time_limit.seconds)
             except Exception as fault:
                 fix = "Make its generator give valid arguments for any `rng`, at sizes 0 to 7."
                 problem = Problem(place, f"“{title}” breaks down on some cases.", fix, str(fault))

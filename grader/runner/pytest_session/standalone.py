@@ -9,8 +9,8 @@ import pytest
 from grader.course.course import load_course
 from grader.course.exercise import Exercise
 from grader.errors import GraderError, UsageError
-from grader.runner.bench import Bench
 from grader.runner.context import TestContext
+from grader.runner.exercise_runner import ExerciseSetup
 from grader.runner.pytest_session.suite import Test
 from grader.runner.student_process import StudentProcess
 from grader.sandbox.backends.base import Backend
@@ -26,19 +26,19 @@ _BACKENDS = pytest.StashKey[dict[Path, Backend]]()
 @contextmanager
 def context_for(item: pytest.Function) -> Iterator[TestContext]:
     try:
-        bench = _bench(item)
-        process = bench.key.reference() if bench.exercise.has_reference else _students(bench)
+        setup = _setup_for(item)
+        process = setup.key.reference() if setup.exercise.has_reference else _students(setup)
     except (UsageError, GraderError) as fault:
         raise pytest.fail.Exception(str(fault), pytrace=False) from None
     with closing(process):
         try:
-            context = bench.context(process, item, Test.of(item))
+            context = setup.context(process, item, Test.of(item))
             yield context
         finally:
-            bench.key.close_guests()
+            setup.key.close_guests()
 
 
-def _bench(item: pytest.Item) -> Bench:
+def _setup_for(item: pytest.Item) -> ExerciseSetup:
     folder = item.path.parent
     course = load_course(folder.parent)
     backends = item.config.stash.setdefault(_BACKENDS, {})
@@ -47,12 +47,12 @@ def _bench(item: pytest.Item) -> Bench:
         backend = backends[course.folder] = open_backend(settings, confined=None)
         item.config.add_cleanup(backend.close)
     exercise = Exercise(folder.name, folder, course.is_full)
-    return Bench(course, exercise, backends[course.folder], course.seed)
+    return ExerciseSetup(course, exercise, backends[course.folder], course.seed)
 
 
-def _students(bench: Bench) -> StudentProcess:
+def _students(setup: ExerciseSetup) -> StudentProcess:
     """Where several files have work in them, the one that was saved last."""
-    exercise = bench.exercise
+    exercise = setup.exercise
     workspace = SubmissionFiles(read_submission(exercise.folder, "").files)
     sources = workspace.candidates(exercise.id, exercise.outline.members)
     newest = max(
@@ -60,4 +60,4 @@ def _students(bench: Bench) -> StudentProcess:
         key=lambda it: (exercise.folder / it.cells[0].file).stat().st_mtime,
         default=None,
     )
-    return bench.start_whole(workspace, newest or Source(exercise.module.name))
+    return setup.start_whole(workspace, newest or Source(exercise.module.name))
