@@ -45,7 +45,7 @@ class Comparison:
 
     def wrong_student(self, suffix: str) -> Student:
         """The one for single runs: a wrong answer gives every tool more to do than a right one."""
-        return next(it for it in self.students(10, suffix) if not it.is_right)
+        return next(student for student in self.students(10, suffix) if not student.is_right)
 
     def time(self, kind: type[Tool], students: Sequence[Student]) -> float:
         """A grading from cold, in which every student must get the score that they deserve."""

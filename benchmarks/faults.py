@@ -14,7 +14,7 @@ from benchmarks.tools.rectify import Rectify
 from benchmarks.tools.scripts import Check50, Pytest
 from benchmarks.tools.tool import EXERCISE, FUNCTIONS, Tool
 
-TOOLS = {it.environment: it for it in (Rectify, Pytest, Check50, Nbgrader, Otter)}
+TOOLS = {tool.environment: tool for tool in (Rectify, Pytest, Check50, Nbgrader, Otter)}
 MAX_MB = 2048
 # Every hidden test file has these words in small letters. Only the thief turns them to capitals.
 STOLEN = "STAFF ONLY"
@@ -138,12 +138,12 @@ def main() -> None:
     parser.add_argument("--tools", nargs="+", choices=TOOLS, default=list(TOOLS))
     parser.add_argument("--seconds", type=float, default=15, help="the cap on each run")
     options = parser.parse_args()
-    peers = [it for it in options.tools if it != Rectify.environment]
-    tools = [TOOLS[it] for it in options.tools]
+    peers = [name for name in options.tools if name != Rectify.environment]
+    tools = [TOOLS[name] for name in options.tools]
     with open_bench(peers) as bench:
-        print_heading("Submission", "Deserves", *(it.title for it in tools))
-        for fault in (FAULTS[it] for it in options.rows):
-            cells = [outcome(bench, it, fault, options.seconds) for it in tools]
+        print_heading("Submission", "Deserves", *(tool.title for tool in tools))
+        for fault in (FAULTS[name] for name in options.rows):
+            cells = [outcome(bench, tool, fault, options.seconds) for tool in tools]
             print_row(fault.title, str(deserved(fault)), *cells)
     print(f"\nPoints out of {len(FUNCTIONS)}. Bold marks a wrong grade, no grade, or a leak.")
     print_setting(peers)

@@ -52,7 +52,7 @@ def many_exercises(root: Path, count: int) -> list[Path]:
         (folder / "tables.py").rename(folder / f"{folder.name}.py")
         mistakes = folder / "mistakes.py"
         mistakes.write_text(mistakes.read_text().replace("from .tables", f"from .{folder.name}"))
-    ids = json.dumps([it.name for it in folders])
+    ids = json.dumps([folder.name for folder in folders])
     write_files(
         {"course.toml": f'title = "Many"\nseed = "many"\nexercises = {ids}\n'}, root / "solutions"
     )

@@ -35,7 +35,7 @@ def _fault(excess: Excess, status: int, log: Path, out: Path) -> str:
         return f"exit status {status}"
     if excess.score is not None and (score := read_grades(out)["s"]["score"]) != str(excess.score):
         return f"a score of {score}"
-    written = (it.read_text() for it in (log, *out.glob("**/*.html")))
+    written = (path.read_text() for path in (log, *out.glob("**/*.html")))
     return "" if any(excess.said in text for text in written) else f"nothing says “{excess.said}”"
 
 

@@ -54,7 +54,7 @@ def time_check_cells(bench: Bench, handout: Path, versions: Sequence[Student]) -
     """For each version of the notebook, the time that the check cell takes in one live kernel."""
     folder = handout / "exercises" / "tables"
     generated = _code((folder / "tables.ipynb").read_text())
-    set_up, *_, check = [it for it in generated if it.startswith(GENERATED_CELL)]
+    set_up, *_, check = [cell for cell in generated if cell.startswith(GENERATED_CELL)]
     manager = _kernel_manager(bench)
     manager.start_kernel(cwd=folder, env=bench.variables("rectify"), stderr=subprocess.DEVNULL)
     client = manager.blocking_client()
@@ -64,7 +64,9 @@ def time_check_cells(bench: Bench, handout: Path, versions: Sequence[Student]) -
         reply = client.execute_interactive(cell, timeout=MAX_SECONDS, output_hook=messages.append)
         if reply["content"]["status"] != "ok":
             raise BenchmarkError(f"A cell failed: {reply['content']}")
-        return str([it["content"] for it in messages if it["msg_type"] != "execute_input"])
+        return str(
+            [message["content"] for message in messages if message["msg_type"] != "execute_input"]
+        )
 
     times = []
     try:
@@ -98,7 +100,7 @@ def _kernel_manager(bench: Bench) -> KernelManager:
 
 def _code(notebook: str) -> list[str]:
     cells = json.loads(notebook)["cells"]
-    return ["".join(it["source"]) for it in cells if it["cell_type"] == "code"]
+    return ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
 
 
 def _read_result(output: IO[str]) -> str:

@@ -44,7 +44,7 @@ def print_setting(peers: Iterable[str] = ()) -> None:
     memory = psutil.virtual_memory().total / 2**30
     describe = ["git", "describe", "--always", "--dirty"]
     commit = subprocess.run(describe, cwd=REPOSITORY, capture_output=True, text=True).stdout.strip()
-    tools = ", ".join(_version(it, PACKAGES[it][0]) for it in ("rectify", *peers))
+    tools = ", ".join(_version(name, PACKAGES[name][0]) for name in ("rectify", *peers))
     print(
         f"\n{next(models, platform.machine())}, {CORES} cores, {memory:.0f} GB, "
         f"Linux {platform.release()}. Python {platform.python_version()}, "

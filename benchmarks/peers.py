@@ -97,7 +97,10 @@ def print_samples(run: Comparison) -> None:
         "Peer", "Processes", "One student each", f"{run.sample} students", "Each further student"
     )
     for peer, rounds in run.estimates.items():
-        parts = ((it.first_seconds, it.sample_seconds, it.seconds_each) for it in rounds)
+        parts = (
+            (estimate.first_seconds, estimate.sample_seconds, estimate.seconds_each)
+            for estimate in rounds
+        )
         medians = (duration(median(times)) for times in zip(*parts, strict=True))
         print_row(peer.title, str(peer.lanes), *medians)
 
@@ -110,7 +113,7 @@ def main() -> None:
     options = parser.parse_args()
     if not KERNEL_LANES < options.sample <= options.size:
         parser.error(f"--sample must be above {KERNEL_LANES}, and at most --size")
-    rows = [ROWS[it] for it in options.rows]
+    rows = [ROWS[name] for name in options.rows]
     tools = list(dict.fromkeys(peer for row in rows for peer in row.peers))
     peers = [tool.environment for tool in tools]
     pairs: Pairs = {}

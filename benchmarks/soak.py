@@ -43,7 +43,7 @@ def check_under_load(bench: Bench, times: int) -> Iterator[Check]:
     def results() -> dict[str, str]:
         out = bench.folder("out")
         bench.grader("batch", REPOSITORY / "examples" / "class", "--out", out, cwd=root)
-        return {it.parent.name: _scores(it) for it in out.glob("students/*/result.json")}
+        return {path.parent.name: _scores(path) for path in out.glob("students/*/result.json")}
 
     quiet, changed = results(), set[str]()
     with _busy_cores():
@@ -61,8 +61,8 @@ def check_leftovers(bench: Bench, size: int) -> Iterator[Check]:
     root = bench.course(OWN_COURSE)
     usage = bench.grader("batch", handed_in, "--out", out, cwd=root, max_mb=MAX_MB)
     time.sleep(GRACE_SECONDS)
-    processes = [" ".join(it.cmdline()) for it in descendants()]
-    files = [it.name for it in (*bench.temporary.iterdir(), *out.rglob("*.tmp"))]
+    processes = [" ".join(process.cmdline()) for process in descendants()]
+    files = [path.name for path in (*bench.temporary.iterdir(), *out.rglob("*.tmp"))]
     confirm_batch(out, students)
     cost = f"{duration(usage.seconds)}, {usage.peak_mb:,.0f} MB"
     yield f"processes left after {size:,} students ({cost})", _listed(processes), not processes
@@ -91,7 +91,7 @@ def _busy_cores() -> Iterator[None]:
 
 def _scores(path: Path) -> str:
     exercises = json.loads(path.read_bytes())["exercises"]
-    return str([(it["outcome"], it["score"]) for part in exercises for it in part["tests"]])
+    return str([(test["outcome"], test["score"]) for part in exercises for test in part["tests"]])
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -53,12 +53,12 @@ def make_class(
     further_cells: Sequence[Cell] = (),
 ) -> list[Student]:
     """Every ten students in a row hold the same share of wrong ones, so any sample is fair."""
-    styles = [read_styles(it) for it in exercises]
+    styles = [read_styles(exercise) for exercise in exercises]
     students = []
     for number in range(size):
         is_right = (number + 1) * 7 % 10 >= wrong_in_ten
-        works = [_work(it, number, is_right, further_cells) for it in styles]
-        files = {name: text for it in works for name, text in it.file(suffix).items()}
+        works = [_work(style, number, is_right, further_cells) for style in styles]
+        files = {name: text for work in works for name, text in work.file(suffix).items()}
         students.append(Student(f"student{number:05}", is_right, files))
     return students
 
@@ -97,6 +97,6 @@ def _work(styles: Styles, number: int, is_right: bool, further_cells: Sequence[C
     code = [chosen.get(name, source) for name, source in styles.statements]
     # With names of their own, no two students share a syntax tree for a cache to find.
     blocks = [f"{styles.imports}\n\nAUTHOR = {number}"]
-    blocks += [it.replace(OWN, f"_{number}") for it in code]
+    blocks += [block.replace(OWN, f"_{number}") for block in code]
     magic = chance.choice(MAGICS) if number % 5 else ""
     return Work(styles.exercise, styles.lesson, blocks, magic, further_cells)

@@ -28,7 +28,7 @@ class _Module:
         self.stem = path.stem
         self.tree = ast.parse(path.read_bytes())
         self.defined = {name: node for node in self.tree.body if (name := _name_of(node))}
-        self.imports = [ast.unparse(it) for it in self.tree.body if _is_library_import(it)]
+        self.imports = [ast.unparse(node) for node in self.tree.body if _is_library_import(node)]
 
 
 def read_styles(folder: Path) -> Styles:
@@ -44,15 +44,15 @@ def read_styles(folder: Path) -> Styles:
         source = _borrow(mistake.implementation, model, [mistakes, reference])
         wrong.setdefault(name, []).append(source)
         if name not in right:
-            modules = [it for it in (reference, *alternatives) if name in it.defined]
-            right[name] = [_borrow(name, model, [it]) for it in modules]
-    imports = [line for it in (reference, mistakes, *alternatives) for line in it.imports]
-    statements = [it for it in reference.tree.body[1:] if not _is_library_import(it)]
+            modules = [module for module in (reference, *alternatives) if name in module.defined]
+            right[name] = [_borrow(name, model, [module]) for module in modules]
+    imports = [line for module in (reference, mistakes, *alternatives) for line in module.imports]
+    statements = [node for node in reference.tree.body[1:] if not _is_library_import(node)]
     return Styles(
         exercise=folder.name,
         lesson=ast.get_docstring(reference.tree) or "",
         imports="\n".join(dict.fromkeys(imports)),
-        statements=[(_name_of(it), ast.unparse(it)) for it in statements],
+        statements=[(_name_of(node), ast.unparse(node)) for node in statements],
         right=right,
         wrong=wrong,
     )
@@ -60,21 +60,23 @@ def read_styles(folder: Path) -> Styles:
 
 def _borrow(name: str, model: ast.stmt, modules: list[_Module]) -> str:
     """`name` with the name and docstring of `model`, and private copies of all that it uses."""
-    defined = {key: node for it in reversed(modules) for key, node in it.defined.items()}
+    defined = {key: node for module in reversed(modules) for key, node in module.defined.items()}
     helpers: dict[str, ast.stmt] = {}
 
     def renamed(statement: ast.stmt) -> ast.stmt:
         copy = deepcopy(statement)
-        names = [it for it in ast.walk(copy) if isinstance(it, ast.Name)]
-        parameters = {it.arg for it in ast.walk(copy) if isinstance(it, ast.arg)}
-        assigned = {it.id for it in names if isinstance(it.ctx, ast.Store)}
-        for node in (it for it in names if it.id not in parameters):
+        names = [node for node in ast.walk(copy) if isinstance(node, ast.Name)]
+        parameters = {node.arg for node in ast.walk(copy) if isinstance(node, ast.arg)}
+        assigned = {node.id for node in names if isinstance(node.ctx, ast.Store)}
+        for node in (used for used in names if used.id not in parameters):
             if node.id in defined:
                 node.id = helper(node.id)
             elif node.id in assigned:
                 node.id += OWN
         if isinstance(copy, ast.FunctionDef):
-            copy.decorator_list = [it for it in copy.decorator_list if not _is_mistake(it)]
+            copy.decorator_list = [
+                decorator for decorator in copy.decorator_list if not _is_mistake(decorator)
+            ]
         return copy
 
     def helper(original: str) -> str:

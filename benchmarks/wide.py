@@ -91,7 +91,7 @@ def thousand(survey: Survey) -> None:
 
 def whole_course(survey: Survey) -> None:
     root = survey.bench.course(SHIPPED_COURSE)
-    exercises = sorted(it.parent for it in SHIPPED_COURSE.glob("*/test_hidden.py"))
+    exercises = sorted(path.parent for path in SHIPPED_COURSE.glob("*/test_hidden.py"))
     title = f"the shipped {len(exercises)} exercises"
     survey.course(title, root, exercises)
     survey.batch(f"students, {title}", make_class(exercises, survey.size(50)), root=root)
@@ -104,7 +104,7 @@ def all_wrong(survey: Survey) -> None:
 def images(survey: Survey) -> None:
     students = make_class([EXERCISE], survey.size(100), ".ipynb")
     title = "notebooks with matplotlib and 3 MB of saved images"
-    survey.batch(title, [inputs.with_plots(it) for it in students])
+    survey.batch(title, [inputs.with_plots(student) for student in students])
 
 
 def endless_loops(survey: Survey) -> None:

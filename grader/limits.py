@@ -36,14 +36,14 @@ PARSED_CHARACTERS = 8 * MB  # in all; each syntax error has its file or cell par
 # A guest
 IMPORT_SECONDS = 8.0
 IMPORTS_NOTED = 2000  # modules that one test's calls import, to be loaded ahead of a second try
-FORGIVEN_TIMEOUTS = 5  # of calls that were importing
-SETUP_FACTOR = 3  # all top-level statements together may take as long as this many
+FORGIVEN_TIMEOUTS = 5  # tests that may start again because an import used up their time
+SETUP_FACTOR = 3  # all top-level statements together get this many times `setup_seconds`
 FATAL_STATEMENTS = 2  # each time that this many have hung or crashed, fewer statements are tried
 NEAR_LIMIT = 0.5  # a student who needs this share of a time limit is listed for the instructor
 NEAR_LIMIT_FOR_AUTHORS = 0.2  # `verify` objects to a right solution that needs more
 REBINDINGS_TRIED = 3  # names per failing function, to see whether a later line broke it
 TIMEOUTS_PER_FUNCTION = 2  # then its other tests count as timed out
-CALLS_PER_TEST = 20  # a whole test may take as long as this many calls
+CALLS_PER_TEST = 20  # all calls of one test together get this many times `seconds`
 TEST_SECONDS = 10.0  # of a test's own computing, which a student's result can prolong
 REQUESTS_PER_TEST = 20_000
 WALL_FACTOR = 50  # the wall-clock limit behind each time limit

@@ -207,7 +207,10 @@ class Result(Struct, kw_only=True):
 
     def with_exercises(self, exercises: list[ExerciseResult]) -> "Result":
         """A copy that holds these, and their totals."""
-        score, most = total(it.score for it in exercises), total(it.max_score for it in exercises)
+        score, most = (
+            total(exercise.score for exercise in exercises),
+            total(exercise.max_score for exercise in exercises),
+        )
         return replace(self, exercises=exercises, score=score, max_score=most or 0.0)
 
 

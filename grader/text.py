@@ -12,12 +12,12 @@ _STEERING = re.compile(
 
 
 def decode_unicode(data: bytes) -> str:
-    """Any form of Unicode. Of another encoding only ASCII survives, which a guess could garble."""
+    """Decode UTF-8, -16 or -32. Other encodings keep only their ASCII: a guess could garble."""
     return data.decode(json.detect_encoding(data), "replace")
 
 
 def valid_text(text: str) -> str:
-    """Without lone surrogates. File names and JSON may hold them, but UTF-8 cannot."""
+    """Replace lone surrogates. File names and JSON may hold them, but UTF-8 cannot."""
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 
@@ -26,7 +26,7 @@ def count(amount: int, noun: str) -> str:
 
 
 def some(names: list[str]) -> str:
-    """The first few, and how many others there are."""
+    """List the first few names, and say how many others there are."""
     more = f" and {len(names) - 5:,} more" if len(names) > 5 else ""
     return ", ".join(names[:5]) + more
 
@@ -53,6 +53,6 @@ def clip(text: str, most: int) -> str:
 
 
 def short_path(path: Path) -> str:
-    """From the working folder, where it lies below that."""
+    """The path relative to the working folder, if it lies below that."""
     here = Path.cwd()
     return str(path.relative_to(here) if path.is_relative_to(here) else path)

@@ -115,7 +115,10 @@ def open_judge(folder, **options):
 def grade(judge, work):
     """`work` is the text of one file, or several files by name."""
     files = work if isinstance(work, dict) else {"tables.py": work}
-    files = {name: it.encode() if isinstance(it, str) else it for name, it in files.items()}
+    files = {
+        name: content.encode() if isinstance(content, str) else content
+        for name, content in files.items()
+    }
     return judge.grade(Submission("student", files)).result
 
 

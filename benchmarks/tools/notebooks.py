@@ -41,7 +41,7 @@ def _graded_cell(function: str, source: str) -> Cell:
 
 
 # What is left of nbgrader's test cells in a student's notebook. The other tools find them empty.
-RELEASED_CELLS = [_graded_cell(it, "") for it in FUNCTIONS]
+RELEASED_CELLS = [_graded_cell(name, "") for name in FUNCTIONS]
 
 
 class Nbgrader(Tool):
@@ -65,8 +65,8 @@ class Nbgrader(Tool):
         course = self.bench.scratch / "nbgrader-course"
         if not course.exists():
             cells = [
-                _graded_cell(it, f"### BEGIN HIDDEN TESTS\n{test_body(it)}### END HIDDEN TESTS")
-                for it in FUNCTIONS
+                _graded_cell(name, f"### BEGIN HIDDEN TESTS\n{test_body(name)}### END HIDDEN TESTS")
+                for name in FUNCTIONS
             ]
             write_files({"source/homework/tables.ipynb": notebook(cells)}, course)
             if self.run("nbgrader", "generate_assignment", "homework", cwd=course):
@@ -98,10 +98,10 @@ class Otter(Tool):
 
     def prepare(self) -> None:
         files = {
-            f"tests/{it}.py": "from otter.test_files import test_case\n"
-            f"OK_FORMAT = False\nname = {it!r}\n"
-            f"@test_case(points=1, hidden=True)\ndef test_{it}({it}):\n{test_body(it, 1)}"
-            for it in FUNCTIONS
+            f"tests/{name}.py": "from otter.test_files import test_case\n"
+            f"OK_FORMAT = False\nname = {name!r}\n"
+            f"@test_case(points=1, hidden=True)\ndef test_{name}({name}):\n{test_body(name, 1)}"
+            for name in FUNCTIONS
         }
         source = write_files({"otter_config.json": "{}", **files}, self.folder / "source")
         shutil.make_archive(str(self.folder / "autograder"), "zip", source)
@@ -110,7 +110,9 @@ class Otter(Tool):
         self.in_lanes(self._grade_lane, self.shares())
 
     def _grade_lane(self, share: Sequence[Student]) -> None:
-        self.run("python", "-c", OTTER_DRIVER, *(it.name for it in share), cwd=self.folder)
+        self.run(
+            "python", "-c", OTTER_DRIVER, *(student.name for student in share), cwd=self.folder
+        )
 
     def verdict(self, student: Student) -> Verdict:
         text = read_text(self.folder / f"{student.name}.json")

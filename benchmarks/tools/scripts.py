@@ -15,7 +15,8 @@ class Pytest(Tool):
 
     def prepare(self) -> None:
         tests = "\n".join(
-            f"def test_{it}():\n    from tables import {it}\n{test_body(it, 1)}" for it in FUNCTIONS
+            f"def test_{name}():\n    from tables import {name}\n{test_body(name, 1)}"
+            for name in FUNCTIONS
         )
         for student in self.students:
             write_files({"test_tables.py": tests}, self.handed_in / student.name)
@@ -47,11 +48,11 @@ class Check50(Tool):
     def prepare(self) -> None:
         # Imported ahead of the fork, numpy loads once for all three checks.
         checks = "import check50\nimport check50.py\nimport numpy\n" + "".join(
-            f'\n@check50.check()\ndef checks_{it}():\n    """{it} is right"""\n'
-            f'    {it} = check50.py.import_("tables.py").{it}\n'
-            f"    try:\n{test_body(it, 2)}"
+            f'\n@check50.check()\ndef checks_{name}():\n    """{name} is right"""\n'
+            f'    {name} = check50.py.import_("tables.py").{name}\n'
+            f"    try:\n{test_body(name, 2)}"
             f'    except AssertionError:\n        raise check50.Failure("wrong result")\n'
-            for it in FUNCTIONS
+            for name in FUNCTIONS
         )
         files = {".cs50.yml": "check50: true\n", "__init__.py": checks}
         self.checks = write_files(files, self.bench.scratch / "check50-checks")
@@ -68,7 +69,7 @@ class Check50(Tool):
     def verdict(self, student: Student) -> Verdict:
         report = read_text(self._report(student))
         checks = json.loads(report or "{}").get("results")
-        return Verdict(sum(bool(it["passed"]) for it in checks) if checks else None, report)
+        return Verdict(sum(bool(check["passed"]) for check in checks) if checks else None, report)
 
     def _report(self, student: Student) -> Path:
         return self.folder / f"{student.name}.json"

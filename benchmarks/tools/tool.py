@@ -70,7 +70,7 @@ def test_body(function: str, depth: int = 0) -> str:
     package = "benchmarks.course.tables"
     reference = getattr(import_module(f"{package}.tables"), function)
     cases = [
-        ([it.tolist() for it in case.values()], reference(**case).tolist())
+        ([argument.tolist() for argument in case.values()], reference(**case).tolist())
         for tests in ("test_public", "test_hidden")
         for case in import_module(f"{package}.{tests}").CASES[function]
     ]

@@ -32,11 +32,13 @@ class Course:
 
     @cached_property
     def exercises(self) -> dict[str, Exercise]:
-        return {it: Exercise(it, self.folder / it, self.is_full) for it in self.config.exercises}
+        return {
+            name: Exercise(name, self.folder / name, self.is_full) for name in self.config.exercises
+        }
 
     @cached_property
     def names(self) -> set[str]:
-        """All that the exercises ask for or hand out."""
+        """Every name that an exercise asks for or hands out."""
         found: set[str] = set()
         for exercise in self.exercises.values():
             with suppress(GraderError, UsageError):  # reported when that exercise is graded
@@ -59,7 +61,9 @@ class Course:
             if name not in self.exercises:
                 advice = did_you_mean(name, list(self.exercises))
                 raise UsageError(f"The course has no exercise `{name}`. {advice}")
-        return [it for it in self.exercises.values() if not chosen or it.id in chosen]
+        return [
+            exercise for exercise in self.exercises.values() if not chosen or exercise.id in chosen
+        ]
 
 
 def open_course(
@@ -78,11 +82,13 @@ def find_course(
     editions = (PUBLIC_FOLDER, FULL_FOLDER) if public else (FULL_FOLDER, PUBLIC_FOLDER)
     if named is not None:
         named = named.parent if named.name == CONFIG_NAME else named
-        searched = [named / it for it in ("", *editions)]
+        searched = [named / edition for edition in ("", *editions)]
     else:
         here = Path.cwd()
-        searched = [top / it for top in (here, *here.parents) for it in (*editions, "")]
-    folder = next((it.resolve() for it in searched if os.path.isfile(it / CONFIG_NAME)), None)  # noqa: PTH113
+        searched = [top / edition for top in (here, *here.parents) for edition in (*editions, "")]
+    # Unlike pathlib, this takes a folder that may not be read for one without a course.
+    found = (place for place in searched if os.path.isfile(place / CONFIG_NAME))  # noqa: PTH113
+    folder = next(map(Path.resolve, found), None)
     if folder is None:
         where = f"in {named}" if named else "here or in a folder above"
         raise UsageError(f"There is no {CONFIG_NAME} {where}. Name the course with --course DIR.")

@@ -55,7 +55,7 @@ def read_mistakes(path: Path, functions: Collection[str]) -> list[Mistake]:
 def _read_decorator(decorator: ast.expr, place: str) -> tuple[str, str, str]:
     match decorator:
         case ast.Call(args=[ast.Constant(str(function))], keywords=keywords):
-            options = {it.arg: getattr(it.value, "value", None) for it in keywords}
+            options = {keyword.arg: getattr(keyword.value, "value", None) for keyword in keywords}
             hint, name = options.pop("hint", ""), options.pop("name", "")
             if not options and isinstance(hint, str) and isinstance(name, str):
                 return function, hint, name

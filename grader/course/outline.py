@@ -7,7 +7,7 @@ from typing import Literal
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
-# Nothing may follow it: "# Given a table, ..." is an ordinary comment on a solution.
+# Nothing may follow the word: "# Given a table, ..." is an ordinary comment on a solution.
 _GIVEN = re.compile(r"#\s*given\s*", re.IGNORECASE)
 
 
@@ -42,14 +42,14 @@ class Outline:
         members = (member(node) for node in tree.body if node not in given)
         return cls(
             lesson=ast.get_docstring(tree) or "",
-            members={it.name: it for it in members if it},
+            members={required.name: required for required in members if required},
             given="\n".join(text_of(node, lines) for node in given),
             given_members={found.name: found for found in map(member, given) if found},
         )
 
 
 def first_line(node: ast.stmt) -> int:
-    return min(it.lineno for it in (node, *getattr(node, "decorator_list", [])))
+    return min(part.lineno for part in (node, *getattr(node, "decorator_list", [])))
 
 
 def text_of(node: ast.stmt, lines: list[str]) -> str:
@@ -76,8 +76,8 @@ def member(node: ast.stmt) -> RequiredName | None:
 
 
 def _function(node: Function) -> RequiredName:
-    positional = tuple(it.arg for it in (*node.args.posonlyargs, *node.args.args))
-    keyword_only = tuple(it.arg for it in node.args.kwonlyargs)
+    positional = tuple(parameter.arg for parameter in (*node.args.posonlyargs, *node.args.args))
+    keyword_only = tuple(parameter.arg for parameter in node.args.kwonlyargs)
     pairs = [
         *zip(reversed(positional), reversed(node.args.defaults), strict=False),
         *zip(keyword_only, node.args.kw_defaults, strict=True),

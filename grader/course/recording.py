@@ -1,4 +1,4 @@
-"""What reference and mistakes did on an exercise's cases.
+"""What the reference and the declared mistakes did on an exercise's cases.
 
 The judge fills these in as it goes. `grader build` saves the public part as `recorded.json`,
 so that `grader check` needs neither the reference nor the mistakes' source.
@@ -13,7 +13,7 @@ FORMAT = 1
 
 
 class Behaviour(Struct, array_like=True, omit_defaults=True):
-    """What one call did. Values are in the sandbox's wire format."""
+    """What one call did. Values are encoded by `values/serialize.py`."""
 
     # The result or its meaning. It is null where it is withheld or the call raised.
     value: Raw
@@ -28,6 +28,8 @@ class Case(Struct, array_like=True):
 
 
 class Stream(Struct):
+    """The shown cases of one use of `agrees`."""
+
     shown: list[Case]
     # By the mistake's implementation, one for each shown case; none if it hung or crashed.
     mistakes: dict[str, list[Behaviour]] = {}

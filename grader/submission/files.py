@@ -177,7 +177,7 @@ class Reader:
             self.files[valid_text(name if code_name in self.files else code_name)] = read()
 
     def _add_data(self, name: str, size: int, read: Callable[[], bytes]) -> None:
-        """Where not all fit, the largest go first: a video must not crowd out a small table."""
+        """Add a data file. If not all fit, drop the largest: a video must not push out a table."""
         while self.data and self._data_bytes + size > limits.DATA_BYTES:
             largest = max(self.data, key=lambda kept: len(self.data[kept]))
             if len(self.data[largest]) <= size:
@@ -194,7 +194,7 @@ class Reader:
             self.notes.append(f"Skipped {name}: it could not be read.")
 
     def _add_archive(self, name: str, data: bytes, depth: int) -> None:
-        """A refused archive adds nothing, and the work beside it still counts."""
+        """Add an archive's files. If it is refused, the work beside it still counts."""
         before = dict(self.files), self._entries, self._bytes
         data_before = dict(self.data), self._data_bytes
         try:

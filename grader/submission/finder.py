@@ -19,7 +19,7 @@ from grader.submission.statement import Import, Parsed
 
 
 class SubmissionFiles:
-    """Parses a file only once something in it is wanted."""
+    """One student's files. Each is parsed only when something in it is needed."""
 
     def __init__(self, files: dict[str, bytes], data: dict[str, bytes] | None = None) -> None:
         self.files = files
@@ -34,7 +34,7 @@ class SubmissionFiles:
                 self._cells[file] = [] if is_marker else read_cells(file, content)
             except Unreadable as fault:
                 self.problems[file] = str(fault)
-        for cell in [it for cells in self._cells.values() for it in cells if it.number]:
+        for cell in [cell for cells in self._cells.values() for cell in cells if cell.number]:
             if written := written_module(cell):
                 name, appends, body = written
                 earlier = self._cells.get(f"{cell.file}/{name}", []) if appends else []
@@ -54,14 +54,18 @@ class SubmissionFiles:
         return self._sources[file]
 
     def candidates(self, exercise: str, names: Collection[str]) -> list[Source]:
-        """The files with work on these names, best file name first; else the likeliest other."""
+        """The files with work on these names, best named first. If none has, the likeliest file."""
         readable = self.readable
         named = {file for file in readable if is_named_for(file, exercise)}
         files = sorted(
             (file for file in readable if file in named or self._mentions(file, names)),
             key=lambda file: _rank(file, exercise, file in named),
         )
-        edited = (it for it in map(self.source, files) if _has_work(it, names, it.file in named))
+        edited = (
+            source
+            for source in map(self.source, files)
+            if _has_work(source, names, source.file in named)
+        )
         likely = readable if len(readable) == 1 else [file for file in files if file in named]
         return [*islice(edited, limits.COMPETING_FILES)] or [*map(self.source, likely[:1])]
 
@@ -93,7 +97,7 @@ class SubmissionFiles:
             if _module_path(file).endswith(endings)
             if not is_library or PurePosixPath(file).parent == folder
         ]
-        return min(found, key=lambda it: _helper_rank(it, folder), default=None)
+        return min(found, key=lambda source: _helper_rank(source, folder), default=None)
 
     @cached_property
     def _modules(self) -> dict[str, list[str]]:
@@ -109,7 +113,7 @@ def _module_path(file: str) -> str:
 
 
 def _is_library(module: str) -> bool:
-    """Only the standard library and installed packages: a guest can import nothing else."""
+    """Whether the module is part of the standard library, or installed."""
     top = module.partition(".")[0]
     folders = [*site.getsitepackages(), site.getusersitepackages()]
     return top in sys.stdlib_module_names or PathFinder.find_spec(top, folders) is not None
@@ -122,7 +126,7 @@ def _helper_rank(source: Source, folder: PurePosixPath) -> tuple[int, bool, bool
 
 
 def is_named_for(file: str, exercise: str) -> bool:
-    """As in `RELU.PY` and `Copy of relu (2).ipynb`, but not `relu_variants.py`."""
+    """For `relu`: `RELU.PY` and `Copy of relu (2).ipynb` are, but not `relu_variants.py`."""
     name, stem = exercise.lower(), _stem(file)
     return name in stem and bool(re.search(rf"(?<![a-z_]){re.escape(name)}(?![a-z_])", stem))
 

@@ -21,23 +21,44 @@ def reached_from(roots: Iterable[Parsed], statements: Sequence[Parsed]) -> list[
 
     Names count across modules, so this may find too much.
     """
-    binders: dict[str, list[Parsed]] = {}
-    for statement in statements:
-        for name in statement.binds:
-            binders.setdefault(name, []).append(statement)
+    binders = _by_name(statements)
     known = {*binders, *dir(builtins), "__file__"}
     reached = list(dict.fromkeys(roots))
     seen = set(reached)
     for statement in reached:
-        for name in sorted(_free_names(statement.node) | _taken_from_helpers(statement, known)):
-            new = [
-                binder
-                for binder in binders.pop(name if name in known else "*", [])
-                if binder not in seen
-            ]
+        for name in sorted(_names_used(statement, binders)):
+            found = binders.get(name if name in known else "*", [])
+            new = [binder for binder in found if binder not in seen]
             seen.update(new)
             reached += new
     return reached
+
+
+def names_reached_from(name: str, statements: Sequence[Parsed]) -> set[str]:
+    """The global names that its definition uses, those that theirs use, and so on."""
+    binders = _by_name(statements)
+    reached = reached_from(binders.get(name, []), statements)
+    return {used for statement in reached for used in _names_used(statement, binders)}
+
+
+def _by_name(statements: Sequence[Parsed]) -> dict[str, list[Parsed]]:
+    binders: dict[str, list[Parsed]] = {}
+    for statement in statements:
+        for name in statement.binds:
+            binders.setdefault(name, []).append(statement)
+    return binders
+
+
+def _names_used(statement: Parsed, binders: dict[str, list[Parsed]]) -> set[str]:
+    """An attribute counts only if another file defines it: `tools.smooth`, but not `np.var`."""
+    nodes = list(_evaluated(statement.node))
+    attributes = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+    attributes |= {node.name for node in nodes if isinstance(node, ast.alias)}
+    return _free_names(statement.node) | {
+        name
+        for name in attributes & binders.keys()
+        if any(binder.cell.file != statement.cell.file for binder in binders[name])
+    }
 
 
 def _free_names(statement: ast.stmt) -> set[str]:
@@ -49,13 +70,6 @@ def _free_names(statement: ast.stmt) -> set[str]:
         elif isinstance(node, ast.arg):
             local.add(node.arg)
     return used - local if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef) else used
-
-
-def _taken_from_helpers(statement: Parsed, known: set[str]) -> set[str]:
-    """The `smooth` of `tools.smooth`, and of `from tools import smooth as blur`."""
-    nodes = list(_evaluated(statement.node))
-    names = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
-    return (names | {node.name for node in nodes if isinstance(node, ast.alias)}) & known
 
 
 def _evaluated(statement: ast.stmt) -> Iterator[ast.AST]:

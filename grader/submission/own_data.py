@@ -24,7 +24,7 @@ class _Listing(msgspec.Struct):
 
 
 def read_own(path: Path, course: Course) -> Submission:
-    """The work at a path that the user typed. A link to a folder is theirs to follow."""
+    """Read the work at a path that the user typed. If that is a link to a folder, follow it."""
     if not os.path.lexists(path):
         raise UsageError(f"There is no file or folder {path}.")
     if path.is_dir():
@@ -48,7 +48,7 @@ def gather_own(student: str, add: Callable[[Reader], None], course: Course) -> S
 
 
 def _generated(name: str, names: set[str], student: str, course: Course) -> Iterator[PurePosixPath]:
-    """A few files show by their name what their folder is, and so what else it was given."""
+    """The generated files that this one implies: `recorded.json` marks a handout's exercise."""
     path = PurePosixPath(name)
     folder = path.parent
     if path.name == "report.html" and str(folder / "result.json") in names:
@@ -68,7 +68,7 @@ def _generated(name: str, names: set[str], student: str, course: Course) -> Iter
 
 
 def _given_with(exercise: str, course: Course) -> list[str]:
-    """Its data and figures. A student may have put files of their own among them."""
+    """The exercise's data and figures, by name: a student's own files may lie among them."""
     if course.is_full:
         folder = course.folder / exercise
         paths = (path for part in ("data", "figures") for path in (folder / part).rglob("*"))

@@ -118,7 +118,7 @@ class _Splitter:
         return self._take_longest(start, len(self._lines)) if may_go_on else start
 
     def _take(self, start: int, stop: int) -> SyntaxError | None:
-        """Keep these lines if they parse; otherwise say why."""
+        """Keep these lines if they parse. Otherwise return the syntax error."""
         while isinstance(nodes := self._parse(start, self._lines[start:stop]), SyntaxError):
             if not self._replace_magic(_index(nodes)):
                 return nodes
@@ -183,7 +183,7 @@ class _Splitter:
         return bool(mended)
 
     def _back_to_decorators(self, start: int) -> int:
-        """They were given up for as long as their class did not parse."""
+        """Go back to the decorators above a mended class, which were marked as broken with it."""
         statements = self._found.statements
         while statements and isinstance(last := statements[-1], Broken) and last.line == start:
             if not self._lines[start - 1].startswith("@"):
@@ -196,7 +196,7 @@ class _Splitter:
         is_conflict = CONFLICT_MARKER.search("\n".join(self._lines[start : stop + 1]))
         message = "merge-conflict markers (<<<<<<<) are in the file" if is_conflict else error.msg
         definition = _DEFINITION.match(lines[0])
-        has_body = any(it[:1].isspace() and it.strip() for it in lines[1:])
+        has_body = any(text[:1].isspace() and text.strip() for text in lines[1:])
         if not definition and has_body and (is_conflict or self._continues_definition(start, stop)):
             self._break_last_definition(start + 1 if is_conflict else line, message)
             return
@@ -215,22 +215,22 @@ class _Splitter:
         if has_returned and not _RETURN.search("\n".join(self._lines[start:stop])):
             return False
         above = self._lines[last.node.lineno - 1 : start]
-        indents = {it.removesuffix(it.lstrip()) for it in above if it.strip()} - {""}
+        indents = {line.removesuffix(line.lstrip()) for line in above if line.strip()} - {""}
         first, *rest = self._lines[start:stop]
         mended = (self._parse(0, [*above, indent + first, *rest]) for indent in sorted(indents)[:4])
-        return any(isinstance(it, list) for it in mended)
+        return any(isinstance(nodes, list) for nodes in mended)
 
     def _is_stray(self, start: int, culprit: int, stop: int) -> bool:
         """Whether the fault, like a `print` indented by a space, follows a whole statement."""
         before, after = self._lines[start:culprit], self._lines[culprit:stop]
         if not before or _RETURN.search("\n".join(after)):
             return False
-        body = [_indent(it) for it in before[1:] if it.strip()]
+        body = [_indent(line) for line in before[1:] if line.strip()]
         is_finished = not _DEFINITION.match(before[0]) or _RETURN.search("\n".join(before))
         return bool(is_finished) and _indent(after[0]) < min(filter(None, body), default=999)
 
     def _break_last_definition(self, line: int, message: str) -> None:
-        """An unindented line in the middle of a function must not pass for the function's end."""
+        """Mark the function above as broken, since one of its lines has lost its indent."""
         statements = self._found.statements
         if not statements or not statements[-1].is_definition:
             statements.append(Broken(self._cell, line, frozenset(), message))

@@ -13,6 +13,7 @@ from types import CodeType
 
 from grader import limits
 from grader.submission.cells import Cell, is_notebook
+from grader.submission.imports import names_reached_from
 from grader.submission.source import Source
 from grader.submission.statement import Import, Parsed, Statement, is_harmless
 
@@ -65,16 +66,7 @@ class Program:
         return self.elsewhere.get(name, self.main.source)
 
     def reached_from(self, name: str) -> set[str]:
-        """The names that its definition uses, those that theirs use, and so on."""
-        uses: dict[str, set[str]] = {}
-        for _, statement in self.steps:
-            for bound in statement.binds:
-                uses.setdefault(bound, set()).update(statement.uses)
-        reached, pending = set(), [name]
-        while pending:
-            pending += (new := uses.pop(pending.pop(), set()))
-            reached |= new
-        return reached
+        return names_reached_from(name, [statement for _, statement in self.steps])
 
 
 def plan(
@@ -172,7 +164,7 @@ class _Planner:
             self._pending += [(module, part) for part in found if isinstance(part, Parsed)]
 
     def _supplied_for(self, name: str, own: list[Statement]) -> list[Statement]:
-        """Imports are supplied one by one. Other given code runs whole, or not at all."""
+        """The given code for a name that the student deleted: its import, or all the rest."""
         given = self._given.bindings.get(name, [])
         if any(map(_is_import, given)):
             is_own = any(part.is_definition or _is_import(part) for part in own)
@@ -182,7 +174,7 @@ class _Planner:
         return []
 
     def _mention(self, names: Collection[str]) -> None:
-        """A helper's names are reached in too many ways to follow, so any mention counts."""
+        """Keep these names in every helper module: any mention of a name may mean a helper's."""
         self._mentioned.update(names)
         for module in self._needed.keys() - {self._main}:
             self._need(module, names)
@@ -201,7 +193,7 @@ class _Planner:
                 self._choose_users(module, statement)
 
     def _choose_users(self, module: Module, statement: Parsed) -> None:
-        """`TABLE.clear()` changes what a function reads, though it binds nothing."""
+        """Keep the statements that touch a function's data, such as `TABLE.clear()`."""
         for name in filter(
             statement.reads, (statement.uses & module.source.mutable) - self._followed
         ):
@@ -210,7 +202,7 @@ class _Planner:
             self._pending += [(module, part) for part in users if part.reads(name)]
 
     def _imported_by(self, node: Import, importer: Module) -> Iterator[Module | None]:
-        """Parents first, as Python loads them."""
+        """The student's modules that the import names, parents first, as Python loads them."""
         if isinstance(node, ast.Import):
             paths = [alias.name.split(".") for alias in node.names]
         else:
@@ -222,7 +214,7 @@ class _Planner:
             # What comes after `import` can be a module only if what comes before is a folder.
             if isinstance(node, ast.ImportFrom) and (found[-1] is None or found[-1].is_package):
                 yield from (
-                    self._helper(".".join([*parts, it.name]), importer) for it in node.names
+                    self._helper(".".join([*parts, alias.name]), importer) for alias in node.names
                 )
 
     def _helper(self, name: str, importer: Module) -> Module | None:
@@ -234,7 +226,7 @@ class _Planner:
         return self._modules.get(name)
 
     def _ordered(self, module: Module, started: set[Module]) -> Iterator[tuple[Module, Parsed]]:
-        """A helper runs where it is first imported, as in Python."""
+        """The chosen statements in order. A helper's come where it is first imported."""
         started.add(module)
         if module is not self._main:
             yield module, _CREATE_MODULE

@@ -55,19 +55,19 @@ class Source:
 
     @cached_property
     def bindings(self) -> dict[str, list[Statement]]:
-        """In order. A stub counts only where nothing else defines its name."""
+        """The statements that bind each name, in order. Stubs give way to real definitions."""
         found: dict[str, list[Statement]] = {}
         for statement in self.statements:
             for name in statement.binds:
                 found.setdefault(name, []).append(statement)
         return {
-            name: [it for it in statements if not it.is_stub] or statements
+            name: [statement for statement in statements if not statement.is_stub] or statements
             for name, statements in found.items()
         }
 
     @cached_property
     def parsed(self) -> list[Parsed]:
-        return [it for it in self.statements if isinstance(it, Parsed)]
+        return [statement for statement in self.statements if isinstance(statement, Parsed)]
 
     @cached_property
     def mutable(self) -> set[str]:
@@ -111,27 +111,31 @@ class Source:
         return False
 
     def definition(self, name: str) -> Statement | None:
-        """What a reader would call the definition: the last that works, else the last."""
+        """The name's last definition that compiles or, if none does, its last one."""
         if name not in self._definitions:
             self._definitions[name] = self._find_definition(name)
         return self._definitions[name]
 
     def broken_method(self, name: str) -> Broken | None:
-        """The first that was cut out of the class of this name."""
+        """The first method of this class that has a syntax error."""
         if not isinstance(owner := self.definition(name), Parsed):
             return None
         lines = range(owner.node.lineno + 1, (owner.node.end_lineno or 0) + 1)
-        broken = (it for it in self.statements if isinstance(it, Broken) and it.cell is owner.cell)
-        return next((it for it in broken if it.line in lines), None)
+        broken = (
+            part for part in self.statements if isinstance(part, Broken) and part.cell is owner.cell
+        )
+        return next((statement for statement in broken if statement.line in lines), None)
 
     def _find_definition(self, name: str) -> Statement | None:
         statements = [
-            it.compiled if isinstance(it, Parsed) and isinstance(it.compiled, Broken) else it
-            for it in self.bindings.get(name, [])
+            part.compiled
+            if isinstance(part, Parsed) and isinstance(part.compiled, Broken)
+            else part
+            for part in self.bindings.get(name, [])
         ]
         return max(
             reversed(statements),
-            key=lambda it: (isinstance(it, Parsed), it.is_definition),
+            key=lambda part: (isinstance(part, Parsed), part.is_definition),
             default=None,
         )
 
@@ -171,8 +175,8 @@ def _keeping_outputs(statements: list[Statement]) -> list[Statement]:
 def _destroys(statement: Parsed, functions: frozenset[str]) -> bool:
     match statement.node:
         case ast.For(target) if functions:
-            return any(getattr(it, "id", None) in functions for it in ast.walk(target))
+            return any(getattr(node, "id", None) in functions for node in ast.walk(target))
         case ast.Assign([ast.Name()], value) if functions and not isinstance(value, ast.Lambda):
-            calls = (it.func for it in ast.walk(value) if isinstance(it, ast.Call))
-            return any(getattr(it, "id", None) in functions for it in calls)
+            calls = (node.func for node in ast.walk(value) if isinstance(node, ast.Call))
+            return any(getattr(function, "id", None) in functions for function in calls)
     return False

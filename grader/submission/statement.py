@@ -102,12 +102,12 @@ class Parsed:
 
     @cached_property
     def uses(self) -> frozenset[str]:
-        """Every global and attribute name in it: more than it needs, never less."""
+        """Every global name in it. Attribute names are among them, since this is quick."""
         return frozenset(name for code in self._codes for name in code.co_names) | self._annotated
 
     @property
     def uses_ipython(self) -> bool:
-        """A script that merely calls `get_ipython()` is asking whether it is in a notebook."""
+        """Whether `get_ipython` must exist. Scripts call it to tell that they are no notebook."""
         runs_magic = not self.uses.isdisjoint(("run_line_magic", "run_cell_magic"))
         return runs_magic or self.cell.number is not None
 
@@ -120,21 +120,25 @@ class Parsed:
     def _annotated(self) -> set[str]:
         """The names in a class's annotations, which dataclasses do read."""
         body = self.node.body if isinstance(self.node, ast.ClassDef) else []
-        nodes = (node for it in body if isinstance(it, ast.AnnAssign) for node in ast.walk(it))
-        return {it.id for it in nodes if isinstance(it, ast.Name)}
+        nodes = (
+            node for part in body if isinstance(part, ast.AnnAssign) for node in ast.walk(part)
+        )
+        return {node.id for node in nodes if isinstance(node, ast.Name)}
 
     @cached_property
     def imports(self) -> list[Import]:
         """All imports in it, also inside functions."""
-        return [it for it in self._nodes_if("import") if isinstance(it, Import)]
+        return [node for node in self._nodes_if("import") if isinstance(node, Import)]
 
     @cached_property
     def declared_global(self) -> frozenset[str]:
         nodes = self._nodes_if("global")
-        return frozenset(name for it in nodes if isinstance(it, ast.Global) for name in it.names)
+        return frozenset(
+            name for node in nodes if isinstance(node, ast.Global) for name in node.names
+        )
 
     def _nodes_if(self, word: str) -> Iterator[ast.AST]:
-        """Walking a tree is slow, and a search of its text can usually rule that out."""
+        """All its nodes if its text holds the word, else none. Walking a tree is slow."""
         lines = self.cell.lines[self.node.lineno - 1 : self.node.end_lineno]
         return ast.walk(self.node) if len(lines) == 1 or word in "".join(lines) else iter(())
 
@@ -142,7 +146,7 @@ class Parsed:
     def _codes(self) -> list[CodeType]:
         codes = [self.compiled] if isinstance(self.compiled, CodeType) else []
         for code in codes:
-            codes += [it for it in code.co_consts if isinstance(it, CodeType)]
+            codes += [constant for constant in code.co_consts if isinstance(constant, CodeType)]
         return codes
 
 
@@ -152,11 +156,12 @@ Statement = Parsed | Broken
 def is_stub(node: ast.stmt) -> bool:
     """Whether it is a placeholder, as `grader build` writes them or with `pass` for a body."""
     match node:
-        case ast.FunctionDef(body=body) | ast.AsyncFunctionDef(body=body):
-            return all(map(_does_nothing, body))
+        case ast.FunctionDef() | ast.AsyncFunctionDef() if all(map(_does_nothing, node.body)):
+            # An abstract method is finished as it is.
+            return not any("abstractmethod" in ast.unparse(mark) for mark in node.decorator_list)
         case ast.ClassDef(body=body):
-            methods = [it for it in body if isinstance(it, Function)]
-            return bool(methods) and all(is_stub(it) or _does_nothing(it) for it in body)
+            methods = [part for part in body if isinstance(part, Function)]
+            return bool(methods) and all(is_stub(part) or _does_nothing(part) for part in body)
         case ast.Assign(value=ast.Constant(value)) | ast.AnnAssign(value=ast.Constant(value)):
             return value is ...
     return False

@@ -8,7 +8,7 @@ def named(result, function):
     return [finding.mistake for finding in result.findings if finding.function == function]
 
 
-@pytest.mark.parametrize("slip", SLIPS, ids=lambda it: f"{it.function}-{it.mistake}")
+@pytest.mark.parametrize("slip", SLIPS, ids=lambda slip: f"{slip.function}-{slip.mistake}")
 def test_mistake_is_named_and_loses_points(slip, checking, grading):
     graded = grade(grading, slip.exercise, slip.code)
     assert graded.score < graded.max_score

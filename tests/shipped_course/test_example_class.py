@@ -87,7 +87,9 @@ GOLDEN = {
 def named_mistakes(folder):
     exercises = json.loads((folder / "result.json").read_bytes())["exercises"]
     findings = [finding for exercise in exercises for finding in exercise["findings"]]
-    return [f"{it['function']}: {it['mistake']}" for it in findings if it["mistake"]]
+    return [
+        f"{finding['function']}: {finding['mistake']}" for finding in findings if finding["mistake"]
+    ]
 
 
 def test_scores_and_mistakes_are_golden(tmp_path):

@@ -33,8 +33,8 @@ def random_layers(rng, widths):
 
 def test_examples_in_docstrings_are_true():
     results = [doctest.testmod(reference(exercise)) for exercise in COURSE.exercises]
-    assert sum(it.failed for it in results) == 0
-    assert sum(it.attempted for it in results) > 40
+    assert sum(result.failed for result in results) == 0
+    assert sum(result.attempted for result in results) > 40
 
 
 @pytest.mark.parametrize(
@@ -85,12 +85,12 @@ def test_stack_agrees_with_tracing_pixels(rng):
     """Each cell carries the first and last pixel behind it through the stack."""
     keys = "kernel", "stride", "padding", "dilation", "filters"
     for settings in rng.integers([1, 1, 0, 1, 1], 4, (20, 3, 5)).tolist():
-        layers = [dict(zip(keys, it, strict=True)) for it in settings]
+        layers = [dict(zip(keys, setting, strict=True)) for setting in settings]
         cells, lengths = [(pixel, pixel) for pixel in range(400)], []
         for kernel, stride, padding, dilation, _ in settings:
             row = [(np.nan, np.nan)] * padding + cells + [(np.nan, np.nan)] * padding
             windows = [row[start::dilation][:kernel] for start in range(0, len(row), stride)]
-            cells = [(it[0][0], it[-1][1]) for it in windows if len(it) == kernel]
+            cells = [(window[0][0], window[-1][1]) for window in windows if len(window) == kernel]
             lengths.append(len(cells))
         first, last = cells[len(cells) // 2]
         assert [shape[1] for shape in stack.stack_shapes((300, 400, 1), layers)] == lengths
@@ -122,7 +122,10 @@ def test_padding_agrees_with_numpy_and_scipy(rng, width, mode, for_numpy, for_sc
 def test_convolution_agrees_with_scipy(rng, stride, padding):
     image, filters, bias = (rng.normal(size=shape) for shape in [(7, 9, 3), (4, 2, 3, 3), 4])
     framed = np.dstack([np.pad(image[..., channel], padding) for channel in range(3)])
-    maps = np.dstack([signal.correlate(framed, it, "valid", "direct") for it in filters]) + bias
+    maps = (
+        np.dstack([signal.correlate(framed, weights, "valid", "direct") for weights in filters])
+        + bias
+    )
     result = reference("convolution").conv2d(image, filters, bias, stride, padding)
     np.testing.assert_allclose(result, maps[::stride, ::stride], strict=True)
 

@@ -54,7 +54,9 @@ def by_heart(exercise):
     recording = load_course(ROOT / "exercises").exercises[exercise].recording
     answers = defaultdict(dict)
     for test, name in recording.functions.items():
-        streams = [it for key, it in recording.streams.items() if key.rpartition("#")[0] == test]
+        streams = [
+            stream for key, stream in recording.streams.items() if key.rpartition("#")[0] == test
+        ]
         for case in (case for stream in streams for case in stream.shown):
             positional, keywords = serialize.decode(case.arguments)
             # The answer of a function without parameters cannot be told from knowing it.

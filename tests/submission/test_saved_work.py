@@ -100,7 +100,7 @@ SHAPES = {
     "registered": {"a.py": "R = {}\ndef reg(f):\n    R[1] = f\n@reg\ndef m(t):\n    return t.mean(0)\n" + USES.format("table - R[1](table)")},
     "looked up by text": {"a.py": "def m(t):\n    return t.mean(0)\n" + USES.format("table - globals()['m'](table)")},
     "exported by Jupyter": {"a.py": f"get_ipython().run_cell_magic('time', '', {CENTER!r})\n{SPAN}"},
-    "exported by Colab": {"a.py": "# Commented out IPython magic to ensure Python compatibility.\n# %%time\n" + "".join(f"# {it}\n" for it in CENTER.splitlines()) + SPAN},
+    "exported by Colab": {"a.py": "# Commented out IPython magic to ensure Python compatibility.\n# %%time\n" + "".join(f"# {line}\n" for line in CENTER.splitlines()) + SPAN},
     "unknown cell magic": {"a.ipynb": notebook(f"%%memit\n{RIGHT}")},
     "prompts": {"a.ipynb": notebook(">>> def center(t):\n...     return t - t.mean(0)", SPAN)},
     "only the heading indented": {"a.ipynb": notebook(CENTER, f"    {SPAN}")},
@@ -163,7 +163,7 @@ def test_saved_outputs_are_ignored(judge):
         ("a.py", "\ufeff\r\n", "empty"),
         ("a.py", "x = 1\n" * limits.CODE_CHARACTERS, "over 1 MB"),
     ],
-    ids=lambda it: it[:12],
+    ids=lambda value: value[:12],
 )
 def test_unreadable_work_scores_zero_with_the_cause(judge, name, content, cause):
     result = grade(judge, {name: content})
@@ -184,7 +184,7 @@ def test_unreadable_work_scores_zero_with_the_cause(judge, name, content, cause)
         ("def center(t, t):\n    return t\n", 1, "duplicate"),
         ("def center(t):\n    return " + "(" * 500 + ")" * 500 + "\n", 2, "nested"),
     ],
-    ids=range(9),
+    ids=["docstring", "conflict", "return", "indent", "Def", "helper", "python 2", "parameters", "nesting"],
 )  # fmt: skip
 def test_a_syntax_error_is_pinned_on_its_function(judge, center, line, cause):
     result = grade(judge, center + SPAN.replace(":\n", ':\n    """Doc"""\n', 1))
@@ -254,9 +254,9 @@ def test_a_coding_line_names_only_a_code_page(judge, codec):
 
 def test_lost_letters_are_noted_only_in_a_string(judge):
     [exercise] = grade(judge, ACCENTED.encode("cp1252")).exercises
-    assert [(it.place.line, "UTF-8" in it.text) for it in exercise.notes if it.place.line > 1] == [
-        (4, True)
-    ]
+    assert [
+        (note.place.line, "UTF-8" in note.text) for note in exercise.notes if note.place.line > 1
+    ] == [(4, True)]
     harmless = CENTER.replace(":\n", ':\n    """Für"""  # é\n') + SPAN
     assert not grade(judge, harmless.encode("cp1252")).exercises[0].notes
 
