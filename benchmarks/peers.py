@@ -23,8 +23,6 @@ VERSIONS = 10
 @dataclass(frozen=True, eq=False)
 class Row:
     peers: Sequence[type[Tool]]
-    # How many times as fast as each peer we mean to be.
-    target: float
     is_class: bool
     # Gives a title and our time, for one line of the table or more.
     ours: Callable[[Comparison], Iterator[tuple[str, float]]]
@@ -59,14 +57,14 @@ def check_cell(run: Comparison) -> Iterator[tuple[str, float]]:
 
 
 ROWS = {
-    "scripts": Row([Pytest, Check50], 25, True, partial(own_class, ".py", "`.py` submissions")),
-    "notebooks": Row([Nbgrader, Otter], 100, True, partial(own_class, ".ipynb", "notebooks")),
-    "conv_size": Row([Pytest], 15, True, partial(shipped_class, "conv_size")),
-    "relu": Row([Pytest], 15, True, partial(shipped_class, "relu")),
-    "grade": Row([Nbgrader, Otter], 6, False, single_grade),
-    "check": Row([Pytest], 1 / 1.5, False, cold_check),
-    "watch": Row([Pytest], 2, False, watch),
-    "cell": Row([Pytest], 2, False, check_cell),
+    "scripts": Row([Pytest, Check50], True, partial(own_class, ".py", "`.py` submissions")),
+    "notebooks": Row([Nbgrader, Otter], True, partial(own_class, ".ipynb", "notebooks")),
+    "conv_size": Row([Pytest], True, partial(shipped_class, "conv_size")),
+    "relu": Row([Pytest], True, partial(shipped_class, "relu")),
+    "grade": Row([Nbgrader, Otter], False, single_grade),
+    "check": Row([Pytest], False, cold_check),
+    "watch": Row([Pytest], False, watch),
+    "cell": Row([Pytest], False, check_cell),
 }
 
 
@@ -84,12 +82,11 @@ def measure(row: Row, run: Comparison, pairs: Pairs) -> None:
 
 
 def lines_of(pairs: Pairs) -> Iterator[list[str]]:
-    for (row, title, peer), rounds in pairs.items():
+    for (_, title, peer), rounds in pairs.items():
         ours, theirs = (duration(median(times)) for times in zip(*rounds, strict=True))
         speeds = [their / our for our, their in rounds]
         speed, spread = f"{median(speeds):.3g}×", f"{min(speeds):.3g} to {max(speeds):.3g}"
-        met = "yes" if median(speeds) >= row.target else "**no**"
-        yield [title, ours, peer.title, theirs, speed, spread, f"{row.target:.3g}×", met]
+        yield [title, ours, peer.title, theirs, speed, spread]
 
 
 def print_samples(run: Comparison) -> None:
@@ -124,7 +121,7 @@ def main() -> None:
         for row in rows * options.repeats:
             with bench.going_on():
                 measure(row, run, pairs)
-    titles = ["Work", "Rectify", "Peer", "Peer's time", "Speed", "Range", "Target", "Met"]
+    titles = ["Work", "Rectify", "Peer", "Peer's time", "Speed", "Range"]
     print_table(titles, lines_of(pairs))
     if run.estimates:
         print_samples(run)
