@@ -19,6 +19,14 @@ from grader.submission.program import Program
 from grader.submission.statement import Broken, Definition, Parsed
 
 _MISSING_MODULE = re.compile(r"No module named '(\w[\w.]{0,80})'")
+# How libraries word the ImportError for an optional dependency that is not installed.
+_MISSING_DEPENDENCY = re.compile(
+    r"""Missing optional dependency ['"`]([\w.-]{1,80})"""
+    r"""|`Import ([\w.-]{1,80})` failed"""
+    r"""|pip install (?:-\S+ )*['"`]?(\w[\w-]{0,80})(?![\w\[-])"""
+    r"""|(?:requires|[Ii]nstall) (?:the )?['"`]?(\w[\w-]{0,80})"""
+    r"""|(\w[\w-]{0,80})['"`]? (?:is required|is not installed|must be installed)"""
+)
 _PLAIN_CALL = re.compile(r"[\w.]+\(")
 _MOST_CAUSES = 10
 # Well-known libraries, by the name that is imported.
@@ -92,7 +100,10 @@ _MESSAGES = {
         r"|Population must be a sequence|'\w*Path' object has no attribute '(walk|full_match)'"
     ),
 }
-_KINDS = {"AttributeError", "ImportError", "ModuleNotFoundError"}
+_KINDS = {
+    *("AttributeError", "ImportError", "ModuleNotFoundError"),
+    *("NotImplementedError", "OverflowError", "TypeError", "ValueError"),
+}
 
 
 def environment_causes(program: Program, raised: list[Raised]) -> list[str]:
@@ -209,6 +220,21 @@ def _cause_of(program: Program, error: Raised) -> str | None:
             return _missing(top)
     if library := changed_library(error.nearest_builtin, error.message):
         return _other_version(library)
+    if error.nearest_builtin in ("ImportError", "ModuleNotFoundError"):
+        return _missing_dependency(error.message)
+    return None
+
+
+def _missing_dependency(message: str) -> str | None:
+    """For a library that lacks an optional dependency, as `to_markdown` may lack tabulate."""
+    for found in _MISSING_DEPENDENCY.finditer(message):
+        package = found[found.lastindex or 0].rstrip(".")
+        modules = (module for module, name in PIP_NAMES.items() if name == package.lower())
+        module = package if package in PIP_NAMES else next(modules, package)
+        # In the looser wordings, the word that was found may be no library at all.
+        is_library = found.lastindex in (1, 2, 3) or module in PIP_NAMES
+        if is_library and not _is_installed(module):
+            return _missing(module)
     return None
 
 
@@ -242,9 +268,6 @@ def _other_version(library: str) -> str:
 def _is_installed(module: str) -> bool:
     folders = [*site.getsitepackages(), site.getusersitepackages()]
     return module in sys.stdlib_module_names or PathFinder.find_spec(module, folders) is not None
-
-
-_KINDS |= {"NotImplementedError", "OverflowError", "TypeError", "ValueError"}
 
 
 def changed_library(kind: str, message: str) -> str | None:

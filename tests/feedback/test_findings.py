@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from grader.report.html import render_report
+from grader.submission.files import Submission
 from tests.tables import CENTER, SPAN, grade, notebook, open_judge, with_center, write_course
 
 CENTRED = "(table - table.mean(0))"
@@ -92,6 +93,33 @@ def test_a_caller_shares_its_callees_finding(judge):
     work = SPAN.replace("+ 1", "") + "def center(t):\n    return t - t.sum(0) / span(1, len(t))"
     finding = finding_for(judge, work)
     assert (finding.function, finding.also_breaks) == ("span", ["center"])
+
+
+def test_an_attribute_of_the_same_name_is_no_call(judge):
+    center = "import re\ndef center(t):\n    return t - re.match('a', 'a').span()[1]"
+    findings = grade(judge, SPAN.replace("+ 1", "") + center).exercises[0].findings
+    assert {finding.function: finding.also_breaks for finding in findings} == {
+        "span": [],
+        "center": [],
+    }
+
+
+IMPORT_ERRORS = {
+    "pandas 2": ("Missing optional dependency 'absent'.  Use pip or conda to install absent.", "absent"),
+    "pandas 3": ("`Import absent` failed.  Use pip or conda to install the absent package.", "absent"),
+    "pip command": ("Plots need more. Run `pip install -U absent`.", "absent"),
+    "prose": ("This function requires spacy.", "spacy"),
+    "installed": ("Missing optional dependency 'numpy'.", None),
+    "no library": ("This function requires care.", None),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("message", "library"), IMPORT_ERRORS.values(), ids=IMPORT_ERRORS)
+def test_a_missing_optional_dependency_is_listed_for_staff(judge, message, library):
+    work = with_center(f"raise ImportError({message!r})")
+    attention = judge.grade(Submission("ada", {"tables.py": work.encode()})).staff.attention
+    listed = [text.partition(".")[0] for text in attention.get("tables", [])]
+    assert listed == ([f"Missing library: `{library}`"] if library else [])
 
 
 def test_a_hidden_test_shows_only_its_title_and_hint(judge):
