@@ -6,9 +6,9 @@ import os
 import re
 import unicodedata
 import zipfile
-from contextlib import suppress
+from contextlib import ExitStack
 
-from hypothesis import example, given, settings
+from hypothesis import example, given, reject, settings
 from hypothesis import strategies as st
 
 from grader.course.config import Assignment
@@ -22,25 +22,8 @@ fuzz = settings(
     derandomize=True, deadline=None, max_examples=int(os.environ.get("FUZZ_EXAMPLES", 60))
 )
 PIECES = [
-    *[
-        "_",
-        " - ",
-        "-",
-        "/",
-        ".",
-        " ",
-        "\n",
-        "?",
-        "0",
-        "7",
-        "4412",
-        "a",
-        "A",
-        "é",
-        "İ",
-        "con",
-        ".py",
-    ],
+    *["_", " - ", "-", "/", ".", " ", "\n", "?", "0", "7", "4412"],
+    *["a", "A", "é", "İ", "con", ".py"],
     *["_LATE", "anon_Xy3Zq", "_7_8_", "_assignsubmission_file", "submission_1", "1-2 - A - "],
     *["_attempt_2026-03-03-21-05-09", "_attempt_2026-13-03-21-05-09", "Mar 3, 2026 105 PM"],
 ]
@@ -60,10 +43,17 @@ def zip_of(folder, members):
 @fuzz
 @given(st.lists(names, max_size=6, unique=True))
 def test_any_names_give_safe_distinct_ids_and_share_no_file(tmp_path_factory, members):
-    with suppress(UsageError), read_class(zip_of(tmp_path_factory, members)) as download:
+    with ExitStack() as stack:
+        try:
+            download = stack.enter_context(read_class(zip_of(tmp_path_factory, members)))
+        except UsageError:
+            reject()  # Hypothesis fails the test if too few inputs are accepted
         students = [entry.student for entry in download.entries]
-        assert len({unicodedata.normalize("NFD", s).casefold() for s in students}) == len(students)
-        assert not [s for s in students if re.search(r'[<>:"/\\|?*\n]|^\.|[. ]$|^$', s)]
+        assert students
+        assert len({unicodedata.normalize("NFD", name).casefold() for name in students}) == len(
+            students
+        )
+        assert not [name for name in students if re.search(r'[<>:"/\\|?*\n]|^\.|[. ]$|^$', name)]
         read = [data for entry in download.entries for data in entry.read().files.values()]
         assert len(set(read)) == len(read)
 
@@ -95,7 +85,7 @@ def test_no_file_name_changes_whose_work_it_is(tmp_path_factory, pattern, class_
 def test_no_cell_becomes_a_formula(cells):
     text = write_csv([cells]).decode()
     for row in csv.reader(io.StringIO(text, newline="")):
-        assert not [c for c in row if re.match(r"\s*([=+@]|-.*[^\d,])", c, re.DOTALL)]
+        assert not [cell for cell in row if re.match(r"\s*([=+@]|-.*[^\d,])", cell, re.DOTALL)]
 
 
 @fuzz
@@ -109,16 +99,26 @@ def test_utf8_tables_keep_their_text(tmp_path_factory, cells):
 
 @fuzz
 @given(st.sampled_from(list(GRADEBOOKS.values())), st.data())
-def test_a_damaged_gradebook_is_read_or_refused(tmp_path_factory, book, data):
+def test_a_damaged_gradebook_is_refused_or_loses_no_student_in_silence(
+    tmp_path_factory, book, data
+):
     for _ in range(3):
         start, length = data.draw(st.integers(0, len(book))), data.draw(st.integers(0, 60))
         book = book[:start] + data.draw(st.text(',;"\n()#7', max_size=2)) + book[start + length :]
     folder = tmp_path_factory.getbasetemp()
     (folder / "book.csv").write_text(book, encoding="utf-8")
     members = zip_of(tmp_path_factory, ["mquill.py"])
-    with suppress(UsageError), read_class(members) as download:
-        register = FinalGrades(
-            download, Assignment(exercises=[]), "lab1", folder / "none.csv", folder / "book.csv"
-        )
-        upload = register.export({"mquill": Mark(1, 1)}, folder, lambda _: members)[0]
-        assert upload.read_bytes().endswith(b"\r\n")
+    assignment = Assignment(exercises=[])
+    with read_class(members) as download:
+        try:
+            grades = FinalGrades(
+                download, assignment, "lab1", folder / "none.csv", folder / "book.csv"
+            )
+        except UsageError:
+            reject()  # Hypothesis fails the test if too few inputs are accepted
+    marks = {"mquill": Mark(1, 1)}
+    upload = grades.export(marks, folder, lambda _: members)[0].read_bytes()
+    assert upload.endswith(b"\r\n")
+    # The student is either in the upload or named to the instructor.
+    warned = any(warning.student == "mquill" for warning in grades.attention(marks))
+    assert warned or b"quill" in upload.lower()
