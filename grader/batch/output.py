@@ -7,14 +7,14 @@ leaves behind, the next run can tell what is finished, and nothing has to wait f
 
 import os
 import shutil
-import sqlite3
 import zlib
 from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
 import msgspec
+from filelock import FileLock, Timeout
 from msgspec import Raw, Struct
 
 from grader.batch.changes import Scores
@@ -82,11 +82,21 @@ class OutputFolder:
             raise UsageError(
                 f"Cannot make {fault.filename}: {fault.strerror}. Choose another --out."
             ) from None
-        # SQLite's is the one file lock in the standard library that works on every system.
-        with closing(self._lock()):
+        lock = FileLock(self.staff / "lock")
+        try:
+            lock.acquire(timeout=1)
+        except Timeout:
+            raise UsageError(
+                f"Another run is writing to {self.root}. Wait for it, or choose another --out."
+            ) from None
+        except OSError as fault:
+            raise UsageError(f"Cannot lock {lock.lock_file}: {fault.strerror}.") from None
+        try:
             for name in (".", "upload", "staff", "staff/records", "staff/students"):
                 _sweep(self.root / name)
             yield
+        finally:
+            lock.release()
 
     def refuse_foreign_folder(self) -> None:
         """An LMS's own export may well be called grades.csv."""
@@ -165,18 +175,6 @@ class OutputFolder:
 
     def _record(self, student: str) -> str:
         return f"{self._records}/{student}.json"
-
-    def _lock(self) -> sqlite3.Connection:
-        try:
-            lock = sqlite3.connect(self.staff / "lock", timeout=1, isolation_level=None)
-            lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
-        except sqlite3.Error as fault:
-            if fault.sqlite_errorcode == sqlite3.SQLITE_BUSY:
-                raise UsageError(
-                    f"Another run is writing to {self.root}. Wait for it, or choose another --out."
-                ) from None
-            raise UsageError(f"Cannot lock {self.staff / 'lock'}: {fault}.") from None
-        return lock
 
 
 def _sweep(folder: Path) -> None:

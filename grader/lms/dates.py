@@ -2,17 +2,22 @@
 
 import re
 from datetime import datetime, timedelta, timezone, tzinfo
-from functools import lru_cache
+from functools import cache
+from typing import Any
 
 INSTRUCTOR_EXTRA = "`pip install 'rectify-grader[instructor]'`"
 _YEAR_FIRST = re.compile(r"\d{4}\b")
+_NAMED_MONTH = re.compile(r"[^\W\d]{3}|[年월]")
 _DOTTED = re.compile(r"\d{1,2}\.\d{1,2}\.\d")
 
 
 def parse_date(text: str) -> datetime:
-    """A date alone means the end of that day. The ValueError completes "The date ..."."""
+    """Read a date as an instructor types it. Without a time, it means 23:59 on that day.
+
+    The message of a ValueError continues the sentence "The date ...".
+    """
     text = text.strip()
-    # What the text leaves open shows as a difference between two readings.
+    # Parse with different defaults and orders. If the dates differ, the text is ambiguous.
     day_first = not _YEAR_FIRST.match(text)
     first = _parse(text, datetime(2000, 1, 1, 23, 59), day_first)
     second = _parse(text, datetime(2004, 3, 3, 23, 0), bool(_DOTTED.match(text)))
@@ -40,28 +45,24 @@ def _zone(name: str | None, offset: int | None) -> tzinfo | None:
 
 
 def parse_lms_time(text: str) -> datetime:
-    """The same for an LMS, which names months in its user's language."""
-    # Parsing is slow, and a class has far fewer distinct hours than minutes.
-    clock = re.search(r"\d:([0-5]\d)", text)
-    if clock is None:
-        return _parse_any_language(text)
-    hour = _parse_any_language(f"{text[: clock.start(1)]}00{text[clock.end(1) :]}")
-    return hour + timedelta(minutes=int(clock[1]))
-
-
-@lru_cache(maxsize=4096)
-def _parse_any_language(text: str) -> datetime:
+    """Like `parse_date`, but the month may be named in any language, as an LMS writes it."""
     try:
         return parse_date(text)
     except ValueError:
-        if not re.search(r"[^\W\d]{3}|[年월]", text):
+        if not _NAMED_MONTH.search(text):
             raise
+    time: datetime | None = _multilingual_parser().get_date_data(text).date_obj
+    if time is None:
+        raise ValueError("cannot be read")
+    return time
+
+
+@cache
+def _multilingual_parser() -> Any:
+    """One parser for all dates, because it remembers their language and tries that first."""
     try:
-        import dateparser
+        from dateparser.date import DateDataParser
     except ImportError:
         raise ValueError(f"is not in English, so it needs {INSTRUCTOR_EXTRA}") from None
     settings = {"STRICT_PARSING": True, "PARSERS": ["absolute-time"]}
-    moment: datetime | None = dateparser.parse(text, settings=settings)
-    if moment is None:
-        raise ValueError("cannot be read")
-    return moment
+    return DateDataParser(settings=settings, try_previous_locales=True)
