@@ -1,4 +1,4 @@
-"""Hand a class's jobs to worker processes. One that dies is replaced, and its job is tried again."""
+"""Hand a class's jobs to worker processes, and replace any worker that dies."""
 
 import math
 import os

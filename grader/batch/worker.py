@@ -1,7 +1,6 @@
 """A worker process: it grades jobs, applies the policy and renders the pages."""
 
 import _thread
-import gc
 import os
 import pickle
 import signal
@@ -9,7 +8,6 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
@@ -35,7 +33,6 @@ if TYPE_CHECKING:
     from grader.judge.judge import Judge
 _GRACE_SECONDS = 0.5
 _TIDYING_SECONDS = 3
-_OBJECTS_PER_COLLECTION = 50_000
 
 
 class JobRunner(ExitStack):
@@ -44,10 +41,20 @@ class JobRunner(ExitStack):
         self._setup = setup
 
     def work(self, jobs: list[Job]) -> list[Output]:
-        # One step for all and then the next, while its code is in the processor's cache.
-        gradings = list(map(self._read, jobs))
-        grades = list(map(_bring_up_to_date, jobs, gradings))
+        # Grading all and then rendering all is faster than alternating between the two.
+        grades = list(map(self._grade, jobs))
         return list(map(self._render, jobs, grades))
+
+    def _grade(self, job: Job) -> Graded:
+        if job.stored and not job.stale:
+            return _stored(job)
+        if job.fault:
+            # An unreadable submission runs no code, yet its result lists every test.
+            blank = Submission(job.submission.student, problem="Not graded.")
+            fresh = _as_grader_error(self._judge.grade(blank, only=job.stale).result, job.fault)
+        else:
+            fresh = self._judge.grade(job.submission, only=job.stale)
+        return _merge(_stored(job), fresh) if job.stored else fresh
 
     def _render(self, job: Job, graded: Graded) -> Output:
         result = graded.result
@@ -56,13 +63,6 @@ class JobRunner(ExitStack):
             return Output(result.student, compact_json(graded))
         files = feedback_files(job.submission, result, annotate=self._setup.annotate)
         return Output(result.student, compact_json(graded), files, page_bytes(render_staff(graded)))
-
-    def _read(self, job: Job) -> Callable[[], Graded] | None:
-        if job.stored and not job.stale:
-            return None
-        # Work that cannot be read runs no code, yet its result lists every test.
-        blank = Submission(job.submission.student, problem="Not graded.")
-        return self._judge.read(blank if job.fault else job.submission, only=job.stale)
 
     @cached_property
     def _judge(self) -> "Judge":
@@ -84,13 +84,6 @@ class JobRunner(ExitStack):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(data)
         return folder.resolve()
-
-
-def _bring_up_to_date(job: Job, grade: Callable[[], Graded] | None) -> Graded:
-    if grade is None:
-        return _stored(job)
-    fresh = _as_grader_error(grade().result, job.fault) if job.fault else grade()
-    return _merge(_stored(job), fresh) if job.stored else fresh
 
 
 def _stored(job: Job) -> Graded:
@@ -130,13 +123,10 @@ def main() -> None:
     jobs: SimpleQueue[list[Job] | None] = SimpleQueue()
     threading.Thread(target=_receive, args=(requests, jobs), daemon=True).start()
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
-    # Between two bundles little is alive, so that is the cheapest time to look for garbage.
-    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     with suppress(Empty, BrokenPipeError, KeyboardInterrupt), JobRunner(setup) as job_runner:
         while bundle := jobs.get(timeout=WORKER_IDLE_SECONDS):
             pickle.dump(_reply(job_runner, bundle), replies)
             replies.flush()
-            gc.collect(1)
 
 
 def _receive(requests: BinaryIO, jobs: SimpleQueue[list[Job] | None]) -> None:
