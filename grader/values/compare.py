@@ -82,9 +82,13 @@ def difference(actual: Any, expected: Any, within: Tolerance, path: Path = ()) -
         return _of_tables(got, want, within, path)
     if standins.is_record(type(want)):
         return _of_dicts(_fields(got), _fields(want), within, path)
+    if _utc_offset(got) != _utc_offset(want):
+        return Difference("value", path, got, want)
     if not isinstance(want, Remote) and _equal(got, want):
         return None
-    if isinstance(want, NUMBERS) and _close(got, want, within, precision_of(actual, expected)):
+    if isinstance(want, NUMBERS) and _close(
+        got, want, within, precision_of(actual, expected), path
+    ):
         return None
     return Difference("value", path, got, want)
 
@@ -104,7 +108,11 @@ def as_array(value: Any) -> np.ndarray | None:
 
 
 def wrong_cells(
-    actual: np.ndarray, expected: np.ndarray, within: Tolerance, precision: Precision = DOUBLE
+    actual: np.ndarray,
+    expected: np.ndarray,
+    within: Tolerance,
+    precision: Precision = DOUBLE,
+    path: Path = (),
 ) -> np.ndarray:
     """Where two arrays of numbers, of one shape, differ."""
     unequal: np.ndarray = np.asarray(actual != expected)
@@ -115,9 +123,9 @@ def wrong_cells(
     with np.errstate(all="ignore"):
         expected = expected.astype(np.result_type(expected, float), copy=False)
         gap = np.abs(actual - expected)
-        if not is_whole and (gap < within.least_share * np.abs(expected))[unequal].all():
+        if not is_whole and within.is_surely_close(gap, np.abs(expected))[unequal].all():
             return np.zeros_like(unequal)  # as below, but without the work on a floor
-        slack = within.slack(actual, expected, precision)
+        slack = within.slack(actual, expected, precision, path)
     close = gap <= (np.minimum(slack, _AROUND_INTEGER) if is_whole else slack)
     return np.asarray(unequal & ~close & ~(np.isnan(actual) & np.isnan(expected)))
 
@@ -173,6 +181,12 @@ def _equal(actual: Any, expected: Any) -> bool:
         return actual is expected or bool(actual == expected)
     except (ValueError, TypeError, ArithmeticError, RuntimeError):  # as a slice of arrays would
         return False
+
+
+def _utc_offset(value: Any) -> datetime.timedelta | None:
+    """For Python's `==`, one instant in two time zones is equal. As an answer, it is not."""
+    has_zone = isinstance(value, datetime.datetime | datetime.time) and value.tzinfo
+    return value.utcoffset() if has_zone else None
 
 
 def _kind(value: Any) -> Any:
@@ -238,7 +252,7 @@ def _of_sequences(
         return _item_by_item(actual, expected, within, path)
     if got.shape != want.shape:
         return Difference("shape", path, got, want)
-    wrong = wrong_cells(got, want, within, precision)
+    wrong = wrong_cells(got, want, within, precision, path)
     if wrong.any():
         index = tuple(map(int, np.unravel_index(wrong.argmax(), wrong.shape)))
         return Difference("value", (*path, *index), got[index].item(), want[index].item())
@@ -285,18 +299,18 @@ def _of_tables(actual: Table, expected: Table, within: Tolerance, path: Path) ->
     if difference(actual.rows, rows, _FOR_LABELS):
         return Difference("rows", path, actual.rows, rows)
     for n, (got, want) in enumerate(zip(actual.cells, expected.cells, strict=True)):
-        if found := difference(got, want, within):
-            row, *inner = found.path
+        if found := difference(got, want, within, (*path, n)):
+            row, *inner = found.path[len(path) + 1 :]
             cell = Cell(row, n if columns else None, rows[row], columns[n] if columns else None)
             return replace(found, path=(*path, cell, *inner))
     return None
 
 
-def _close(actual: Any, expected: Any, within: Tolerance, precision: Precision) -> bool:
+def _close(actual: Any, expected: Any, within: Tolerance, precision: Precision, path: Path) -> bool:
     if isinstance(actual, int) and isinstance(expected, int):
         return False
     is_usual = type(actual) is float and type(expected) is float
-    if is_usual and abs(actual - expected) < within.least_share * abs(expected):
+    if is_usual and within.is_surely_close(abs(actual - expected), abs(expected)):
         return True  # as below, but many times faster
     try:
         got, want = (
@@ -307,4 +321,4 @@ def _close(actual: Any, expected: Any, within: Tolerance, precision: Precision) 
         return False
     if isinstance(expected, int) and not abs(got - want) <= _AROUND_INTEGER:
         return False
-    return not wrong_cells(got, want, within, precision).any()
+    return not wrong_cells(got, want, within, precision, path).any()

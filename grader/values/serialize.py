@@ -7,6 +7,7 @@ None, booleans, text, lists and ordinary numbers stand for themselves. Anything 
 import enum
 import io
 import math
+import numbers
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -30,6 +31,7 @@ _DTYPES = {
 _DTYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
 # Text, dates and durations, whose memory is as safe to copy as that of numbers.
 _OTHER_DTYPES = re.compile(r"(<U|\|S)[1-9]\d{0,6}|<[mM]8(\[\d{0,6}[A-Za-z]{1,2}\])?")
+_OWN_NUMBERS = (int, float, Fraction, np.generic)
 _INT64 = range(-(2**63), 2**63)
 
 
@@ -90,7 +92,9 @@ class _Packer:
         if kind is tuple:
             return {"tuple": self._each(value, depth)}
         is_stand_in = issubclass(kind, standins.Record | standins.Member)
-        if (self._by_content or is_stand_in) and (packed := self._content(value, depth)):
+        if (self._by_content or is_stand_in) and (
+            packed := self._content(value, depth)
+        ) is not None:
             return packed
         if issubclass(kind, np.generic) and value.dtype.kind in "biufcUS":
             return self._numpy_scalar(value, depth)
@@ -129,7 +133,7 @@ class _Packer:
     def _each(self, items: Any, depth: int) -> list[Any]:
         return [self.pack(item, depth + 1) for item in items]
 
-    def _content(self, value: Any, depth: int) -> dict[str, Any] | None:
+    def _content(self, value: Any, depth: int) -> Any:
         kind = type(value)
         if standins.is_record(kind):
             name, compared, others = standins.record_parts(value)
@@ -141,6 +145,8 @@ class _Packer:
             return {"iterator": self._each(value.items, depth)}
         if issubclass(kind, Iterator) and not issubclass(kind, io.IOBase):
             return self._iterator(value, depth)
+        if issubclass(kind, numbers.Real) and not issubclass(kind, _OWN_NUMBERS):
+            return self.pack(_python_number(value), depth)
         return None
 
     def _optional(self, fields: dict[str, Any], depth: int) -> Any:
@@ -196,6 +202,15 @@ def _pack_scalar(value: Any, refer: Callable[[Any], Remote]) -> Any:
     if isinstance(value, Decimal):
         return {"decimal": str(value)}
     return _pack_remote(refer(value))
+
+
+def _python_number(number: Any) -> int | Fraction | float:
+    """For a library's own kind of real number, such as sympy's or mpmath's."""
+    if isinstance(number, numbers.Integral):
+        return int(number)
+    if isinstance(number, numbers.Rational):
+        return Fraction(int(number.numerator), int(number.denominator))
+    return float(number)
 
 
 def _pack_remote(remote: Remote) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Values, calls and differences as text for people."""
 
+import datetime
 import math
 from collections.abc import Collection
 from itertools import islice
@@ -84,13 +85,15 @@ def difference_text(found: Difference, *, of_meaning: bool = False) -> str:
         return f"{where} is {kind_text(found.actual)}, but should be {kind_text(found.expected)}."
     if found.what == "keys":
         if missing := [key for key in found.expected if key not in found.actual]:
-            return f"{where} lacks the key {brief(missing[0])}."
+            return f"{where} {_missing_key_text(missing[0], found)}."
         extra = next(key for key in found.actual if key not in found.expected)
-        return f"{where} should not have the key {brief(extra)}."
+        return f"{where} should not have the key {brief(extra, exact=True)}."
     if found.what == "value":
         got, want = brief(found.actual), brief(found.expected)
         if got == want and isinstance(found.actual, float):
             got, want = repr(found.actual), repr(found.expected)
+        if type(found.actual) is datetime.datetime and found.actual.tzinfo:
+            got, want = str(found.actual), str(found.expected)  # `brief` would cut off the zone
         return f"{where} is {got}, but should be {want}."
     if isinstance(copied_types.plain(found.expected), Table):
         rows = count(len(found.actual), "row")
@@ -98,6 +101,15 @@ def difference_text(found: Difference, *, of_meaning: bool = False) -> str:
     if isinstance(found.actual, np.ndarray) and isinstance(found.expected, np.ndarray):
         return f"{where} has shape {found.actual.shape}, but should have {found.expected.shape}."
     return f"{where} has length {len(found.actual)}, but should have {len(found.expected)}."
+
+
+def _missing_key_text(key: Any, found: Difference) -> str:
+    text = f"lacks the key {brief(key, exact=True)}"
+    extra = islice((other for other in found.actual if other not in found.expected), 1000)
+    for other in extra:
+        if brief(other) == brief(key):
+            return f"{text}. It has {brief(other, exact=True)}, but keys must match exactly"
+    return text
 
 
 def _labels_text(found: Difference) -> str:
@@ -117,6 +129,8 @@ def kind_text(value: Any) -> str:
         return "None"
     if value is np.ma.masked:
         return "masked"
+    if isinstance(copied_types.plain(value), bool):
+        return str(bool(value))
     if isinstance(copied_types.plain(value), NUMBERS) and not isinstance(value, standins.Member):
         return "a single number"
     name = value.type_name if isinstance(value, Remote) else standins.class_name_of(value)
@@ -124,8 +138,8 @@ def kind_text(value: Any) -> str:
     return f"{'an' if name[:1].lower() in 'aeiou' else 'a'} {name}"
 
 
-def brief(value: Any) -> str:
-    return clip(" ".join(_write(value, None, exact=False).split("\n")), 60)
+def brief(value: Any, *, exact: bool = False) -> str:
+    return clip(" ".join(_write(value, None, exact).split("\n")), 60)
 
 
 def _where(path: Path, name: str) -> str:
@@ -177,7 +191,7 @@ def _write_items(value: Any, mark: Path | None, exact: bool, depth: int) -> str:
     for key, item in islice(items.items() if isinstance(items, dict) else enumerate(items), most):
         text = _write(item, _inside(mark, key), exact, depth + 1)
         if isinstance(value, dict):
-            label = _write(key, None, exact, depth + 1) if exact else brief(key)
+            label = _write(key, None, exact, depth + 1) if exact else _key_text(key)
             text = _join(f"{label}: ", [text], "")
         parts.append(text)
     parts += ["..."] * (len(value) > most)
@@ -187,6 +201,14 @@ def _write_items(value: Any, mark: Path | None, exact: bool, depth: int) -> str:
         return _join("[", parts, "]")
     text = _join("{", parts, "}") if parts or isinstance(value, dict) else "set()"
     return _join("frozenset(", [text], ")") if exact and isinstance(value, frozenset) else text
+
+
+def _key_text(key: Any) -> str:
+    """Keys must match exactly, so two floats that differ must not be rounded to look alike."""
+    parts = key if isinstance(key, tuple) else (key,)
+    return brief(
+        key, exact=any(isinstance(part, float) and not part.is_integer() for part in parts)
+    )
 
 
 def _inside(mark: Path | None, step: Any) -> Path | None:

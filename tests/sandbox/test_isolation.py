@@ -124,7 +124,7 @@ CHANGES = {
 }
 # Without its right to move files between folders, any Landlock acts as the first one did.
 FIRST_LANDLOCK = """
-from grader.sandbox import landlock
+from grader.sandbox.backends.linux import landlock
 landlock._RIGHTS_BY_VERSION = dict.fromkeys(range(99), 13)
 """
 
@@ -174,7 +174,7 @@ def test_locks_and_flags_are_no_channel(packages):
     [
         "socket.socketpair(type=socket.SOCK_DGRAM)",
         "socket.send_fds(socket.socketpair()[0], [b'x'], [0])",
-        "from grader.sandbox.seccomp import HANDOVER; os.dup2(0, HANDOVER)",
+        "from grader.sandbox.backends.linux.seccomp import HANDOVER; os.dup2(0, HANDOVER)",
     ],
     ids=["datagrams", "descriptors", "the descriptor that could send them"],
 )

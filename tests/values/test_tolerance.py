@@ -1,11 +1,15 @@
 """The default tolerance, held against right and wrong ways to work out the same thing."""
 
 import math
+from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy import optimize
 
 from grader.values.compare import Tolerance, difference
+from grader.values.serialize import Remote
 
 
 def failures(reference, variant, cases, within=Tolerance()):  # noqa: B008
@@ -81,7 +85,39 @@ def test_right_ways_pass_and_slips_fail(task, data):
 
 
 COUNTS = [(n,) for n in range(1, 9)]
+
+
+def uniform(*ranges, size=None):
+    rng = np.random.default_rng(0)
+    return [tuple(rng.uniform(low, high, size) for low, high in ranges) for _ in range(16)]
+
+
 NOISE = {
+    "triple_product": (
+        lambda a: sum(np.cross(a, a[::-1]) * a),
+        lambda a: 0.0,
+        uniform((-1e4, 1e4), size=3),
+    ),
+    "total_momentum": (
+        lambda m, v: (m * (v - m @ v / m.sum())).sum(),
+        lambda m, v: sum((m * (v - np.average(v, weights=m)))[::-1]),
+        uniform((1e24, 5e24), (-1e4, 1e4), size=5),
+    ),
+    "root": (
+        lambda function, a, b: optimize.brentq(math.sin, a, b),
+        lambda function, a, b: optimize.bisect(math.sin, a, b),
+        [(Remote(0, "function"), *ends) for ends in uniform((-1, -0.5), (0.5, 1))],
+    ),
+    "spectrum": (
+        lambda n: abs(np.fft.fft(np.cos(np.arange(n + 8) * 2 * np.pi / (n + 8)))),
+        lambda n: np.isin(range(n + 8), (1, n + 7)) * (n + 8) / 2,
+        COUNTS,
+    ),
+    "fixed_identity": (
+        lambda x: np.linalg.inv(x) @ x,
+        lambda x: np.eye(3),
+        uniform((-1, 1), size=(3, 3)),
+    ),
     "sine": (lambda x: math.sin(x), lambda x: 0, [(math.pi,)]),
     "degrees": (lambda n: math.cos(math.radians(n)), lambda n: 0.0, [(90,)]),
     "sines": (lambda n: math.sin(n * math.pi), lambda n: 0.0, COUNTS),
@@ -117,6 +153,15 @@ def test_a_wrong_element_is_not_hidden(actual, expected, container):
 
 
 SMALL = {
+    "signed_picos": (lambda x: x * 1e-12, lambda x: 0, uniform((-9, 9))),
+    "binary_fractions": (lambda x: x, lambda x: 3 * x, [(2.0**27,), (-(2.0**-14),), (0.75,)]),
+    "powers_of_a_half": (lambda n: 0.5 ** (20 + n), lambda n: 0, COUNTS),
+    "signs": (lambda x: np.sign(x), lambda x: 0, uniform((-1e5, 1e5))),
+    "decay": (
+        lambda n: 1e23 * np.exp(-np.linspace(0, 100, n + 3)),
+        lambda n: np.floor(1e23 * np.exp(-np.linspace(0, 100, n + 3))),
+        COUNTS,
+    ),
     "photons": (lambda n: 2e-18 / n, lambda n: 0, COUNTS),
     "charges": (lambda n: 1.6e-19 * n, lambda n: 0, [(-90,), (0,), (70,)]),
     "wavelength": (lambda f: 3e8 / f, lambda f: 0, [(6e14,)]),
@@ -136,6 +181,55 @@ def test_small_values_are_not_taken_for_noise(reference, wrong, cases):
     assert failures(reference, wrong, cases)
 
 
+LAYOUTS = {
+    "tuple": lambda large, small: (large, small),
+    "list": lambda large, small: [large, small],
+    "array": lambda large, small: np.array([large, small]),
+    "dict": lambda large, small: {"large": large, "small": small},
+    "record": lambda large, small: SimpleNamespace(large=large, small=small),
+    "table": lambda large, small: pd.DataFrame({"large": [large] * 20, "small": small}),
+    "columns": lambda large, small: np.array([[large, small]] * 20),
+    "rows": lambda large, small: np.array([[large] * 20, [small] * 20]),
+    "list_of_pairs": lambda large, small: [(large, small)] * 20,
+}
+PAIRS = {
+    "orbit": (lambda r: 7.8e44 / r, lambda r: math.sqrt(1.3e20 / r**3), uniform((1e11, 9e11))),
+    "photon": (lambda w: 3e8 / w, lambda w: 2e-25 / w, uniform((2e-7, 9e-7))),
+    "pico": (lambda x: x, lambda x: x * 1e-12, uniform((1, 9))),
+    "one_case": (lambda w: 3e8 / w, lambda w: 2e-25 / w, [(5e-7,)]),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
+@pytest.mark.parametrize(("large", "small", "cases"), PAIRS.values(), ids=PAIRS)
+def test_each_quantity_has_its_own_floor(large, small, cases, layout):
+    def times(factor):
+        return lambda x: layout(large(x), small(x) * factor)
+
+    assert not failures(times(1), times(1 + 1e-6), cases)
+    for factor in (0, 1.001):
+        assert failures(times(1), times(factor), cases) == len(cases)
+
+
+@pytest.mark.parametrize("mass", [1e12, 1e16, 1e24], ids=["comet", "asteroid", "planet"])
+def test_large_arguments_do_not_loosen_a_result(mass):
+    cases = uniform((mass, 9 * mass))
+    assert failures(lambda m: 1e4 * m / mass, lambda m: 1.0001e4 * m / mass, cases) == len(cases)
+
+
+TIMES = {
+    "whole_seconds": ([(float(round(x)),) for (x,) in uniform((1e9, 2e9))], 1),
+    "fractions_in_a_season": (uniform((1.7e9, 1.71e9)), 60),
+    "julian_days": (uniform((2451545, 2451845)), 0.5),
+}
+
+
+@pytest.mark.parametrize(("cases", "error"), TIMES.values(), ids=TIMES)
+def test_a_distant_origin_does_not_loosen_a_time(cases, error):
+    assert failures(lambda time: time, lambda time: time + error, cases) > len(cases) / 2
+    assert not failures(lambda time: time, lambda time: time / 86400 * 24 * 3600, cases)
+
+
 def test_an_authors_tolerance_replaces_ours():
     assert not difference([100.0, 1.05], [100.0, 1.0], Tolerance(rtol=1e-3))
     assert difference([100.0, 1.2], [100.0, 1.0], Tolerance(rtol=1e-3))
@@ -144,7 +238,7 @@ def test_an_authors_tolerance_replaces_ours():
     assert difference(np.float32(0.1), 0.1, Tolerance(0, 0))
 
 
-def test_the_quick_ways_to_accept_change_no_verdict(monkeypatch):
+def test_the_quick_ways_to_accept_change_no_outcome(monkeypatch):
     pairs = [
         (wrap(expected * (1 + share)), wrap(expected), within)
         for wrap in (float, np.atleast_1d)
@@ -153,5 +247,5 @@ def test_the_quick_ways_to_accept_change_no_verdict(monkeypatch):
         for within in (Tolerance(), Tolerance(1e-9, 0), Tolerance(atol=0))
     ]
     quick = [bool(difference(*pair)) for pair in pairs]
-    monkeypatch.setattr(Tolerance, "least_share", 0.0)
+    monkeypatch.setattr(Tolerance, "is_surely_close", lambda self, gap, size: gap < 0)
     assert quick == [bool(difference(*pair)) for pair in pairs]

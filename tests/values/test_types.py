@@ -1,16 +1,20 @@
 """Each type is copied as it is, compared by what it holds, and shown so that it can be pasted."""
 
+import array
 import copy
 import datetime
 import enum
 import itertools
+import math
 import random
 import subprocess
 import sys
-from collections import Counter, OrderedDict, defaultdict, deque, namedtuple
+import zoneinfo
+from collections import ChainMap, Counter, OrderedDict, defaultdict, deque, namedtuple
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
+from fractions import Fraction
+from pathlib import Path, PurePosixPath, PureWindowsPath
 from types import SimpleNamespace
 
 import msgspec
@@ -20,6 +24,9 @@ import pytest
 
 from grader.values import serialize, show
 from grader.values.compare import Tolerance, difference, has_float_for_integer, wrong_type
+
+# The sources below, and the calls that are pasted, use these.
+EVALUATED = (array, zoneinfo, ChainMap, PurePosixPath, PureWindowsPath)
 
 Pair = namedtuple("Pair", "x count")
 Colour = enum.Enum("Colour", "RED BLUE")
@@ -168,6 +175,13 @@ def test_numpy_numbers_stay_numpy_numbers_unless_asked():
     assert [*map(type, plain)] == [float, int, bool, float, complex]
 
 
+def test_a_librarys_own_numbers_arrive_as_pythons():
+    sympy = pytest.importorskip("sympy")
+    numbers = [sympy.factorial(25), sympy.Integer(0), sympy.Rational(1, 3), sympy.Float(1.5)]
+    assert repr(sent(numbers)) == repr([math.factorial(25), 0, Fraction(1, 3), 1.5])
+    assert serialize.handles_in(sent(sympy.Symbol("x")))
+
+
 def test_a_named_tuple_keeps_its_fields():
     back = sent(Pair(1, 2))
     assert (back, back.x, back.count, back._replace(x=5)._asdict()) == (
@@ -232,7 +246,14 @@ def test_iterators_are_bounded_and_may_raise():
 
 
 FRAME = pd.DataFrame({"x": [1, 2], "y": [0.5, 1.5]}, index=["a", "b"])
+NOON = datetime.datetime(2030, 1, 2, 12, tzinfo=datetime.UTC)
+TOKYO = NOON.astimezone(datetime.timezone(datetime.timedelta(hours=9)))
 COMPARISONS = {
+    "same_offset": (pd.Timestamp(NOON).tz_convert("Asia/Tokyo"), TOKYO, ""),
+    "other_offset": (pd.Timestamp(NOON), pd.Timestamp(TOKYO), "The result is pd.Timestamp('2030-01-02 12:00:00+00:00'), but should be pd.Timestamp('2030-01-02 21:00:00+09:00')."),
+    "offset_of_a_datetime": (NOON, TOKYO, "The result is 2030-01-02 12:00:00+00:00, but should be 2030-01-02 21:00:00+09:00."),
+    "float_key": ({3 * 0.1: 1}, {0.3: 1}, "The result lacks the key 0.3. It has 0.30000000000000004, but keys must match exactly."),
+    "boolean": (None, False, "The result is None, but should be False."),
     "generator_and_list": ((n for n in (1, 2)), [1, 2], ""),
     "map_and_range": (map(abs, (0, -1)), range(2), ""),
     "groups": (itertools.groupby("aab"), [("a", ["a", "a"]), ("b", ["b"])], ""),
@@ -358,8 +379,8 @@ def test_naming_a_type_buys_nothing_costly(packed):
 
 def test_no_library_is_loaded_before_its_type_appears():
     code = (
-        "import sys, datetime; from grader.sandbox import wire\n"
-        "wire.decode(serialize.encode([datetime.date.min, range(2), object()], lambda _: serialize.Remote(0, '')))\n"
+        "import sys, datetime; from grader.values import serialize\n"
+        "serialize.decode(serialize.encode([datetime.date.min, range(2), object()], lambda _: serialize.Remote(0, '')))\n"
         "assert not {'pandas', 'torch', 'zoneinfo'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], timeout=60).returncode == 0
