@@ -25,26 +25,26 @@ def attention_for(exercise: str, tries: list[Try]) -> list[str]:
 
 def _near_limits(exercise: str, tried: Try) -> Iterator[str]:
     risk = "used over half of its time limit, so a slower machine could give a lower score."
-    for item_outcome in (item_outcome for run in tried.runs for item_outcome in run.item_outcomes):
-        share = item_outcome.context.time_limit.share_used if item_outcome.context else 0
-        if item_outcome.credit and share > limits.NEAR_LIMIT:
-            yield f"`{item_outcome.function}` in `{exercise}` {risk}"
+    for item in (item for run in tried.runs for item in run.item_outcomes):
+        share = item.context.time_limit.share_used if item.context else 0
+        if item.credit and share > limits.NEAR_LIMIT:
+            yield f"`{item.function}` in `{exercise}` {risk}"
     if tried.score and tried.process.loader.share_used > limits.NEAR_LIMIT:
         yield f"Top-level code in `{exercise}` {risk}"
 
 
 def _past_limits(exercise: str, tried: Try) -> Iterator[str]:
     advice = "ran out of time. If the code is only slow, raise `{}` under `[limits]`."
-    for item_outcome in (item_outcome for run in tried.runs for item_outcome in run.item_outcomes):
-        if item_outcome.outcome == "timeout":
-            yield f"`{item_outcome.function}` in `{exercise}` {advice.format('seconds')}"
+    for item in (item for run in tried.runs for item in run.item_outcomes):
+        if item.outcome == "timeout":
+            yield f"`{item.function}` in `{exercise}` {advice.format('seconds')}"
     for fault in tried.process.load_faults.values():
         if isinstance(fault, GuestStopped) and fault.outcome == "timeout":
             yield f"Top-level code in `{exercise}` {advice.format('setup_seconds')}"
 
 
 def _refusals(exercise: str, tried: Try) -> Iterator[str]:
-    """What works in plain Python, but not in the sandbox."""
+    """Name what the code tried that works in plain Python, but not in the sandbox."""
     messages = " ".join(raised.message for raised in tried.raised)
     for refusal in (refusals.PROCESSES, refusals.NETWORK, refusals.LINKS, *_PAST_A_LIMIT):
         if refusal in messages:

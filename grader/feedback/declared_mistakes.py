@@ -6,14 +6,15 @@ from functools import cached_property
 
 from grader.course.mistakes import Mistake
 from grader.course.recording import Behaviour
-from grader.runner.comparison import CaseResult, FailureKind, read_value
+from grader.runner.comparison import CaseResult, FailureKind
+from grader.runner.remote.channel import read_value
 from grader.values.compare import difference
 from grader.values.serialize import handles_in
 
 
 @dataclass(frozen=True)
 class Observation:
-    """The student's trial, and where to look up what each mistake did on the same case."""
+    """The student's result on a case, and where to look up each mistake's result on it."""
 
     case_result: CaseResult
     mistakes: dict[str, list[Behaviour]]
@@ -21,18 +22,18 @@ class Observation:
 
 
 class Matcher:
-    def __init__(self, declared: list[Mistake], seen: list[Observation]) -> None:
+    def __init__(self, declared: list[Mistake], observations: list[Observation]) -> None:
         self._declared = [
             mistake
             for mistake in declared
-            if all(it.mistakes.get(mistake.implementation) for it in seen)
+            if all(seen.mistakes.get(mistake.implementation) for seen in observations)
         ]
-        self._seen = seen
+        self._observations = observations
 
     def match(self, failure_kind: FailureKind) -> Mistake | None:
-        """The one mistake that is wrong in this aspect in just the way that the student is."""
+        """The one mistake that fails in this way just as the student's function does."""
         if failure_kind == "types" or not any(
-            failure_kind in it.case_result.failure_kinds for it in self._seen
+            failure_kind in seen.case_result.failure_kinds for seen in self._observations
         ):
             return None
         if failure_kind == "values":
@@ -40,62 +41,73 @@ class Matcher:
         else:
             # Wrong values have their own finding, so what explains this one must get them right.
             fitting = [
-                it for it in self._declared if self._fits(it, failure_kind) and self._is_right(it)
+                mistake
+                for mistake in self._declared
+                if self._fits(mistake, failure_kind) and self._is_right(mistake)
             ]
-        if len({it.name for it in fitting}) > 1:
+        if len({mistake.name for mistake in fitting}) > 1:
             fitting = [
-                it for it in fitting if self._fits(it, "refusals") and self._fits(it, "arguments")
+                mistake
+                for mistake in fitting
+                if self._fits(mistake, "refusals") and self._fits(mistake, "arguments")
             ]
-        return fitting[0] if len({it.name for it in fitting}) == 1 else None
+        return fitting[0] if len({mistake.name for mistake in fitting}) == 1 else None
 
     def follows_from_values(self, failure_kind: FailureKind) -> bool:
-        """Whether a finding about wrong values has said enough about this aspect too."""
+        """Whether a finding about wrong values also covers this kind of failure."""
         if failure_kind != "types" and (named := self.match("values")):
             return any(
-                self._fits(it, failure_kind) for it in self._same_values if it.name == named.name
+                self._fits(mistake, failure_kind)
+                for mistake in self._same_values
+                if mistake.name == named.name
             )
         return failure_kind != "arguments"
 
     @cached_property
     def _same_values(self) -> list[Mistake]:
-        return [it for it in self._declared if self._fits(it, "values")]
+        return [mistake for mistake in self._declared if self._fits(mistake, "values")]
 
     def _pairs(self, mistake: Mistake, *, refusing: bool) -> Iterator[tuple[CaseResult, Behaviour]]:
-        """On the cases that the reference refuses, or on those that it answers."""
-        for it in self._seen:
-            if bool(it.case_result.case.expected.raised) == refusing:
-                yield it.case_result, it.mistakes[mistake.implementation][it.index]
+        """The student's and the mistake's results, on refused cases or on the others."""
+        for seen in self._observations:
+            if bool(seen.case_result.case.expected.raised) == refusing:
+                yield seen.case_result, seen.mistakes[mistake.implementation][seen.index]
 
     def _fits(self, mistake: Mistake, failure_kind: FailureKind) -> bool:
         pairs = self._pairs(mistake, refusing=failure_kind == "refusals")
         if failure_kind == "arguments":
-            return all(ours.changed_arguments == theirs.changed_arguments for ours, theirs in pairs)
+            return all(
+                students.changed_arguments == mistakes.changed_arguments
+                for students, mistakes in pairs
+            )
         if failure_kind == "refusals":
-            return all(ours.behaviour.raised == theirs.raised for ours, theirs in pairs)
-        return all(self._same_value(ours, theirs) for ours, theirs in pairs)
+            return all(students.behaviour.raised == mistakes.raised for students, mistakes in pairs)
+        return all(self._same_value(students, mistakes) for students, mistakes in pairs)
 
-    def _same_value(self, case_result: CaseResult, theirs: Behaviour) -> bool:
-        ours = case_result.behaviour
-        if ours.raised or theirs.raised:
-            same_words = ours.message.split()[:2] == theirs.message.split()[:2]
-            return ours.raised == theirs.raised and (same_words or not self._mostly_raises)
-        if ours.value == theirs.value:
+    def _same_value(self, case_result: CaseResult, mistakes: Behaviour) -> bool:
+        students = case_result.behaviour
+        if students.raised or mistakes.raised:
+            same_words = students.message.split()[:2] == mistakes.message.split()[:2]
+            return students.raised == mistakes.raised and (same_words or not self._mostly_raises)
+        if students.value == mistakes.value:
             return not handles_in(case_result.actual)
         return not difference(
-            case_result.actual, read_value(theirs.value), case_result.options.tolerance
+            case_result.actual, read_value(mistakes.value), case_result.options.tolerance
         )
 
     @cached_property
     def _mostly_raises(self) -> bool:
-        """Then only the message tells a declared mistake from any other crash."""
-        return 2 * sum(bool(it.case_result.behaviour.raised) for it in self._seen) > len(self._seen)
+        """Whether most calls raise. Then only the message tells a mistake from any other crash."""
+        return 2 * sum(
+            bool(seen.case_result.behaviour.raised) for seen in self._observations
+        ) > len(self._observations)
 
     def _is_right(self, mistake: Mistake) -> bool:
         return all(
             case_result.options.accept
-            or theirs.value == case_result.case.expected.value
+            or mistakes.value == case_result.case.expected.value
             or not difference(
-                read_value(theirs.value), case_result.expected, case_result.options.tolerance
+                read_value(mistakes.value), case_result.expected, case_result.options.tolerance
             )
-            for case_result, theirs in self._pairs(mistake, refusing=False)
+            for case_result, mistakes in self._pairs(mistake, refusing=False)
         )

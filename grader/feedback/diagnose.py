@@ -38,11 +38,11 @@ from grader.values import show
 
 Findings = dict[FailureKind, Finding]
 _FAILURE_KINDS: tuple[FailureKind, ...] = ("values", "refusals", "arguments", "types")
-# The function has already lost its points; this only finds the example.
+# After a timeout the points are already lost, and a short run is enough to find an example.
 _SHARE_OF_TIME_AFTER_TIMEOUT = 0.125
 
 
-class FunctionDiagnosis:
+class _FunctionDiagnosis:
     def __init__(
         self,
         runner: ExerciseRunner,
@@ -57,16 +57,12 @@ class FunctionDiagnosis:
         # By case, so that a hidden test's shown cases need no new guest if public ones had them.
         self._answers: dict[bytes, Answer] = {}
         self._function_source = FunctionSource(process.program.source_of(member.name), member.name)
-        item_outcomes = [
-            (run.test, item_outcome) for run in runs for item_outcome in run.item_outcomes
-        ]
-        self._contexts = [
-            item_outcome.context for _, item_outcome in item_outcomes if item_outcome.context
-        ]
+        self._contexts = [context for run in runs for context in run.contexts]
         self._failed = [
-            (test, item_outcome)
-            for test, item_outcome in item_outcomes
-            if item_outcome.is_students_fault and item_outcome.function == member.name
+            (run.test, item)
+            for run in runs
+            for item in run.item_outcomes
+            if item.is_students_fault and item.function == member.name
         ]
 
     def findings(self) -> Findings:
@@ -84,15 +80,15 @@ class FunctionDiagnosis:
                 finding.example = Example(write_call(self._member, stopped.case), NO_RESULT)
             return {"values": finding}
         failed_by_hand = any(
-            not test.hidden and not isinstance(item_outcome.error, WrongAnswer)
-            for test, item_outcome in self._failed
+            not test.hidden and not isinstance(item.error, WrongAnswer)
+            for test, item in self._failed
         )
         if not found or (failed_by_hand and "values" not in found):
             found = {"values": self.from_tests(), **found}
         return found
 
     def _observe(self) -> list[Observation]:
-        """The function's answers on the shown streams of all its tests, smallest first."""
+        """The function's answers on the shown cases of all its tests, smallest first."""
         key, seen = self._runner.key, []
         for context in self._contexts:
             for comparison, case_set in context.case_sets.items():
@@ -110,12 +106,10 @@ class FunctionDiagnosis:
     def _case_results(
         self, context: TestContext, comparison: Comparison, shown: CaseSet
     ) -> list[CaseResult]:
-        """Those of the public test itself, or else new ones."""
-        # A hidden test's own functions may have kept what its guest told them.
-        comparison, channel = (
-            shown.comparison if context.hidden else comparison,
-            self._process.channel,
-        )
+        """The results on the shown cases: a public test's own, or else from new calls."""
+        # Not this run's comparison: a hidden test's `meaning` or `accept` may hold secrets by now.
+        comparison = shown.comparison if context.hidden else comparison
+        channel = self._process.channel
         is_plain = comparison.options.compares_results and not shown.lends and not comparison.setup
         cases = list(map(bytes, shown.arguments))
         if comparison in context.shown_results:
@@ -133,9 +127,9 @@ class FunctionDiagnosis:
                 else 1
             )
             time_limit = TimeLimit(context.time_limit.seconds * share)
-            user = OutsideTests(self._process, time_limit, context.members, context.trust)
+            caller = OutsideTests(self._process, time_limit, context.members, context.trust)
             lent = comparison.shown_arguments().lent if shown.lends else []
-            answers = user.answers(comparison, Draw(shown.arguments, lent))
+            answers = caller.answers(comparison, Draw(shown.arguments, lent))
             case_results = list(shown.case_results(comparison, answers, channel, lent))
         if is_plain:
             self._answers.update(
@@ -145,17 +139,22 @@ class FunctionDiagnosis:
 
     def _in_results(self, seen: list[Observation]) -> Findings:
         by_hand = (
-            it for context in self._contexts if not context.hidden for it in context.case_results
+            result
+            for context in self._contexts
+            if not context.hidden
+            for result in context.case_results
         )
         case_results = [
-            *(it.case_result for it in seen),
-            *(it for it in by_hand if it.owner == self._member.name),
+            *(observation.case_result for observation in seen),
+            *(result for result in by_hand if result.owner == self._member.name),
         ]
-        declared = [it for it in self._exercise.mistakes if it.function == self._member.name]
+        declared = [
+            mistake for mistake in self._exercise.mistakes if mistake.function == self._member.name
+        ]
         matcher = Matcher(declared, seen)
         found: Findings = {}
         for failure_kind in _FAILURE_KINDS:
-            failing = [it for it in case_results if failure_kind in it.failure_kinds]
+            failing = [result for result in case_results if failure_kind in result.failure_kinds]
             if not failing or ("values" in found and matcher.follows_from_values(failure_kind)):
                 continue
             finding = found[failure_kind] = self._of_results(case_results, failing, failure_kind)
@@ -184,22 +183,24 @@ class FunctionDiagnosis:
             finding.figure = figure_for(case_result)
         if failure_kind == "values":
             finding.fingerprint = _fingerprint(
-                (bytes(it.case.arguments), bytes(it.behaviour.value), it.behaviour.raised)
-                for it in failing
+                (
+                    bytes(result.case.arguments),
+                    bytes(result.behaviour.value),
+                    result.behaviour.raised,
+                )
+                for result in failing
             )
         return finding
 
     def from_tests(self) -> Finding:
-        """For when no shown case fails, and only a test's own words are left."""
+        """A finding from the failed test's title and message, for when no shown case fails."""
         by_hand = [pair for pair in self._failed if not isinstance(pair[1].error, WrongAnswer)]
-        test, item_outcome = min(by_hand or self._failed, key=lambda pair: pair[0].hidden)
+        test, item = min(by_hand or self._failed, key=lambda pair: pair[0].hidden)
         kind = "hidden test" if test.hidden else "test"
         pattern = Pattern("", f"does not pass the {kind} “{test.title}”.", test.hint)
-        if not test.hidden and item_outcome.context:
-            return self._of_public_test(
-                pattern, item_outcome.error, item_outcome.context.recorded_calls
-            )
-        if item_outcome.outcome == "timeout":
+        if not test.hidden and item.context:
+            return self._of_public_test(pattern, item.error, item.context.recorded_calls)
+        if item.outcome == "timeout":
             pattern = error_patterns.of_stop("timeout", "", self._function_source)
         return self._finding(self._function_source.global_for_parameter() or pattern)
 
@@ -256,36 +257,29 @@ class Diagnosis:
             if finding.function == function
         ]
 
-    def mistake_behind(self, item_outcome: ItemOutcome) -> str | None:
-        found = self.by_function.get(item_outcome.function, {})
-        failure_kinds = (*item_outcome.failure_kinds, "values", *found)
-        return next(
-            (
-                found[failure_kind].mistake
-                for failure_kind in failure_kinds
-                if failure_kind in found
-            ),
-            None,
-        )
+    def mistake_behind(self, item: ItemOutcome) -> str | None:
+        found = self.by_function.get(item.function, {})
+        kinds = (*item.failure_kinds, "values", *found)
+        return next((found[kind].mistake for kind in kinds if kind in found), None)
 
 
 def diagnose(runner: ExerciseRunner, process: StudentProcess, runs: list[TestRun]) -> Diagnosis:
-    failed = {
-        item_outcome.function
-        for run in runs
-        for item_outcome in run.item_outcomes
-        if item_outcome.is_students_fault
+    failed = {item.function for run in runs for item in run.item_outcomes if item.is_students_fault}
+    members = (
+        member for member in runner.exercise.outline.members.values() if member.name in failed
+    )
+    found = {
+        member.name: _findings_of(_FunctionDiagnosis(runner, process, member, runs))
+        for member in members
     }
-    members = (it for it in runner.exercise.outline.members.values() if it.name in failed)
-    found = {it.name: _findings_of(FunctionDiagnosis(runner, process, it, runs)) for it in members}
     if len(found) > 1:
         callees = {name for name in found if runner.exercise.outline.members[name].kind != "value"}
         _blame_callees(found, callees, process.program)
     return Diagnosis(found)
 
 
-def _findings_of(diagnosis: FunctionDiagnosis) -> Findings:
-    """Code or results that defeat the diagnosis cost their explanation, and never the grade."""
+def _findings_of(diagnosis: _FunctionDiagnosis) -> Findings:
+    """The findings, or only the tests' words if the student's values defeat the diagnosis."""
     try:
         with bounded():
             return diagnosis.findings()
@@ -294,10 +288,10 @@ def _findings_of(diagnosis: FunctionDiagnosis) -> Findings:
 
 
 def _blame_callees(found: dict[str, Findings], callees: set[str], program: Program) -> None:
-    """A caller's finding gives way to its callee's, unless it names a mistake of its own."""
+    """Replace a caller's finding with its callee's, unless it names a mistake of its own."""
     calls = {name: program.reached_from(name) & callees - {name} for name in found}
     for caller, findings in found.items():
-        for callee in (it for it in found if it in calls[caller] and not calls[it]):
+        for callee in (name for name in found if name in calls[caller] and not calls[name]):
             for failure_kind, finding in findings.items():
                 cause = found[callee].get(failure_kind) or found[callee].get("values")
                 if (

@@ -107,7 +107,7 @@ _KINDS = {
 
 
 def environment_causes(program: Program, raised: list[Raised]) -> list[str]:
-    """For the instructor. `raised` is all that a program which lost points has raised."""
+    """Texts for the instructor about a program that lost points. `raised` is all it raised."""
     texts = {*_too_new(program), *_from_libraries(program, raised)}
     return sorted(texts)[:_MOST_CAUSES]
 
@@ -137,19 +137,19 @@ def _from_libraries(program: Program, raised: list[Raised]) -> Iterator[str]:
     needed = set(reached_from(_suspects(program, statements, raised), statements))
     yield from (_missing(name) for statement, name in absent if statement in needed)
     for error, text in causes:
-        if (origin := _origin(statements, error)) is None or origin in needed:
+        if (origin := _statement_behind(statements, error)) is None or origin in needed:
             yield text
 
 
 def _suspects(program: Program, statements: list[Parsed], raised: list[Raised]) -> list[Parsed]:
-    """Where the points may have been lost. A failure at top level alone costs none."""
+    """The statements that may have lost the points. A failure at top level alone costs none."""
     wanted = [statement for statement in statements if statement.binds & program.needed]
     if any(error.missing for error in raised):
         return wanted
     called = [
         origin
         for error in raised
-        if (origin := _origin(statements, error)) and _was_called(origin, error)
+        if (origin := _statement_behind(statements, error)) and _was_called(origin, error)
     ]
     # These may have swallowed what they raised.
     return called + [
@@ -160,7 +160,7 @@ def _suspects(program: Program, statements: list[Parsed], raised: list[Raised]) 
     ]
 
 
-def _origin(statements: list[Parsed], error: Raised) -> Parsed | None:
+def _statement_behind(statements: list[Parsed], error: Raised) -> Parsed | None:
     """The top-level statement that was running, or the definition that a test had called."""
     for label, line in error.frames:
         found = [
@@ -173,7 +173,7 @@ def _origin(statements: list[Parsed], error: Raised) -> Parsed | None:
         named = (
             statement
             for statement in found
-            if any(f"'{name}" in error.message for name in _tops(statement))
+            if any(f"'{name}" in error.message for name in _imported_packages(statement))
         )
         if found:
             return next(named, found[0])
@@ -197,13 +197,17 @@ def _was_called(origin: Parsed, error: Raised) -> bool:
     return False
 
 
-def _tops(statement: Parsed) -> list[str]:
+def _imported_packages(statement: Parsed) -> list[str]:
     return [name.partition(".")[0] for node in statement.imports for name in modules_of(node)]
 
 
 def _absent_modules(program: Program, statement: Parsed) -> list[str]:
     own = {module.name.partition(".")[0] for module in program.modules}
-    return [name for name in _tops(statement) if name not in own and not _is_installed(name)]
+    return [
+        name
+        for name in _imported_packages(statement)
+        if name not in own and not _is_installed(name)
+    ]
 
 
 def _cause_of(program: Program, error: Raised) -> str | None:
@@ -271,7 +275,10 @@ def _is_installed(module: str) -> bool:
 
 
 def changed_library(kind: str, message: str) -> str | None:
-    """The library's module, or "Python". `kind` is the error's nearest built-in class."""
+    """The library (or "Python") that raises this error in only some of its versions.
+
+    `kind` is the error's nearest built-in class.
+    """
     if kind not in _KINDS:
         return None
     for library, pattern in _MESSAGES.items():

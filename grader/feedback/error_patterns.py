@@ -13,7 +13,7 @@ from grader.submission.statement import Broken
 from grader.text import sentence
 
 _MOST_FRAMES = 6
-_REFUSAL = re.compile(r"[\w.]+\(\) (takes|missing|got) ")
+_BAD_CALL = re.compile(r"[\w.]+\(\) (takes|missing|got) ")
 _ADVICE = {
     "NotImplementedError": "That line is a placeholder. Replace it with your own code.",
     "NameError": "Check the spelling, and that your file defines or imports the name.",
@@ -34,7 +34,7 @@ _REFUSED_PATH = re.compile(r"\[Errno 13\] Permission denied: .*['\"](/|\.\.)")
 
 
 def in_source(program: Program, name: str, checker: DefinitionChecker) -> Pattern | None:
-    """For a function that has failed."""
+    """A fault that the source alone shows: a syntax error, a wrong name or a nested `def`."""
     source = program.source_of(name)
     if broken := _broken_part(program, name):
         is_own = name in broken.binds or not broken.binds
@@ -55,14 +55,16 @@ def in_source(program: Program, name: str, checker: DefinitionChecker) -> Patter
 
 
 def _broken_part(program: Program, name: str) -> Broken | None:
-    """Its newest definition, if that does not parse, or else that of something it needs."""
+    """The definition that does not parse: the name's newest, or that of something it needs."""
     source = program.source_of(name)
     if isinstance(newest := [None, *source.bindings.get(name, [])][-1], Broken):
         return newest
     if method := source.broken_method(name):
         return method
+    if not any(isinstance(statement, Broken) for statement in source.statements):
+        return None  # `reached_from` is slow
     definitions = map(source.definition, [name, *sorted(program.reached_from(name))])
-    return next((it for it in definitions if isinstance(it, Broken)), None)
+    return next((found for found in definitions if isinstance(found, Broken)), None)
 
 
 def of_exception(
@@ -72,14 +74,14 @@ def of_exception(
     if raised.missing:
         headline = "is not defined: the statement that defines it failed."
         return Pattern("not_defined", headline, places=function_source.heading())
-    # With no frame of the student's, the call itself was refused.
-    is_refusal = not frames and raised.name == "TypeError" and _REFUSAL.match(raised.message)
-    if is_refusal and member.kind == "class":
+    # Without a frame of the student's, the arguments did not fit the parameters.
+    is_bad_call = not frames and raised.name == "TypeError" and _BAD_CALL.match(raised.message)
+    if is_bad_call and member.kind == "class":
         headline = "has a method whose parameters do not fit how it is called."
         return Pattern(
             "wrong_signature", headline, "Is `self` its first?", function_source.heading()
         )
-    if is_refusal and function_source.parameters is not None:
+    if is_bad_call and function_source.parameters is not None:
         headline = f"takes `({function_source.parameters})`, which does not fit how it is called."
         hint = f"It must start `def {member.signature}:`."
         return Pattern("wrong_signature", headline, hint, function_source.heading())
@@ -94,7 +96,7 @@ def advice_on(raised: Raised) -> str:
 
 
 def of_assertion(error: BaseException, answer: Answer) -> Pattern | None:
-    """For a hand-written test that failed after this call returned."""
+    """Explain a hand-written test's failed assertion from the last call's answer."""
     said = str(error)
     if required := re.match(r"DID NOT RAISE (?:<class ')?(\w+)", said):
         return Pattern("does_not_raise", f"should raise `{required[1]}` here.")

@@ -76,8 +76,8 @@ def _is_drawable(value: Any) -> bool:
 
 
 def _grid(title: str, array: np.ndarray, depth: int, wrong: np.ndarray | None = None) -> Grid:
-    def flat(it: np.ndarray) -> np.ndarray:
-        return it[:, :, depth] if it.ndim == 3 else np.atleast_2d(it)
+    def flat(cells: np.ndarray) -> np.ndarray:
+        return cells[:, :, depth] if cells.ndim == 3 else np.atleast_2d(cells)
 
     marked = [] if wrong is None else [(int(i), int(j)) for i, j in np.argwhere(flat(wrong))]
     title += f" [:, :, {depth}]" if array.ndim == 3 else ""

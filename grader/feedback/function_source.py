@@ -26,24 +26,30 @@ class FunctionSource:
 
     def loop(self) -> list[Place]:
         """The loop that may never end."""
-        return self._first([it for it in self._nodes if isinstance(it, ast.While)])
+        return self._first([node for node in self._nodes if isinstance(node, ast.While)])
 
     def line_for(self, failure_kind: FailureKind) -> list[Place]:
         if failure_kind == "arguments":
-            return self._first([it for it in self._nodes if _writes_in_place(it)])
+            return self._first([node for node in self._nodes if _writes_in_place(node)])
         if failure_kind == "refusals":
-            return self._first([it for it in self._nodes if isinstance(it, ast.If) and _raises(it)])
+            return self._first(
+                [node for node in self._nodes if isinstance(node, ast.If) and _raises(node)]
+            )
         return self._first(self._origin_of_result())
 
     def global_for_parameter(self) -> Pattern | None:
         """A parameter that is never read, beside a top-level variable that is."""
-        parameters = [it.arg for it in self._function.args.args] if self._function else []
-        names = [it for it in self._nodes if isinstance(it, ast.Name)]
-        read = {it.id for it in names if isinstance(it.ctx, ast.Load)}
-        local = {it.id for it in names if isinstance(it.ctx, ast.Store)}
-        local |= {it.arg for it in self._nodes if isinstance(it, ast.arg)}
-        unread = [it for it in parameters if it not in read]
-        used = [it for it in names if unread and it.id not in local and self._is_variable(it.id)]
+        parameters = (
+            [argument.arg for argument in self._function.args.args] if self._function else []
+        )
+        names = [node for node in self._nodes if isinstance(node, ast.Name)]
+        read = {node.id for node in names if isinstance(node.ctx, ast.Load)}
+        local = {node.id for node in names if isinstance(node.ctx, ast.Store)}
+        local |= {node.arg for node in self._nodes if isinstance(node, ast.arg)}
+        unread = [name for name in parameters if name not in read]
+        used = [
+            node for node in names if unread and node.id not in local and self._is_variable(node.id)
+        ]
         if not used:
             return None
         return Pattern(
@@ -60,20 +66,20 @@ class FunctionSource:
 
     def _origin_of_result(self) -> list[ast.AST]:
         """The last `return` or, if that only names a variable, the line that last set it."""
-        returns = [it for it in self._nodes if isinstance(it, ast.Return) and it.value]
-        computed = [it for it in returns if not isinstance(it.value, ast.Constant)] or returns
+        returns = [node for node in self._nodes if isinstance(node, ast.Return) and node.value]
+        computed = [node for node in returns if not isinstance(node.value, ast.Constant)] or returns
         if not computed:
             return []
         last = max(computed, key=_line)
-        settings = [
-            it
-            for it in self._nodes
-            if isinstance(last.value, ast.Name) and _sets(it, last.value.id)
+        assignments = [
+            node
+            for node in self._nodes
+            if isinstance(last.value, ast.Name) and _sets(node, last.value.id)
         ]
-        return [max(settings, key=_line, default=last)]
+        return [max(assignments, key=_line, default=last)]
 
     def _is_variable(self, name: str) -> bool:
-        """Capitals mark a constant, unless the name is a single letter like the matrix `X`."""
+        """Whether it is a global variable. A name in capitals is a constant, but `X` is not."""
         found = self._source.definition(name)
         if not isinstance(found, Parsed) or (name.isupper() and len(name) > 1):
             return False
@@ -102,4 +108,4 @@ def _writes_in_place(node: ast.AST) -> bool:
 
 
 def _raises(node: ast.If) -> bool:
-    return any(isinstance(it, ast.Raise) for it in node.body)
+    return any(isinstance(node, ast.Raise) for node in node.body)

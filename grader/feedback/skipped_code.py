@@ -17,35 +17,44 @@ _UNREADABLE = "\N{REPLACEMENT CHARACTER}"
 def notes_on(process: StudentProcess, given: Source, asked: set[str]) -> list[Note]:
     program = process.program
     source = program.main.source
-    ours = {cell.number for cell in source.cells if cell.text.startswith(GENERATED_CELL)}
+    generated_cells = {cell.number for cell in source.cells if cell.text.startswith(GENERATED_CELL)}
     notes = []
-    if magics := [it for it in source.magics if it.place and it.place.cell not in ours]:
-        names = ", ".join(f"`{it}`" for it in list(dict.fromkeys(it.text for it in magics))[:5])
+    if magics := [
+        magic for magic in source.magics if magic.place and magic.place.cell not in generated_cells
+    ]:
+        names = ", ".join(
+            f"`{text}`" for text in list(dict.fromkeys(magic.text for magic in magics))[:5]
+        )
         has_shell = any(is_shell_command(magic.text) for magic in magics)
         reason = " Graded code cannot start other programs." if has_shell else ""
         notes.append(Note(f"Skipped notebook commands: {names}.{reason}", magics[0].place))
-    if garbled := next((it for _, it in program.steps if _has_garbled_text(it)), None):
+    if garbled := next(
+        filter(_has_garbled_text, (statement for _, statement in program.steps)), None
+    ):
         text = "A string here has letters that could not be read. Save the file as UTF-8."
         notes.append(Note(text, garbled.place))
     broken = [
-        Note(sentence(f"Skipped code with a syntax error: {it.message}"), it.place)
+        Note(sentence(f"Skipped code with a syntax error: {statement.message}"), statement.place)
         for module in program.modules
-        for it in module.source.statements
-        if isinstance(it, Broken) and not _has_own_finding(it, source, asked)
+        for statement in module.source.statements
+        if isinstance(statement, Broken) and not _has_own_finding(statement, source, asked)
     ]
     faults = [
         Note(f"Skipped a statement that {fault_text(fault)}.", statement.place)
         for statement, fault in process.load_faults.items()
         if statement.cell.file and statement.cell.file != given.file
     ]
-    handed_out = {it.place.code for it in given.statements}
+    handed_out = {statement.place.code for statement in given.statements}
     ran = {statement for _, statement in program.steps}
     unneeded = [
-        it
-        for it in source.parsed
-        if it not in ran and not it.is_definition and not it.is_stub and not it.stands_in
-        if it.cell.number not in ours and it.place.code not in handed_out
-        if not it.first_line.startswith("from __future__")
+        statement
+        for statement in source.parsed
+        if statement not in ran
+        and not statement.is_definition
+        and not statement.is_stub
+        and not statement.stands_in
+        if statement.cell.number not in generated_cells and statement.place.code not in handed_out
+        if not statement.first_line.startswith("from __future__")
     ]
     if unneeded:
         amount = count(len(unneeded), "top-level statement")
@@ -56,10 +65,11 @@ def notes_on(process: StudentProcess, given: Source, asked: set[str]) -> list[No
 def _has_garbled_text(statement: Parsed) -> bool:
     if _UNREADABLE not in statement.cell.text:
         return False
-    nodes = [it for it in ast.walk(statement.node) if not isinstance(it, ast.Expr)]  # no docstrings
-    parts = (it for node in nodes for it in ast.iter_child_nodes(node))
-    texts = (it.value for it in parts if isinstance(it, ast.Constant))
-    return any(isinstance(it, str) and _UNREADABLE in it for it in texts)
+    # Leaving out `Expr` leaves out docstrings.
+    nodes = [node for node in ast.walk(statement.node) if not isinstance(node, ast.Expr)]
+    parts = (part for node in nodes for part in ast.iter_child_nodes(node))
+    texts = (part.value for part in parts if isinstance(part, ast.Constant))
+    return any(isinstance(text, str) and _UNREADABLE in text for text in texts)
 
 
 def _has_own_finding(statement: Broken, source: Source, asked: set[str]) -> bool:

@@ -16,7 +16,7 @@ from grader.feedback.value_patterns import Pattern
 from grader.results import Finding
 from grader.runner.exercise_runner import ExerciseRunner
 from grader.runner.student_process import fault_text
-from grader.runner.tries import Try, program_of, start_whole
+from grader.runner.tries import Try, program_of, start_program
 from grader.sandbox.protocol import Raised
 from grader.sandbox.watchdog import GuestStopped
 from grader.submission.finder import SubmissionFiles
@@ -43,7 +43,7 @@ def blame_top_level(
 
 
 def _failed_statement(tried: Try, finding: Finding) -> Pattern | None:
-    """The statement that was to define the name which the finding's example misses."""
+    """The top-level statement whose failure left the function, or a name in it, undefined."""
     said = finding.example.actual.text if finding.example else ""
     missed = re.match(r"raised NameError: name '(\w+)' is not defined", said)
     name = finding.function if finding.pattern == "not_defined" else missed and missed[1]
@@ -66,7 +66,7 @@ def _advice(fault: Raised | GuestStopped) -> str:
 def _later_line(
     runner: ExerciseRunner, workspace: SubmissionFiles, tried: Try, function: str
 ) -> Pattern | None:
-    """The proof is that the function passes its public tests once such lines are left out."""
+    """A later line that breaks the function, which passes its public tests without that line."""
     public = [
         run
         for run in tried.runs
@@ -76,7 +76,7 @@ def _later_line(
         return None
     for name, statements in islice(_rebindings(tried, function), limits.REBINDINGS_TRIED):
         program = program_of(runner, workspace, tried.sources, tried.extent, statements)
-        with runner.fresh_state(start_whole(runner, workspace, program, tried.extent)) as process:
+        with runner.fresh_state(start_program(runner, workspace, program, tried.extent)) as process:
             if any(runner.run(run.test, process).outcome != "passed" for run in public):
                 continue
         change = "replaces it" if name == function else f"gives `{name}` another value"
@@ -103,8 +103,9 @@ def _rebindings(tried: Try, function: str) -> Iterator[tuple[str, list[Parsed]]]
         return
     earlier, later = statements[: definitions[-1] + 1], statements[definitions[-1] + 1 :]
     bound = {name for statement in earlier for name in statement.binds} | vars(builtins).keys()
-    for name in sorted({function, *program.reached_from(function)} & bound):
-        if rebinding := [statement for statement in later if name in statement.binds]:
-            yield name, rebinding
+    # `reached_from` is slow, and most programs bind no name twice.
+    if rebound := bound & {name for statement in later for name in statement.binds}:
+        for name in sorted(rebound & {function, *program.reached_from(function)}):
+            yield name, [statement for statement in later if name in statement.binds]
     if len(definitions) > 1:
         yield function, [statements[definitions[-1]]]

@@ -19,7 +19,7 @@ from grader.values.dataframes import Table
 @dataclass(frozen=True)
 class Pattern:
     name: str
-    # Follows the function's name.
+    # Completes a sentence that starts with the function's name.
     headline: str
     hint: str = ""
     places: Sequence[Place] = ()
@@ -27,14 +27,14 @@ class Pattern:
 
 @dataclass
 class Evidence:
-    """All trials of one function on which a value was expected."""
+    """All of one function's calls on which a value was expected."""
 
     example: CaseResult
     case_results: list[CaseResult]
 
     @cached_property
     def arrays(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Result and expectation of every trial, or of none if any is not made of real numbers."""
+        """Each call's result and expected value. Empty unless all are made of real numbers."""
         pairs = []
         for case_result in self.case_results:
             if (
@@ -55,7 +55,8 @@ class Evidence:
         if not self.arrays or any(got.shape != want.shape for got, want in self.arrays):
             return None
         got, want = (
-            np.concatenate([it.ravel() for it in side]) for side in zip(*self.arrays, strict=True)
+            np.concatenate([array.ravel() for array in side])
+            for side in zip(*self.arrays, strict=True)
         )
         return got, want
 
@@ -90,7 +91,9 @@ def recognise(
 ) -> Pattern:
     if failure_kind != "values":
         return _OTHER_KINDS[failure_kind](example)
-    evidence = Evidence(example, [it for it in case_results if not it.case.expected.raised])
+    evidence = Evidence(
+        example, [result for result in case_results if not result.case.expected.raised]
+    )
     found = filter(None, (pattern(evidence) for pattern in _OF_VALUES))
     return next(found, Pattern("", "returns a wrong result."))
 
@@ -105,7 +108,7 @@ def returned_nothing(printed: str) -> Pattern:
 
 
 def _none(evidence: Evidence) -> Pattern | None:
-    if all(it.result is None for it in evidence.case_results):
+    if all(call.result is None for call in evidence.case_results):
         return returned_nothing(evidence.example.answer.printed)
     return None
 
@@ -187,10 +190,10 @@ def _offset_or_factor(evidence: Evidence) -> Pattern | None:
     small, large = np.nanargmin(sizes), np.nanargmax(sizes)
     with np.errstate(all="ignore"):
         offset, factor = got[small] - want[small], got[large] / want[large]
-    if np.isfinite(offset) and evidence.is_always(lambda it: it + offset):
+    if np.isfinite(offset) and evidence.is_always(lambda right: right + offset):
         headline = f"is always {abs(offset):.6g} too {'large' if offset > 0 else 'small'}."
         return Pattern("offset", headline, "Which term is missing, or there once too often?")
-    if factor and np.isfinite(factor) and evidence.is_always(lambda it: it * factor):
+    if factor and np.isfinite(factor) and evidence.is_always(lambda right: right * factor):
         headline = f"always returns {factor:.6g} times the right result."
         hint = "Which factor is missing, or there once too often?"
         return Pattern(

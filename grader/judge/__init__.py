@@ -1,1 +1,1 @@
-"""Run an exercise's pytest tests against a guest, score them, and explain the failures."""
+"""Grade a submission: find each exercise in it, run the tests, then score and explain them."""

@@ -1,11 +1,13 @@
-"""The judge: made once per process, it grades any number of submissions."""
+"""The judge: made once per process, it grades any number of submissions.
+
+The modules that need numpy and pytest are imported late, while the sandbox starts.
+"""
 
 import gc
 import importlib
 import sys
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -22,14 +24,15 @@ from grader.submission.files import Submission
 if TYPE_CHECKING:
     from grader.judge.scoring import GradedExercise
     from grader.runner.exercise_runner import ExerciseRunner
-    from grader.submission.finder import SubmissionFiles
+    from grader.runner.pytest_session.suite import Suite
     from grader.submission.source import Source
 
 
 class Judge:
-    """Not thread-safe. With `sandbox=None`, guests are confined where the machine allows it.
+    """Grades submissions. Not thread-safe.
 
-    It refuses to start if a guest could read the course or any of the `private` paths.
+    With `sandbox=None`, guests are confined where the machine allows it. The judge refuses to start
+    if a guest could read the course or any of the `private` paths.
     """
 
     def __init__(
@@ -48,6 +51,7 @@ class Judge:
         self._exercises = exercises
         self._hidden = hidden
         self._runners: dict[tuple[str, str], ExerciseRunner] = {}
+        self._suites: dict[str, Suite] = {}
         with ExitStack() as cleanup:
             self._backend = backend or open_backend(
                 Settings(course.config.libraries, course.config.limits),
@@ -56,10 +60,10 @@ class Judge:
                 meanwhile=_import_the_rest,
             )
             cleanup.callback(self._backend.close)
-            from grader.runner.pytest_session.suite import Suite
+            from grader.runner.pytest_session.imports import Importer
 
-            self._suite = Suite(course.folder, trust_conftest=course.is_full)
-            cleanup.callback(self._suite.close)
+            self._importer = Importer(course.folder)
+            cleanup.callback(self._importer.close)
             self._cleanup = cleanup.pop_all()
 
     def __enter__(self) -> Self:
@@ -69,44 +73,41 @@ class Judge:
         self._cleanup.close()
 
     def runner(self, exercise: Exercise, seed: str | None = None) -> "ExerciseRunner":
-        """The exercise's tests, rehearsed under the course's seed or another."""
+        """The runner of the exercise's tests, under the course's seed or another."""
         from grader.runner.exercise_runner import ExerciseRunner
+        from grader.runner.pytest_session.suite import Suite
 
-        key = exercise.id, seed or self._course.seed
+        if (suite := self._suites.get(exercise.id)) is None:
+            suite = self._suites[exercise.id] = Suite(self._course, self._importer)
+            self._cleanup.callback(suite.close)
+        seed = seed or self._course.seed
+        key = exercise.id, seed
         if key not in self._runners:
             self._runners[key] = ExerciseRunner(
-                self._course, exercise, self._backend, key[1], self._suite, hidden=self._hidden
+                self._course, exercise, self._backend, seed, suite, hidden=self._hidden
             )
         return self._runners[key]
 
     def grade(self, submission: Submission, only: Collection[str] | None = None) -> Graded:
-        return self.read(submission, only)()
-
-    def read(self, submission: Submission, only: Collection[str] | None) -> Callable[[], Graded]:
-        """Parse the work now, and give a function that grades it."""
+        """Grade all of the judge's exercises, or `only` those with these ids."""
+        from grader.judge.scoring import grade_exercise, score_without_running
         from grader.submission.finder import SubmissionFiles
 
         workspace = SubmissionFiles(submission.files, submission.data)
-        runners = [self.runner(it) for it in self._exercises if only is None or it.id in only]
-        for exercise in (it.exercise for it in runners if it.can_grade):
-            workspace.compile(exercise.id, exercise.outline.members)
-        return partial(self._grade, submission, workspace, runners)
-
-    def _grade(
-        self, submission: Submission, workspace: "SubmissionFiles", runners: "list[ExerciseRunner]"
-    ) -> Graded:
-        from grader.judge.scoring import grade_exercise, score_without_running
-
+        chosen = (exercise for exercise in self._exercises if only is None or exercise.id in only)
+        runners = list(map(self.runner, chosen))
         problem = submission.problem
         if not problem and not workspace.readable:
             problem = " ".join(workspace.problems.values())
-        graded_exercises = [
-            score_without_running(it, "error") if problem else grade_exercise(it, workspace)
-            for it in runners
+        parts = [
+            score_without_running(runner, "error") if problem else grade_exercise(runner, workspace)
+            for runner in runners
         ]
-        said = {finding.headline for it in graded_exercises for finding in it.result.findings}
-        unread = [] if problem else [it for it in workspace.problems.values() if it not in said]
-        graded = self._assemble(submission.student, graded_exercises)
+        said = {finding.headline for part in parts for finding in part.result.findings}
+        unread = (
+            [] if problem else [text for text in workspace.problems.values() if text not in said]
+        )
+        graded = self._assemble(submission.student, parts)
         if graded.result.score is None:
             # If the sandbox itself has died, this raises, rather than spoil every later student.
             self._backend.start_guest(FolderContents()).close()
@@ -114,20 +115,12 @@ class Judge:
         graded.result.notes = [Note(text) for text in (*submission.notes, *unread[:10])]
         return graded
 
-    def _assemble(self, student: str, graded_exercises: "list[GradedExercise]") -> Graded:
-        exercises = [graded_exercise.result for graded_exercise in graded_exercises]
+    def _assemble(self, student: str, parts: "list[GradedExercise]") -> Graded:
+        exercises = [part.result for part in parts]
         staff = StaffNotes(
-            failures=[
-                failure
-                for graded_exercise in graded_exercises
-                for failure in graded_exercise.failures
-            ],
-            sources={
-                it.file: _listing(it)
-                for graded_exercise in graded_exercises
-                for it in graded_exercise.sources
-            },
-            attention={it.result.id: it.attention for it in graded_exercises if it.attention},
+            failures=[failure for part in parts for failure in part.failures],
+            sources={source.file: _listing(source) for part in parts for source in part.sources},
+            attention={part.result.id: part.attention for part in parts if part.attention},
         )
         if self._hidden and self._course.config.feedback == "outcomes":
             for exercise in exercises:
@@ -146,10 +139,10 @@ class Judge:
 
 
 def _import_the_rest() -> None:
-    """numpy and pytest take as long to import as the sandbox takes to start."""
+    """Import what grading needs. That takes about as long as the sandbox takes to start."""
     if "grader.judge.scoring" in sys.modules:
         return
-    # Importing leaves no garbage, yet looking for it would take a sixth of a check.
+    # Importing makes many objects but no garbage, so collecting would only waste time.
     gc.disable()
     try:
         importlib.import_module("grader.judge.scoring")

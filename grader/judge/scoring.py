@@ -32,7 +32,7 @@ def grade_exercise(runner: ExerciseRunner, workspace: SubmissionFiles) -> Graded
         return score_without_running(runner, "grader_error")
     sources = workspace.candidates(exercise.id, exercise.outline.members)
     if sources and is_named_for(sources[0].file, exercise.id):
-        sources[1:] = [it for it in sources[1:] if not _is_for_another(it.file, runner)]
+        sources[1:] = [source for source in sources[1:] if not _is_for_another(source.file, runner)]
     if sources:
         graded_exercise = grade_files(runner, workspace, sources)
     else:
@@ -51,30 +51,33 @@ def grade_exercise(runner: ExerciseRunner, workspace: SubmissionFiles) -> Graded
 
 
 def _is_for_another(file: str, runner: ExerciseRunner) -> bool:
-    ids = [it for it in runner.exercise_ids if it.lower() in file.lower()]
-    named = {it for it in ids if is_named_for(file, it)}
+    """Whether the file's name says that it holds another exercise."""
+    mentioned = [name for name in runner.exercise_ids if name.lower() in file.lower()]
+    named = {name for name in mentioned if is_named_for(file, name)}
     return bool(named) and runner.exercise.id not in named
 
 
 def _is_only_a_helper(
     result: ExerciseResult, workspace: SubmissionFiles, runner: ExerciseRunner
 ) -> bool:
-    """Another exercise's file may have a function of the same name, for its own purposes."""
+    """Whether the function that was found is only a namesake, in another exercise's file."""
     file = result.file or ""
     return (
         not any(test.score or test.outcome in ("passed", "grader_error") for test in result.tests)
         and _is_for_another(file, runner)
-        and any(is_named_for(it, result.id) and it != file for it in workspace.readable)
+        and any(is_named_for(other, result.id) and other != file for other in workspace.readable)
     )
 
 
 def grade_files(
     runner: ExerciseRunner, workspace: SubmissionFiles, candidates: list[Source]
 ) -> GradedExercise:
-    """Grade each file. The public tests choose among them, then the score, then the order."""
+    """Grade each file, and take the best: by public tests passed, then by score, then by order."""
     exercise = runner.exercise
-    rivals = [tries_of(runner, workspace, each) for each in _completed(runner, candidates)]
-    tries = max(rivals, key=lambda tries: (tries[0].public_passes, tries[0].rank))
+    tries_by_file = [
+        tries_of(runner, workspace, sources) for sources in _ways_to_combine(runner, candidates)
+    ]
+    tries = max(tries_by_file, key=lambda tries: (tries[0].public_passes, tries[0].rank))
     best = tries[0]
     diagnosis = Diagnosis()
     if not best.passed:
@@ -86,8 +89,8 @@ def grade_files(
     result.file = program.main.source.file
     graded_exercise.attention = attention_for(exercise.id, tries)
     if any(
-        rival.public_passes == best.public_passes and rival.score != best.score
-        for rival, *_ in rivals
+        other.public_passes == best.public_passes and other.score != best.score
+        for other, *_ in tries_by_file
     ):
         graded_exercise.attention.append(
             f"Several files hold `{exercise.id}` and tie on the public tests. "
@@ -100,7 +103,7 @@ def grade_files(
     return graded_exercise
 
 
-def _completed(runner: ExerciseRunner, candidates: list[Source]) -> list[Sources]:
+def _ways_to_combine(runner: ExerciseRunner, candidates: list[Source]) -> list[Sources]:
     """Each file, with the names that it lacks taken from the first other file that has them."""
     names = list(runner.exercise.outline.members)
     if len(candidates) == 1:
@@ -140,7 +143,7 @@ def _notes_on_choice(program: Program, candidates: list[Source]) -> list[Note]:
 
 
 def score_without_running(runner: ExerciseRunner, outcome: Outcome) -> GradedExercise:
-    """For when there is no code to run."""
+    """Give every test this outcome, for when there is no code to run."""
     runs = [
         runner.broken(test) if test.fault else TestRun(test, [ItemOutcome(outcome, "")])
         for test in runner.tests
@@ -152,28 +155,24 @@ def _score(runner: ExerciseRunner, runs: list[TestRun], diagnosis: Diagnosis) ->
     exercise = runner.exercise
     tests, failures = [], []
     for run in runs:
-        test, item_outcome = run.test, run.worst
+        test, worst = run.test, run.worst
         points = runner.points(test)
-        is_wrong = item_outcome.is_students_fault
+        is_wrong = worst.is_students_fault
         tests.append(
             TestResult(
                 id=test.id,
                 title=test.title,
                 function=runner.functions.get(test.id, ""),
                 hidden=test.hidden,
-                outcome=item_outcome.outcome,
-                score=None
-                if item_outcome.outcome == "grader_error"
-                else round(points * run.credit, 4),
+                outcome=worst.outcome,
+                score=None if worst.outcome == "grader_error" else round(points * run.credit, 4),
                 max_score=points,
-                mistake=diagnosis.mistake_behind(item_outcome) if is_wrong else None,
+                mistake=diagnosis.mistake_behind(worst) if is_wrong else None,
                 hint=test.hint if is_wrong else "",
             )
         )
-        if item_outcome.outcome != "passed" and (detail := item_outcome.detail):
-            failures.append(
-                Failure(exercise.id, test.title, item_outcome.outcome, detail, item_outcome.printed)
-            )
+        if worst.outcome != "passed" and (detail := worst.detail):
+            failures.append(Failure(exercise.id, test.title, worst.outcome, detail, worst.printed))
     result = ExerciseResult(
         id=exercise.id,
         title=exercise.title,

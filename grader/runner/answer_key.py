@@ -1,9 +1,9 @@
-"""The answer key: what the reference and each mistake do on a probe's cases.
+"""The answer key: what the reference and each mistake do on the cases of an `agrees`.
 
-A full course computes each sheet in guests, like any other code. It keeps those that the tests
-ask for when they run on the reference, by function, options and inputs. If a student's result
-leads a test to other inputs, their sheet is made for that student alone. The students' edition
-has the public sheets on record.
+A full course computes the answers in guests, like any other code. It keeps the case sets that the
+tests ask for when they run on the reference, by function, options and inputs. If a student's result
+leads a test to other inputs, those are answered for that student alone. The students' edition
+reads the public case sets from its recording.
 """
 
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -40,9 +40,7 @@ from grader.submission.finder import SubmissionFiles
 from grader.values import serialize
 from grader.values.compare import Tolerance, difference
 
-Start = Callable[..., StudentProcess]
-
-# Between the inputs that two machines draw.
+# By how much the inputs that two machines draw may differ.
 _ROUNDING = Tolerance(rtol=1e-9, atol=1e-12)
 _INCOMPARABLE = {
     "_Unsendable": "a value that contains itself or nests too deeply",
@@ -50,18 +48,18 @@ _INCOMPARABLE = {
     "unreadable": "a value that is too large",
 }
 # Guests cannot import the grader, and `@mistake` means nothing at run time.
-_GRADER_FOR_GUESTS = b"def mistake(*arguments, **options):\n    return lambda it: it\n"
+_GRADER_FOR_GUESTS = b"def mistake(*arguments, **options):\n    return lambda function: function\n"
 
 
 def authors_files(exercise: Exercise) -> dict[str, bytes]:
     """The reference, the mistakes, and whatever they may import."""
-    paths = (it for it in exercise.folder.glob("*.py") if not it.name.startswith("test_"))
-    return {it.name: it.read_bytes() for it in paths} | {"grader.py": _GRADER_FOR_GUESTS}
+    paths = (path for path in exercise.folder.glob("*.py") if not path.name.startswith("test_"))
+    return {path.name: path.read_bytes() for path in paths} | {"grader.py": _GRADER_FOR_GUESTS}
 
 
 @dataclass
 class OutsideTests:
-    """Uses a guest for the answer key or the diagnosis."""
+    """Stands in for a `TestContext` when the answer key or the diagnosis calls a function."""
 
     process: StudentProcess
     time_limit: TimeLimit
@@ -88,20 +86,22 @@ class OutsideTests:
 
 
 class AnswerKey:
-    def __init__(self, exercise: Exercise, seed: str, start_whole: Start) -> None:
+    def __init__(
+        self, exercise: Exercise, seed: str, start_whole: Callable[..., StudentProcess]
+    ) -> None:
         self.origins = Origins() if exercise.has_reference else exercise.recording.origins
         self._exercise = exercise
         self._seed = seed
         self._start = start_whole
         self._is_running_on_reference = False
         self._noted: Origins | None = None
-        # Several, where a test asks the same again: the reference may have state.
+        # A list, since a reference with state may answer a repeated comparison differently.
         self._case_sets: dict[object, list[CaseSet]] = {}
         self._kept: set[CaseSet] = set()
         self._recorded: dict[tuple[str, Tolerance], CaseSet] = {}
         self._reference: StudentProcess | None = None
-        # The kept sheets that this student has met, and the running reference has not.
-        self._behind: list[CaseSet] = []
+        # Kept case sets that this student has answered, but the running reference has not.
+        self._not_yet_replayed: list[CaseSet] = []
 
     @contextmanager
     def running_on_reference(self) -> Iterator[None]:
@@ -114,7 +114,7 @@ class AnswerKey:
 
     @contextmanager
     def noting(self, origins: Origins | None) -> Iterator[None]:
-        """Note there where the tests get objects from the reference."""
+        """Record in `origins` which of the reference's calls give the tests objects."""
         self._noted = origins
         try:
             yield
@@ -141,7 +141,7 @@ class AnswerKey:
         def kept(identity: object) -> CaseSet | None:
             case_sets = self._case_sets.get(identity, ())
             case_set = next((case_set for case_set in case_sets if case_set not in used), None)
-            self._behind += [case_set] if case_set else []
+            self._not_yet_replayed += [case_set] if case_set else []
             return case_set
 
         # Drawing takes longer than grading, so a generator that was seen before is not run.
@@ -158,13 +158,17 @@ class AnswerKey:
             self._kept.add(case_set)
             for identity in filter(None, [by_cases, can_skip_drawing and by_generator]):
                 self._case_sets.setdefault(identity, []).append(case_set)
-        # The reference has used these functions, and they may remember it.
+        # Draw the functions again: the reference's calls may have changed their state.
         return case_set, draw().lent if drawn.lent else []
 
     def recorded(
         self, comparison: Comparison, *, may_depend_on_student: bool
     ) -> tuple[CaseSet, list[Any]]:
-        """In the students' edition, whose numpy may draw other numbers than the recorded ones."""
+        """Like `case_set`, but from the recording of the students' edition.
+
+        The student's numpy may draw other numbers than were recorded, so where no recorded inputs
+        match, the generator's name or the comparison's position in the test decides.
+        """
         streams, subject = self._exercise.recording.streams, _subject(comparison)
         keys = [
             key
@@ -196,7 +200,10 @@ class AnswerKey:
         return self._recorded[known], drawn.lent
 
     def shown(self, graded: CaseSet, seconds: float) -> CaseSet | None:
-        """The cases that explain a hidden test. Inputs that a student steered may hold secrets."""
+        """Cases that may be shown to explain a hidden test.
+
+        None if the student's results chose the inputs, since those could reveal a secret.
+        """
         if graded.shown is None and graded in self._kept:
             drawn = graded.comparison.shown_arguments()
             with self._fresh_reference():
@@ -216,19 +223,19 @@ class AnswerKey:
                 process = self._start(self._workspace, self._workspace.source("mistakes.py"))
                 with closing(process):
                     for name in names:
-                        case_set.stream.mistakes[name] = self._mistaken(
+                        case_set.stream.mistakes[name] = self._run_mistake(
                             process, name, case_set, seconds
                         )
         return case_set.stream
 
     def reference(self) -> StudentProcess:
-        """A new sitting of the reference."""
+        """A new process for the reference."""
         source = self._workspace.source(self._exercise.module.name)
         return self._start(self._workspace, source, is_reference=True)
 
     def close_guests(self) -> None:
-        """End the reference's guest. It starts again when the next sheet is needed."""
-        self._behind.clear()
+        """End the reference's guest. It starts again when an answer is next needed."""
+        self._not_yet_replayed.clear()
         if self._reference:
             self._reference.close()
 
@@ -238,7 +245,7 @@ class AnswerKey:
 
     @contextmanager
     def _fresh_reference(self) -> Iterator[None]:
-        """What is kept for the class must not depend on what was asked before."""
+        """Use a new guest, since answers kept for the class must not depend on earlier calls."""
         self.close_guests()
         try:
             yield
@@ -247,22 +254,14 @@ class AnswerKey:
 
     def _compute(self, comparison: Comparison, drawn: Draw, seconds: float) -> CaseSet:
         process = self._reference = self._reference or self.reference()
-        user = OutsideTests(process, TimeLimit(seconds), self._exercise.outline.members)
+        caller = OutsideTests(process, TimeLimit(seconds), self._exercise.outline.members)
         try:
-            self._catch_up(user, comparison.member)
-            answers = user.answers(comparison, drawn)
+            self._catch_up(caller, comparison.member)
+            answers = caller.answers(comparison, drawn)
             cases = []
             for arguments, answer in zip(drawn.cases, answers, strict=True):
                 blank = Case(arguments, Behaviour(NOTHING))
-                case_result = CaseResult(
-                    comparison.member,
-                    comparison.options,
-                    blank,
-                    answer,
-                    "",
-                    process.channel,
-                    drawn.lent,
-                )
+                case_result = comparison.result(blank, answer, process.channel, drawn.lent)
                 cases.append(Case(arguments, _expectation(case_result)))
         except GuestStopped as stopped:
             raise GraderError(f"The reference {stopped.reason}.") from None
@@ -272,34 +271,34 @@ class AnswerKey:
         stream = Stream(cases, subject=_subject(comparison), generator=_generator_name(comparison))
         return CaseSet(comparison, stream, lends=bool(drawn.lent))
 
-    def _catch_up(self, user: OutsideTests, member: RequiredName) -> None:
+    def _catch_up(self, caller: OutsideTests, member: RequiredName) -> None:
         """Give the reference the calls that the student has had, in case it counts them."""
-        for case_set in self._behind:
+        for case_set in self._not_yet_replayed:
             if (
                 case_set.comparison.member is member
                 and not case_set.lends
                 and not case_set.comparison.setup
             ):
                 earlier = OutsideTests(
-                    user.process, TimeLimit(user.time_limit.seconds), user.members
+                    caller.process, TimeLimit(caller.time_limit.seconds), caller.members
                 )
                 earlier.answers(case_set.comparison, Draw(case_set.arguments, []))
-        self._behind = [
-            case_set for case_set in self._behind if case_set.comparison.member is not member
+        self._not_yet_replayed = [
+            case_set
+            for case_set in self._not_yet_replayed
+            if case_set.comparison.member is not member
         ]
 
-    def _mistaken(
+    def _run_mistake(
         self, process: StudentProcess, name: str, case_set: CaseSet, seconds: float
     ) -> list[Behaviour]:
         comparison, members = case_set.comparison, self._exercise.outline.members
         lent = comparison.shown_arguments().lent if case_set.lends else []
         try:
-            user = OutsideTests(process, TimeLimit(seconds), members)
-            answers = user.answers(comparison, Draw(case_set.arguments, lent), name)
+            caller = OutsideTests(process, TimeLimit(seconds), members)
+            answers = caller.answers(comparison, Draw(case_set.arguments, lent), name)
             return [
-                CaseResult(
-                    comparison.member, comparison.options, case, answer, "", process.channel, lent
-                ).behaviour
+                comparison.result(case, answer, process.channel, lent).behaviour
                 for case, answer in zip(case_set.cases, answers, strict=True)
             ]
         except (GuestStopped, StudentError):
@@ -311,7 +310,7 @@ def _by_generator(comparison: Comparison) -> object:
 
 
 def _identity(comparison: Comparison, inputs: object) -> object:
-    """All that a sheet depends on, or None if that cannot be told."""
+    """A key for all that a case set depends on, or None if that cannot be told."""
     options = comparison.options
     if (found := fingerprint((inputs, options.meaning, options.figure, comparison.setup))) is None:
         return None
@@ -335,7 +334,7 @@ def _subject(comparison: Comparison) -> str:
 
 
 def _generator_name(comparison: Comparison) -> str:
-    """Empty unless it stands at the top level, where it captures nothing."""
+    """The generator's name, or "" for a nested one, which may depend on the test's variables."""
     name = getattr(comparison.inputs, "__qualname__", "")
     return "" if "<" in name else name
 

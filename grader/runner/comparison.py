@@ -16,8 +16,7 @@ from grader.course.recording import Behaviour, Case
 from grader.errors import GraderError
 from grader.runner.remote import callbacks
 from grader.runner.remote.callbacks import Loans
-from grader.runner.remote.channel import Channel
-from grader.runner.remote.channel import read_value as read_value
+from grader.runner.remote.channel import Channel, read_value
 from grader.runner.remote.classes import builtin_exception
 from grader.runner.remote.handles import StudentError, address_of
 from grader.sandbox.protocol import BY_NAME, FIRST_LENT, NOTHING, Answer, Call, Raised
@@ -55,7 +54,7 @@ class CompareOptions:
     """The options of `agrees`; docs/exercises.md explains them."""
 
     tolerance: Tolerance
-    # The names of classes.
+    # The names of the exception classes that the function may raise.
     raises: tuple[str, ...] = ()
     keeps_arguments: bool = False
     integers: bool = False
@@ -71,7 +70,7 @@ class CompareOptions:
         return self.meaning is None and self.accept is None
 
     def class_name(self, raised: Raised) -> str:
-        """The class that counts: one that the test names, or else the nearest built-in."""
+        """The exception's class as it is compared: one in `raises`, or the nearest built-in."""
         named = (name for name in raised.lineage if name in self.raises)
         return next(named, raised.nearest_builtin)
 
@@ -109,7 +108,7 @@ def name_arguments(
 
 
 def write_call(member: RequiredName, case: Raw) -> str:
-    """Parameters with defaults are written by keyword, where they read better."""
+    """The call as source text. Parameters with defaults are written by keyword."""
     arguments = name_arguments(member, case)
     by_keyword = {*dict(member.defaults), *dict(serialize.decode(case)[1])}
     return show.call_text(member.name, arguments, by_keyword)
@@ -127,13 +126,15 @@ class _Rejected(Exception):
 
 @dataclass(frozen=True, eq=False)
 class CaseResult:
+    """One call's answer beside what was expected of it."""
+
     member: RequiredName
     options: CompareOptions
     case: Case
     answer: Answer
     # For a method, its class.
     owner: str = ""
-    # For `meaning` and `accept`: the way to the result's objects, and the functions in the case.
+    # For `meaning` and `accept`, which may use the result's objects and the case's functions.
     channel: Channel | None = None
     lent: Sequence[Any] = ()
 
@@ -184,7 +185,7 @@ class CaseResult:
 
     @cached_property
     def wrong_type(self) -> Difference | None:
-        """For values that agree."""
+        """Where the types differ although the values agree, if the test asks for `same_types`."""
         if not self.options.same_types or self.options.accept:
             return None
         return wrong_type(self.actual, self.expected)
@@ -225,10 +226,8 @@ class CaseResult:
 
     def _is_accepted(self, result: Any, arguments: dict[str, Any]) -> bool:
         assert self.options.accept
-        item_outcome = self.options.accept(result, **arguments)
-        return item_outcome is None or bool(
-            item_outcome
-        )  # a function that only asserts returns None
+        accepted = self.options.accept(result, **arguments)
+        return accepted is None or bool(accepted)  # a function that only asserts returns None
 
     def _ask_author(self, ask: Callable[[Any, dict[str, Any]], _T]) -> _T:
         assert self.channel
@@ -259,7 +258,7 @@ class CaseResult:
 def once_per_result(
     function: Callable[[CaseResult, *_Options], _T],
 ) -> Callable[[CaseResult, *_Options], _T]:
-    """Students who give the same answer share its trial, and so what is made from that."""
+    """Cache a function of a `CaseResult`, which students who give the same answer share."""
     made: WeakKeyDictionary[CaseResult, dict[object, _T]] = WeakKeyDictionary()
 
     @wraps(function)
@@ -287,10 +286,12 @@ class Draw:
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
+    """One use of `agrees`."""
+
     test_id: str
-    # Which of the test's uses of `agrees` this is. It seeds the graded stream.
+    # Which of the test's uses of `agrees` this is. It seeds the hidden cases.
     position: int
-    # Then it has no shown stream.
+    # Whether its inputs may hold secrets, so that none of its cases can be shown.
     is_secret: bool
     member: RequiredName
     inputs: Generator | list[Mapping[str, Any]]
@@ -304,8 +305,10 @@ class Comparison:
         return f"{self.test_id}#{self.position}"
 
     def shown_arguments(self) -> Draw:
-        """From tiny to small. Each case has its own seed, so tests that share a generator
-        share their cases."""
+        """The cases that a student may see, smallest first.
+
+        Each has its own seed, so that tests which share a generator share their cases.
+        """
         if self.is_secret:
             return Draw([], [])
         if not callable(generator := self.inputs):
@@ -336,6 +339,9 @@ class Comparison:
             lent_before=lent_before,
         )
 
+    def result(self, case: Case, answer: Answer, channel: Channel, lent: list[Any]) -> CaseResult:
+        return CaseResult(self.member, self.options, case, answer, channel=channel, lent=lent)
+
     @cached_property
     def _listed(self) -> Draw:
         assert not callable(self.inputs)
@@ -362,7 +368,7 @@ class Comparison:
         return Draw(encoded, loans.objects)
 
     def _packed(self, arguments: Mapping[str, Any]) -> list[Any]:
-        """By position as far as possible, so that a student may rename a parameter."""
+        """Pass arguments by position as far as possible, so that a student may rename them."""
         if not isinstance(arguments, Mapping):
             raise GraderError("Each case must be a dict of the function's arguments by name.")
         keywords, positional = dict(arguments), []

@@ -49,9 +49,9 @@ class DefinitionChecker:
         )
 
     def misspelling(self, source: Source, name: str) -> str | None:
-        """A name of the student's own that looks more like this one than like any other asked."""
+        """A name that the student defines and that resembles this required name most."""
         members = self._exercise.outline.members
-        asked = {_folded(it): it for it in members}
+        asked = {_folded(member): member for member in members}
         # Beside an untouched stub, a merely similar name is more likely a helper.
         cutoff = 1.0 if name in source.bindings else _SIMILARITY
         for other, statements in source.bindings.items():

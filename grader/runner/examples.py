@@ -9,10 +9,9 @@ from grader.runner.comparison import (
     FailureKind,
     name_arguments,
     once_per_result,
-    read_value,
     write_call,
 )
-from grader.runner.remote.channel import RecordedCall
+from grader.runner.remote.channel import RecordedCall, read_value
 from grader.sandbox.protocol import NOTHING, Answer
 from grader.text import clip
 from grader.values import show
@@ -24,90 +23,78 @@ NO_RESULT = Shown("no result")
 
 
 @once_per_result
-def example_of(case_result: CaseResult, failure_kind: FailureKind) -> Example:
+def example_of(result: CaseResult, failure_kind: FailureKind) -> Example:
     example = Example(
-        call=write_call(case_result.member, case_result.case.arguments),
-        actual=outcome_text(case_result.answer) or show.value_text(case_result.result),
-        expected=_expected_text(case_result),
-        difference=case_result.objection or "",
-        printed=printed_text(case_result.answer),
+        call=write_call(result.member, result.case.arguments),
+        actual=_exception_text(result.answer) or show.value_text(result.result),
+        expected=_expected_text(result),
+        difference=result.objection or "",
+        printed=_printed_text(result.answer),
     )
     if failure_kind == "arguments":
-        _show_changed_argument(case_result, example)
-    elif (
-        not case_result.behaviour.raised
-        and example.expected
-        and not case_result.case.expected.raised
-    ):
-        example.actual = _compared_text(
-            case_result, case_result.actual, exact=failure_kind == "types"
-        )
+        _show_changed_argument(result, example)
+    elif not result.behaviour.raised and example.expected and not result.case.expected.raised:
+        example.actual = _compared_text(result, result.actual, exact=failure_kind == "types")
         if failure_kind == "types":
-            example.expected = _compared_text(case_result, case_result.expected, exact=True)
-        found = case_result.difference or (
-            type_difference(case_result) if failure_kind == "types" else None
-        )
+            example.expected = _compared_text(result, result.expected, exact=True)
+        found = result.difference or (type_difference(result) if failure_kind == "types" else None)
         if found and (found.path or found.what != "value"):
-            of_meaning = case_result.options.meaning is not None
+            of_meaning = result.options.meaning is not None
             example.difference = show.difference_text(found, of_meaning=of_meaning)
     return example
 
 
-def type_difference(case_result: CaseResult) -> Difference | None:
-    """For a trial that fails on types: its wrong container, unless a float is at fault."""
-    if case_result.options.integers and has_float_for_integer(
-        case_result.actual, case_result.expected
-    ):
+def type_difference(result: CaseResult) -> Difference | None:
+    """The wrong container of a result that fails on types. None if a float is at fault."""
+    if result.options.integers and has_float_for_integer(result.actual, result.expected):
         return None
-    return wrong_type(case_result.actual, case_result.expected)
+    return wrong_type(result.actual, result.expected)
 
 
 def example_text(example: Example) -> str:
-    """For pytest's output and for staff."""
+    """The example as plain text, for pytest's output and for staff."""
     lines = [example.call, f"yours:    {example.actual.text}".replace("\n", "\n" + 10 * " ")]
     if example.expected:
         lines.append(f"expected: {example.expected.text}".replace("\n", "\n" + 10 * " "))
     return "\n".join(filter(None, [*lines, example.difference]))
 
 
-def outcome_text(answer: Answer) -> Shown | None:
+def _exception_text(answer: Answer) -> Shown | None:
     if (raised := answer.raised) is None:
         return None
     text = f"raised {raised.name}"
     return Shown(f"{text}: {clip(raised.message, 400)}" if raised.message else text)
 
 
-def printed_text(answer: Answer) -> str:
+def _printed_text(answer: Answer) -> str:
     return clip(answer.printed, _PRINTED_CHARACTERS)
 
 
-def is_withheld(case_result: CaseResult) -> bool:
+def is_withheld(result: CaseResult) -> bool:
     """Whether the expected value must stay unsaid: it is one of many, or the answer itself."""
-    if case_result.options.accept:
-        return case_result.options.meaning is None
-    return case_result.options.is_the_answer
+    if result.options.accept:
+        return result.options.meaning is None
+    return result.options.is_the_answer
 
 
-def _expected_text(case_result: CaseResult) -> Shown | None:
-    expected: Behaviour = case_result.case.expected
+def _expected_text(result: CaseResult) -> Shown | None:
+    expected: Behaviour = result.case.expected
     if expected.raised:
         return Shown(f"raises {expected.raised}")
-    if is_withheld(case_result) or (
-        case_result.options.meaning and case_result.behaviour.value == NOTHING
-    ):
+    if is_withheld(result) or (result.options.meaning and result.behaviour.value == NOTHING):
         return None
-    return _compared_text(case_result, case_result.expected)
+    return _compared_text(result, result.expected)
 
 
-def _compared_text(case_result: CaseResult, value: Any, *, exact: bool = False) -> Shown:
-    if case_result.options.meaning:
-        return show.meaning_text(value, case_result.difference)
-    return show.value_text(value, case_result.difference, exact=exact)
+def _compared_text(result: CaseResult, value: Any, *, exact: bool = False) -> Shown:
+    if result.options.meaning:
+        return show.meaning_text(value, result.difference)
+    return show.value_text(value, result.difference, exact=exact)
 
 
-def _show_changed_argument(case_result: CaseResult, example: Example) -> None:
-    after = name_arguments(case_result.member, case_result.answer.after)
-    for name, before in case_result.arguments.items():
+def _show_changed_argument(result: CaseResult, example: Example) -> None:
+    after = name_arguments(result.member, result.answer.after)
+    for name, before in result.arguments.items():
         if found := difference(after.get(name), before, EXACTLY):
             example.actual = show.value_text(after.get(name), found)
             example.expected = show.value_text(before, found)
@@ -119,12 +106,12 @@ def transcript(recorded_calls: list[RecordedCall]) -> Example | None:
     if not recorded_calls:
         return None
     # An object's history matters to its last call; a plain function's does not.
-    has_state = any(it.member.kind == "class" for it in recorded_calls)
+    has_state = any(call.member.kind == "class" for call in recorded_calls)
     calls = "\n".join(map(_text, recorded_calls[-_MOST_CALLS if has_state else -1 :]))
     if (answer := recorded_calls[-1].answer) is None:
         return Example(calls, NO_RESULT)
-    actual = outcome_text(answer) or show.value_text(read_value(answer.value))
-    return Example(calls, actual, printed=printed_text(answer))
+    actual = _exception_text(answer) or show.value_text(read_value(answer.value))
+    return Example(calls, actual, printed=_printed_text(answer))
 
 
 def _text(recorded: RecordedCall) -> str:

@@ -1,4 +1,4 @@
-"""Grade one exercise: rehearse its tests on the reference once, then run them on anyone."""
+"""Run one exercise's tests: once on the reference, to check them, and then on any program."""
 
 import os
 import sys
@@ -32,9 +32,10 @@ from grader.submission.program import Extent, Program, plan
 from grader.submission.source import Source
 from grader.values.framing import as_json
 
-_FAILS = "The test fails on the reference."
-_NO_SECRETS = {"student", "credit", "_context", "request"}
-_CAPTURING = {"capsys", "capfd", "capsysbinary", "capfdbinary", "capteesys"}
+_FAILS_ON_REFERENCE = "The test fails on the reference."
+# Any other fixture or parameter of a hidden test may hold hidden inputs.
+_FIXTURES_WITHOUT_SECRETS = {"student", "credit", "_context", "request"}
+_CAPTURING_FIXTURES = {"capsys", "capfd", "capsysbinary", "capfdbinary", "capteesys"}
 
 
 class ExerciseSetup:
@@ -42,8 +43,8 @@ class ExerciseSetup:
 
     def __init__(self, course: Course, exercise: Exercise, backend: Backend, seed: str) -> None:
         self.exercise = exercise
-        self.seconds = course.config.limits.seconds
-        self.setup_seconds = course.config.limits.setup_seconds
+        self._seconds = course.config.limits.seconds
+        self._setup_seconds = course.config.limits.setup_seconds
         self.seed = seed
         self.exercise_ids = set(course.exercises)
         self.checker = DefinitionChecker(course, exercise)
@@ -57,7 +58,7 @@ class ExerciseSetup:
     def start_whole(
         self, workspace: SubmissionFiles, source: Source, *, is_reference: bool = False
     ) -> StudentProcess:
-        """For the author's own code, which always runs whole."""
+        """A process for the author's own code, of which no statement is ever skipped."""
         sources = dict.fromkeys(self.exercise.outline.members, source)
         program = plan(sources, self.given, workspace.helper, Extent.IMPORTED)
         return self.start(program, FolderContents(self.exercise.data), is_reference=is_reference)
@@ -66,7 +67,7 @@ class ExerciseSetup:
         self, program: Program, contents: FolderContents, *, is_reference: bool = False
     ) -> StudentProcess:
         return StudentProcess(
-            self._backend, program, contents, self.setup_seconds, is_reference=is_reference
+            self._backend, program, contents, self._setup_seconds, is_reference=is_reference
         )
 
     def context(self, process: StudentProcess, item: pytest.Function, test: Test) -> TestContext:
@@ -79,13 +80,16 @@ class ExerciseSetup:
             test_id=name,
             hidden=test.hidden,
             seed=seed_from(self.seed if test.hidden else "", self.exercise.id, name),
-            time_limit=TimeLimit(test.seconds or self.seconds),
-            holds_secrets=test.hidden and not _NO_SECRETS.issuperset(item.fixturenames),
-            captures_output=not _CAPTURING.isdisjoint(item.fixturenames),
+            time_limit=TimeLimit(test.seconds or self._seconds),
+            holds_secrets=test.hidden
+            and not _FIXTURES_WITHOUT_SECRETS.issuperset(item.fixturenames),
+            captures_output=not _CAPTURING_FIXTURES.isdisjoint(item.fixturenames),
         )
 
 
 class ExerciseRunner(ExerciseSetup):
+    """Runs the tests of a suite that stays open. Without `hidden`, only the public ones."""
+
     def __init__(
         self,
         course: Course,
@@ -99,10 +103,11 @@ class ExerciseRunner(ExerciseSetup):
         super().__init__(course, exercise, backend, seed)
         self._suite = suite
         self._hidden = hidden
-        # Public tests come first, while the guest has seen no secret and its words can be shown.
+        # Public tests come first, since a guest's output cannot be shown once it has seen a secret.
         files = [exercise.test_file(hidden=False), *[exercise.test_file(hidden=True)] * hidden]
         self.tests = [test for file in files for test in suite.collect(file)]
-        self._snapshot = suite.snapshot(exercise.id, self.tests)
+        suite.save()
+        # For each test's id, the name of the function that it tests.
         self.functions = (
             self._run_on_reference() if exercise.has_reference else exercise.recording.functions
         )
@@ -113,6 +118,7 @@ class ExerciseRunner(ExerciseSetup):
 
     @cached_property
     def hidden_remaining(self) -> int:
+        """How many hidden tests the exercise has that this runner leaves out."""
         if self._hidden:
             return 0
         if self.exercise.has_reference:
@@ -126,17 +132,16 @@ class ExerciseRunner(ExerciseSetup):
 
     @contextmanager
     def fresh_state(self, process: StudentProcess) -> Iterator[StudentProcess]:
-        """Everyone meets the tests in the same state, whoever came before."""
-        self._snapshot.restore()
-        if self._hidden:
-            seed_all(seed_from(self.seed, self.exercise.id))
-        with closing(process), warnings.catch_warnings(action="ignore"):
+        """Reset the tests, so that no student affects the next, and close the guests afterwards."""
+        with closing(process), warnings.catch_warnings(), self._suite.fresh_state():
+            if self._hidden:
+                seed_all(seed_from(self.seed, self.exercise.id))
+            warnings.simplefilter("ignore")
             warnings.simplefilter("error", pytest.PytestReturnNotNoneWarning)
             try:
                 yield process
             finally:
                 self.key.close_guests()
-                self._suite.end_fixtures()
 
     def run(self, test: Test, process: StudentProcess) -> TestRun:
         function = self.functions.get(test.id, "")
@@ -160,14 +165,11 @@ class ExerciseRunner(ExerciseSetup):
                 raise GraderError(f"{file}: {test.id.rpartition('::')[2]}: {test.fault}")
         key, origins = self.key, Origins()
         with self.fresh_state(key.reference()) as process, key.noting(origins):
-            item_outcomes = (
-                it for test in public for it in self._run_items(test, process).item_outcomes
-            )
+            runs = (self._run_items(test, process) for test in public)
             streams = {
                 comparison.key: key.stream(case_set, context.time_limit.seconds)
-                for context in filter(
-                    None, (item_outcome.context for item_outcome in item_outcomes)
-                )
+                for run in runs
+                for context in run.contexts
                 for comparison, case_set in context.case_sets.items()
             }
         recording = Recording(
@@ -178,7 +180,7 @@ class ExerciseRunner(ExerciseSetup):
             streams=streams,
             origins=needed(origins),
         )
-        # A large buffer is not JSON as it travels.
+        # Large buffers are sent as raw bytes, which a JSON file cannot hold.
         return msgspec.json.decode(as_json(msgspec.json.encode(recording)), type=Recording)
 
     def _run_on_reference(self) -> dict[str, str]:
@@ -197,11 +199,11 @@ class ExerciseRunner(ExerciseSetup):
                 item_outcome = self._run_items(test, reference).worst
                 functions[test.id] = item_outcome.function
                 if item_outcome.outcome != "passed":
-                    test.fault = f"{_FAILS} {item_outcome.detail}"
+                    test.fault = f"{_FAILS_ON_REFERENCE} {item_outcome.detail}"
                 elif not item_outcome.function:
                     test.fault = "The test never uses `student`, so everyone would pass it."
         for test in self.tests:
-            if test.fault.startswith(_FAILS) and self._passes_alone(test):
+            if test.fault.startswith(_FAILS_ON_REFERENCE) and self._passes_alone(test):
                 test.fault += (
                     "\nIt passes on a freshly loaded module, so earlier tests leave state behind. "
                     "Start it with `student.reload()`."
@@ -216,7 +218,7 @@ class ExerciseRunner(ExerciseSetup):
         return TestRun(test, [self._run_item(test, item, process) for item in test.items])
 
     def _run_item(self, test: Test, item: pytest.Function, process: StudentProcess) -> ItemOutcome:
-        """A test in which an import ran out of time starts again."""
+        """Run the item, and run it again if only an import made it run out of time."""
         while True:
             forgiven = process.forgiven_timeouts
             item_outcome = self._run_once(test, item, process)
@@ -231,15 +233,15 @@ class ExerciseRunner(ExerciseSetup):
         except KeyboardInterrupt:
             raise
         except BaseException as error:
-            return ItemOutcome.on(context, error)
+            return ItemOutcome.of(context, error)
         finally:
             context.finish()
-        return ItemOutcome.on(context, None)
+        return ItemOutcome.of(context, None)
 
 
 @contextmanager
 def _output_dropped() -> Iterator[None]:
-    """`capsys` and `capfd` pass on what a test has left unread, which may tell of hidden inputs."""
+    """Discard stdout: `capsys` prints what a test left unread, which may reveal hidden inputs."""
     sys.stdout.flush()
     terminal = os.dup(1)
     with Path(os.devnull).open("w", encoding="utf-8") as nowhere, redirect_stdout(nowhere):

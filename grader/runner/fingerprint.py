@@ -68,25 +68,29 @@ class _Reader:
 
     def _read_code(self, value: Any) -> None:
         if isinstance(value, ModuleType):
-            is_ours = is_of_course(value.__name__)
+            is_the_courses = is_of_course(value.__name__)
         elif isinstance(value, FunctionType):
-            is_ours = is_of_course(value.__globals__.get("__name__", "")) or bool(value.__closure__)
+            is_the_courses = is_of_course(value.__globals__.get("__name__", "")) or bool(
+                value.__closure__
+            )
         else:
-            is_ours = is_of_course(value.__module__)
-        if not is_ours:
+            is_the_courses = is_of_course(value.__module__)
+        if not is_the_courses:
             self.parts.append(value)
         elif id(value) in self._seen:
             self.parts.append(self._seen[id(value)])
         else:
             self._seen[id(value)] = len(self._seen)
-            self.read(self._function(value) if isinstance(value, FunctionType) else _space(value))
+            self.read(
+                self._function(value) if isinstance(value, FunctionType) else _contents(value)
+            )
 
     def _function(self, function: FunctionType) -> list[Any]:
         self.parts.append(code := function.__code__)
-        space = function.__globals__
-        names = _names_in(code) if is_of_course(space.get("__name__", "")) else ()
+        namespace = function.__globals__
+        names = _names_in(code) if is_of_course(namespace.get("__name__", "")) else ()
         return [
-            {name: space[name] for name in names if name in space},
+            {name: namespace[name] for name in names if name in namespace},
             [cell.cell_contents for cell in function.__closure__ or ()],
             function.__defaults__,
             function.__kwdefaults__,
@@ -94,7 +98,7 @@ class _Reader:
         ]
 
 
-def _space(holder: ModuleType | type) -> list[Any]:
+def _contents(holder: ModuleType | type) -> list[Any]:
     """What a module or class of the course holds. Descriptors count by their function."""
     found = {
         name: getattr(value, "__func__", None) or getattr(value, "fget", None) or value

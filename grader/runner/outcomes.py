@@ -1,4 +1,4 @@
-"""Whose fault it is when a test does not pass."""
+"""How a test ended, and whether a failure is the student's fault or the test's."""
 
 import errno
 import linecache
@@ -23,7 +23,7 @@ from grader.runner.examples import example_text, transcript
 from grader.runner.pytest_session.suite import Test
 from grader.runner.student_fixture import StudentError
 
-# From the mildest to the gravest. A test takes the gravest among its parameters.
+# From best to worst. A parametrized test takes the worst outcome among its items.
 _SEVERITY: list[Outcome] = ["passed", "not_attempted", "failed", "error", "timeout", "grader_error"]
 _FAULTS_OF_THE_MACHINE = {
     *(errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EAGAIN),
@@ -33,7 +33,7 @@ _FAULTS_OF_THE_MACHINE = {
 
 @dataclass(frozen=True)
 class ItemOutcome:
-    """On one pytest item. Without an attempt, the item did not have to be run."""
+    """How one pytest item ended. `context` is None if the item did not have to be run."""
 
     outcome: Outcome
     function: str
@@ -41,8 +41,8 @@ class ItemOutcome:
     error: BaseException | None = None
 
     @classmethod
-    def on(cls, context: TestContext, error: BaseException | None) -> "ItemOutcome":
-        # A test cannot undo a halt by catching it.
+    def of(cls, context: TestContext, error: BaseException | None) -> "ItemOutcome":
+        # A test cannot undo `TestAborted` by catching it.
         error = context.aborted or error
         outcome = _outcome(error, context)
         if outcome == "passed" and context.credit < 1:
@@ -67,15 +67,15 @@ class ItemOutcome:
 
     @property
     def printed(self) -> str:
-        """By the last call. For staff alone."""
+        """What the last call printed. For staff alone."""
         if isinstance(self.error, WrongAnswer):
             return self.error.case_result.answer.printed
-        answers = [it.answer for it in self.context.recorded_calls[-1:]] if self.context else []
+        answers = [call.answer for call in self.context.recorded_calls[-1:]] if self.context else []
         return "".join(answer.printed for answer in answers if answer)
 
     @property
     def detail(self) -> str:
-        """For staff alone: it may hold hidden inputs."""
+        """The last calls and the error. For staff alone, since it may hold hidden inputs."""
         calls = transcript(self.context.recorded_calls) if self.context else None
         if calls is None or isinstance(self.error, WrongAnswer):
             return self._cause
@@ -103,7 +103,9 @@ class ItemOutcome:
                 return f"The test asks for a fixture `{self.error.argname}`, and there is none."
         frames = traceback.extract_tb(self.error.__traceback__)
         places = [
-            f"{it.filename}:{it.lineno}: {it.line}" for it in frames if "test_" in it.filename
+            f"{frame.filename}:{frame.lineno}: {frame.line}"
+            for frame in frames
+            if "test_" in frame.filename
         ]
         return "\n".join([*places[-1:], f"{type(self.error).__name__}: {self.error}"[:4000]])
 
@@ -134,7 +136,10 @@ def _outcome(error: BaseException | None, context: TestContext) -> Outcome:
 
 
 def _may_come_from_a_value(error: BaseException, context: TestContext) -> bool:
-    """For errors that usually mean a broken test, as `open(name)` or `eval(text)` may raise."""
+    """Whether a student's value may have caused an error that usually means a broken test.
+
+    A test may pass that value to `open` or `eval`, for example.
+    """
     frames = traceback.extract_tb(error.__traceback__)
     course = context.exercise.folder.parent
     own = [frame for frame in frames if course in Path(frame.filename).parents[:2]]
@@ -160,14 +165,14 @@ def _may_come_from_a_value(error: BaseException, context: TestContext) -> bool:
 
 @dataclass(frozen=True)
 class TestRun:
-    """One test's verdicts on one student."""
+    """One test's outcomes on one program: one for each set of parameters."""
 
     test: Test
     item_outcomes: list[ItemOutcome]
 
     @property
     def worst(self) -> ItemOutcome:
-        return max(self.item_outcomes, key=lambda it: _SEVERITY.index(it.outcome))
+        return max(self.item_outcomes, key=lambda item: _SEVERITY.index(item.outcome))
 
     @property
     def outcome(self) -> Outcome:
@@ -175,35 +180,40 @@ class TestRun:
 
     @property
     def credit(self) -> float:
-        return sum(item_outcome.credit for item_outcome in self.item_outcomes) / len(
-            self.item_outcomes
-        )
+        return sum(item.credit for item in self.item_outcomes) / len(self.item_outcomes)
+
+    @property
+    def contexts(self) -> list[TestContext]:
+        return [item.context for item in self.item_outcomes if item.context]
 
 
 class TestOvertime(BaseException):
-    """No `Exception`, so that a test's own `except` does not swallow it."""
+    """The test's own code ran too long. Not an `Exception`, so that it cannot swallow this."""
 
 
-def _ring(*_: object) -> None:
+def _raise_overtime(*_: object) -> None:
     raise TestOvertime(f"The test computed for over {limits.TEST_SECONDS:g} s on this result.")
 
 
 @cache
-def _listen() -> None:
-    signal.signal(signal.SIGVTALRM, _ring)
+def _install_timer_handler() -> None:
+    signal.signal(signal.SIGVTALRM, _raise_overtime)
 
 
 @contextmanager
 def bounded() -> Iterator[None]:
-    """Counts processor time only. Where there is no such timer, the code is the user's own."""
+    """Raise `TestOvertime` once the judge has used too much processor time in this block.
+
+    There is no limit on Windows or in a thread, where users only check their own work.
+    """
     if (
         not hasattr(signal, "setitimer")
         or threading.current_thread() is not threading.main_thread()
     ):
         yield
         return
-    _listen()
-    # It rings again, since a test goes on after a subtest has failed.
+    _install_timer_handler()
+    # The timer repeats, since a test goes on after a subtest has failed.
     signal.setitimer(signal.ITIMER_VIRTUAL, limits.TEST_SECONDS, limits.TEST_SECONDS)
     try:
         yield

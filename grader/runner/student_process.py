@@ -66,13 +66,15 @@ class StudentProcess:
     def ask(
         self, function: str, request: Request, time_limit: TimeLimit, *, secret: bool
     ) -> list[Answer]:
-        """Answers to a secret request, and all that follow from that guest, are secret too."""
+        """Send a request. After a secret one, nothing from that guest may be shown to a student."""
         self.prepare(secret=secret)
         guest = self._guest = self._guest or self._start(secret)
         self._has_seen_secrets |= secret
         try:
             answers = guest.ask(request, time_limit, self.channel.call_back)
-            self._received[function] += sum(len(it.value) + len(it.after) for it in answers)
+            self._received[function] += sum(
+                len(answer.value) + len(answer.after) for answer in answers
+            )
             if self._received[function] > limits.FUNCTION_REPLY_BYTES:
                 raise too_much_data()
         except GuestStopped as stopped:
@@ -90,7 +92,7 @@ class StudentProcess:
     def ask_alone(
         self, function: str, request: Callable[[], Request], time_limit: TimeLimit
     ) -> list[Answer]:
-        """For a request that needs nothing from earlier ones, and so can be made again."""
+        """Ask what depends on no earlier request, and ask again if only an import timed out."""
         self.prepare(secret=False)
         while True:
             forgiven = self.forgiven_timeouts
@@ -104,14 +106,14 @@ class StudentProcess:
         return self.timeouts[function] >= limits.TIMEOUTS_PER_FUNCTION
 
     def close(self) -> None:
-        """The sitting stays usable: the next request starts a fresh guest."""
+        """End the guest. The next request starts a fresh one."""
         guest, self._guest, self._has_seen_secrets = self._guest, None, False
         self.channel.forget_guest()
         if guest:
             guest.close()
 
     def _count_timeout(self, function: str, time_limit: TimeLimit, secret: bool) -> None:
-        """A call that was importing gets another try, in a guest that has those modules loaded.
+        """Count a timeout, unless the call was importing: that gets a retry with those preloaded.
 
         Stopping the clock for an import would be simpler, but any code could claim to be one.
         """
@@ -144,7 +146,10 @@ class StudentProcess:
         )
 
     def _reference_fault(self) -> GraderError | None:
-        """Going on without a statement could change the answers. A failed import shows itself."""
+        """The error for a failed top-level statement, since skipping it could change the answers.
+
+        A failed import is let pass: a function that needs it fails visibly.
+        """
         for statement, fault in self.load_faults.items():
             if not (isinstance(statement.node, Import) and isinstance(fault, Raised)):
                 return GraderError(
@@ -155,7 +160,10 @@ class StudentProcess:
 
 
 class Loader:
-    """`folder` is where the program runs among the student's files, if the guest has those."""
+    """Runs a program's top-level statements in a guest, except those that hung or crashed.
+
+    `folder` is the working folder among the student's files, if the guest has those.
+    """
 
     def __init__(self, program: Program, folder: str | None, seconds: float) -> None:
         self.faults: dict[Parsed, Raised | GuestStopped] = {}
@@ -173,7 +181,7 @@ class Loader:
         return len(self._fatal) > 3 * limits.FATAL_STATEMENTS
 
     def import_libraries(self, guest: GuestClient, names: Collection[str]) -> bool:
-        """False if that took the guest down."""
+        """Import the modules ahead of the program. False if that hung or crashed the guest."""
         code = marshal.dumps(compile(_IMPORT_EACH.format(list(names)), _PRELOAD, "exec"))
         with suppress(GuestStopped):
             # The import path is still without the student's files.
@@ -182,9 +190,9 @@ class Loader:
         return False
 
     def load(self, guest: GuestClient, *, keep_exceptions: bool) -> bool:
-        """False if a statement took the guest down. It is left out of the next try."""
+        """Run the program. False if a statement hung or crashed; the next load leaves it out."""
         for_imports = TimeLimit(max(limits.IMPORT_SECONDS, self._seconds), limits.SETUP_FACTOR)
-        # What has once finished in time gets room to finish again.
+        # A second load gets more time, so that what finished before does not time out by chance.
         for_others = TimeLimit(self._seconds, limits.SETUP_FACTOR + bool(self._finished))
         for group in self._groups():
             last, last_step = group[-1]
@@ -208,7 +216,7 @@ class Loader:
         return True
 
     def _groups(self) -> Iterator[_Group]:
-        """Each ends with its only statement that could hang or crash, so the blame is clear."""
+        """The steps for each request. Only the last can hang or crash, so the cause is known."""
         group: _Group = []
         for statement, step, node in self._steps():
             if step.code not in self._fatal:
@@ -235,19 +243,20 @@ class Loader:
         return module.source.path.name if self._folder is None else module.source.file
 
     def _is_worth_trying(self, statement: Parsed) -> bool:
-        """Each statement that hangs costs its whole time limit, so fewer are tried after it."""
-        node, strikes = statement.node, len(self._fatal) // limits.FATAL_STATEMENTS
+        """Whether to run it. Each hang costs a whole time limit, so after some, fewer are tried."""
+        node, fatal = statement.node, len(self._fatal)
         if statement in self._finished or is_harmless(node):
             return True
         if isinstance(node, Definition | Import):
             return True
-        if self._is_out_of_time or strikes > 1:
+        if self._is_out_of_time or fatal >= 2 * limits.FATAL_STATEMENTS:
             return False
-        return strikes == 0 or not statement.binds.isdisjoint(self._program.needed)
+        is_needed = not statement.binds.isdisjoint(self._program.needed)
+        return is_needed or fatal < limits.FATAL_STATEMENTS
 
 
 def fault_text(fault: Raised | GuestStopped) -> str:
-    """Follows "The statement"."""
+    """What went wrong, as words that complete "The statement ..."."""
     if isinstance(fault, Raised):
         return clip(f"raised {fault.name}: {fault.message}".rstrip(":. "), 200)
     return str(fault)

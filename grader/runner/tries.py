@@ -50,7 +50,10 @@ class Try:
 
 
 def tries_of(runner: ExerciseRunner, workspace: SubmissionFiles, sources: Sources) -> list[Try]:
-    """The best comes first. Of two equals that is the whole program, whose faults are real."""
+    """Run the short program and, if it fails, the whole one. The best try comes first.
+
+    In a tie the whole program wins, since its errors are those that the student sees.
+    """
     members = runner.exercise.outline.members
     functions = {name for name, member in members.items() if member.kind != "value"}
     extent = first_extent(has_variables=len(functions) < len(members))
@@ -62,10 +65,8 @@ def tries_of(runner: ExerciseRunner, workspace: SubmissionFiles, sources: Source
     ]
     program = program_of(runner, workspace, sources, extent, accidents)
     first = _run(runner, workspace, sources, extent, program)
-    item_outcomes = (item_outcome for run in first.runs for item_outcome in run.item_outcomes)
-    if not any(
-        item_outcome.context and item_outcome.outcome != "passed" for item_outcome in item_outcomes
-    ):
+    items = (item for run in first.runs for item in run.item_outcomes)
+    if not any(item.context and item.outcome != "passed" for item in items):
         return [first]
     tries = [first]
     whole = program_of(runner, workspace, sources, Extent.SCRIPT)
@@ -78,7 +79,7 @@ def tries_of(runner: ExerciseRunner, workspace: SubmissionFiles, sources: Source
 
 
 def first_extent(has_variables: bool) -> Extent:
-    """Any statement may change a variable, so where variables are answers none is skipped."""
+    """How much to run at first. Where variables are answers, any statement may matter."""
     return Extent.IMPORTED if has_variables else Extent.SHORT
 
 
@@ -92,10 +93,10 @@ def program_of(
     return plan(sources, runner.given, workspace.helper, extent, without)
 
 
-def start_whole(
+def start_program(
     runner: ExerciseRunner, workspace: SubmissionFiles, program: Program, extent: Extent
 ) -> StudentProcess:
-    """Only a whole program gets the student's files: writing them takes longer than most tests."""
+    """A process for the program. A short one goes without the student's files, to save time."""
     contents = FolderContents(runner.exercise.data)
     if extent is not Extent.SHORT:
         folder = str(program.main.source.path.parent)
@@ -112,7 +113,7 @@ def _run(
     extent: Extent,
     program: Program,
 ) -> Try:
-    with runner.fresh_state(start_whole(runner, workspace, program, extent)) as process:
+    with runner.fresh_state(start_program(runner, workspace, program, extent)) as process:
         runs = [runner.run(test, process) for test in runner.tests]
     score = sum(runner.points(run.test) * run.credit for run in runs)
     return Try(sources, extent, process, runs, round(score, 6))

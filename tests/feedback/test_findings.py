@@ -46,7 +46,7 @@ def test_general_patterns(judge, body, pattern):
         (SPAN + CENTER.replace("(table)", "(table, axis)"), "wrong_signature", 6),
         (SPAN + "def center(table):\n    return t - t.mean(0)\nt = np.eye(2)", "global_for_parameter", 6),
     ],
-    ids=range(5),
+    ids=["ignores a default", "float", "misspelt", "extra parameter", "global"],
 )  # fmt: skip
 def test_patterns_of_form(judge, work, pattern, line):
     finding = finding_for(judge, work)
@@ -83,7 +83,7 @@ def test_a_traceback_has_only_the_students_frames(judge):
         "def center(t):\n    return mean(t)",
     )
     finding = finding_for(judge, {"a.ipynb": notebook(*cells, SPAN)})
-    assert [(it.cell, it.line, it.code) for it in finding.places] == [
+    assert [(place.cell, place.line, place.code) for place in finding.places] == [
         (3, 2, "return mean(t)"),
         (2, 3, "return np.mean(t, 5)"),
     ]
@@ -133,7 +133,9 @@ def test_an_exam_shows_outcomes_alone(tmp_path):
         work = "def span(a, b, step=1): return 0\ndef center(t): return t - t.mean(1)[:, None]"
         [exercise] = grade(judge, work).exercises
     assert exercise.findings == []
-    assert {(it.outcome, it.mistake, it.hint) for it in exercise.tests} == {("failed", None, "")}
+    assert {(test.outcome, test.mistake, test.hint) for test in exercise.tests} == {
+        ("failed", None, "")
+    }
 
 
 ODD_RESULTS = [

@@ -21,7 +21,10 @@ def run(*arguments, cwd):
 def hidden_results(tmp_path, tests, *works):
     with open_judge(write_course(tmp_path, test_hidden=tests)) as judge:
         results = [grade(judge, work) for work in works]
-    return [[(it.outcome, it.score) for it in r.exercises[0].tests if it.hidden] for r in results]
+    return [
+        [(test.outcome, test.score) for test in result.exercises[0].tests if test.hidden]
+        for result in results
+    ]
 
 
 def test_partial_credit(tmp_path):
@@ -64,7 +67,7 @@ def test_nothing_carries_over_between_students(tmp_path):
 
         class TestChance:
             def test_draws(self, student, rng, credit):
-                highs = [int(it.integers(1, 10**4)) for it in (RNG, rng, np.random.default_rng())]
+                highs = [int(source.integers(1, 10**4)) for source in (RNG, rng, np.random.default_rng())]
                 credit(1 if student.span(1, sum(highs)) == sum(highs) else sum(highs) / 10**5)
     """
     wrong = "def span(low, high): return min(high, 9)"
@@ -127,14 +130,18 @@ def test_a_stub_or_a_hang_cannot_pass_for_an_exception(tmp_path):
         {"tables": REFERENCE.replace("mean", "maen")},
         {"tables": REFERENCE + "def ("},
     ],
-    ids=range(15),
+    ids=[
+        "fails on the reference", "unknown function", "unknown fixture", "calls nothing", "no cases",
+        "bad mark", "returns", "returns with a fixture", "no test", "misspelt library name",
+        "bad import", "syntax error", "undefined name", "reference raises", "reference does not parse",
+    ],
 )  # fmt: skip
 def test_a_broken_test_or_reference_is_never_a_zero(tmp_path, files):
     with open_judge(write_course(tmp_path, **files)) as judge:
         result = grade(judge, RIGHT.replace("+ 1", ""))
     assert result.score is result.exercises[0].score is None
     assert any(
-        it.outcome == "grader_error" and it.score is None for it in result.exercises[0].tests
+        test.outcome == "grader_error" and test.score is None for test in result.exercises[0].tests
     )
 
 
@@ -204,7 +211,7 @@ def test_the_seed_decides_the_graded_cases(tmp_path, monkeypatch):
         ("feedback = “full”", "line 4"),
         ('libraries = ["no_such_library"]', "needs the library `no_such_library`"),
     ],
-    ids=range(5),
+    ids=["misspelt setting", "wrong type", "unknown exercise", "curly quotes", "missing library"],
 )  # fmt: skip
 def test_a_mistake_in_course_toml_gets_its_place_and_fix(tmp_path, settings, message):
     with pytest.raises(UsageError) as raised:

@@ -201,7 +201,7 @@ def test_just_the_wrong_functions_fail(judge, students_judge, changes, failing):
 )
 def test_a_result_that_cannot_be_compared_is_a_grader_error(tmp_path, result, words):
     work = f"def make(): return {result}"
-    tests = {"test_public": "", "test_hidden": "def test_it(student): student.make.agrees()"}
+    tests = {"test_public": "", "test_hidden": "def test_make(student): student.make.agrees()"}
     with open_judge(write_course(tmp_path, tables=work, mistakes="", **tests)) as judge:
         assert grade(judge, work).score is None
         assert words in judge.runner(judge._exercises[0]).tests[0].fault
@@ -218,7 +218,7 @@ def test_results_are_equal_without_the_shortcuts(tmp_path, monkeypatch):
             return [msgspec.to_builtins(grade(judge, work)) for work in works]
 
     with_shortcuts = results()
-    # Without shared trials, nothing that is made from a trial is used twice either.
+    # Without shared case results, nothing that is made from one is used twice either.
     monkeypatch.setattr("grader.runner.case_set.REMEMBERED_ANSWERS", 0)
     monkeypatch.setattr("grader.runner.answer_key._by_generator", lambda comparison: None)
     assert results() == with_shortcuts

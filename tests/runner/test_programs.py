@@ -176,7 +176,7 @@ def graded(judge, files):
 
 def score(judge, name, text):
     return graded(
-        judge, {f"work/{file}": it for file, it in (OWN_FILES | {name: text}).items()}
+        judge, {f"work/{file}": content for file, content in (OWN_FILES | {name: text}).items()}
     ).result.score
 
 

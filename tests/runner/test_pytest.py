@@ -122,7 +122,9 @@ def test_results_are_the_same_without_the_shortcuts(corpus, by_judge, monkeypatc
     monkeypatch.setattr(
         "grader.runner.pytest_session.session._needs_only_the_student", lambda item: False
     )
-    monkeypatch.setattr("grader.judge.snapshot.Snapshot.restore", lambda self: False)
+    monkeypatch.setattr(
+        "grader.runner.pytest_session.snapshot.Snapshot.restore", lambda self: False
+    )
     name, expected = by_judge[0]
     with open_judge(corpus) as judge:
         assert outcomes(judge, name) == expected

@@ -15,17 +15,17 @@ Modules = dict[str, ModuleType]
 
 
 def package_of(course: Path) -> str:
-    """Each course is a package of its own, so equal file names never clash."""
+    """Register a package for the course and give its name, so that courses never share modules."""
     name = f"_course_{zlib.crc32(bytes(course)):x}"
     sys.modules.setdefault(name, ModuleType(name)).__path__ = [str(course)]
     return name
 
 
 def is_of_course(module: object, course: Path) -> bool:
-    """Whether it stands in the course's folder or in an exercise's."""
-    space = vars(module) if isinstance(module, ModuleType) else {}
-    spec = space.get("__spec__")
-    if file := space.get("__file__"):
+    """Whether the module's file is in the course's folder or in an exercise's."""
+    namespace = vars(module) if isinstance(module, ModuleType) else {}
+    spec = namespace.get("__spec__")
+    if file := namespace.get("__file__"):
         return course in Path(file).parents[:2]
     return spec is not None and spec.origin is None and (course / spec.name).is_dir()
 
@@ -36,7 +36,10 @@ def import_tests(file: Path) -> ModuleType:
 
 
 class Importer:
-    """Compiles each file once, so a function has the same code object in every copy."""
+    """An import hook that swaps one exercise's copies of the course's modules for another's.
+
+    It compiles each file once, so that a function has the same code object in every copy.
+    """
 
     def __init__(self, course: Path) -> None:
         self._course = course
@@ -57,6 +60,7 @@ class Importer:
         return spec
 
     def imported(self) -> Modules:
+        """The course's modules that are now in `sys.modules`."""
         modules = {}
         for name in sys.modules.keys() - self._others:
             module = sys.modules[name]
@@ -67,7 +71,7 @@ class Importer:
         return modules
 
     def switch_to(self, modules: Modules) -> None:
-        """Any other module of the course is imported anew when a test asks for it."""
+        """Make these the course's only imported modules. Others are imported anew on demand."""
         for name in self.imported():
             del sys.modules[name]
         sys.modules.update(modules)
@@ -75,6 +79,7 @@ class Importer:
     def close(self) -> None:
         self.switch_to({})
         sys.meta_path.remove(self)
+        importlib.invalidate_caches()
 
 
 class _Loader(SourceFileLoader):

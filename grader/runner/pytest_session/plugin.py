@@ -49,7 +49,7 @@ def pytest_pycollect_makemodule(
 
 @pytest.hookimpl(wrapper=True, trylast=True)
 def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, object, object]:
-    """Start before any fixture does, to see every patch that the test makes."""
+    """Watch for patches while a test runs on the reference, from before its first fixture."""
     context = item.config.stash.get(CONTEXT, None)
     if not item.getparent(CourseModule) or (context and not context.process.is_reference):
         return (yield)
@@ -106,7 +106,7 @@ def student(_context: "TestContext") -> "Student":
 
 @pytest.fixture
 def rng(_context: "TestContext") -> "np.random.Generator":
-    """The same for every student, and secret in a hidden test."""
+    """A random generator, seeded alike for every student. In a hidden test its seed is secret."""
     import numpy as np
 
     return np.random.default_rng(_context.seed)

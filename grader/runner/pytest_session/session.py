@@ -32,10 +32,10 @@ _RETURNS_A_VALUE = "The test returns a value. Did you mean `assert`?"
 
 class Session:
     def __init__(self, course: Path, *, trust_conftest: bool) -> None:
-        self._wanted = course
+        self._file_to_collect = course
         self._faults: list[str] = []
         self._errors: list[BaseException] = []
-        self._plain: set[pytest.Function] = set()
+        self._plain_items: set[pytest.Function] = set()
         # The working folder may be a submission, so nothing is configured from there.
         options = [
             *("-c", os.devnull, f"--rootdir={course}", f"--confcutdir={course}"),
@@ -62,8 +62,8 @@ class Session:
         self._plugins = self._config.pluginmanager.get_plugins()
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
-        """For each file, pytest would otherwise make a collector of every other exercise."""
-        return None if self._wanted.is_relative_to(collection_path) else True
+        """Ignore all but the path to the file, or pytest would visit every other exercise too."""
+        return None if self._file_to_collect.is_relative_to(collection_path) else True
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
@@ -77,7 +77,7 @@ class Session:
     def pytest_runtest_makereport(
         self, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        """Called for set-up, test and teardown, and for each subtest."""
+        """Note each failure of set-up, test, subtest or teardown."""
         report = yield
         if not report.passed:
             self._errors.append(
@@ -86,7 +86,7 @@ class Session:
         return report
 
     def collect(self, file: Path) -> list[pytest.Function]:
-        self._wanted, self._faults = file, []
+        self._file_to_collect, self._faults = file, []
         with warnings.catch_warnings(record=True, action="always") as caught:
             try:
                 found = self._session.perform_collect([str(file)])
@@ -100,20 +100,20 @@ class Session:
         if self._faults:
             raise GraderError(self._faults[0])
         items = [item for item in found if isinstance(item, pytest.Function)]
-        self._plain.update(filter(_needs_only_the_student, items))
+        self._plain_items.update(filter(_needs_only_the_student, items))
         # Hooks from a conftest.py or from `pytest_plugins` may change any test.
         manager = self._config.pluginmanager
         if manager._conftest_plugins or manager.get_plugins() != self._plugins:
-            self._plain.clear()
+            self._plain_items.clear()
         return items
 
     def run(
         self, item: pytest.Function, context: TestContext, following: pytest.Function | None
     ) -> None:
-        """Raises whatever the test raises. Fixtures that `following` shares stay set up."""
-        is_plain = item in self._plain and not self._session._setupstate.stack
+        """Run the item and raise whatever it raises. Fixtures that `following` shares stay up."""
+        is_plain = item in self._plain_items and not self._session._setupstate.stack
         if is_plain and not context.process.is_reference:
-            # pytest's own way of running a test takes longer than a typical test does.
+            # Call it directly: pytest's own protocol takes longer than a typical test does.
             with warnings.catch_warnings():
                 if item.obj(student=Student(context), **_parameters(item)) is not None:
                     raise GraderError(_RETURNS_A_VALUE)
@@ -131,7 +131,7 @@ class Session:
             raise self._errors[0]
 
     def end_fixtures(self, keep_for: pytest.Function | None = None) -> None:
-        # Only where a test was not run, and that test has earned nothing anyway.
+        # Fixtures are left over only for a test that was not run, so their errors change no score.
         with suppress(Exception, BaseExceptionGroup, pytest.fail.Exception, pytest.skip.Exception):
             self._session._setupstate.teardown_exact(keep_for)
 
@@ -159,7 +159,7 @@ def is_switched_off(item: pytest.Function) -> bool:
 
 
 def shares_fixtures(item: pytest.Function) -> bool:
-    """Whether something that is set up for it may outlive it."""
+    """Whether the item has a fixture that may outlive it."""
     return (
         "request" in item._fixtureinfo.argnames
         or any(isinstance(node, pytest.Package) for node in item.listchain())
@@ -170,7 +170,7 @@ def shares_fixtures(item: pytest.Function) -> bool:
 
 
 def data_of(item: pytest.Function) -> Iterator[Any]:
-    """What pytest holds for the test, and the test could change."""
+    """The parameters, marks and fixtures that pytest holds for the item, which it could mutate."""
     yield from (_parameters(item), item.own_markers)
     for fixture in _fixtures(item):
         if not _is_built_in(fixture):
@@ -187,7 +187,7 @@ def _forget_run(item: pytest.Function) -> None:
 
 
 def _hides_tests(warning: warnings.WarningMessage, file: Path) -> bool:
-    """A helper class may be called `TestData`. It is only a loss if it has test methods."""
+    """Whether the class that pytest could not collect has tests, unlike a helper `TestData`."""
     name = str(warning.message).partition("'")[2].partition("'")[0]
     found = getattr(import_tests(file), name, None)
     return isinstance(found, type) and any(member.startswith("test") for member in dir(found))
@@ -202,7 +202,7 @@ def _fixtures(item: pytest.Function) -> list[pytest.FixtureDef[Any]]:
 
 
 def _is_built_in(fixture: pytest.FixtureDef[Any]) -> bool:
-    """Ours, or the one that pytest makes of each plain parameter."""
+    """Whether the fixture is our plugin's, or one that pytest makes of a plain parameter."""
     function = fixture.func
     return (
         function.__module__ == _PLUGIN

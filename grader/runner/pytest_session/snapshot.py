@@ -32,12 +32,12 @@ _WITHOUT_STATE = (
     *(types.WrapperDescriptorType, types.MethodDescriptorType, types.GenericAlias, types.UnionType),
     *(np.ufunc, weakref.ref),
 )
-# Importing the tests again would not renew these either.
+# Not saved, since importing the tests again would not renew these either.
 _SHARED = (
     *(types.ModuleType, ModuleSpec, SourceFileLoader, logging.Logger),
     *(pytest.Config, pytest.Item, pytest.Collector),
 )
-# What these hold may change, but not which objects they hold.
+# Immutable containers: only the objects in them need saving.
 _FROZEN = {
     *_NUMBERS_AND_TEXT,
     *(object, tuple, frozenset, slice, property, staticmethod, classmethod, partial),
@@ -49,6 +49,8 @@ Settings = dict[str, Any]
 
 
 class Snapshot:
+    """The state of every object that can be reached from the roots."""
+
     def __init__(self, roots: Iterable[Any], own_modules: Collection[str]) -> None:
         self._own_modules = own_modules
         self._resets: list[Callable[[], object]] = []
@@ -63,7 +65,7 @@ class Snapshot:
                 waiting += self._save(value)
 
     def restore(self) -> bool:
-        """False if that was not enough, and the modules must be imported again."""
+        """Reset the objects. False if some could not be, and the modules must be imported again."""
         try:
             for reset in self._resets:
                 reset()
@@ -162,19 +164,21 @@ class Snapshot:
 
     def _watch(self, read: Callable[[], list[Any]]) -> list[Any]:
         saved = read()
-        self._checks.append(lambda: all(a is b for a, b in zip(read(), saved, strict=True)))
+        self._checks.append(
+            lambda: all(now is then for now, then in zip(read(), saved, strict=True))
+        )
         return saved
 
     def _watch_equal(self, read: Callable[[], object]) -> None:
         try:
             saved = read()
-        except Exception:  # a generator, an open file or the like, whose state is out of sight
+        except Exception:  # a generator, an open file or the like, whose state cannot be read
             self._checks.insert(0, lambda: False)
         else:
             self._checks.append(lambda: read() == saved)
 
     def _belongs_to_a_library(self, value: Any) -> bool:
-        """Such as `np.clip`, `Counter` or `os.environ`: the library holds it by a name."""
+        """Whether it is a global of a library, such as `np.clip`, `Counter` or `os.environ`."""
         is_named = issubclass(type(value), (type, types.FunctionType, _CACHED_FUNCTION))
         module = (value if is_named else type(value)).__module__
         if module == "builtins" and not is_named:
@@ -258,7 +262,7 @@ def read_settings() -> Settings:
 
 
 def write_settings(settings: Settings) -> Settings:
-    """Gives the values that were replaced."""
+    """Apply the settings, and return the old values of those that changed."""
     replaced = {}
     for name, wanted in settings.items():
         read, write = _ACCESS[name]

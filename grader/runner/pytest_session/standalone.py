@@ -27,13 +27,14 @@ _BACKENDS = pytest.StashKey[dict[Path, Backend]]()
 def context_for(item: pytest.Function) -> Iterator[TestContext]:
     try:
         setup = _setup_for(item)
-        process = setup.key.reference() if setup.exercise.has_reference else _students(setup)
+        process = (
+            setup.key.reference() if setup.exercise.has_reference else _start_students_work(setup)
+        )
     except (UsageError, GraderError) as fault:
         raise pytest.fail.Exception(str(fault), pytrace=False) from None
     with closing(process):
         try:
-            context = setup.context(process, item, Test.of(item))
-            yield context
+            yield setup.context(process, item, Test.of(item))
         finally:
             setup.key.close_guests()
 
@@ -50,14 +51,14 @@ def _setup_for(item: pytest.Item) -> ExerciseSetup:
     return ExerciseSetup(course, exercise, backends[course.folder], course.seed)
 
 
-def _students(setup: ExerciseSetup) -> StudentProcess:
-    """Where several files have work in them, the one that was saved last."""
+def _start_students_work(setup: ExerciseSetup) -> StudentProcess:
+    """Where several files have work in them, the one that was saved last is tested."""
     exercise = setup.exercise
-    workspace = SubmissionFiles(read_submission(exercise.folder, "").files)
-    sources = workspace.candidates(exercise.id, exercise.outline.members)
+    submission = SubmissionFiles(read_submission(exercise.folder, "").files)
+    sources = submission.candidates(exercise.id, exercise.outline.members)
     newest = max(
-        (it for it in sources if it.cells),
-        key=lambda it: (exercise.folder / it.cells[0].file).stat().st_mtime,
+        (source for source in sources if source.cells),
+        key=lambda source: (exercise.folder / source.cells[0].file).stat().st_mtime,
         default=None,
     )
-    return setup.start_whole(workspace, newest or Source(exercise.module.name))
+    return setup.start_whole(submission, newest or Source(exercise.module.name))

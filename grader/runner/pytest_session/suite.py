@@ -1,7 +1,6 @@
-"""A course's tests, collected once and then run for student after student."""
+"""An exercise's tests, collected once and then run for student after student."""
 
-import importlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
@@ -10,7 +9,7 @@ from typing import Any
 
 import pytest
 
-from grader.course.course import load_course
+from grader.course.course import Course
 from grader.course.exercise import PUBLIC_TESTS
 from grader.errors import GraderError
 from grader.runner.comparison import seed_from
@@ -34,7 +33,7 @@ class Test:
     hint: str = ""
     seconds: float | None = None
     items: list[pytest.Function] = field(default_factory=list)
-    # Why it cannot be run on anyone.
+    # Why the test is broken, if it is. Then it is run on nobody.
     fault: str = ""
 
     @classmethod
@@ -73,69 +72,30 @@ def _mark(item: pytest.Item, name: str, kinds: tuple[type, ...]) -> Any:
 
 
 class Suite:
-    def __init__(self, course: Path, *, trust_conftest: bool) -> None:
-        self._course = course
-        self._is_full = trust_conftest
-        self._importer = Importer(course)
-        self._exercises: dict[str, ExerciseTests] = {}
+    """One exercise's pytest session and test modules, which no other exercise shares."""
 
-    def collect(self, file: Path) -> list[Test]:
-        name = file.parent.name
-        if name not in self._exercises:
-            self._exercises[name] = ExerciseTests(
-                self._course, self._importer, is_full=self._is_full
-            )
-        return [replace(test) for test in self._exercises[name].collect(file)]
-
-    def snapshot(self, exercise: str, tests: Iterable[Test]) -> "ExerciseTests":
-        """Its `restore` starts a program's turn, and `end_fixtures` ends it."""
-        self._exercises[exercise].save()
-        return self._exercises[exercise]
-
-    def run(self, item: pytest.Function, context: TestContext) -> None:
-        """Raises whatever the test raises."""
-        self._exercises[context.exercise.id].run(item, context)
-
-    def end_fixtures(self) -> None:
-        """Even those of module and session scope, or they would carry state to the next student."""
-        for exercise in self._exercises.values():
-            exercise.end_turn()
-
-    def close(self) -> None:
-        for exercise in reversed(self._exercises.values()):
-            exercise.close()
-        self._importer.close()
-        importlib.invalidate_caches()
-
-
-class ExerciseTests:
-    """One exercise's pytest session and modules. Exercises share neither, and so no state."""
-
-    def __init__(self, course: Path, importer: Importer, *, is_full: bool) -> None:
+    def __init__(self, course: Course, importer: Importer) -> None:
         self._course = course
         self._importer = importer
-        self._is_full = is_full
-        self._seed = load_course(course).seed if is_full else ""
         self._tests: dict[Path, list[Test]] = {}
         self._first_collected: dict[Path, list[pytest.Function]] = {}
-        # The judge's own settings, during a turn.
-        self._outer_settings: Settings = {}
         self._open()
 
     def _open(self) -> None:
         self._modules: Modules = {}
-        # Those that importing the modules has changed.
+        # The process settings that importing the modules has changed.
         self._settings: Settings = {}
         self._collected: dict[Path, list[pytest.Function]] = {}
-        # For each item of a `Test`, the one that stands for it in the present session.
+        # Maps each item of a `Test` to its counterpart since the modules were last imported.
         self._items: dict[pytest.Function, pytest.Function] = {}
         self._following: dict[pytest.Function, pytest.Function] = {}
         self._snapshot: Snapshot | None = None
         self._is_used = False
         with self._importing("conftest.py"):
-            self._session = Session(self._course, trust_conftest=self._is_full)
+            self._session = Session(self._course.folder, trust_conftest=self._course.is_full)
 
     def collect(self, file: Path) -> list[Test]:
+        """The file's tests, as copies: a test may be broken under one seed alone."""
         if file not in self._tests:
             try:
                 self._tests[file] = _tests_of(self._load(file), file)
@@ -143,39 +103,44 @@ class ExerciseTests:
                 title = "The tests could not be loaded"
                 self._tests[file] = [Test(file.name, title, _is_hidden(file), fault=str(fault))]
             self._match_items(file)
-        return self._tests[file]
+        return [replace(test) for test in self._tests[file]]
 
     def save(self) -> None:
-        if self._snapshot:  # under another seed, tests have run since
+        """Remember the state that `fresh_state` restores."""
+        if self._snapshot:  # tests have already run, under another seed
             return
         items = list(self._items.values())
         # A conftest.py may keep its data on the module `pytest`.
-        spaces = [vars(module) for module in (*self._modules.values(), pytest)]
+        namespaces = [vars(module) for module in (*self._modules.values(), pytest)]
         data = [value for item in items for value in data_of(item)]
-        self._snapshot = Snapshot([*spaces, *data], self._modules)
+        self._snapshot = Snapshot([*namespaces, *data], self._modules)
         self._following = dict(pairwise(items)) if any(map(shares_fixtures, items)) else {}
 
-    def restore(self) -> None:
-        """Bring back the state of a fresh process that has just collected the tests."""
+    @contextmanager
+    def fresh_state(self) -> Iterator[None]:
+        """Run one program's tests as if they had just been collected in a new process.
+
+        Even session fixtures end afterwards, or they would carry state to the next student.
+        """
         self._importer.switch_to(self._modules)
         is_restored = self._snapshot and self._snapshot.restore()
         if self._is_used and not is_restored:
             self._import_again()
         self._is_used = True
-        self._outer_settings = read_settings()
+        judges_settings = read_settings()
         write_settings(self._settings)
+        try:
+            yield
+        finally:
+            self._session.end_fixtures()
+            write_settings(judges_settings)
 
     def run(self, item: pytest.Function, context: TestContext) -> None:
+        """Run one item, and raise whatever it raises."""
         if item not in self._items:
             raise GraderError("The file gives other tests each time that it is imported.")
         current = self._items[item]
         self._session.run(current, context, self._following.get(current))
-
-    def end_turn(self) -> None:
-        if self._outer_settings:
-            self._session.end_fixtures()
-            write_settings(self._outer_settings)
-            self._outer_settings = {}
 
     def close(self) -> None:
         self._session.close()
@@ -196,7 +161,7 @@ class ExerciseTests:
         return self._collected[file]
 
     def _match_items(self, file: Path) -> None:
-        """By position, since the names of parameters may differ from one import to the next."""
+        """Pair first and current items by position, since their ids may differ between imports."""
         now = self._collected.get(file, [])
         first = self._first_collected.setdefault(file, now)
         wanted = {item for test in self._tests[file] for item in test.items if not test.fault}
@@ -206,8 +171,8 @@ class ExerciseTests:
     @contextmanager
     def _importing(self, name: str) -> Iterator[None]:
         self._importer.switch_to(self._modules)
-        if self._is_full:  # so that data drawn without a seed is the same for everyone
-            seed_all(seed_from(self._seed, name))
+        if self._course.is_full:  # so that data drawn without a seed is the same for everyone
+            seed_all(seed_from(self._course.seed, name))
         outer = read_settings()
         write_settings(self._settings)
         try:
