@@ -77,37 +77,35 @@ class Matcher:
         pairs = self._pairs(mistake, refusing=failure_kind == "refusals")
         if failure_kind == "arguments":
             return all(
-                students.changed_arguments == mistakes.changed_arguments
-                for students, mistakes in pairs
+                actual.changed_arguments == mistaken.changed_arguments for actual, mistaken in pairs
             )
         if failure_kind == "refusals":
-            return all(students.behaviour.raised == mistakes.raised for students, mistakes in pairs)
-        return all(self._same_value(students, mistakes) for students, mistakes in pairs)
+            return all(actual.behaviour.raised == mistaken.raised for actual, mistaken in pairs)
+        return all(self._same_value(actual, mistaken) for actual, mistaken in pairs)
 
-    def _same_value(self, case_result: CaseResult, mistakes: Behaviour) -> bool:
-        students = case_result.behaviour
-        if students.raised or mistakes.raised:
-            same_words = students.message.split()[:2] == mistakes.message.split()[:2]
-            return students.raised == mistakes.raised and (same_words or not self._mostly_raises)
-        if students.value == mistakes.value:
+    def _same_value(self, case_result: CaseResult, mistaken: Behaviour) -> bool:
+        actual = case_result.behaviour
+        if actual.raised or mistaken.raised:
+            same_words = actual.message.split()[:2] == mistaken.message.split()[:2]
+            return actual.raised == mistaken.raised and (same_words or not self._mostly_raises)
+        if actual.value == mistaken.value:
             return not handles_in(case_result.actual)
         return not difference(
-            case_result.actual, read_value(mistakes.value), case_result.options.tolerance
+            case_result.actual, read_value(mistaken.value), case_result.options.tolerance
         )
 
     @cached_property
     def _mostly_raises(self) -> bool:
         """Whether most calls raise. Then only the message tells a mistake from any other crash."""
-        return 2 * sum(
-            bool(seen.case_result.behaviour.raised) for seen in self._observations
-        ) > len(self._observations)
+        raising = [seen for seen in self._observations if seen.case_result.behaviour.raised]
+        return 2 * len(raising) > len(self._observations)
 
     def _is_right(self, mistake: Mistake) -> bool:
         return all(
             case_result.options.accept
-            or mistakes.value == case_result.case.expected.value
+            or mistaken.value == case_result.case.expected.value
             or not difference(
-                read_value(mistakes.value), case_result.expected, case_result.options.tolerance
+                read_value(mistaken.value), case_result.expected, case_result.options.tolerance
             )
-            for case_result, mistakes in self._pairs(mistake, refusing=False)
+            for case_result, mistaken in self._pairs(mistake, refusing=False)
         )

@@ -39,9 +39,9 @@ class FunctionSource:
 
     def global_for_parameter(self) -> Pattern | None:
         """A parameter that is never read, beside a top-level variable that is."""
-        parameters = (
-            [argument.arg for argument in self._function.args.args] if self._function else []
-        )
+        if not self._function:
+            return None
+        parameters = [parameter.arg for parameter in self._function.args.args]
         names = [node for node in self._nodes if isinstance(node, ast.Name)]
         read = {node.id for node in names if isinstance(node.ctx, ast.Load)}
         local = {node.id for node in names if isinstance(node.ctx, ast.Store)}

@@ -17,20 +17,17 @@ _UNREADABLE = "\N{REPLACEMENT CHARACTER}"
 def notes_on(process: StudentProcess, given: Source, asked: set[str]) -> list[Note]:
     program = process.program
     source = program.main.source
-    generated_cells = {cell.number for cell in source.cells if cell.text.startswith(GENERATED_CELL)}
+    generated = {cell.number for cell in source.cells if cell.text.startswith(GENERATED_CELL)}
     notes = []
-    if magics := [
-        magic for magic in source.magics if magic.place and magic.place.cell not in generated_cells
-    ]:
-        names = ", ".join(
-            f"`{text}`" for text in list(dict.fromkeys(magic.text for magic in magics))[:5]
-        )
+    magics = [magic for magic in source.magics if magic.place and magic.place.cell not in generated]
+    if magics:
+        distinct = list(dict.fromkeys(f"`{magic.text}`" for magic in magics))
+        names = ", ".join(distinct[:5])
         has_shell = any(is_shell_command(magic.text) for magic in magics)
         reason = " Graded code cannot start other programs." if has_shell else ""
         notes.append(Note(f"Skipped notebook commands: {names}.{reason}", magics[0].place))
-    if garbled := next(
-        filter(_has_garbled_text, (statement for _, statement in program.steps)), None
-    ):
+    ran = [statement for _, statement in program.steps]
+    if garbled := next(filter(_has_garbled_text, ran), None):
         text = "A string here has letters that could not be read. Save the file as UTF-8."
         notes.append(Note(text, garbled.place))
     broken = [
@@ -45,15 +42,13 @@ def notes_on(process: StudentProcess, given: Source, asked: set[str]) -> list[No
         if statement.cell.file and statement.cell.file != given.file
     ]
     handed_out = {statement.place.code for statement in given.statements}
-    ran = {statement for _, statement in program.steps}
+    not_run = set(source.parsed).difference(ran)
     unneeded = [
         statement
         for statement in source.parsed
-        if statement not in ran
-        and not statement.is_definition
-        and not statement.is_stub
-        and not statement.stands_in
-        if statement.cell.number not in generated_cells and statement.place.code not in handed_out
+        if statement in not_run
+        if not (statement.is_definition or statement.is_stub or statement.stands_in)
+        if statement.cell.number not in generated and statement.place.code not in handed_out
         if not statement.first_line.startswith("from __future__")
     ]
     if unneeded:
