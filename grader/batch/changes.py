@@ -26,7 +26,7 @@ class TestChange(Struct, frozen=True):
 
 
 class Change(Struct, frozen=True):
-    """`before` and `after` are final scores, so a change of policy is one without `tests`."""
+    """One student's final score before and after. With no `tests`, the policy changed it."""
 
     student: str
     before: float | None
@@ -35,7 +35,10 @@ class Change(Struct, frozen=True):
 
 
 def scores_of(result: Result) -> Scores:
-    tests = {e.id: {t.id: (t.title, t.score) for t in e.tests} for e in result.exercises}
+    tests = {
+        exercise.id: {test.id: (test.title, test.score) for test in exercise.tests}
+        for exercise in result.exercises
+    }
     return Scores((result.final or result).score, tests)
 
 

@@ -29,12 +29,12 @@ from grader.limits import CONNECT_SECONDS, WORKERLESS_SECONDS
 
 _RECOUNT_SECONDS = 1
 
-# On a cluster's worker, by batch.
+# Used inside a Dask worker: the worker processes that it keeps for each batch.
 _worker_pools: dict[str, WorkerPool] = {}
 
 
 @contextmanager
-def connect(address: str, setup: Setup, libraries: Sequence[str] = ()) -> Iterator["ClusterPool"]:
+def connect(address: str, setup: Setup, libraries: Sequence[str] = ()) -> Iterator["_ClusterPool"]:
     # These log a traceback for every task that a lost connection touches.
     for library in ("distributed.client", "distributed.core", "tornado.application"):
         logging.getLogger(library).setLevel(logging.CRITICAL)
@@ -46,14 +46,14 @@ def connect(address: str, setup: Setup, libraries: Sequence[str] = ()) -> Iterat
     batch = uuid.uuid4().hex
     with client:
         try:
-            yield ClusterPool(client, batch, setup, libraries)
+            yield _ClusterPool(client, batch, setup, libraries)
         finally:
             with suppress(Exception):  # without a scheduler, the workers end once they are idle
                 client.run(_close_pool, batch, on_error="ignore")
 
 
 async def _check_reachable(address: str) -> None:
-    """A `Client` that failed to connect would hold up the exit, and then print a traceback."""
+    """Connect once without a `Client`, which on failure delays the exit and prints a traceback."""
     security = Security().get_connection_args("client")  # type: ignore[no-untyped-call]
     # Dask's own limit ends once something accepts the connection, even if it never speaks.
     try:
@@ -63,16 +63,16 @@ async def _check_reachable(address: str) -> None:
     await comm.close()
 
 
-class ClusterPool:
+class _ClusterPool:
     def __init__(self, client: Any, batch: str, setup: Setup, libraries: Sequence[str]) -> None:
         self._client = client
         self._batch = batch
         self._software = _software(libraries)
         # As a task's result it goes to each worker once, and is made again if its holder dies.
-        self._setup = client.submit(_hold, setup, key=f"course-{batch}")
+        self._setup = client.submit(_identity, setup, key=f"course-{batch}")
         self._executor = client.get_executor(pure=False)
         self._finished: SimpleQueue[tuple[list[Job], Future[list[Output]]]] = SimpleQueue()
-        self._counted = self._staffed = time.monotonic()
+        self._counted = self._had_workers = time.monotonic()
         self._count_threads()
 
     def submit(self, jobs: list[Job]) -> None:
@@ -90,7 +90,7 @@ class ClusterPool:
         try:
             future: Future[list[Output]] = self._executor.submit(task, self._setup)
         except Exception as fault:
-            raise _lost(fault) from None
+            raise _cluster_error(fault) from None
         return future
 
     def _outputs(self, jobs: list[Job], future: Future[list[Output]]) -> list[Output]:
@@ -102,29 +102,34 @@ class ClusterPool:
             raise
         except Exception as fault:
             if jobs[0].fault or not isinstance(fault, KilledWorker):
-                raise _lost(fault) from None
-            # Dask has tried the task on several workers. Only a job on its own can be blamed.
-            retries = [[it] for it in jobs] if jobs[1:] else [[replace(jobs[0], fault=str(fault))]]
-        return [output for it in retries for output in self._outputs(it, self._start(it))]
+                raise _cluster_error(fault) from None
+            # The task has killed several of Dask's workers. Split a bundle to find the job that
+            # is to blame, and give a single job a grader error.
+            retries = (
+                [[job] for job in jobs] if jobs[1:] else [[replace(jobs[0], fault=str(fault))]]
+            )
+        return [
+            output for bundle in retries for output in self._outputs(bundle, self._start(bundle))
+        ]
 
     def _count_threads(self) -> None:
         """Workers may come and go while the batch runs."""
         try:
             threads = sum(self._client.nthreads().values())
         except Exception as fault:
-            raise _lost(fault) from None
+            raise _cluster_error(fault) from None
         self._counted = time.monotonic()
         self.workers: int = max(threads, 1)
         if threads:
-            self._staffed = self._counted
-        elif self._counted - self._staffed > WORKERLESS_SECONDS:
+            self._had_workers = self._counted
+        elif self._counted - self._had_workers > WORKERLESS_SECONDS:
             raise GraderError(
                 f"The cluster has had no worker for {WORKERLESS_SECONDS} seconds. "
                 "Start one with `dask worker ADDRESS`, then run this again to resume."
             )
 
 
-def _lost(fault: BaseException) -> GraderError:
+def _cluster_error(fault: BaseException) -> GraderError:
     return GraderError(
         f"The cluster failed: {fault!r}. Check that its scheduler runs and that every machine "
         "has 'rectify-grader[cluster]' installed, then run this again to resume."
@@ -132,7 +137,7 @@ def _lost(fault: BaseException) -> GraderError:
 
 
 def _software(libraries: Iterable[str]) -> dict[str, str]:
-    """What must be the same on every machine for the results to be."""
+    """The versions that must be equal on every machine, or results could differ."""
     names = ("numpy", "pytest", *libraries)
     return {name: installed_version(name) or "none" for name in names} | {
         "the grader": grading_code()[:8],
@@ -140,7 +145,7 @@ def _software(libraries: Iterable[str]) -> dict[str, str]:
     }
 
 
-def _hold(setup: Setup) -> Setup:
+def _identity(setup: Setup) -> Setup:
     return setup
 
 

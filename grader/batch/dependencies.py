@@ -1,6 +1,10 @@
-"""Which files an exercise's grades rest on. Too many cost time; too few, a stale grade."""
+"""Find the files that an exercise's grades depend on, by searching the text of its code.
 
-# ruff: noqa: PTH110, PTH111, PTH118 - pathlib is too slow for a try with every string
+A file too many costs a needless regrading and a file too few leaves a stale grade, so where in
+doubt a file counts.
+"""
+
+# ruff: noqa: PTH110, PTH111, PTH118 - pathlib is too slow for trying every string as a path
 
 import hashlib
 import os
@@ -50,8 +54,8 @@ class CourseFiles:
         needed = self.needed_by(ids)
         return read_files(self._folder, [self._folder / CONFIG_NAME, *modules]) | needed
 
-    def behind(self, exercise: str) -> dict[str, bytes]:
-        """What it needs of the course, and a digest of each file that it uses from elsewhere."""
+    def inputs_of(self, exercise: str) -> dict[str, bytes]:
+        """The course's files that the exercise needs, and a hash of each that it uses elsewhere."""
         files = self.needed_by([exercise])
         source = _code_in(files)
         for number, path in enumerate(sorted({*self._named(source), *self._imported(source)})):
@@ -63,7 +67,7 @@ class CourseFiles:
         return files
 
     def needed_by(self, ids: Iterable[str]) -> dict[str, bytes]:
-        """The exercises' folders, the shared modules, and whatever those reach for."""
+        """The exercises' folders, the shared modules, and whatever those may import or open."""
         files: dict[str, bytes] = {}
         pending = {*ids, *(name for name in self._parts if name.endswith(".py"))}
         unvisited = set(self._parts)
@@ -76,7 +80,7 @@ class CourseFiles:
         return dict(sorted(files.items()))
 
     def _reached(self, source: str, *, is_shared: bool) -> set[str]:
-        """The parts that this code may import or open."""
+        """The names at the top of the course that this code may import or open."""
         steps_up = len(_STEP_UP.findall(source)) + is_shared
         names_the_course = re.search(rf"""["'/\s]{re.escape(self._folder.name)}[./"']\S""", source)
         if (
@@ -97,10 +101,10 @@ class CourseFiles:
         }
 
     def _named(self, source: str) -> Iterator[Path]:
-        """The files that its strings name, whole or in pieces as in `top / "tables" / "a.csv"`."""
-        # What a test writes, such as a log, would have everything graded again on each run.
+        """The files that its strings name, whole or in parts like `top / "data" / "a.csv"`."""
+        # Skip the files that a test writes, such as a log, or every run would regrade.
         source = "\n".join(line for line in source.splitlines() if not _WRITES.search(line))
-        # Leading steps up are covered by trying the folders above.
+        # A leading ../ can go, because the folders above the course are tried anyway.
         texts = {re.sub(r"^(\.\./)+", "", text) for text in _LITERAL.findall(source)}
         literals = sorted(os.path.expanduser(text) for text in texts if text.strip("./"))
         takes_any = _PICKS_BY_PATTERN.search(source)
@@ -118,7 +122,7 @@ class CourseFiles:
                         yield from filter(Path.is_file, children(path))
 
     def _imported(self, source: str) -> Iterator[Path]:
-        """The code of libraries that are used where they are written, and so keep one version."""
+        """The source of imported libraries outside site-packages. No version tracks it."""
         lines = (" ".join(found) for found in _IMPORTED.findall(source))
         names = {name for line in lines for name in re.findall(r"(?:^|,) *(\w+)", line)}
         names |= {name.partition(".")[0] for name in self._course.config.libraries}
@@ -135,7 +139,7 @@ def _code_in(files: dict[str, bytes]) -> str:
 
 
 def children(folder: Path) -> list[Path]:
-    """A guest is given all of an exercise's data/, hidden files too."""
+    """A folder's contents without clutter. Hidden files in data/ count: guests get them too."""
     is_data = folder.name == "data"
     return sorted(
         child

@@ -27,7 +27,7 @@ class Job(Struct, frozen=True, kw_only=True):
     """Grade the `stale` exercises, take the others from `stored`, and render the pages."""
 
     submission: Submission
-    terms: StudentPolicy
+    policy: StudentPolicy
     stale: list[str]
     # A `Graded` as JSON. It is empty if every exercise is stale.
     stored: bytes = b""
@@ -36,6 +36,8 @@ class Job(Struct, frozen=True, kw_only=True):
 
 
 class Output(Struct, frozen=True):
+    """A finished job: the grade and the rendered pages."""
+
     student: str
     # A `Graded` as JSON.
     graded: bytes
@@ -50,7 +52,8 @@ class Pool(Protocol):
     @property
     def workers(self) -> int: ...
 
-    def submit(self, jobs: list[Job]) -> None: ...
+    def submit(self, jobs: list[Job]) -> None:
+        """Start a bundle of jobs, which one worker does in one go."""
 
     def next_finished(self) -> list[Output]:
-        """Waits for all the jobs of any one `submit`. Raises if no job can succeed."""
+        """Wait for any one bundle. Raises if no job can succeed."""

@@ -25,13 +25,13 @@ from grader.results import Graded
 
 
 class Record(Struct, kw_only=True):
-    """What a student's stored grade rests on. One that no longer decodes is made again."""
+    """A student's stored grade, with hashes of its inputs. A damaged one is made again."""
 
     submission: str
     shared: dict[str, str]
-    # Lacks those that a grader error touched, so that they are tried again.
+    # An exercise with a grader error is left out, so that it is graded again.
     exercises: dict[str, str]
-    # Stands for the policy, the renderer and the options behind the pages.
+    # A hash of the policy, the renderer and the options that the pages were made with.
     rendering: str
     # Of the pages, by path within the output folder.
     checksums: dict[str, int] = {}
@@ -52,7 +52,7 @@ class FinishedRun(Struct):
     exercises: list[str]
 
     def is_for(self, assignment: str, exercises: list[str]) -> bool:
-        """An assignment stays the same one while its exercises are edited, or it gets a name."""
+        """Whether it graded this assignment, allowing for a new name or other exercises since."""
         if assignment and self.assignment:
             return assignment == self.assignment
         if assignment or self.assignment:
@@ -74,7 +74,7 @@ class OutputFolder:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Makes the folder and holds it. The system lifts the lock when this process ends."""
+        """Create the folder and lock it. The system releases the lock if this process dies."""
         try:
             for folder in (self._records, self.staff / "students", self.students):
                 folder.mkdir(parents=True, exist_ok=True)
@@ -93,13 +93,13 @@ class OutputFolder:
             raise UsageError(f"Cannot lock {lock.lock_file}: {fault.strerror}.") from None
         try:
             for name in (".", "upload", "staff", "staff/records", "staff/students"):
-                _sweep(self.root / name)
+                _remove_drafts(self.root / name)
             yield
         finally:
             lock.release()
 
     def refuse_foreign_folder(self) -> None:
-        """An LMS's own export may well be called grades.csv."""
+        """Refuse to overwrite files that no batch wrote, such as an LMS's own grades.csv."""
         for name in ("grades.csv", "index.html"):
             if (
                 (self.root / name).exists()
@@ -149,7 +149,7 @@ class OutputFolder:
         try:
             folder.mkdir()
         except FileExistsError:
-            _sweep(folder)
+            _remove_drafts(folder)
             for path in old.checksums.keys() - pages.keys() if old else ():
                 (folder / Path(path).name).unlink(missing_ok=True)
         for path, data in pages.items():
@@ -164,10 +164,10 @@ class OutputFolder:
         return sorted(name for name in gone if (self.students / name / "result.json").exists())
 
     def set_aside(self, student: str) -> None:
-        """Out of the way of whatever hands out `students/`. The record stays, for a return."""
+        """Move a student's folder to staff/former/. Their record stays, in case they return."""
         former = self.staff / "former"
         former.mkdir(exist_ok=True)
-        names = (student if n == 1 else f"{student} ({n})" for n in count(1))
+        names = (student if number == 1 else f"{student} ({number})" for number in count(1))
         target = next(former / name for name in names if not (former / name).exists())
         staff_page = self.staff / "students" / f"{student}.html"
         staff_page.unlink(missing_ok=True)
@@ -177,7 +177,7 @@ class OutputFolder:
         return f"{self._records}/{student}.json"
 
 
-def _sweep(folder: Path) -> None:
-    """Removes the drafts that a killed run left."""
+def _remove_drafts(folder: Path) -> None:
+    """Remove the temporary files that a killed run left."""
     for draft in folder.glob(f".{'[0-9a-f]' * 12}.tmp"):
         draft.unlink()

@@ -21,37 +21,40 @@ from grader.batch.regrade import StudentJob
 from grader.errors import GraderError, UsageError
 from grader.subprocesses import start_subprocess
 
-# A message costs less per job if it carries several, but a slow job holds up the others in it.
+# Jobs go to a worker in bundles, which saves about a tenth of a batch's processor time. A slow job
+# holds up the rest of its bundle, so a bundle holds only what a worker does in this long.
 _BUNDLE_SECONDS = 0.15
 _BUNDLE_JOBS = 16
 _BUNDLE_BYTES = limits.MB
 _BUNDLES_PER_WORKER = 2
-Reply = list[Output] | UsageError | GraderError
+_Reply = list[Output] | UsageError | GraderError
 
 
 def work_through(
     student_jobs: Iterable[StudentJob], pool: Pool
 ) -> Iterator[tuple[StudentJob, Output | None]]:
-    """In the order of finishing. A case that needs no job has no output."""
-    running = _Running(pool)
+    """Run the jobs in bundles, and yield each as it finishes. A student with no job gets None."""
+    in_flight = _InFlight(pool)
     bundle: list[StudentJob] = []
     for student_job in student_jobs:
         if student_job.job is None:
             yield student_job, None
             continue
         bundle.append(student_job)
-        if len(bundle) >= running.bundle_size or sum(map(_bytes, bundle)) > _BUNDLE_BYTES:
-            running.add(bundle)
+        if len(bundle) >= in_flight.bundle_size or sum(map(_bytes, bundle)) > _BUNDLE_BYTES:
+            in_flight.add(bundle)
             bundle = []
-        while running.is_full:
-            yield from running.collect()
-    for student_job in bundle:  # the last ones spread out
-        running.add([student_job])
-    while running.bundles:
-        yield from running.collect()
+        while in_flight.is_full:
+            yield from in_flight.collect()
+    for student_job in bundle:  # singly, so that all workers share the last jobs
+        in_flight.add([student_job])
+    while in_flight.bundles:
+        yield from in_flight.collect()
 
 
-class _Running:
+class _InFlight:
+    """The bundles that were submitted and not yet collected. Keeps their number and size low."""
+
     def __init__(self, pool: Pool) -> None:
         self.bundles = 0
         self._pool = pool
@@ -62,7 +65,7 @@ class _Running:
 
     @property
     def bundle_size(self) -> int:
-        """One, until the workers have shown how fast they are."""
+        """One job at first, then as many as the workers' pace so far allows."""
         workers = self._pool.workers
         if self._done < 4 * workers:
             return 1
@@ -105,8 +108,8 @@ class _Worker:
     def __init__(self, setup: Setup, core: int | None) -> None:
         self.core = core
         self._unsent = pickle.dumps(setup)
-        # Every worker must walk a test's set in the same order. Ctrl-C must not reach a guest,
-        # whose death would be stored as the student's fault.
+        # A fixed hash seed makes sets iterate in the same order in every worker. Ctrl-C must not
+        # reach a guest, whose death would be stored as the student's fault.
         self._process = start_subprocess("grader.batch.worker", hash_seed=0, hears_ctrl_c=False)
         assert self._process.stdin and self._process.stdout
         self._requests, self._replies = self._process.stdin, self._process.stdout
@@ -114,12 +117,12 @@ class _Worker:
             with suppress(OSError):
                 os.sched_setaffinity(self._process.pid, {core})
 
-    def ask(self, jobs: list[Job]) -> Reply:
+    def request(self, jobs: list[Job]) -> _Reply:
         try:
             self._requests.write(self._unsent + pickle.dumps(jobs))
             self._requests.flush()
             self._unsent = b""
-            reply: Reply = pickle.load(self._replies)
+            reply: _Reply = pickle.load(self._replies)
         except (OSError, EOFError, ValueError, pickle.UnpicklingError):
             self.stop()
             return GraderError(f"The worker process ended with status {self._process.wait()}.")
@@ -146,19 +149,20 @@ class WorkerPool:
         self._closed = False
 
     def run(self, jobs: list[Job]) -> list[Output]:
-        if len(jobs) > 1 and isinstance(reply := self._ask(jobs), list):
+        """If a bundle fails, its jobs run one by one, to find the job that is to blame."""
+        if len(jobs) > 1 and isinstance(reply := self._request(jobs), list):
             return reply
         return [self._run_alone(job) for job in jobs]
 
     def _run_alone(self, job: Job) -> Output:
-        """Only a job on its own can be blamed for a worker's death."""
+        """Try a job several times, and then give it a grader error."""
         for _ in range(limits.WORKER_ATTEMPTS):
-            if isinstance(reply := self._ask([job]), list):
+            if isinstance(reply := self._request([job]), list):
                 return reply[0]
-        # Record a grader error: for the stale exercises or, if rendering is what fails, for all.
+        # The error is for the stale exercises. If even that cannot be rendered, it is for all.
         failed = replace(job, fault=str(reply))
-        for resort in (failed, replace(failed, stale=self._setup.exercises, stored=b"")):
-            if isinstance(reply := self._ask([resort]), list):
+        for fallback in (failed, replace(failed, stale=self._setup.exercises, stored=b"")):
+            if isinstance(reply := self._request([fallback]), list):
                 return reply[0]
         raise GraderError(f"Workers keep failing, whatever they grade. {reply}")
 
@@ -171,9 +175,9 @@ class WorkerPool:
         for worker in workers:
             worker.wait()
 
-    def _ask(self, jobs: list[Job]) -> list[Output] | GraderError:
+    def _request(self, jobs: list[Job]) -> list[Output] | GraderError:
         worker = self._acquire()
-        reply = worker.ask(jobs)
+        reply = worker.request(jobs)
         if isinstance(reply, list):
             self._idle.append(worker)
             return reply
@@ -201,11 +205,13 @@ class WorkerPool:
 
 
 class LocalPool:
+    """Workers on this machine, each driven by a thread."""
+
     def __init__(self, setup: Setup, size: int | None) -> None:
         cores = _cores()
-        size = size or min(len(cores), _quota())
-        # A worker, its sandbox and its guest take turns, which is fastest on one core. With cores
-        # to spare, two batches would crowd onto the same ones.
+        size = size or min(len(cores), _container_cores())
+        # A worker and its guest take turns, which is fastest on one core, so pin each worker. A
+        # batch that leaves cores free does not pin, or two such batches would pick the same ones.
         self._worker_pool = WorkerPool(setup, cores if size == len(cores) else ())
         self._threads = ThreadPoolExecutor(size)
         self._finished: SimpleQueue[Future[list[Output]]] = SimpleQueue()
@@ -231,8 +237,8 @@ def _cores() -> Sequence[int]:
     return range(os.cpu_count() or 1)
 
 
-def _quota() -> int:
-    """A container sees all of its host's cores, however few it may keep busy."""
+def _container_cores() -> int:
+    """How many cores the cgroup's quota allows. A container sees more than it may use."""
     try:
         allowed, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
     except (OSError, ValueError):

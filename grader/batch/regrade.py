@@ -1,4 +1,4 @@
-"""Decide how much of each stored grade still holds, from digests of all that it rests on."""
+"""Decide what to grade again, by comparing hashes of the inputs with those of the last run."""
 
 import hashlib
 import sys
@@ -25,14 +25,14 @@ _AFTER_GRADING = {"report", "batch", "lms", "grades", "cli", "ci"}
 
 
 class InputHashes(Struct, frozen=True):
-    # By what to tell the instructor when it changes. These touch every exercise.
+    # Inputs of every exercise. Each key is shown to the instructor when its hash changes.
     shared: dict[str, str]
     exercises: dict[str, str]
     # The program that renders the pages.
     renderer: str
 
 
-def digest(value: object) -> str:
+def _digest(value: object) -> str:
     return hashlib.sha256(msgspec.msgpack.encode(value)).hexdigest()[:32]
 
 
@@ -45,26 +45,26 @@ def input_hashes(
     files = CourseFiles(course, outside)
     return InputHashes(
         shared={
-            "the seed": digest(str(course.seed)),
-            "the limits": digest(config.limits),
-            "the course's settings": digest([config.title, config.libraries, config.feedback]),
+            "the seed": _digest(str(course.seed)),
+            "the limits": _digest(config.limits),
+            "the course's settings": _digest([config.title, config.libraries, config.feedback]),
             # It decides which of a student's files counts for which exercise.
-            "the choice of exercises": digest([ids, config.exercises]),
-            "the sandbox": digest(sandbox),
+            "the choice of exercises": _digest([ids, config.exercises]),
+            "the sandbox": _digest(sandbox),
             "the grader": grading_code(),
-            "Python or a library": digest([sys.version, _installed()]),
+            "Python or a library": _digest([sys.version, _installed()]),
         },
-        exercises={name: digest(files.behind(name)) for name in ids},
-        renderer=digest(read_files(_PACKAGE, walk(_PACKAGE / "report"))),
+        exercises={name: _digest(files.inputs_of(name)) for name in ids},
+        renderer=_digest(read_files(_PACKAGE, walk(_PACKAGE / "report"))),
     )
 
 
 def grading_code() -> str:
-    """Stands for the grader's version, which an editable or git install never changes."""
+    """A hash of the code that grades. An editable install changes without a new version number."""
     parts = [part for part in children(_PACKAGE) if part.name not in _AFTER_GRADING]
     files = read_files(_PACKAGE, (path for part in parts for path in walk(part)))
     # Git may change line endings, and a wheel's are Unix's.
-    return digest({name: code.replace(b"\r\n", b"\n") for name, code in files.items()})
+    return _digest({name: code.replace(b"\r\n", b"\n") for name, code in files.items()})
 
 
 def _installed() -> list[str]:
@@ -74,21 +74,23 @@ def _installed() -> list[str]:
 
 
 class StudentJob(Struct):
-    """One student's way through a batch."""
+    """One student in a batch: the job that they need, if any, and their old and new records."""
 
     entry: Entry
     # None if both the grade and the pages are up to date.
     job: Job | None
     # Why exercises are graded. Empty if none is.
     reasons: list[str]
-    # As it is to be stored, once the job has given it a grade.
+    # To be stored once `complete` has put the grade in.
     record: Record
     old: Record | None
-    # The stored one, until the job is done.
+    # The stored grade, until `complete` replaces it.
     graded: Graded | None
 
 
 class Regrader:
+    """Compares a student with their stored record, and makes the job that updates it."""
+
     def __init__(
         self, folder: OutputFolder, course: Course, hashes: InputHashes, *, annotate: bool
     ) -> None:
@@ -98,32 +100,33 @@ class Regrader:
         self._annotate = annotate
         self._run = folder.finished_runs()
 
-    def student_job(self, entry: Entry, terms: StudentPolicy) -> StudentJob:
+    def student_job(self, entry: Entry, policy: StudentPolicy) -> StudentJob:
         submission = entry.read(self._course)
         old, graded = self._folder.load(entry.student) or (None, None)
         record = Record(
-            submission=digest(submission),
+            submission=_digest(submission),
             shared=self._hashes.shared,
             exercises=self._hashes.exercises,
-            rendering=digest([terms, self._hashes.renderer, self._annotate]),
+            rendering=_digest([policy, self._hashes.renderer, self._annotate]),
             before=None,
             since=self._run,
             graded=Raw(),
         )
         stale, reasons = _stale(old, record)
         if old and graded:
+            # A run that was interrupted wrote this record, so its changes were never reported.
             unreported = old.since == self._run
             if not stale and old.rendering == record.rendering and self._folder.is_intact(old):
                 record.graded, record.before = old.graded, old.before if unreported else None
                 return StudentJob(entry, None, [], record, old, graded)
             record.before = old.before if unreported else scores_of(graded.result)
         stored = bytes(old.graded) if old and len(stale) < len(record.exercises) else b""
-        job = Job(submission=submission, terms=terms, stale=stale, stored=stored)
+        job = Job(submission=submission, policy=policy, stale=stale, stored=stored)
         return StudentJob(entry, job, reasons, record, old, graded)
 
 
 def complete(student_job: StudentJob, output: Output) -> None:
-    """Puts a worker's grade into the case and its record."""
+    """Put a worker's grade into the record. Exercises with a grader error stay stale."""
     record = student_job.record
     student_job.graded = msgspec.json.decode(output.graded, type=Graded)
     record.graded = Raw(output.graded)

@@ -31,6 +31,8 @@ from grader.results import Result
 
 @dataclass(frozen=True, kw_only=True)
 class Batch:
+    """The options of one run."""
+
     course: Course
     exercises: Sequence[Exercise]
     out: Path
@@ -94,10 +96,12 @@ def grade_class(
             for entry, result in results:
                 if on_result:
                     on_result(entry, result)
-            summary.attention += final_grades.attention(summary.marks())
+            summary.attention += final_grades.attention(summary.raw_scores())
             if not batch.dry_run:
                 summary.write(folder)
-                summary.uploads = final_grades.export(summary.marks(), batch.out, folder.report)
+                summary.uploads = final_grades.export(
+                    summary.raw_scores(), batch.out, folder.report
+                )
                 folder.finish(FinishedRun(folder.finished_runs() + 1, name, batch.ids))
     except OSError as fault:
         place = f" ({fault.filename})" if fault.filename else ""
@@ -133,7 +137,8 @@ def _grade(
     )
     regrader = Regrader(folder, batch.course, hashes, annotate=batch.annotate)
     student_jobs = (
-        regrader.student_job(it, final_grades.terms[it.student]) for it in download.entries
+        regrader.student_job(entry, final_grades.policies[entry.student])
+        for entry in download.entries
     )
     with _pool(batch, folder) as pool:
         summary.absent = folder.absent({entry.student for entry in download.entries})
@@ -173,20 +178,28 @@ def _pool(batch: Batch, folder: OutputFolder) -> AbstractContextManager[Pool]:
 
 
 def _libraries(batch: Batch) -> list[str]:
-    """Those that the course uses, by the names that pip knows."""
+    """The libraries that the course uses, by the names that pip knows."""
     released = read_released(batch.course.folder).values()
     names = {name for versions in released for name in versions.libraries}
     return sorted({*names, *distributions(batch.course.config.libraries)})
 
 
 def _outside(batch: Batch) -> list[Path]:
+    """The paths that are no part of the course, even if they lie in its folder."""
     return [*batch.private, *filter(None, [batch.out, batch.gradebook, batch.overrides])]
 
 
 def _assignment(batch: Batch) -> tuple[str, Assignment]:
-    """Without a name, the one assignment of exactly these exercises: its deadline must hold."""
+    """The assignment and its name.
+
+    If none was named but one has exactly these exercises, take it, so that its deadline applies.
+    """
     assignments = batch.course.config.assignments
-    fitting = [name for name, it in assignments.items() if set(it.exercises) == set(batch.ids)]
+    fitting = [
+        name
+        for name, assignment in assignments.items()
+        if set(assignment.exercises) == set(batch.ids)
+    ]
     name = batch.assignment or (fitting[0] if len(fitting) == 1 else "")
     assignment = assignments[name] if name else Assignment(exercises=batch.ids)
     return name, replace(assignment, column=batch.column) if batch.column else assignment

@@ -10,14 +10,14 @@ from grader.batch.output import OutputFolder
 from grader.batch.regrade import StudentJob
 from grader.errors import GraderError
 from grader.files import write_atomically
-from grader.grades.final_grades import Mark
+from grader.grades.final_grades import RawScore
 from grader.lms.entries import StaffWarning
 from grader.lms.spreadsheets import write_csv
 from grader.report.overview import Overview, Row
 from grader.report.wording import exercise_status
 from grader.results import Graded, Result
 
-Line = list[str | float | None]
+_Line = list[str | float | None]
 _GRADER_ERROR = "Grader error"
 
 
@@ -60,8 +60,10 @@ class Summary:
             texts += _grader_errors(graded)
         self.attention += [StaffWarning(student, text) for text in texts]
 
-    def marks(self) -> dict[str, Mark]:
-        return {row.student: Mark(row.score, row.max_score, row.unreadable) for row in self.rows}
+    def raw_scores(self) -> dict[str, RawScore]:
+        return {
+            row.student: RawScore(row.score, row.max_score, row.unreadable) for row in self.rows
+        }
 
     def attention_by_text(self) -> list[tuple[str, list[str]]]:
         """Each text once, with its students. Grader errors come first, then the whole class."""
@@ -73,7 +75,9 @@ class Summary:
             text = f"No longer in the input. The earlier report {verb} to staff/former/."
             students[text] = set(self.absent)
         items = [(text, sorted(names)) for text, names in students.items()]
-        return sorted(items, key=lambda it: (not it[0].startswith(_GRADER_ERROR), it[1], it[0]))
+        return sorted(
+            items, key=lambda item: (not item[0].startswith(_GRADER_ERROR), item[1], item[0])
+        )
 
     def write(self, folder: OutputFolder) -> None:
         def graded_of(student: str) -> Graded:
@@ -87,7 +91,7 @@ class Summary:
         page = self._overview.render(title=self.title, attention=attention, graded_of=graded_of)
         write_atomically(folder.root / "index.html", page)
 
-    def _grades(self) -> Iterator[Line]:
+    def _grades(self) -> Iterator[_Line]:
         rows = self.rows
         adjusted = any(row.final for row in rows)
         finals = ["final_score", "final_max_score"] if adjusted else []
@@ -97,7 +101,7 @@ class Summary:
             numbers = [final.score, final.max_score] if adjusted else []
             yield [row.student, row.score, row.max_score, *row.exercises, *numbers]
 
-    def _changes(self) -> Iterator[Line]:
+    def _changes(self) -> Iterator[_Line]:
         yield ["student", "exercise", "test", "before", "after"]
         for change in sorted(self.changes, key=lambda change: change.student):
             yield [change.student, "", "Total", change.before, change.after]
@@ -113,7 +117,9 @@ def _doubts(result: Result) -> Iterator[str]:
         yield "Nothing was attempted: the files hold untouched stubs, or none of the exercises."
     yield from (note.text for note in result.notes)
     for exercise in result.exercises:
-        yield from (it.headline for it in exercise.findings if it.pattern == "unreadable")
+        yield from (
+            finding.headline for finding in exercise.findings if finding.pattern == "unreadable"
+        )
 
 
 def _grader_errors(graded: Graded) -> Iterator[str]:
@@ -121,7 +127,7 @@ def _grader_errors(graded: Graded) -> Iterator[str]:
     faults = [failure for failure in graded.staff.failures if failure.outcome == "grader_error"]
     for exercise in graded.result.exercises:
         if exercise_status(exercise) == "grader_error":
-            fault = next((it for it in faults if it.exercise == exercise.id), None)
+            fault = next((fault for fault in faults if fault.exercise == exercise.id), None)
             lines = fault.detail.strip().splitlines() if fault else []
             cause = f" {fault.test}: {lines[-1][:300]}" if fault and lines else ""
             yield f"{_GRADER_ERROR} in `{exercise.id}`, which has no score.{cause}"

@@ -31,11 +31,48 @@ from grader.subprocesses import take_pipes
 
 if TYPE_CHECKING:
     from grader.judge.judge import Judge
+# Once the batch has ended: the time to finish before an interrupt, and to clean up after it.
 _GRACE_SECONDS = 0.5
-_TIDYING_SECONDS = 3
+_CLEANUP_SECONDS = 3
 
 
-class JobRunner(ExitStack):
+def main() -> None:
+    requests, replies = take_pipes()
+    setup: Setup = pickle.load(requests)
+    jobs: SimpleQueue[list[Job] | None] = SimpleQueue()
+    threading.Thread(target=_receive, args=(requests, jobs), daemon=True).start()
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    with suppress(Empty, BrokenPipeError, KeyboardInterrupt), _JobRunner(setup) as job_runner:
+        while bundle := jobs.get(timeout=WORKER_IDLE_SECONDS):
+            pickle.dump(_reply(job_runner, bundle), replies)
+            replies.flush()
+
+
+def _receive(requests: BinaryIO, jobs: SimpleQueue[list[Job] | None]) -> None:
+    """Queue the bundles that arrive, and end the process once the pipe closes.
+
+    The pipe closes however the batch ends, even by a kill, so no worker outlives it.
+    """
+    with suppress(EOFError, pickle.UnpicklingError):
+        while True:
+            jobs.put(pickle.load(requests))
+    jobs.put(None)
+    time.sleep(_GRACE_SECONDS)
+    _thread.interrupt_main()
+    time.sleep(_CLEANUP_SECONDS)
+    os._exit(1)
+
+
+def _reply(job_runner: "_JobRunner", jobs: list[Job]) -> list[Output] | UsageError | GraderError:
+    try:
+        return job_runner.work(jobs)
+    except (UsageError, GraderError) as fault:
+        return fault
+    except Exception:
+        return GraderError(traceback.format_exc())
+
+
+class _JobRunner(ExitStack):
     def __init__(self, setup: Setup) -> None:
         super().__init__()
         self._setup = setup
@@ -58,7 +95,7 @@ class JobRunner(ExitStack):
 
     def _render(self, job: Job, graded: Graded) -> Output:
         result = graded.result
-        result.final = job.terms.final(result.score, result.max_score)
+        result.final = job.policy.final(result.score, result.max_score)
         if not self._setup.pages:
             return Output(result.student, compact_json(graded))
         files = feedback_files(job.submission, result, annotate=self._setup.annotate)
@@ -66,7 +103,7 @@ class JobRunner(ExitStack):
 
     @cached_property
     def _judge(self) -> "Judge":
-        """Started on first use: a change of policy renders pages but grades nothing."""
+        """Started on first use, because a change of policy renders pages but grades nothing."""
         from grader.judge.judge import Judge
 
         setup = self._setup
@@ -91,9 +128,10 @@ def _stored(job: Job) -> Graded:
 
 
 def _merge(stored: Graded, fresh: Graded) -> Graded:
+    """The stored grade, with the exercises that were graded again replaced."""
     regraded = {exercise.id: exercise for exercise in fresh.result.exercises}
     result = stored.result.with_exercises(
-        [regraded.get(it.id, it) for it in stored.result.exercises]
+        [regraded.get(exercise.id, exercise) for exercise in stored.result.exercises]
     )
     failures = [
         failure
@@ -113,41 +151,10 @@ def _as_grader_error(result: Result, fault: str) -> Graded:
         exercise.score, exercise.findings, exercise.notes = None, [], []
         for test in exercise.tests:
             test.outcome, test.score = "grader_error", None
-    failures = [Failure(e.id, "all tests", "grader_error", fault) for e in result.exercises]
+    failures = [
+        Failure(exercise.id, "all tests", "grader_error", fault) for exercise in result.exercises
+    ]
     return Graded(result, StaffNotes(failures))
-
-
-def main() -> None:
-    requests, replies = take_pipes()
-    setup: Setup = pickle.load(requests)
-    jobs: SimpleQueue[list[Job] | None] = SimpleQueue()
-    threading.Thread(target=_receive, args=(requests, jobs), daemon=True).start()
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
-    with suppress(Empty, BrokenPipeError, KeyboardInterrupt), JobRunner(setup) as job_runner:
-        while bundle := jobs.get(timeout=WORKER_IDLE_SECONDS):
-            pickle.dump(_reply(job_runner, bundle), replies)
-            replies.flush()
-
-
-def _receive(requests: BinaryIO, jobs: SimpleQueue[list[Job] | None]) -> None:
-    """The pipe closes however the batch ends, even by a kill, and that ends this process."""
-    with suppress(EOFError, pickle.UnpicklingError):
-        while True:
-            jobs.put(pickle.load(requests))
-    jobs.put(None)
-    time.sleep(_GRACE_SECONDS)
-    _thread.interrupt_main()
-    time.sleep(_TIDYING_SECONDS)
-    os._exit(1)
-
-
-def _reply(job_runner: JobRunner, jobs: list[Job]) -> list[Output] | UsageError | GraderError:
-    try:
-        return job_runner.work(jobs)
-    except (UsageError, GraderError) as fault:
-        return fault
-    except Exception:
-        return GraderError(traceback.format_exc())
 
 
 if __name__ == "__main__":

@@ -65,13 +65,17 @@ def _document(result: Result, scale: int) -> dict[str, object]:
 
 
 def _scale(result: Result) -> int:
-    """From the points on offer alone, so that the whole class has the same maximum."""
+    """The factor that makes all maxima whole. It ignores scores, so it is the same for everyone."""
     maxima = [test.max_score for exercise in result.exercises for test in exercise.tests]
-    whole = (n for n in (1, 10) if all(math.isclose(it * n, round(it * n)) for it in maxima))
+    whole = (
+        factor
+        for factor in (1, 10)
+        if all(math.isclose(most * factor, round(most * factor)) for most in maxima)
+    )
     return next(whole, 100)
 
 
 def _whole(amounts: list[float]) -> list[int]:
     """Rounded along the running sum, so that the errors do not add up."""
-    sums = [0, *(math.floor(it + 0.5) for it in accumulate(amounts))]
+    sums = [0, *(math.floor(total + 0.5) for total in accumulate(amounts))]
     return [after - before for before, after in pairwise(sums)]

@@ -21,7 +21,7 @@ app = typer.Typer(
 )
 _PANELS: dict[str, Sequence[Any]] = {
     "Students": student.COMMANDS,
-    "Instructors": [instructor.grade, instructor.batch],
+    "Instructors": instructor.COMMANDS,
     "Authors": author.COMMANDS,
     "Continuous integration": ci.COMMANDS,
 }

@@ -34,7 +34,7 @@ def verify(
         bool, Option("--mutants", help="Also list changes to the references that no test notices.")
     ] = False,
 ) -> None:
-    """Prove that the tests are sound, and that exercises/ is current and holds no secret."""
+    """Check that the tests are sound, and that exercises/ is current and holds no secret."""
     from grader.authoring.verify.run import verify
     from grader.course.course import open_course
 

@@ -109,3 +109,6 @@ def batch(
     print_summary(summary, out)
     if summary.grader_errors:
         raise Exit(GraderError.exit_status)
+
+
+COMMANDS = [grade, batch]

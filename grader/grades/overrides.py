@@ -22,13 +22,15 @@ from grader.lms.spreadsheets import Line, Table, parse_number, read_table, squas
 from grader.text import some
 
 _SETTINGS = ("adjustment", "score", "extension", "days_late", "comment", "gradebook_id")
-# For the instructor's own eyes.
+# Columns for the instructor's own use.
 _UNREAD = ("name", "note", "notes")
 # A submission's id, or the row of a student who has no submission.
 Person = str | Row
 
 
 class Override(Struct, kw_only=True):
+    """One row of the file. `place` is its path and row number, for messages."""
+
     student: str
     place: str
     points: dict[str, float] = {}
@@ -100,7 +102,10 @@ def _columns(
 
 
 def _refuse_if_meant(table: Table, column: int, settings: list[str]) -> None:
-    """A column of numbers, or one with a misspelt heading, was probably meant to change grades."""
+    """Refuse an unknown column that was probably meant to change grades.
+
+    That is one that holds numbers, or whose heading is close to a setting's name.
+    """
     heading = table.header[column]
     close = get_close_matches(heading.lower(), settings, n=1, cutoff=0.75)
     if close or any(re.fullmatch(r"[-+\d.,/% ]+", line.cells[column]) for line in table.lines):
@@ -158,6 +163,8 @@ def _between(text: str, most: float) -> float:
 
 
 class People:
+    """Finds the student whom an override or an extension names."""
+
     def __init__(
         self,
         entries: list[Entry],
@@ -205,7 +212,7 @@ class People:
         directory: Directory[Person] = Directory()
         for student, entry in self._entries.items():
             rows = self._rows.get(student, [])
-            # A team's grade is shared, so what is set for one member must not fall on all.
+            # A member's id does not name the team, or their override would apply to all of it.
             own = rows if len(rows) == 1 else []
             labels = [student, *_all_ids(entry), *(text for row in own for text in _all_ids(row))]
             directory.add(student, labels, own[0].name if own else entry.name)

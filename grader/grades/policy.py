@@ -21,14 +21,14 @@ class Part(Struct, frozen=True):
 
 
 class StudentPolicy(Struct, frozen=True, kw_only=True):
-    """Equal terms give equal reports."""
+    """All that turns one student's raw score into their final grade."""
 
     total: float | None = None
     parts: tuple[Part, ...] = ()
     late_percent: float = 0
     late_reason: str = ""
     adjustment: float = 0
-    # Replaces whatever the steps above give.
+    # The final score, if the instructor set one. It overrides the fields above.
     score: float | None = None
     excused: bool = False
     comment: str = ""
@@ -39,11 +39,11 @@ class StudentPolicy(Struct, frozen=True, kw_only=True):
         return [part.name for part in self.parts if waiting and part.points is None]
 
     def final(self, score: float | None, max_score: float) -> Final | None:
-        """None where the policy has nothing to say."""
+        """Like `grade`, but None if no policy or override applies."""
         return None if self == StudentPolicy() else self.grade(score, max_score)
 
     def grade(self, score: float | None, max_score: float) -> Final:
-        """A score of None is a grader error, and stays None unless the instructor sets one."""
+        """Apply the policy. A score of None, from a grader error, stays None unless overridden."""
         by_hand = sum(part.max_points for part in self.parts)
         total = self.total or max_score + by_hand
         scaled = running = None
@@ -86,7 +86,7 @@ def _sum(scaled: float, steps: list[Adjustment]) -> float:
 
 
 def days_late(assignment: Assignment, submitted: datetime, extension: Extension | None) -> int:
-    """Each 24 hours begun count as a day."""
+    """The days since the deadline or its extension, rounded up."""
     due = extension if isinstance(extension, datetime) else assignment.deadline
     if due is None:
         return 0
@@ -109,5 +109,5 @@ def penalty(assignment: Assignment, days: float, lateness: str = "") -> tuple[fl
     return percent, f"{lateness} ({percent:g}% of the total)" if percent else ""
 
 
-def _zoned(moment: datetime, assignment: Assignment) -> datetime:
-    return moment if moment.tzinfo else moment.replace(tzinfo=assignment.zone())
+def _zoned(time: datetime, assignment: Assignment) -> datetime:
+    return time if time.tzinfo else time.replace(tzinfo=assignment.zone())

@@ -1,16 +1,21 @@
-"""Brightspace: `5120-8841 - Mara Quill - Mar 3, 2026 105 PM`, as a folder or before ` - hw1.py`."""
+"""Brightspace's download and its grade export.
+
+A download has a folder like `5120-8841 - Mara Quill - Mar 3, 2026 105 PM` for each attempt, or
+files whose names start that way. The gradebook has a row per OrgDefinedId or username, and
+headings like `Lab 1 Points Grade`. An upload carries no comments.
+"""
 
 import re
 from datetime import datetime
 
 from grader.lms.dates import parse_lms_time
 from grader.lms.entries import Download, Entry
-from grader.lms.folders import add_latest
+from grader.lms.layout import Layout, add_latest, grouped
 from grader.lms.roster import Grade, Gradebook, Row, Wanted
 from grader.lms.spreadsheets import Table, squash, write_csv
-from grader.lms.tree import Node, grouped
+from grader.lms.tree import Node
 
-NAME = re.compile(
+_NAME = re.compile(
     r"(?P<user>\d+)-\d+ - (?P<name>.{1,200}?) ?- "
     r"(?P<time>(?:(?! - ).){0,30}20\d\d(?:(?! - ).){0,20}?\d\d(?:(?! - ).){0,12})"
     r"(?: - (?P<file>.+))?",
@@ -20,9 +25,9 @@ NAME = re.compile(
 _CLOCK = re.compile(r"(?<=\s)(\d{1,2})[_.h]?(\d\d)(?=\s*(?:[AP]\.?M\.?)?$)", re.IGNORECASE)
 
 
-def read(nodes: list[Node]) -> Download:
+def _read(nodes: list[Node]) -> Download:
     download = Download("Brightspace")
-    for group in grouped(nodes, NAME, "user"):
+    for group in grouped(nodes, _NAME, "user"):
         name, user = group[0][0].group("name", "user")
         # Some sites put a username or student number before the name.
         label, _, rest = name.partition(" - ")
@@ -39,23 +44,27 @@ def _time(text: str) -> datetime:
     return parse_lms_time(_CLOCK.sub(r"\1:\2", text))
 
 
+LAYOUT = Layout(_NAME, _read, own_files=("index.html",))
+
+
 class Brightspace(Gradebook):
     kind = "brightspace"
     item = r"(?P<title>.+) Points Grade(?: <(?:[^>]*Max ?Points: ?(?P<most>[\d.,]+))?[^>]*>)?"
 
     @classmethod
     def fits(cls, table: Table) -> bool:
-        marks = table.columns("orgdefinedid|endoflineindicator")
-        return bool(marks and table.columns("orgdefinedid|username"))
+        telltales = table.columns("orgdefinedid|endoflineindicator")
+        return bool(telltales and table.columns("orgdefinedid|username"))
 
     def upload(self, grades: dict[Row, Grade], total: float) -> bytes:
         kept = self.table.columns("orgdefinedid|username")
         names = [
-            "Username" if "user" in squash(self.table.header[n]) else "OrgDefinedId" for n in kept
+            "Username" if "user" in squash(self.table.header[column]) else "OrgDefinedId"
+            for column in kept
         ]
         header = [*names, re.sub(r" <[^<]*>$", "", self.heading), "End-of-Line Indicator"]
         lines: list[list[str | float]] = [
-            [*(row.cells[n] for n in kept), grade.score, "#"]
+            [*(row.cells[column] for column in kept), grade.score, "#"]
             for row, grade in grades.items()
             if grade.score is not None
         ]

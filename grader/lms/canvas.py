@@ -1,4 +1,9 @@
-"""Canvas: `quillmara_LATE_4412_90031_hw1.py` is name, flag, user, attachment and file."""
+"""Canvas's download and its gradebook.
+
+A download has files like `quillmara_LATE_4412_90031_hw1.py`: the student's name, a flag if the
+work is late, the user's id, the attachment's id and the file's name. The gradebook has a row per
+user id, and headings like `Lab 1 (5567)`. An upload can excuse a student, but carries no comments.
+"""
 
 import re
 from collections import Counter
@@ -6,11 +11,12 @@ from collections import Counter
 from grader.errors import UsageError
 from grader.lms.entries import Download, Entry, StaffWarning
 from grader.lms.folders import is_work
-from grader.lms.roster import Grade, Gradebook, Row, Wanted, positive
+from grader.lms.layout import Layout, Named, grouped
+from grader.lms.roster import Grade, Gradebook, Row, Wanted, parse_maximum
 from grader.lms.spreadsheets import Table, squash, write_csv
-from grader.lms.tree import Named, Node, grouped, sources_of
+from grader.lms.tree import Node, sources_of
 
-NAME = re.compile(
+_NAME = re.compile(
     r"(?:(?P<hidden_late>LATE_)?anon_(?P<anonymous>[A-Za-z0-9]{5})"
     r"|(?P<name>[^.]*?)(?P<late>_LATE|_late)?_(?P<user>[1-9]\d{0,19}))"
     r"_(?:(?P<attachment>[1-9]\d{0,19})_(?P<file>.+)|(?:text|link)\.html)",
@@ -20,10 +26,11 @@ NAME = re.compile(
 _REPEAT = re.compile(r"-(?:[1-7]|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})(?=(?:\.\w+)+$)")
 
 
-def read(nodes: list[Node]) -> Download | None:
-    groups = grouped(nodes, NAME, "name", "user", "anonymous")
+def _read(nodes: list[Node]) -> Download | None:
+    groups = grouped(nodes, _NAME, "name", "user", "anonymous")
     users = {group[0][0]["user"] or group[0][0]["anonymous"] for group in groups}
-    # In lab_1_2_alice.py and lab_1_3_bob.py, or alice_1_2_a.py and bob_1_2_a.py, 1 is no user.
+    # Names such as lab_1_2_alice.py and lab_1_3_bob.py fit the pattern by chance. They give
+    # themselves away by all having the same user id.
     if len(users) == 1 and len(nodes) > 1 and (len(groups) > 1 or len(min(users)) < 3):
         return None
     download = Download("Canvas")
@@ -52,7 +59,7 @@ def _add(group: list[Named], download: Download) -> None:
     for name, (_, node) in newest.items():
         chosen = plain[name] if uses[plain[name]] == 1 else name
         files.append((chosen, node))
-        # Code opens data by name, and the number in part-1.csv may be the student's own.
+        # Keep a data file under both names: the student may have called it part-1.csv.
         if chosen != name and not is_work(node):
             files.append((name, node))
     latest = group[-1][0]
@@ -61,10 +68,15 @@ def _add(group: list[Named], download: Download) -> None:
             student=student,
             name=first["name"] or "",
             ids={"canvas": (first["user"] or student,)},
+            has_late_flag=True,
             late=bool(latest["late"] or latest["hidden_late"]),
             files=sources_of(files),
         )
     )
+
+
+# Ordinary file names can look like Canvas's, so a tie is not enough.
+LAYOUT = Layout(_NAME, _read, margin=1)
 
 
 class Canvas(Gradebook):
@@ -80,17 +92,17 @@ class Canvas(Gradebook):
 
     @classmethod
     def fits(cls, table: Table) -> bool:
-        marks = table.columns("sisuserid|sisloginid") or (
+        telltales = table.columns("sisuserid|sisloginid") or (
             table.columns("section") and table.columns("student|lastname")
         )
-        return bool(table.columns("id") and marks)
+        return bool(table.columns("id") and telltales)
 
     def upload(self, grades: dict[Row, Grade], total: float) -> bytes:
         columns = [self.table.column(squash(heading)) for heading in self._IDENTITY]
         lines = [
             [
                 row.name,
-                *("" if n is None else row.cells[n] for n in columns),
+                *("" if column is None else row.cells[column] for column in columns),
                 "EX" if grade.score is None else grade.score,
             ]
             for row, grade in grades.items()
@@ -102,7 +114,7 @@ class Canvas(Gradebook):
         row = super()._row(cells)
         if row is None or not row.ids["label"]:
             return None
-        row.name = ", ".join(cells[n] for n in reversed(self.names))
+        row.name = ", ".join(cells[column] for column in reversed(self.names))
         row.expected = row.name != "Student, Test"
         row.ids = {"canvas": (cells[self._user],), **row.ids}
         return row
@@ -116,5 +128,5 @@ class Canvas(Gradebook):
     def _maximum(self, column: int) -> float | None:
         for line in self.table.lines[:5]:
             if "pointspossible" in map(squash, line.cells):
-                return positive(line.cells[column])
+                return parse_maximum(line.cells[column])
         return None

@@ -10,10 +10,13 @@ from grader.errors import UsageError
 from grader.lms import blackboard, brightspace, canvas, gradescope, moodle
 from grader.lms.entries import Download, StaffWarning, assign_ids
 from grader.lms.folders import CLASS_NAME, is_part_of_work, is_work, read_plain, stem, stray
+from grader.lms.layout import Layout
 from grader.lms.tree import Node, folder_tree, zip_tree
 from grader.submission.files import ZIP_FAULTS, Unreadable, leads_out
 
-_PLATFORMS = (moodle, blackboard, brightspace, gradescope, canvas)
+_LAYOUTS: list[Layout] = [
+    lms.LAYOUT for lms in (moodle, blackboard, brightspace, gradescope, canvas)
+]
 # A lone folder with more loose files than this is taken for a class without remark.
 _FEW = 3
 
@@ -26,7 +29,7 @@ def read_class(
     with ExitStack() as stack:
         try:
             root = _open(path, [other for other in leave_out if other], stack)
-            download = read_layout(root, {name.lower() for name in exercises})
+            download = _read_tree(root, {name.lower() for name in exercises})
         except OSError as fault:
             raise UsageError(f"Cannot read {fault.filename or path}: {fault.strerror}.") from None
         except Unreadable as fault:
@@ -50,10 +53,10 @@ def _open(path: Path, leave_out: list[Path], stack: ExitStack) -> Node:
     )
 
 
-def read_layout(root: Node, exercises: Collection[str]) -> Download:
+def _read_tree(root: Node, exercises: Collection[str]) -> Download:
     chain = _lone_folders(root)
     for depth, folder in enumerate(chain):
-        if download := _read_platform(folder):
+        if download := _read_lms_download(folder):
             download.attention += _strays(chain[:depth])
             return download
     depth, doubt = _class_depth(chain, exercises)
@@ -76,41 +79,40 @@ def _lone_folders(root: Node) -> list[Node]:
         chain.append(work[0])
 
 
-def _read_platform(folder: Node) -> Download | None:
+def _read_lms_download(folder: Node) -> Download | None:
     nodes: list[Node] = list(folder.children)
-    # The best fit, so that what one student calls a file cannot decide for the class.
-    platform = max(_PLATFORMS, key=lambda p: sum(bool(p.NAME.fullmatch(n.name)) for n in nodes))
-    named = [node for node in nodes if platform.NAME.fullmatch(node.name)]
-    others = [node for node in nodes if not platform.NAME.fullmatch(node.name)]
-    # Ordinary names can look like Canvas's, so Canvas needs a clear majority.
-    if not named or len(named) < sum(map(is_work, others)) + (platform is canvas):
+    # Take the layout that most names fit, so that one student's file name cannot decide it.
+    layout = max(_LAYOUTS, key=lambda layout: sum(map(layout.matches, nodes)))
+    named = [node for node in nodes if layout.matches(node)]
+    others = [node for node in nodes if not layout.matches(node)]
+    if not named or len(named) < sum(map(is_work, others)) + layout.margin:
         return None
-    download: Download | None = platform.read(named)
+    download = layout.read(named)
     if download:
         download.attention += [
             StaffWarning("", f"Not graded: {node.name} is not named as {download.kind} names work.")
             for node in others
-            if (platform, node.name) != (brightspace, "index.html")
+            if node.name not in layout.own_files
         ]
     return download
 
 
 def _class_depth(chain: list[Node], exercises: Collection[str]) -> tuple[int, str]:
-    """Which folder of the chain holds the students, and the doubt about it, if any."""
+    """The index of the folder in `chain` that holds the students, and a warning if unsure."""
     last = len(chain) - 1
     if not last:
         return 0, ""
     work = _work(chain[last])
     parts = sum(is_part_of_work(node, exercises) for node in work)
-    named = [d for d in range(1, last + 1) if CLASS_NAME.search(chain[d].name)]
+    named = [depth for depth in range(1, last + 1) if CLASS_NAME.search(chain[depth].name)]
     if last in named and parts < len(work):
         return last, ""
-    below = range(max((d for d in named if d < last), default=0) + 1, last + 1)
-    clones = [d for d in below if chain[d].is_clone]
+    below = range(max((depth for depth in named if depth < last), default=0) + 1, last + 1)
+    clones = [depth for depth in below if chain[depth].is_clone]
     if not clones and len(work) > 1 and 2 * parts < len(work):
         sure = len(work) > _FEW or all(node.is_folder for node in work)
         return last, "" if sure else _taken_for_class(chain[last])
-    people = [d for d in below if not is_part_of_work(chain[d], exercises)]
+    people = [depth for depth in below if not is_part_of_work(chain[depth], exercises)]
     student = clones[0] if clones else max(people, default=below[0])
     sure = parts > 0 and (bool(clones) or (parts == len(work) and len(people) == 1))
     return student - 1, "" if sure else _taken_for_student(chain[student])
@@ -132,9 +134,7 @@ def _nested_downloads(folder: Node) -> list[StaffWarning]:
     for node in folder.children:
         # A folder that cannot be listed is reported when its student is graded.
         with suppress(OSError):
-            if any(
-                p.NAME.fullmatch(child.name) for child in node.children[1:3] for p in _PLATFORMS
-            ):
+            if any(layout.matches(child) for child in node.children[1:3] for layout in _LAYOUTS):
                 text = f"{node.name} looks like a whole download. If it is, give it as the path."
                 found.append(StaffWarning(stem(node), text))
     return found

@@ -106,6 +106,8 @@ class Entry(Struct, frozen=True, kw_only=True):
     ids: Ids = {}
     # Without a zone if the LMS gave none: it is then in the assignment's.
     submitted: datetime | None = None
+    # Whether the LMS flags late work instead of giving a time, and whether it flagged this.
+    has_late_flag: bool = False
     late: bool = False
     files: tuple[Source, ...] = ()
     # Why the work cannot be graded, where the download already shows it.
@@ -125,18 +127,23 @@ class Entry(Struct, frozen=True, kw_only=True):
 
 
 class Download(Struct):
+    """A whole class. `kind` names where it came from, such as Canvas."""
+
     kind: str
     entries: list[Entry] = []
     attention: list[StaffWarning] = []
 
 
 def _composed(text: str) -> str:
-    """File names need not be valid Unicode, and macOS keeps accents apart from their letters."""
+    """As valid Unicode in NFC. macOS stores a file name's accents apart from their letters."""
     return unicodedata.normalize("NFC", valid_text(text))
 
 
 def safe_name(text: str) -> str:
-    name = "".join(c if c.isprintable() and c not in '<>:"/\\|?*' else "_" for c in _composed(text))
+    """The text as a name that is valid for a file on every system."""
+    name = "".join(
+        char if char.isprintable() and char not in '<>:"/\\|?*' else "_" for char in _composed(text)
+    )
     if len(name.encode()) > _LONGEST:
         name = f"{name.encode()[: _LONGEST - 7].decode(errors='ignore')}~{_digest(text)}"
     name = re.sub(r"^[. ]|[. ]$", "_", name) or "_"
@@ -144,7 +151,7 @@ def safe_name(text: str) -> str:
 
 
 def assign_ids(download: Download) -> Download:
-    """Entries whose ids clash stay apart, each under the name it has in the download."""
+    """Make each entry's id safe and unique. Where ids clash, the name in the download is used."""
     groups: dict[str, list[Entry]] = defaultdict(list)
     for entry in sorted(download.entries, key=lambda entry: entry.origin):
         groups[_folded(safe_name(entry.student))].append(entry)
@@ -192,5 +199,6 @@ def _digest(text: str) -> str:
 
 
 def shared_start(names: Collection[str]) -> str:
+    """The longest prefix of all the names."""
     pairs = zip(min(names, default=""), max(names, default=""), strict=False)
     return "".join(first for first, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))

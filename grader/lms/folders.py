@@ -1,15 +1,12 @@
-"""A plain folder with one entry per student, and the choice among a student's attempts."""
+"""A class that no LMS laid out: a plain folder with a file, folder or zip per student."""
 
 import re
-from collections.abc import Callable, Collection, Mapping
-from datetime import datetime
-
-from msgspec.structs import replace
+from collections.abc import Collection
 
 from grader.lms.entries import Download, Entry, StaffWarning, shared_start
-from grader.lms.tree import Named, Node, sources_of
+from grader.lms.tree import Node, sources_of
 
-# Archives that we cannot open count too: their authors handed something in, and are told so.
+# This includes archives that we cannot open, so that their students get a report that says so.
 _WORK = re.compile(
     r"\.((py|ipynb)(\.txt|\.json)?|zip|rar|7z|tgz|tar(\.(gz|bz2|xz))?)\Z", re.IGNORECASE
 )
@@ -22,6 +19,7 @@ _PROJECT_PARTS = {"exercises", "solutions", "src", "code", "notebooks", "tests",
 
 
 def is_work(node: Node) -> bool:
+    """Whether it could be a submission, judging by its kind and suffix."""
     return node.is_folder or node.is_link or bool(_WORK.search(node.name))
 
 
@@ -73,39 +71,5 @@ def _shared_ends(stems: set[str]) -> tuple[str, str]:
 
 
 def is_part_of_work(node: Node, exercises: Collection[str]) -> bool:
-    """Whether its name is one that students give to their files, not one of a student."""
+    """Whether it is named like a part of one submission, such as an exercise or src/."""
     return stem(node).lower() in exercises or (node.is_folder and node.name in _PROJECT_PARTS)
-
-
-def add_latest(
-    download: Download,
-    entry: Entry,
-    group: list[Named],
-    parse: Callable[[str], datetime],
-    originals: Mapping[str, str] | None = None,
-) -> None:
-    """Each name in the group has the parts `time` and `file`.
-
-    `originals` has the students' own names for the files that the LMS renamed.
-    """
-    attempts: dict[str, list[Named]] = {}
-    for named in group:
-        attempts.setdefault(named[0]["time"], []).append(named)
-    times = {}
-    for text in attempts:
-        try:
-            times[text] = parse(text).replace(tzinfo=None)
-        except ValueError as fault:
-            if len(attempts) > 1:
-                problem = f"The latest attempt is unknown, because the date {text} {fault}."
-                download.entries.append(replace(entry, problem=problem))
-                return
-    chosen = max(times, key=times.__getitem__, default=next(iter(attempts)))
-    latest = attempts.pop(chosen)
-    if attempts and not any(is_work(node) for _, node in latest):
-        text = "The latest attempt holds no code. Earlier attempts were not graded."
-        download.attention.append(StaffWarning(entry.student, text))
-    files = sources_of(
-        ((originals or {}).get(node.name, match["file"]), node) for match, node in latest
-    )
-    download.entries.append(replace(entry, submitted=times.get(chosen), files=files))

@@ -1,4 +1,8 @@
-"""Gradescope: `submission_901/` folders, and `submission_metadata.yml` to say whose they are."""
+"""Gradescope's export of submissions.
+
+It has folders like `submission_901/`, and `submission_metadata.yml` to say whose they are and when
+they arrived. There is no gradebook: grades go to the course's LMS.
+"""
 
 import re
 from contextlib import suppress
@@ -9,16 +13,17 @@ from msgspec.structs import replace
 
 from grader import limits
 from grader.lms.entries import Download, Entry, StaffWarning
+from grader.lms.layout import Layout
 from grader.lms.tree import Node, sources_of
 from grader.submission.files import Unreadable
 
 _METADATA = "submission_metadata.yml"
-NAME = re.compile(rf"submission_\d+(\.\w+)?|{re.escape(_METADATA)}")
+_NAME = re.compile(rf"submission_\d+(\.\w+)?|{re.escape(_METADATA)}")
 # The file also holds every autograder result, which would take gigabytes as Python objects.
 _UNUSED = re.compile(rb"^  :?(?:results|history):.*\n(?:(?:   |  - ).*\n|\r?\n)*", re.MULTILINE)
 
 
-def read(nodes: list[Node]) -> Download | None:
+def _read(nodes: list[Node]) -> Download | None:
     listing = next((node for node in nodes if node.name == _METADATA), None)
     if listing is None:
         return None
@@ -33,7 +38,7 @@ def read(nodes: list[Node]) -> Download | None:
             entries = [Entry(student=node.name)]
             download.attention.append(StaffWarning(node.name, f"{_METADATA} names no submitter."))
         for number, entry in enumerate(entries):
-            # A name alone may be two students', so only an id joins attempts.
+            # Two students may share a name, so attempts are grouped only by id.
             key = entry.student.casefold() if entry.ids else f"{node.name}/{number}"
             entry = replace(entry, origin=node.name, files=sources_of([(None, node)]))
             attempts.setdefault(key, []).append(entry)
@@ -43,6 +48,9 @@ def read(nodes: list[Node]) -> Download | None:
         text = f"{_METADATA} lists {folder} ({names}), but the download lacks it."
         download.attention.append(StaffWarning("", text))
     return download
+
+
+LAYOUT = Layout(_NAME, _read)
 
 
 def _records(data: bytes) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Generic, TypeVar
 
 from grader.lms.entries import Entry, StaffWarning
-from grader.lms.roster import Row
+from grader.lms.roster import Roster, Row
 from grader.lms.spreadsheets import squash
 from grader.text import some
 
@@ -15,18 +15,21 @@ T = TypeVar("T")
 
 
 class Matching:
-    def __init__(self, entries: list[Entry], rows: list[Row], pinned: dict[str, str]) -> None:
+    """Has each student's `rows`, the rows that are `absent` from the download, and warnings."""
+
+    def __init__(self, entries: list[Entry], book: Roster, pinned: dict[str, str]) -> None:
         """`pinned` holds the gradebook ids that the instructor gave, by student."""
-        # Only a Moodle team has several rows.
+        self._book = book
+        # By student. A team's submission has a row for each member.
         self.rows: dict[str, list[Row]] = {}
         self.attention: list[StaffWarning] = []
         self._by_name: list[str] = []
-        self._index(rows)
+        self._index(book.rows)
         claims: dict[Row, list[str]] = defaultdict(list)
         in_doubt: set[Row] = set()
         for entry in entries:
             pin = pinned.get(entry.student)
-            team = [] if pin or "participant" not in entry.ids else self._teams[squash(entry.name)]
+            team = [] if pin else book.team_of(entry)
             found = team or (self._directory.by_id([pin]) if pin else self._candidates(entry))
             if team or len(found) == 1:
                 self.rows[entry.student] = found
@@ -36,41 +39,38 @@ class Matching:
                 in_doubt.update(found)
                 self._leave_out(entry.student, _unmatched(found, pin))
         for row, students in claims.items():
-            self._settle(row, students, pinned)
-        self.absent = [row for row in rows if row not in claims and row not in in_doubt]
+            self._resolve_duplicates(row, students, pinned)
+        self.absent = [row for row in book.rows if row not in claims and row not in in_doubt]
         if by_name := [student for student in self._by_name if student in self.rows]:
             text = f"Matched by name, for lack of an id that the gradebook has: {some(by_name)}."
             self.attention.append(StaffWarning("", text))
 
     def _index(self, rows: list[Row]) -> None:
         self._directory: Directory[Row] = Directory()
-        self._own_ids: dict[str, dict[str, list[Row]]] = {}
-        self._teams: dict[str, list[Row]] = defaultdict(list)
+        self._lms_ids: dict[str, dict[str, list[Row]]] = {}
         for row in rows:
             self._directory.add(row, row.ids["label"], row.name)
             for kind, ids in row.ids.items():
                 if kind != "label":
-                    self._own_ids.setdefault(kind, {}).setdefault(ids[0], []).append(row)
-            if team := squash(row.group):
-                self._teams[team].append(row)
+                    self._lms_ids.setdefault(kind, {}).setdefault(ids[0], []).append(row)
 
     def _candidates(self, entry: Entry) -> list[Row]:
         for kind, ids in entry.ids.items():
-            if kind in self._own_ids:
-                found = self._own_ids[kind].get(ids[0], [])
-                # A Moodle team's number can equal some participant's.
-                return [row for row in found if kind == "canvas" or _shares_a_name(entry, row)]
+            if kind in self._lms_ids:
+                found = self._lms_ids[kind].get(ids[0], [])
+                return [row for row in found if self._book.could_be(entry, row)]
         labels = entry.ids.get("label", ())
         if found := self._directory.by_id(labels):
             return found
         if labels and entry.name:
-            # The LMS gave an id and the gradebook lacks it: a namesake is someone else.
+            # The gradebook lacks this id, so a row with only the same name is someone else.
             found = self._directory.by_id(label.partition("@")[0] for label in labels)
-            return [row for row in found if squash(entry.name) in spellings(row.name)]
+            return [row for row in found if squash(entry.name) in _spellings(row.name)]
         self._by_name.append(entry.student)
         return self._directory.by_name([entry.name] if entry.name else labels)
 
-    def _settle(self, row: Row, students: list[str], pinned: dict[str, str]) -> None:
+    def _resolve_duplicates(self, row: Row, students: list[str], pinned: dict[str, str]) -> None:
+        """Of several submissions for one row, keep the one with a gradebook_id, or else none."""
         chosen = [student for student in students if student in pinned] or students
         for student in students:
             if chosen != [student]:
@@ -82,16 +82,6 @@ class Matching:
         self.attention.append(StaffWarning(student, f"Not in the upload: {reason}"))
 
 
-def _shares_a_name(entry: Entry, row: Row) -> bool:
-    """Under blind marking the entry is named as the identifier is."""
-    if not row.name and not row.group:
-        return True
-    name = squash(entry.name)
-    blind = any(squash(label).rstrip("0123456789") == name for label in row.ids["label"])
-    words = [word for word in map(squash, row.name.split()) if len(word) > 1]
-    return blind or name == squash(row.name) or any(word in name for word in words)
-
-
 def _unmatched(found: list[Row], pin: str | None) -> str:
     if found:
         return f"it could be any of {some([str(row) for row in found[:6]])}. {_FIX}"
@@ -99,6 +89,8 @@ def _unmatched(found: list[Row], pin: str | None) -> str:
 
 
 class Directory(Generic[T]):
+    """Looks people up by id or by name, whatever the case, accents or order of words."""
+
     def __init__(self) -> None:
         self._people: dict[tuple[str, str], list[T]] = defaultdict(list)
 
@@ -106,7 +98,7 @@ class Directory(Generic[T]):
         labels = [_folded(label) for label in labels if label]
         keys = {("exact", label) for label in labels}
         keys |= {("loose", _unpadded(label.partition("@")[0])) for label in labels}
-        for spelling in spellings(name):
+        for spelling in _spellings(name):
             # Brightspace may put an id before the name.
             keys |= {("name", squash(label) + spelling) for label in ("", *labels)}
         for key in keys:
@@ -121,15 +113,15 @@ class Directory(Generic[T]):
         return self._find("name", map(squash, names))
 
     def _find(self, kind: str, texts: Iterable[str]) -> list[T]:
-        """Those whom all the known texts fit or, if the texts disagree, whom any fits."""
+        """The people who match every text that matches anyone. Failing that, who match any."""
         hits = [found for text in texts if text and (found := self._people.get((kind, text)))]
         everyone = list(dict.fromkeys(person for found in hits for person in found))
         sets = [set(found) for found in hits]
-        return [person for person in everyone if all(person in s for s in sets)] or everyone
+        return [person for person in everyone if all(person in found for found in sets)] or everyone
 
 
-def spellings(name: str) -> set[str]:
-    """The name squashed, beginning at each of its words, since LMSs differ in which comes first."""
+def _spellings(name: str) -> set[str]:
+    """The squashed name in each rotation of its words, since some LMSs put the surname first."""
     words = [squash(word) for word in name.replace(",", " ").split()][:12]
     return {"".join(words[start:] + words[:start]) for start in range(len(words))} - {""}
 

@@ -1,28 +1,35 @@
-"""Moodle: `Mara Quill_731_assignsubmission_file`, as a folder or at the start of a file's name."""
+"""Moodle's download, its grading worksheet and its zip of feedback files.
+
+A download has a folder like `Mara Quill_731_assignsubmission_file` for each student or team, or
+files whose names start that way. The number is the participant id, which identifies the student's
+row in the worksheet. Only the worksheet has the time of submission. An upload can carry comments.
+"""
 
 import re
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from grader.errors import UsageError
 from grader.files import replacing
 from grader.lms.entries import Download, Entry, safe_name
-from grader.lms.roster import Grade, Roster, Row, Wanted, as_html, positive, unmarked
-from grader.lms.spreadsheets import Table, write_csv
-from grader.lms.tree import Node, grouped, sources_of
+from grader.lms.layout import Layout, grouped
+from grader.lms.roster import Grade, Roster, Row, Wanted, as_html, parse_maximum, without_formula
+from grader.lms.spreadsheets import Table, squash, write_csv
+from grader.lms.tree import Node, sources_of
 
+FEEDBACK_NAME = "moodle-feedback.zip"
 # The default team has no number.
-NAME = re.compile(
+_NAME = re.compile(
     r"(?P<name>.*?)(?:_(?P<number>\d*))?_assignsubmission_[a-z0-9]+(?:_(?P<file>.*))?", re.DOTALL
 )
 _PARTICIPANT = re.compile(r"(\D+?) ?(\d+)")
 _GROUP = "group|team|gruppe|groupe|grupo|gruppo|groep|grupp|grupa|группа"
 
 
-def read(nodes: list[Node]) -> Download:
+def _read(nodes: list[Node]) -> Download:
     download = Download("Moodle")
-    for group in grouped(nodes, NAME, "name", "number"):
+    for group in grouped(nodes, _NAME, "name", "number"):
         name, number = group[0][0].group("name", "number")
         download.entries.append(
             Entry(
@@ -35,8 +42,11 @@ def read(nodes: list[Node]) -> Download:
     return download
 
 
+LAYOUT = Layout(_NAME, _read)
+
+
 class Worksheet(Roster):
-    """Its headings are translated, so columns are also found by their order and content."""
+    """The grading worksheet. Its headings may be translated, so position and content also count."""
 
     kind = "moodle"
 
@@ -52,7 +62,12 @@ class Worksheet(Roster):
         self._group = table.column(_GROUP)
         super().__init__(table, wanted)
         if most is not None:
-            self.maximum = next(filter(None, (positive(r.cells[most]) for r in self.rows)), None)
+            maxima = (parse_maximum(row.cells[most]) for row in self.rows)
+            self.maximum = next(filter(None, maxima), None)
+        self._teams: dict[str, list[Row]] = {}
+        for row in self.rows:
+            if team := squash(self._team_name(row)):
+                self._teams.setdefault(team, []).append(row)
 
     @classmethod
     def fits(cls, table: Table) -> bool:
@@ -66,10 +81,26 @@ class Worksheet(Roster):
             # Moodle skips a blank grade, and also one over the maximum. A blank comment erases.
             cells[self._grade] = grade.score and min(grade.score, total)
             if self._feedback is not None:
-                comment = as_html(grade.comment) or unmarked(row.cells[self._feedback])
+                comment = as_html(grade.comment) or without_formula(row.cells[self._feedback])
                 cells[self._feedback] = comment
             lines.append(cells)
         return write_csv([self.table.header, *lines])
+
+    def team_of(self, entry: Entry) -> list[Row]:
+        return self._teams.get(squash(entry.name), []) if "participant" in entry.ids else []
+
+    def could_be(self, entry: Entry, row: Row) -> bool:
+        """A team's number can equal a participant's id, so the names must agree too."""
+        if not row.name and not self._team_name(row):
+            return True
+        name = squash(entry.name)
+        # Under blind marking, the download has the identifier's word in place of a name.
+        blind = any(squash(label).rstrip("0123456789") == name for label in row.ids["label"])
+        words = [word for word in map(squash, row.name.split()) if len(word) > 1]
+        return blind or name == squash(row.name) or any(word in name for word in words)
+
+    def _team_name(self, row: Row) -> str:
+        return "" if self._group is None else row.cells[self._group]
 
     def _name_columns(self) -> list[int]:
         # Under blind marking the status follows the identifier, and there is no address.
@@ -79,9 +110,9 @@ class Worksheet(Roster):
 
     def _label_columns(self) -> list[int]:
         addresses = {
-            n
+            column
             for line in self.table.lines[:20]
-            for n, cell in enumerate(line.cells[: self._grade])
+            for column, cell in enumerate(line.cells[: self._grade])
             if re.fullmatch(r"[^@\s]+@\S+", cell)
         }
         return sorted({self._identifier, *addresses, *super()._label_columns()})
@@ -95,14 +126,17 @@ class Worksheet(Roster):
         if not participant or not row:
             return None
         row.ids = {"participant": (participant[2],), **row.ids}
-        row.group = "" if self._group is None else cells[self._group]
-        row.submitted = "" if self._submitted is None else cells[self._submitted]
+        if self._submitted is not None and cells[self._submitted] != "-":
+            row.submitted = cells[self._submitted]
         return row
 
 
 def _identifier(table: Table) -> int | None:
     """The column that has one word and a number in each row, like Participant 731."""
-    for column in table.columns("identifier") or [n for n, h in enumerate(table.header) if h][:1]:
+    for column in (
+        table.columns("identifier")
+        or [column for column, heading in enumerate(table.header) if heading][:1]
+    ):
         found = [_PARTICIPANT.fullmatch(line.cells[column]) for line in table.lines]
         words = [match[1] for match in found if match]
         if len(set(words)) == 1 and len(words[0]) > 2 and 2 * len(words) > len(found):
@@ -111,8 +145,11 @@ def _identifier(table: Table) -> int | None:
 
 
 def _dated(table: Table) -> list[int]:
-    dated = [n for n, text in enumerate(table.header) if re.search(r"[(（].*[)）]$", text)]
-    return sorted(dated, key=lambda n: n not in table.columns("lastmodifiedsubmission"))
+    """The columns of dates, the submission's first. In any language they end in brackets."""
+    dated = [
+        column for column, text in enumerate(table.header) if re.search(r"[(（].*[)）]$", text)
+    ]
+    return sorted(dated, key=lambda column: column not in table.columns("lastmodifiedsubmission"))
 
 
 def _maximum_column(table: Table) -> int | None:
@@ -120,12 +157,13 @@ def _maximum_column(table: Table) -> int | None:
     dated = _dated(table)
     for column in reversed(range(2, dated[0] if dated else 0)):
         values = {line.cells[column] for line in table.lines} - {""}
-        if len(values) == 1 and positive(values.pop()):
+        if len(values) == 1 and parse_maximum(values.pop()):
             return column
     return None
 
 
 def _grade_columns(table: Table) -> tuple[int, int | None]:
+    """The column of grades, and that of the maximum grade if there is one."""
     if table.columns("scale"):
         raise UsageError(f"{table.path} grades by a scale. Set the assignment to points in Moodle.")
     if table.columns("identifier") and (grade := table.column("grade")) is not None:
@@ -137,8 +175,16 @@ def _grade_columns(table: Table) -> tuple[int, int | None]:
     )
 
 
+def participants(entry: Entry, rows: list[Row], book: Roster | None) -> Iterator[tuple[str, str]]:
+    """The name and participant id of everyone in Moodle who gets this submission's report."""
+    people: list[Row] | list[Entry] = rows if isinstance(book, Worksheet) else [entry]
+    for person in people:
+        for participant in filter(None, person.ids.get("participant", ())):
+            yield person.name, participant
+
+
 def write_feedback(path: Path, reports: Iterable[tuple[str, str, Path]]) -> None:
-    """From each student's name, participant id and report."""
+    """Write the zip of feedback files, from each student's name, participant id and report."""
     with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
         for name, participant, report in reports:
             # Moodle splits at underscores and takes the second piece for the id.

@@ -1,4 +1,4 @@
-"""Any table with a row per student. Each LMS's gradebook is a special case of it."""
+"""The base classes of gradebooks: `Roster` for any table of students, `Gradebook` for an LMS's."""
 
 import html
 import re
@@ -8,25 +8,25 @@ from typing import ClassVar
 from msgspec import Struct
 
 from grader.errors import UsageError
-from grader.lms.entries import Ids
+from grader.lms.entries import Entry, Ids
 from grader.lms.spreadsheets import Table, is_formula, parse_number, squash, write_csv
 
 # Headings, squashed. Moodle translates them all.
-FIRST = "firstname|givenname|forename|first|vorname|prenom|voornaam|fornamn|imie|имя|名"
-LAST = (
+_FIRST = "firstname|givenname|forename|first|vorname|prenom|voornaam|fornamn|imie|имя|名"
+_LAST = (
     "lastname|surname|familyname|last|nachname|nomdefamille|apellidos?|cognome|sobrenome|apelido"
     "|achternaam|efternamn|nazwisko|фамилия|姓"
 )
-FULL = "(student|full|display|sortable)?name|student|vollstandigername|nom|nombre|nome|naam"
-LABEL = (
+_FULL = "(student|full|display|sortable)?name|student|vollstandigername|nom|nombre|nome|naam"
+_LABEL = (
     "(?!.*(section|course|group|team|phone|room|seat))"
     "(.*(email|courriel|correo|почты|メール|login|username|matri[ck]).*|mail|user|anmeldename"
     "|(student|sis|sisuser|user|net|uni|university|campus|orgdefined|integration|[sup])?id"
     "|(student|id|roll|candidate|registration)(number|no|nr|nummer)|identifier|numerodidentification"
     "|numerodeid|github.*)"
 )
-HEADING = f"{FIRST}|{LAST}|{FULL}|{LABEL}"
-FULL += "|nomcomplet|nombrecompleto|nomecompleto|volledigenaam"
+HEADING = f"{_FIRST}|{_LAST}|{_FULL}|{_LABEL}"
+_FULL += "|nomcomplet|nombrecompleto|nomecompleto|volledigenaam"
 
 
 class Row(Struct, eq=False):
@@ -35,10 +35,9 @@ class Row(Struct, eq=False):
     cells: list[str]
     name: str
     ids: Ids
-    # Canvas adds a test student, from whom no work is expected.
+    # False for an LMS's test student, from whom no work is expected.
     expected: bool = True
-    # Known for Moodle only.
-    group: str = ""
+    # The time of submission as the gradebook writes it, if it has one.
     submitted: str = ""
 
     def __str__(self) -> str:
@@ -61,7 +60,7 @@ class Wanted(Struct):
 
 
 class Roster:
-    """Also Moodle's grade export, whose import asks which column is which."""
+    """A table with a row per student. Moodle's grade export is read as one too."""
 
     kind: ClassVar[str] = "gradebook"
     imports_excuses: ClassVar[bool] = False
@@ -89,10 +88,11 @@ class Roster:
         return bool(table.columns(HEADING))
 
     def upload(self, grades: dict[Row, Grade], total: float) -> bytes:
+        """The file for the LMS to import. `total` is the maximum grade."""
         kept = sorted({*self.names, *self.labels})
-        header = [*(self.table.header[n] for n in kept), self.heading, "Feedback"]
+        header = [*(self.table.header[column] for column in kept), self.heading, "Feedback"]
         lines: list[list[str | float]] = [
-            [*(row.cells[n] for n in kept), grade.score, grade.comment]
+            [*(row.cells[column] for column in kept), grade.score, grade.comment]
             for row, grade in grades.items()
             if grade.score is not None
         ]
@@ -100,24 +100,38 @@ class Roster:
         width = len(header) - (not any(grade.comment for grade in grades.values()))
         return write_csv([header[:width], *(line[:width] for line in lines)])
 
+    def team_of(self, entry: Entry) -> list[Row]:
+        """The rows of its members, if the submission is a team's."""
+        return []
+
+    def could_be(self, entry: Entry, row: Row) -> bool:
+        """Whether a submission may belong to a row that has the same id in the LMS."""
+        return True
+
     def _name_columns(self) -> list[int]:
-        first, last = self.table.column(FIRST), self.table.column(LAST)
-        full = self.table.column(FULL)
+        first, last = self.table.column(_FIRST), self.table.column(_LAST)
+        full = self.table.column(_FULL)
         if (first is None) != (last is None):
             # "Name" beside "Vorname" is the surname, and "Nombre" beside "Apellidos" is not.
             first, last = (full if first is None else first), (full if last is None else last)
-        return [n for n in (first, last) if n is not None] or ([] if full is None else [full])
+        return [column for column in (first, last) if column is not None] or (
+            [] if full is None else [full]
+        )
 
     def _label_columns(self) -> list[int]:
-        return self.table.columns(LABEL)
+        return self.table.columns(_LABEL)
 
     def _row(self, cells: list[str]) -> Row | None:
-        name = " ".join(filter(None, (cells[n] for n in self.names)))
-        labels = tuple(filter(None, (cells[n].removeprefix("#") for n in self.labels)))
+        name = " ".join(filter(None, (cells[column] for column in self.names)))
+        labels = tuple(filter(None, (cells[column].removeprefix("#") for column in self.labels)))
         return Row(cells, name, {"label": labels}) if squash(name + "".join(labels)) else None
 
     def _grade_heading(self, wanted: Wanted) -> str:
-        columns = [n for n in range(len(self.table.header)) if n not in self.names + self.labels]
+        columns = [
+            column
+            for column in range(len(self.table.header))
+            if column not in self.names + self.labels
+        ]
         found = self._search(wanted, columns)
         return self.table.header[found[0]] if found else self._new_heading(wanted)
 
@@ -126,12 +140,19 @@ class Roster:
 
     def _search(self, wanted: Wanted, columns: list[int]) -> list[int]:
         header = self.table.header
-        titles = {n: item["title"] if (item := self._item(n)) else header[n] for n in columns}
+        titles = {
+            column: item["title"] if (item := self._item(column)) else header[column]
+            for column in columns
+        }
         for text in [wanted.column] if wanted.column else wanted.hints:
             if found := (
-                [n for n in columns if header[n] == text]
-                or [n for n in columns if titles[n] == text]
-                or [n for n in columns if _loose(text) in (_loose(titles[n]), _loose(header[n]))]
+                [column for column in columns if header[column] == text]
+                or [column for column in columns if titles[column] == text]
+                or [
+                    column
+                    for column in columns
+                    if _loose(text) in (_loose(titles[column]), _loose(header[column]))
+                ]
             ):
                 return found
         return []
@@ -141,7 +162,7 @@ class Roster:
         return re.fullmatch(self.item, heading, re.IGNORECASE | re.DOTALL)
 
 
-def positive(text: str) -> float | None:
+def parse_maximum(text: str) -> float | None:
     """A maximum as an LMS writes it, perhaps with its thousands grouped."""
     try:
         number = parse_number(re.sub(r"[.,\s](?=\d{3}[.,])", "", text))
@@ -151,16 +172,16 @@ def positive(text: str) -> float | None:
 
 
 def as_html(comment: str) -> str:
-    return unmarked(html.escape(comment, quote=False).replace("\n", "<br>"))
+    return without_formula(html.escape(comment, quote=False).replace("\n", "<br>"))
 
 
-def unmarked(markup: str) -> str:
-    """HTML that is no formula without the apostrophe, which the student would see."""
+def without_formula(markup: str) -> str:
+    """Wrap HTML that starts like a formula, or `write_csv` would add a visible apostrophe."""
     return f"<p>{markup}</p>" if is_formula(markup) else markup
 
 
 def _loose(title: str) -> str:
-    """Makes lab1 equal Lab 1, but not Lab 11 equal Lab 1.1."""
+    """A title in a form to compare by: lab1 equals Lab 1, but Lab 11 differs from Lab 1.1."""
     return "|".join(map(squash, re.split(r"(?<=\d)\W+(?=\d)", title)))
 
 
@@ -169,7 +190,7 @@ class Gradebook(Roster):
 
     def _grade_heading(self, wanted: Wanted) -> str:
         header = self.table.header
-        items = [n for n in range(len(header)) if self._item(n)]
+        items = [column for column in range(len(header)) if self._item(column)]
         if not items:
             heading = self._new_heading(wanted)
             self.warnings.append(
@@ -183,7 +204,7 @@ class Gradebook(Roster):
             self.warnings.append(f"The upload fills {header[found[0]]}, the only column of grades.")
         if len(found) != 1:
             asked = f" {wanted.column!r}" if wanted.column else " to fill"
-            choices = ", ".join(repr(header[n]) for n in found or items)
+            choices = ", ".join(repr(header[column]) for column in found or items)
             raise UsageError(
                 f"{self.table.path}: which is the column{asked}? Give --column, or set `column` "
                 f"for the assignment in course.toml, to one of: {choices}."
@@ -200,4 +221,4 @@ class Gradebook(Roster):
 
     def _maximum(self, column: int) -> float | None:
         item = self._item(column)
-        return positive(item["most"] or "") if item else None
+        return parse_maximum(item["most"] or "") if item else None

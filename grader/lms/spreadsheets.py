@@ -40,7 +40,9 @@ class Table(Struct):
 
     def columns(self, pattern: str) -> list[int]:
         """The columns whose heading, once squashed, is the pattern."""
-        return [n for n, text in enumerate(self.header) if re.fullmatch(pattern, squash(text))]
+        return [
+            column for column, text in enumerate(self.header) if re.fullmatch(pattern, squash(text))
+        ]
 
     def column(self, pattern: str) -> int | None:
         return next(iter(self.columns(pattern)), None)
@@ -52,7 +54,10 @@ def squash(text: str) -> str:
 
 
 def read_table(path: Path, heading: str) -> Table:
-    """`heading` is a pattern for a squashed cell that tells the header from titles above it."""
+    """Read a CSV or xlsx file.
+
+    Its header is the first row with a cell that, once squashed, matches the pattern `heading`.
+    """
     sheets = [_filled(lines) for lines in _read_sheets(path)]
     lines, start = _find_header(sheets, lambda cell: bool(re.fullmatch(heading, squash(cell))))
     if not lines:
@@ -110,13 +115,11 @@ def _read_sheets(path: Path) -> list[list[Line]]:
         raise UsageError(f"Cannot read {path}: {fault.strerror}.") from None
     if len(data) > limits.TABLE_BYTES:
         raise UsageError(f"{path} is over {limits.TABLE_BYTES // limits.MB} MB.")
-    # By content, because Blackboard's .xls is text.
+    # Go by the content and not the suffix, because Blackboard's .xls is text.
     if data.startswith(b"PK\x03\x04"):
-        pass
-
         return [
             [Line(row, cells) for row, cells in enumerate(rows, 1)]
-            for rows in read_workbook(path, data)
+            for rows in _read_workbook(path, data)
         ]
     return [_read_csv(path, data)]
 
@@ -126,7 +129,9 @@ def _read_csv(path: Path, data: bytes) -> list[Line]:
 
     # Left to itself, the library reads short tables of Western names as some other code page.
     readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=9)
-    decoded = min(readings, key=lambda r: not r.encoding.startswith("utf"), default=None)
+    decoded = min(
+        readings, key=lambda reading: not reading.encoding.startswith("utf"), default=None
+    )
     if decoded is None or "\0" in (text := str(decoded)):
         raise UsageError(f'{path} is not a table that can be read. Save it as "CSV UTF-8" or xlsx.')
     delimiter = max(",;\t|", key=lambda delimiter: _fit(text, delimiter))
@@ -145,14 +150,17 @@ def _read_csv(path: Path, data: bytes) -> list[Line]:
 
 
 def _fit(text: str, delimiter: str) -> tuple[int, int]:
-    """How many of the first rows the delimiter splits, and how many of them alike."""
+    """Rate a delimiter: how many of the first rows it splits, then how evenly it splits them."""
     reader = csv.reader(io.StringIO(text[:50_000], newline=None), delimiter=delimiter)
     widths = Counter(len(cells) for cells in islice(reader, 50) if len(cells) > 1)
     return widths.total(), max((count * width for width, count in widths.items()), default=0)
 
 
 def parse_number(text: str) -> float:
-    """With a decimal point or comma. The ValueError completes "The value ..."."""
+    """Read a number with a decimal point or comma.
+
+    The message of a ValueError continues the sentence "The value ...".
+    """
     text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("–", "-")
     if not _NUMBER.fullmatch(text) or len(text) > 30:
         raise ValueError("is not a plain number")
@@ -185,7 +193,7 @@ def _cell(value: str | float | None) -> str:
     return number(value)
 
 
-def read_workbook(path: Path, data: bytes) -> list[list[list[str]]]:
+def _read_workbook(path: Path, data: bytes) -> list[list[list[str]]]:
     """The rows of each visible sheet."""
     try:
         import openpyxl

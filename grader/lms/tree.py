@@ -14,10 +14,13 @@ from grader.lms.entries import InZip, OnDisk, Source
 from grader.submission.files import Unreadable, is_clutter, is_link, leads_out
 
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800
-_DEEPEST = 40  # the rest of a path stays in one piece, so that depth costs no memory
+# A path in a zip is split into at most this many folders, to bound the size of the tree.
+_DEEPEST = 40
 
 
 class DiskNode:
+    """A file or folder on disk. Links and special files have `is_link`, and are never opened."""
+
     def __init__(self, path: str, mode: int, left_out: frozenset[str]) -> None:
         self.name = os.path.basename(path)
         self.is_folder = stat.S_ISDIR(mode)
@@ -58,6 +61,8 @@ class DiskNode:
 
 
 class ZipNode:
+    """A file or folder in a zip, with the same interface as `DiskNode`."""
+
     def __init__(self, name: str, member: InZip | None = None, is_link: bool = False) -> None:
         self.name = name
         self.is_folder = member is None
@@ -84,20 +89,13 @@ class ZipNode:
 
 
 Node = DiskNode | ZipNode
-Named = tuple[re.Match[str], Node]
-
-
-def grouped(nodes: list[Node], pattern: re.Pattern[str], *keys: str) -> list[list[Named]]:
-    """The nodes whose names match, gathered by the named parts of the pattern."""
-    groups: dict[tuple[str, ...], list[Named]] = {}
-    for node in nodes:
-        if match := pattern.fullmatch(node.name):
-            groups.setdefault(tuple(match[key] for key in keys), []).append((match, node))
-    return list(groups.values())
 
 
 def sources_of(files: Iterable[tuple[str | None, Node]]) -> tuple[Source, ...]:
-    """Each node under the name that its student gave it. A folder that the LMS made has none."""
+    """The files below each node, under the name paired with it.
+
+    With a name of None, a file keeps its own, and a folder's contents go at the top.
+    """
     return tuple(
         source
         for name, node in files
@@ -107,7 +105,7 @@ def sources_of(files: Iterable[tuple[str | None, Node]]) -> tuple[Source, ...]:
 
 
 def folder_tree(path: Path, leave_out: list[Path]) -> DiskNode:
-    return DiskNode(str(path), stat.S_IFDIR, frozenset(str(p.resolve()) for p in leave_out))
+    return DiskNode(str(path), stat.S_IFDIR, frozenset(str(other.resolve()) for other in leave_out))
 
 
 def zip_tree(archive: zipfile.ZipFile, size: int) -> ZipNode:
@@ -150,7 +148,7 @@ def _check_members(members: list[zipfile.ZipInfo], size: int) -> None:
     if any(member.flag_bits & _ENCRYPTED for member in members):
         raise Unreadable("It has a password. Unpack it, and give the folder.")
     # One student's huge files must not stop the class, so only what could be read is counted.
-    unpacked = sum(m.file_size for m in members if m.file_size <= limits.FILE_BYTES)
+    unpacked = sum(member.file_size for member in members if member.file_size <= limits.FILE_BYTES)
     if unpacked > max(limits.CLASS_EXPANSION_BYTES, size * limits.ARCHIVE_EXPANSION):
         raise Unreadable(
             f"It would unpack to {unpacked // limits.MB:,} MB, "

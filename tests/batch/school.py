@@ -21,7 +21,7 @@ def double(x):
     """Return twice x."""
     return 2 * x
 '''
-# Tests are trusted code, so one can hold a batch still, or end its worker, on a student's word.
+# Tests run in the worker. This one pauses it if the student returns "wait", and ends it on "die".
 DOUBLE_TESTS = '''
 import os
 import time
@@ -92,6 +92,7 @@ def test_{name}(student):
 
 
 def on_word(word):
+    """The body of a `double` that returns `word` for the hidden input."""
     return f"{word!r} if x == 987654 else 2 * x"
 
 
@@ -153,7 +154,7 @@ class School:
 
     @contextmanager
     def running(self, *options):
-        """A batch in the background, held still at the student who says "wait"."""
+        """Run a batch in the background, paused at the student whose function returns "wait"."""
         batch = psutil.Popen(
             self.command(*options), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
         )
@@ -174,7 +175,7 @@ class School:
         (self.signals / "go").touch()
 
     def judge_started(self):
-        """Since this was last asked."""
+        """Whether a judge has loaded the tests since the last call."""
         flag = self.signals / "judge-started"
         started = flag.exists()
         flag.unlink(missing_ok=True)
@@ -192,7 +193,11 @@ class School:
 
     def files(self, under=""):
         top = self.out / under
-        return {str(p.relative_to(top)): p.read_bytes() for p in top.rglob("*") if p.is_file()}
+        return {
+            str(path.relative_to(top)): path.read_bytes()
+            for path in top.rglob("*")
+            if path.is_file()
+        }
 
 
 def until(condition, seconds=30):

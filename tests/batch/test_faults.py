@@ -1,10 +1,15 @@
 import resource
 import signal
+from contextlib import closing
 
 import psutil
 import pytest
 
-from tests.batch.school import School, is_gone, on_word, until
+from grader.batch.jobs import Job, Setup
+from grader.batch.pool import WorkerPool
+from grader.grades.policy import StudentPolicy
+from grader.lms.download import read_class
+from tests.batch.school import SEED, School, is_gone, on_word, until
 
 UNBROKEN = {"ada": "5", "bo": "2", "cy": "4", "di": "5"}
 
@@ -45,10 +50,10 @@ def test_resumed_run_tells_of_changes_found_before_the_interruption(school):
         until(lambda: b'"score":5' in school.files()["staff/records/bo.json"])
         batch.send_signal(signal.SIGINT)
         assert "Traceback" not in batch.communicate(timeout=20)[0]
-    said = school.run()
-    assert "1 graded" in said
-    assert "bo gained 3" in said
-    assert "cy lost 1" in said
+    log = school.run()
+    assert "1 graded" in log
+    assert "bo gained 3" in log
+    assert "cy lost 1" in log
     assert "gained" not in school.run()
 
 
@@ -82,7 +87,9 @@ def test_work_that_ends_every_worker_is_a_grader_error_for_that_student_alone(sc
     assert school.scores() == UNBROKEN | {"cy": ""}
     result = school.result("cy")
     assert (result["score"], result["max_score"]) == (None, 5)
-    assert {t["outcome"] for e in result["exercises"] for t in e["tests"]} == {"grader_error"}
+    assert {test["outcome"] for exercise in result["exercises"] for test in exercise["tests"]} == {
+        "grader_error"
+    }
 
 
 def test_work_that_ends_a_worker_costs_none_of_the_others_in_its_bundle(school):
@@ -90,5 +97,28 @@ def test_work_that_ends_a_worker_costs_none_of_the_others_in_its_bundle(school):
     for number in range(60):
         school.submit(f"s{number:02}", double=on_word("die") if number == 50 else "2 * x")
     school.run("--jobs", "1", status=3)
-    scores = {name: it for name, it in school.scores().items() if name.startswith("s")}
+    scores = {name: score for name, score in school.scores().items() if name.startswith("s")}
     assert scores == {f"s{number:02}": "" if number == 50 else "5" for number in range(60)}
+
+
+def test_a_bundle_gives_the_same_outputs_as_its_jobs_one_by_one(school):
+    school.go()
+    exercises = ["double", "negate"]
+    setup = Setup(
+        course=school.course,
+        seed=SEED,
+        exercises=exercises,
+        sandbox=True,
+        private=[],
+        annotate=False,
+        pages=True,
+    )
+    with read_class(school.students) as download:
+        jobs = [
+            Job(submission=entry.read(), policy=StudentPolicy(), stale=exercises)
+            for entry in download.entries
+        ]
+    with closing(WorkerPool(setup)) as pool:
+        outputs = pool.run(jobs)
+        assert outputs == [pool.run([job])[0] for job in jobs]
+    assert [output.student for output in outputs] == list(UNBROKEN)

@@ -19,7 +19,7 @@ def first_run(tmp_path_factory):
     school.submit("bo", double="x * x")
     school.submit("cy", negate="-abs(x)")
     school.write("class/di/essay.docx", "not code")
-    school.said = school.run()
+    school.log = school.run()
     return school
 
 
@@ -40,7 +40,7 @@ def test_first_run_grades_everyone(first_run):
         "cy": {"score": "5", "max_score": "5", "double": "3", "negate": "2"},
         "di": {"score": "0", "max_score": "5", "double": "0", "negate": "0"},
     }
-    assert "di: The submission holds no .py or .ipynb file" in first_run.said
+    assert "di: The submission holds no .py or .ipynb file" in first_run.log
     assert set(first_run.files("students/bo")) == {"report.html", "result.json"}
 
 
@@ -62,20 +62,20 @@ def test_dry_run_previews_what_a_resubmission_then_changes(school):
     before = school.files()
     preview = school.run("--dry-run")
     assert school.files() == before
-    for said in (preview, school.run()):
-        assert "1 graded, 3 unchanged" in said
-        assert "bo gained 3, from 2 to 5" in said
-        assert "+2 double: Doubles any number" in said
+    for log in (preview, school.run()):
+        assert "1 graded, 3 unchanged" in log
+        assert "bo gained 3, from 2 to 5" in log
+        assert "+2 double: Doubles any number" in log
     assert school.scores()["bo"] == "5"
     assert b"bo,double,Doubles any number,0,2" in school.files()["staff/changes.csv"]
 
 
 def test_changed_exercise_gives_the_results_of_a_fresh_run(school):
     school.test_negate("positive", -5)
-    said = school.run()
-    assert "4 because exercise negate changed" in said
-    assert "double" not in said
-    assert "cy lost 2, from 5 to 3" in said
+    log = school.run()
+    assert "4 because exercise negate changed" in log
+    assert "double" not in log
+    assert "cy lost 2, from 5 to 3" in log
     merged = school.files("students")
     school.out = school.folder / "fresh"
     school.run()
@@ -84,9 +84,9 @@ def test_changed_exercise_gives_the_results_of_a_fresh_run(school):
 
 def test_override_renders_again_without_grading(school):
     school.write("out/overrides.csv", "student,score,comment\nbo,4,Well argued\n")
-    said = school.run()
+    log = school.run()
     assert not school.judge_started()
-    assert "bo gained 2, from 2 to 4" in said
+    assert "bo gained 2, from 2 to 4" in log
     assert school.grades()["bo"].items() >= {"score": "2", "final_score": "4"}.items()
     assert b"Well argued" in school.files()["students/bo/report.html"]
 
@@ -146,7 +146,7 @@ def test_annotated_notebook_comes_and_goes_with_its_option(school):
     assert set(school.files("students/ed")) == {"report.html", "result.json"}
 
 
-def test_strangers_grades_are_not_overwritten(tmp_path):
+def test_grades_that_no_batch_wrote_are_not_overwritten(tmp_path):
     school = School(tmp_path)
     school.submit("ada")
     school.write("out/grades.csv", "the registrar's")
@@ -155,14 +155,14 @@ def test_strangers_grades_are_not_overwritten(tmp_path):
 
 
 def changed_by(school, edit):
-    def basis():
+    def hashes():
         course = load_course(school.course)
         found = input_hashes(course, course.select(), sandbox=True, outside=[])
         return found.shared | found.exercises
 
-    before = basis()
+    before = hashes()
     edit()
-    return {name for name, digest in basis().items() if digest != before[name]}
+    return {name for name, digest in hashes().items() if digest != before[name]}
 
 
 def test_each_cause_of_regrading_is_told_apart(tmp_path, monkeypatch):
@@ -197,7 +197,7 @@ REACHES = {
 
 
 @pytest.mark.parametrize("code", REACHES.values(), ids=REACHES)
-def test_code_that_looks_around_rests_on_the_whole_course(tmp_path, code):
+def test_code_that_looks_around_depends_on_the_whole_course(tmp_path, code):
     school = School(tmp_path)
     school.write("solutions/negate/test_public.py", code)
     assert changed_by(school, lambda: school.write("solutions/table1.csv", "1")) == {"negate"}

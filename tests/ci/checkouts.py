@@ -79,7 +79,7 @@ def test_negative(student):
 ''',
 }
 
-# Passes the public test, and shouts the hidden input wherever it can.
+# Passes the public test, and leaks the hidden input by printing and by raising.
 SMALL_ONLY = "2 * x if x < 10**5 else print(x) or {}[x]"
 
 
@@ -131,7 +131,9 @@ def obeyed(log):
             if name == "stop-commands":
                 stopped_until = f"::{message}::"
             else:
-                properties = dict(it.split("=", 1) for it in settings.split(",") if it)
+                properties = dict(
+                    setting.split("=", 1) for setting in settings.split(",") if setting
+                )
                 commands.append((name, properties, message))
         elif "##[" in line:
             commands.append(("legacy", {}, line))

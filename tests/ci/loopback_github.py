@@ -42,7 +42,9 @@ def _blank(node, definitions):
     if "enum" in node or "const" in node:
         return node.get("enum", [node.get("const")])[0]
     if node.get("type") == "object":
-        return {it: _blank(node["properties"][it], definitions) for it in node.get("required", ())}
+        return {
+            name: _blank(node["properties"][name], definitions) for name in node.get("required", ())
+        }
     if node.get("format") == "date-time":
         return ON_TIME
     blanks = {"string": "", "integer": 0, "number": 0, "boolean": False, "array": []}
@@ -134,15 +136,15 @@ class Pull:
 
     @property
     def feedback(self):
-        (body,) = [it["body"] for it in self.comments if "For commit" in it["body"]]
+        (body,) = [comment["body"] for comment in self.comments if "For commit" in comment["body"]]
         return body
 
     @property
     def status(self):
-        return next(it for sha, it in self.repository.statuses if sha == self.sha)
+        return next(status for sha, status in self.repository.statuses if sha == self.sha)
 
     def json(self, model):
-        head, base = (getattr(models, f"{model.__name__}Prop{it}") for it in ("Head", "Base"))
+        head, base = (getattr(models, f"{model.__name__}Prop{side}") for side in ("Head", "Base"))
         source = self.source and self.source.json()
         return make(
             model,
@@ -181,9 +183,9 @@ class Hub:
         self._hooks += [(pattern, effect)] * times
 
     def writes(self):
-        """Since this was last asked."""
+        """The requests that changed something, since the last call."""
         requests, self.requests = self.requests, []
-        return [it for it in requests if re.match("(POST|PATCH) /repos", it)]
+        return [request for request in requests if re.match("(POST|PATCH) /repos", request)]
 
     def run_hook(self, request):
         self.requests.append(request)
@@ -213,42 +215,42 @@ class Hub:
         if request == "POST /graphql":
             assert body["query"] == "{ viewer { login } }"
             return {"data": {"viewer": {"login": self.login}}}
-        if it := route("GET /orgs/([^/]+)/repos", "repos.list_for_org"):
-            names = sorted(name for name in self.repositories if name.startswith(f"{it[1]}/"))
+        if match := route("GET /orgs/([^/]+)/repos", "repos.list_for_org"):
+            names = sorted(name for name in self.repositories if name.startswith(f"{match[1]}/"))
             return [self.repositories[name].json(models.MinimalRepository) for name in names]
         repository = self.repositories.get("/".join(request.split("/")[2:4]))
         if not repository:
             raise Reply(404, "Not Found")
         if route("GET .*/pulls", "pulls.list"):
-            pulls = [it for it in repository.pulls.values() if it.state == query["state"]]
+            pulls = [pull for pull in repository.pulls.values() if pull.state == query["state"]]
             return [pull.json(models.PullRequestSimple) for pull in pulls]
-        if it := route(r"GET .*/pulls/(\d+)", "pulls.get"):
-            return repository.pulls[int(it[1])].json(models.PullRequest)
+        if match := route(r"GET .*/pulls/(\d+)", "pulls.get"):
+            return repository.pulls[int(match[1])].json(models.PullRequest)
         if route("GET .*/activity", "repos.list_activities"):
-            return [it for it in repository.activity if it["ref"] == query["ref"]]
+            return [push for push in repository.activity if push["ref"] == query["ref"]]
         if route("GET .*/actions/runs", "actions.list_workflow_runs_for_repo"):
             times = [when for sha, when in repository.runs if sha == query["head_sha"]]
             runs = [make(models.WorkflowRun, created_at=when) for when in times]
             return make(models.ReposOwnerRepoActionsRunsGetResponse200, workflow_runs=runs)
-        if it := route(r"GET .*/issues/(\d+)/comments", "issues.list_comments"):
-            return repository.pulls[int(it[1])].comments
+        if match := route(r"GET .*/issues/(\d+)/comments", "issues.list_comments"):
+            return repository.pulls[int(match[1])].comments
         shape = models.ReposOwnerRepoIssuesIssueNumberCommentsPostBody
-        if it := route(r"POST .*/issues/(\d+)/comments", "issues.create_comment", shape):
+        if match := route(r"POST .*/issues/(\d+)/comments", "issues.create_comment", shape):
             assert len(body["body"]) <= 65_536
-            return repository.pulls[int(it[1])].comment(self.login, body["body"])
+            return repository.pulls[int(match[1])].comment(self.login, body["body"])
         shape = models.ReposOwnerRepoIssuesCommentsCommentIdPatchBody
-        if it := route(r"PATCH .*/issues/comments/(\d+)", "issues.update_comment", shape):
-            comments = (c for pull in repository.pulls.values() for c in pull.comments)
-            comment = next(c for c in comments if c["id"] == int(it[1]))
+        if match := route(r"PATCH .*/issues/comments/(\d+)", "issues.update_comment", shape):
+            comments = (comment for pull in repository.pulls.values() for comment in pull.comments)
+            comment = next(comment for comment in comments if comment["id"] == int(match[1]))
             comment.update(body)
             return comment
-        if it := route(r"GET .*/commits/(\w+)/statuses", "repos.list_commit_statuses_for_ref"):
-            return [status for sha, status in repository.statuses if sha == it[1]]
+        if match := route(r"GET .*/commits/(\w+)/statuses", "repos.list_commit_statuses_for_ref"):
+            return [status for sha, status in repository.statuses if sha == match[1]]
         shape = models.ReposOwnerRepoStatusesShaPostBody
-        if it := route(r"POST .*/statuses/(\w+)", "repos.create_commit_status", shape):
+        if match := route(r"POST .*/statuses/(\w+)", "repos.create_commit_status", shape):
             assert len(body["description"]) <= 140
             status = make(models.Status, creator=user(self.login), **body)
-            repository.statuses.insert(0, (it[1], status))
+            repository.statuses.insert(0, (match[1], status))
             return status
         raise AssertionError(f"unknown request: {request}")
 

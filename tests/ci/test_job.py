@@ -43,12 +43,12 @@ def on_github(checkout, *command, **more):
     summary, outputs = checkout.parent / "summary", checkout.parent / "outputs"
     variables = {"GITHUB_ACTIONS": "true", "GITHUB_STEP_SUMMARY": summary, "GITHUB_OUTPUT": outputs}
     log = run(*command, cwd=checkout, **variables, **more)
-    return log, summary.read_text(), dict(it.split("=") for it in outputs.read_text().split())
+    return log, summary.read_text(), dict(line.split("=") for line in outputs.read_text().split())
 
 
 def junit(checkout):
     cases = ElementTree.parse(checkout / "results/junit.xml").iter("testcase")
-    return {it.get("name"): next((child.tag for child in it), "passed") for it in cases}
+    return {case.get("name"): next((child.tag for child in case), "passed") for case in cases}
 
 
 def test_work_in_progress_passes_unless_all_is_required(checkout):
@@ -104,7 +104,7 @@ def test_the_action_runs_the_hidden_tests_of_a_named_course_and_shows_none(cours
     assert outputs.keys() == action["outputs"].keys()
     assert (outputs["score"], outputs["max-score"]) == ("6.5", "10")
     assert "advice and not a grade" in summary
-    written = [it.read_text() for it in (checkout / "results").iterdir()]
+    written = [path.read_text() for path in (checkout / "results").iterdir()]
     for secret in (HIDDEN_INPUT, SEED):
         assert secret not in "".join([log, summary, *written])
     assert not (checkout.parent / "ran").exists()
@@ -146,7 +146,7 @@ def test_classroom_50_gets_whole_numbers_and_no_failing_status(course, checkout)
         "score": 25,
         "max-score": 100,
     }
-    points = [(it["passed"], it["score"], it["max-score"]) for it in tests]
+    points = [(test["passed"], test["score"], test["max-score"]) for test in tests]
     assert json.dumps(points) == "[[false, 0, 40], [false, 0, 35], [true, 10, 10], [true, 15, 15]]"
     assert "You squared the number." in (checkout / "release-body.md").read_text()
 

@@ -47,7 +47,9 @@ def pulls(hub, *options, out="out", status=0, **variables):
 
 def grades(hub, out="out"):
     with (hub.folder.parent / out / "grades.csv").open(encoding="utf-8-sig") as file:
-        return {it["student"]: it.get("final_score", it["score"]) for it in csv.DictReader(file)}
+        return {
+            row["student"]: row.get("final_score", row["score"]) for row in csv.DictReader(file)
+        }
 
 
 def test_a_class_is_graded_and_a_fresh_runner_posts_only_what_changed(hub):
@@ -66,7 +68,7 @@ def test_a_class_is_graded_and_a_fresh_runner_posts_only_what_changed(hub):
     log = pulls(hub, *CLASS, "--gradebook", "roster.csv")
     assert grades(hub) == {"ada": "10", "bob": "2.5", "cy": "7.5"}
     assert "uni/hw-dee: No open pull request" in log
-    assert [it.status["state"] for it in (ada, bob, cy)] == ["success", "failure", "success"]
+    assert [pull.status["state"] for pull in (ada, bob, cy)] == ["success", "failure", "success"]
     assert cy.status["description"] == "Score: 7.5 / 10 (1 of 2 exercises passed, 1 not attempted)"
     assert "You squared the number." in bob.feedback
     assert bob.status["target_url"] == bob.comments[0]["html_url"]
@@ -79,7 +81,7 @@ def test_a_class_is_graded_and_a_fresh_runner_posts_only_what_changed(hub):
     bob.push(answers())
     pulls(hub, *CLASS, out="fresh")
     assert grades(hub, "fresh") == {"ada": "10", "bob": "10", "cy": "7.5"}
-    assert [it.split("/")[3] for it in hub.writes()] == ["hw-bob", "hw-bob"]
+    assert [request.split("/")[3] for request in hub.writes()] == ["hw-bob", "hw-bob"]
     assert "Score: 10 / 10" in bob.feedback
 
 
@@ -104,15 +106,15 @@ def test_a_pull_request_that_tampers_with_everything_keeps_its_grade(hub, tmp_pa
     for author in ("eve", "github-actions[bot]", None):
         cheat.comment(author, forgery)
     cheat.comment(STAFF, f"> {forgery}\n\nPlease see me.")
-    before = [it["body"] for it in cheat.comments]
+    before = [comment["body"] for comment in cheat.comments]
 
     log = pulls(hub, *CLASS)
     assert grades(hub) == {"ada": "6.5", "eve": "6.5"}
     assert not (tmp_path / "ran").exists()
-    assert [it["body"] for it in cheat.comments[:-1]] == before
+    assert [comment["body"] for comment in cheat.comments[:-1]] == before
     assert cheat.status["description"] == honest.status["description"]
     assert "Skipped exercises/double.py: it is a link" in cheat.feedback
-    pages = [it.read_text() for it in (tmp_path / "out/students").glob("*/*")]
+    pages = [path.read_text() for path in (tmp_path / "out/students").glob("*/*")]
     for secret in (HIDDEN_INPUT, SEED, TOKEN):
         assert secret not in "".join([cheat.feedback, log, *pages])
 
@@ -123,7 +125,7 @@ def test_a_pull_request_that_tampers_with_everything_keeps_its_grade(hub, tmp_pa
     cheat.repository.statuses.insert(0, (cheat.sha, make(models.Status, **forged)))
     pulls(hub, *CLASS, out="fresh")
     assert grades(hub, "fresh") == {"ada": "6.5", "eve": "6.5"}
-    assert [it["body"] for it in cheat.comments] == [*before, posted]
+    assert [comment["body"] for comment in cheat.comments] == [*before, posted]
     assert (cheat.status["state"], cheat.status["creator"]["login"]) == ("failure", STAFF)
 
 
@@ -141,8 +143,8 @@ def test_student_code_finds_no_token_and_issues_no_command(hub):
     assert TOKEN not in pull.feedback
     assert SEED not in pull.feedback
     assert obeyed(log) == []
-    files = (it for it in (hub.folder.parent / "out").rglob("*") if it.is_file())
-    assert not any(TOKEN.encode() in it.read_bytes() for it in files)
+    files = (path for path in (hub.folder.parent / "out").rglob("*") if path.is_file())
+    assert not any(TOKEN.encode() in path.read_bytes() for path in files)
 
 
 def test_lateness_and_forks(hub):
@@ -208,7 +210,7 @@ def test_only_the_newest_of_many_pull_requests_are_graded(hub):
     repository = hub.add("uni/hw-ada")
     opened = [repository.open_pull("ada", answers(f"2 * x + 0 * {n}")) for n in range(6)]
     assert "Only the 5 newest of 6 pull requests" in pulls(hub, *CLASS)
-    assert [len(it.comments) for it in opened] == [0, 1, 1, 1, 1, 1]
+    assert [len(pull.comments) for pull in opened] == [0, 1, 1, 1, 1, 1]
 
 
 def test_an_endless_listing_is_refused(hub, monkeypatch):
@@ -238,7 +240,7 @@ def test_a_long_rate_limit_ends_the_asking_and_leaves_the_results(hub):
     log = pulls(hub, *CLASS, status=3)
     assert log.count("rate limit is used up until") == 2
     assert "out was left as it was" in log
-    assert sum(it.endswith("/pulls") for it in hub.requests) == 1
+    assert sum(request.endswith("/pulls") for request in hub.requests) == 1
 
 
 @pytest.mark.parametrize(
@@ -269,7 +271,7 @@ def test_only_what_is_in_exercises_is_downloaded(hub, tmp_path):
     files = work | {"data.py": noise, "photo.png": noise, "exercises/.venv/x.py": ""}
     pull = hub.add("uni/hw-ada").open_pull("ada", files)
     fetched = fetch.fetch_work(pull.repository.json()["clone_url"], pull.sha, TOKEN, tmp_path)
-    assert sorted(it.name for it in fetched) == sorted(work)
+    assert sorted(file.name for file in fetched) == sorted(work)
     assert hub.downloaded < 10_000
 
 

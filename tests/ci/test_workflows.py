@@ -17,7 +17,7 @@ ROOT = Path(__file__).parents[2]
 @pytest.fixture
 def repository(tmp_path):
     shipped = [ROOT / "action.yml", *(ROOT / ".github").rglob("*.yml")]
-    files = {str(it.relative_to(ROOT)): it.read_text() for it in shipped}
+    files = {str(path.relative_to(ROOT)): path.read_text() for path in shipped}
     run("git", "init", "-q", cwd=tmp_path)
     return write(tmp_path, files | student_files() | course_files())
 
@@ -35,7 +35,7 @@ def program(name):
 @pytest.mark.parametrize(
     "command",
     [["actionlint"], ["zizmor", "--offline", "--strict-collection", "."]],
-    ids=lambda it: it[0],
+    ids=["actionlint", "zizmor"],
 )
 def test_the_linter_passes_them_and_fails_an_unsafe_one(repository, command):
     command = [program(command[0]), *command[1:]]
@@ -60,7 +60,9 @@ def test_the_students_jobs_have_no_secret_and_only_read():
 
 def test_the_scheduled_job_passes_its_variables_as_arguments(tmp_path):
     workflow = yaml.safe_load(course_files()[".github/workflows/pulls.yml"])
-    (step,) = [it for it in workflow["jobs"]["grade"]["steps"] if "GH_TOKEN" in it.get("env", {})]
+    (step,) = [
+        step for step in workflow["jobs"]["grade"]["steps"] if "GH_TOKEN" in step.get("env", {})
+    ]
     write(tmp_path, {"overrides.csv": ""})
     script = 'grader() { printf "%s\\n" "$@"; }\n' + step["run"]
     given = {"REPOSITORIES": "uni/a, uni/b\r\n*", "ORG": "uni", "PREFIX": "$(id) x"}

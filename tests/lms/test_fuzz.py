@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from grader.course.config import Assignment
 from grader.errors import UsageError
-from grader.grades.final_grades import FinalGrades, Mark
+from grader.grades.final_grades import FinalGrades, RawScore
 from grader.lms.download import read_class
 from grader.lms.spreadsheets import read_table, write_csv
 from tests.lms.samples import GRADEBOOKS
@@ -116,9 +116,9 @@ def test_a_damaged_gradebook_is_refused_or_loses_no_student_in_silence(
             )
         except UsageError:
             reject()  # Hypothesis fails the test if too few inputs are accepted
-    marks = {"mquill": Mark(1, 1)}
-    upload = grades.export(marks, folder, lambda _: members)[0].read_bytes()
+    raw_scores = {"mquill": RawScore(1, 1)}
+    upload = grades.export(raw_scores, folder, lambda _: members)[0].read_bytes()
     assert upload.endswith(b"\r\n")
     # The student is either in the upload or named to the instructor.
-    warned = any(warning.student == "mquill" for warning in grades.attention(marks))
+    warned = any(warning.student == "mquill" for warning in grades.attention(raw_scores))
     assert warned or b"quill" in upload.lower()

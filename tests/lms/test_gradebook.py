@@ -8,7 +8,7 @@ import pytest
 
 from grader.course.config import Assignment
 from grader.errors import UsageError
-from grader.grades.final_grades import FinalGrades, Mark
+from grader.grades.final_grades import FinalGrades, RawScore
 from grader.lms.download import read_class
 from tests.lms.samples import DOWNLOADS, GRADEBOOKS, HALF, RIGHT, rows_of, save
 
@@ -17,12 +17,17 @@ LATE = {
     "timezone": "America/New_York",
     "late_penalty": 10,
 }
-MARKS = {RIGHT: Mark(4, 4), HALF: Mark(2, 4), "fault": Mark(None, 4), "junk": Mark(0, 4, True)}
+RAW_SCORES = {
+    RIGHT: RawScore(4, 4),
+    HALF: RawScore(2, 4),
+    "fault": RawScore(None, 4),
+    "junk": RawScore(0, 4, True),
+}
 
 
 @pytest.fixture
 def run(tmp_path):
-    """The upload's rows and the attention list. The marks stand for those of the judge."""
+    """The upload's rows and the attention list. No code is run: RAW_SCORES has the scores."""
 
     def run(files, book, overrides=None, **policy):
         book = GRADEBOOKS.get(book, book)
@@ -31,15 +36,16 @@ def run(tmp_path):
             save(tmp_path, {"overrides.csv": overrides})
         files = DOWNLOADS[files] if isinstance(files, str) else files
         with read_class(save(tmp_path / "class.zip", files)) as download:
-            marks = {
-                e.student: MARKS[max(e.read().files.values()).decode()] for e in download.entries
+            raw_scores = {
+                entry.student: RAW_SCORES[max(entry.read().files.values()).decode()]
+                for entry in download.entries
             }
         assignment = Assignment(exercises=["signs"], **policy)
-        register = FinalGrades(
+        grades = FinalGrades(
             download, assignment, "lab1", tmp_path / "overrides.csv", tmp_path / "book"
         )
-        written = register.export(marks, tmp_path, lambda _: tmp_path / "report.html")
-        return rows_of(written[0]), "\n".join(item.text for item in register.attention(marks))
+        written = grades.export(raw_scores, tmp_path, lambda _: tmp_path / "report.html")
+        return rows_of(written[0]), "\n".join(item.text for item in grades.attention(raw_scores))
 
     return run
 
@@ -94,6 +100,7 @@ def test_moodle(run, book, tmp_path):
             "Участник",
         ),
     ],
+    ids=["french", "japanese", "russian"],
 )
 def test_moodle_in_any_language_even_with_equal_grades(run, header, participant):
     body = GRADEBOOKS["moodle"].split("\n", 1)[1].replace(",,10.00", ",7.00,10.00")
@@ -144,7 +151,7 @@ def test_brightspace(run):
 @pytest.mark.parametrize("download", ["canvas", "moodle", "blackboard", "gradescope", "folder"])
 def test_any_download_meets_any_gradebook(run, download, book):
     rows, attention = run(download, book, total=10)
-    assert [next(c for c in row if c in ("5", "10")) for row in rows[-2:]] == ["5", "10"]
+    assert [next(cell for cell in row if cell in ("5", "10")) for row in rows[-2:]] == ["5", "10"]
     assert "0042" in "".join(rows[-1])
     assert attention.count("No submission") == 1
 
@@ -231,6 +238,11 @@ def test_lateness_that_cannot_be_known_is_reported(run):
         ("canvas", 'student,comment\nwng,"Good\nmquill,Fine\n', {}, "row 2: check the quotes"),
         ("canvas", "student,essay\nwng,3\n", {"manual": {"essay": 2}}, "over the maximum of 2"),
     ],
+    ids=[
+        *["unknown column", "similar column", "filled column", "reserved column", "other total"],
+        *["no ids", "binary xls", "broken xlsx", "misspelt heading", "unknown numbers"],
+        *["decimal comma", "percent", "two rows", "ambiguous date", "open quote", "over maximum"],
+    ],
 )
 def test_doubtful_input_is_refused_with_its_cause(run, book, overrides, policy, message):
     with pytest.raises(UsageError, match=message):
@@ -272,6 +284,7 @@ def as_workbook(text):
         lambda text: text.replace(",4412,", ",4412.0,"),
         as_workbook,
     ],
+    ids=["semicolons", "all quoted", "title row", "float ids", "xlsx"],
 )
 def test_gradebooks_as_really_saved(run, book, resave):
     assert run("folder", resave(GRADEBOOKS[book])) == run("folder", book)

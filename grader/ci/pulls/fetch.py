@@ -51,14 +51,17 @@ def _empty_repository(url: str, token: str, store: Path) -> Iterator["_Git"]:
 
 
 def _fetch_blobs(git: "_Git", blobs: Iterable[str], store: Path, most: int | None = None) -> None:
-    # Students share most blobs, and a blob's name vouches for its content.
+    # Students share most blobs. A blob is named by its hash, so a stored one can be reused.
     if wanted := "".join(f"{blob}\n" for blob in set(blobs) if not (store / blob).exists()):
-        git.download("--stdin", "origin", feed=wanted, most=most)
-        _split(git.run("cat-file", "--batch", feed=wanted, most=most), store)
+        git.download("--stdin", "origin", stdin=wanted, most=most)
+        _split(git.run("cat-file", "--batch", stdin=wanted, most=most), store)
 
 
 def _fetch_data(url: str, token: str, blobs: list[str], store: Path) -> None:
-    """A blob's size shows only as it arrives. So halve what is too large, to keep the rest."""
+    """Fetch data files, leaving out those that are too large.
+
+    A blob's size is unknown until it arrives, so a group that is too large is split and retried.
+    """
     pending = [[blob for blob in dict.fromkeys(blobs) if not (store / blob).exists()]]
     for _ in range(_DATA_DOWNLOADS):
         if not pending or not (group := pending.pop(0)):
@@ -95,6 +98,7 @@ def _list_files(git: "_Git", commit: str) -> tuple[dict[str, str], dict[str, str
 
 
 def _split(batch: Path, store: Path) -> None:
+    """Store each blob in the output of `git cat-file --batch` as a file."""
     with batch.open("rb") as stream:
         for header in iter(stream.readline, b""):
             if header.endswith(b" missing\n"):
@@ -111,13 +115,13 @@ class _Git:
         self._folder = folder
         self._environment = _environment(folder, url, token)
 
-    def download(self, *arguments: str, feed: str = "", most: int | None = None) -> None:
+    def download(self, *arguments: str, stdin: str = "", most: int | None = None) -> None:
         try:
-            self.run(*_FETCH, *arguments, feed=feed, most=most)
+            self.run(*_FETCH, *arguments, stdin=stdin, most=most)
         except GitHubError:
-            self.run(*_FETCH, *arguments, feed=feed, most=most)
+            self.run(*_FETCH, *arguments, stdin=stdin, most=most)
 
-    def run(self, *arguments: str, feed: str = "", most: int | None = None) -> Path:
+    def run(self, *arguments: str, stdin: str = "", most: int | None = None) -> Path:
         """Returns the file that holds its output. No file may grow past `most` bytes."""
         most = most or limits.SUBMISSION_BYTES
         output = self._folder / "output"
@@ -125,7 +129,7 @@ class _Git:
             with output.open("wb") as sink:
                 done = subprocess.run(
                     ["sh", "-c", _BOUNDED_GIT, "sh", str(most // _BLOCK), *arguments],
-                    input=feed.encode(),
+                    input=stdin.encode(),
                     stdout=sink,
                     stderr=subprocess.PIPE,
                     cwd=self._folder,
@@ -137,17 +141,17 @@ class _Git:
             raise GitHubError(f"git {arguments[0]} took over {limits.FETCH_SECONDS} s.") from None
         if done.returncode == 0:
             return output
-        if any(it.stat().st_size > most - _BLOCK for it in self._folder.rglob("*")):
+        if any(path.stat().st_size > most - _BLOCK for path in self._folder.rglob("*")):
             raise Unreadable(
                 f"The repository is too large: {PUBLIC_FOLDER}/ may hold {limits.ENTRIES:,} files "
                 f"and {limits.SUBMISSION_BYTES // limits.MB} MB of code and notebooks."
             )
-        said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise GitHubError(f"git {arguments[0]} failed: {said[:300]}")
+        message = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise GitHubError(f"git {arguments[0]} failed: {message[:300]}")
 
 
 def _environment(folder: Path, url: str, token: str) -> dict[str, str]:
-    """The token goes to this one address, and is in no file and no command line."""
+    """Git's settings, as variables, so that the token is in no file and on no command line."""
     credentials = base64.b64encode(f"x-access-token:{token}".encode()).decode()
     settings = {
         "remote.origin.url": url,
@@ -166,8 +170,8 @@ def _environment(folder: Path, url: str, token: str) -> dict[str, str]:
         for name, value in os.environ.items()
         if not name.startswith(("GIT_", "SSH_ASKPASS")) or name.startswith("GIT_SSL_")
     }
-    for n, (key, value) in enumerate(settings.items()):
-        environment |= {f"GIT_CONFIG_KEY_{n}": key, f"GIT_CONFIG_VALUE_{n}": value}
+    for index, (key, value) in enumerate(settings.items()):
+        environment |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
     return environment | {
         "GIT_CONFIG_COUNT": str(len(settings)),
         "GIT_CONFIG_GLOBAL": os.devnull,

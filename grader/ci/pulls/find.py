@@ -49,7 +49,10 @@ class Scope:
 def find_pulls(github: GitHub, scope: Scope, log: Log) -> dict[str, list[Pull]]:
     """By student, the newest first."""
     found: defaultdict[str, set[Pull]] = defaultdict(set)
-    names = {(o.lower(), n.lower()): (o, n) for o, n in _repositories(github, scope, log)}
+    names = {
+        (owner.lower(), name.lower()): (owner, name)
+        for owner, name in _repositories(github, scope, log)
+    }
     for owner, name in names.values():
         try:
             pulls = github.open_pulls(owner, name)
@@ -72,17 +75,21 @@ def _repositories(github: GitHub, scope: Scope, log: Log) -> Iterator[tuple[str,
     except GitHubError as error:
         log.failed(scope.organisation, f"Its repositories could not be listed. {error}")
         return
-    matching = [it for it in listed if scope.suffix_of(it.name) and not it.is_template]
+    matching = [
+        repository
+        for repository in listed
+        if scope.suffix_of(repository.name) and not repository.is_template
+    ]
     if not matching:
         raise UsageError(
             f"Of the {len(listed)} repositories that the token sees in {scope.organisation}, "
             f"none starts with `{scope.prefix}`."
         )
-    yield from ((it.owner.login, it.name) for it in matching)
+    yield from ((repository.owner.login, repository.name) for repository in matching)
 
 
 def _student(pull: Pull, scope: Scope) -> str:
-    """Anyone may open a pull request from a fork, so that never counts as the repository's own."""
+    """Whose work it is. Anyone may open a pull request from a fork, so that is its author's."""
     repository = pull.base.repo.name
     if pull.is_from_fork:
         return pull.user.login if pull.user else f"{repository}~{pull.number}"
@@ -91,7 +98,9 @@ def _student(pull: Pull, scope: Scope) -> str:
 
 
 def _newest(student: str, pulls: set[Pull], log: Log) -> list[Pull]:
-    ordered = sorted(pulls, key=lambda it: (it.created_at, it.number, str(it)), reverse=True)
+    ordered = sorted(
+        pulls, key=lambda pull: (pull.created_at, pull.number, str(pull)), reverse=True
+    )
     if len(ordered) > (most := limits.PULLS_PER_STUDENT):
         log.note(student, f"Only the {most} newest of {len(ordered)} pull requests were graded.")
     return ordered[:most]
@@ -111,7 +120,7 @@ class Work(Struct, frozen=True):
 def collect(
     github: GitHub, pulls: dict[str, list[Pull]], token: str, store: Path, log: Log, *, timed: bool
 ) -> dict[str, list[Work]]:
-    """By student. One whose work did not all arrive is left out: that is no reason for a zero."""
+    """Fetch the work, by student. If a fetch fails, the student is left out and gets no zero."""
     collected = {}
     fetchers = ThreadPoolExecutor(_FETCHES_AT_ONCE)
     try:
@@ -137,7 +146,7 @@ def collect(
 
 
 def _fetch(student: str, pull: Pull, token: str, store: Path) -> Entry:
-    """From the base repository, which keeps the commit even if the fork is deleted."""
+    """Fetch from the base repository, which keeps the commit even if the fork is deleted."""
     entry = Entry(student=student, origin=str(pull), ids={"label": (student,)})
     try:
         files = fetch_work(pull.base.repo.clone_url, pull.head.sha, token, store)
@@ -155,7 +164,7 @@ def _remark_on_origin(student: str, pull: Pull, log: Log) -> None:
 
 
 def _submitted(github: GitHub, student: str, pull: Pull, log: Log) -> datetime:
-    """Never a commit's date, which its author chooses, or `updated_at`, which comments move."""
+    """When the work arrived. A commit's date can be forged, and comments move `updated_at`."""
     arrived = github.pushed_at(pull) or github.first_run_at(pull)
     if arrived is None:
         log.note(
@@ -165,6 +174,6 @@ def _submitted(github: GitHub, student: str, pull: Pull, log: Log) -> datetime:
             f"{pull.updated_at:%Y-%m-%d %H:%M %Z}. The overrides file takes days_late.",
         )
         return pull.created_at
-    # When staff or a bot open a pull request is not the student's doing.
+    # The time of opening counts only if the student opened it, and not staff or a bot.
     is_own = pull.user is not None and pull.user.login.lower() == student
     return max(arrived, pull.created_at) if is_own else arrived

@@ -36,7 +36,7 @@ _ADVICE = {
 }
 
 
-class Denied(GitHubError):
+class _Denied(GitHubError):
     """It is gone or not ours to see, so asking again will not help."""
 
 
@@ -48,11 +48,11 @@ class GitHub:
         self._exhausted = ""
 
     def login(self) -> str:
-        """Whose name is on what the token posts."""
-        with suppress(Denied):
+        """The account that the token posts as."""
+        with suppress(_Denied):
             return self._one(User, self._rest.users.get_authenticated).login
         # An app's token has no user.
-        with self._asking():
+        with self._requesting():
             return str(self._client.graphql("{ viewer { login } }")["viewer"]["login"])
 
     def repositories(self, organisation: str) -> list[Repository]:
@@ -69,15 +69,15 @@ class GitHub:
         """When the branch was last moved to the head commit."""
         if (repo := pull.head.repo) is None:
             return None
-        with suppress(Denied):
+        with suppress(_Denied):
             listing, ref = self._rest.repos.list_activities, f"refs/heads/{pull.head.ref}"
             moves = self._all(Activity, listing, repo.owner.login, repo.name, ref=ref)
-            return next((it.timestamp for it in moves if it.after == pull.head.sha), None)
+            return next((move.timestamp for move in moves if move.after == pull.head.sha), None)
         return None
 
     def first_run_at(self, pull: Pull) -> datetime | None:
         """When a workflow first ran on the head commit."""
-        with suppress(Denied):
+        with suppress(_Denied):
             listing, sha = self._rest.actions.list_workflow_runs_for_repo, pull.head.sha
             runs = self._one(WorkflowRuns, listing, *_path(pull), head_sha=sha, per_page=_PAGE)
             return min((run.created_at for run in runs.workflow_runs), default=None)
@@ -99,7 +99,7 @@ class GitHub:
         return self._one(Comment, issues.create_comment, *_path(pull), pull.number, body=body)
 
     def set_status(self, pull: Pull, context: str, state: State, text: str, url: str) -> None:
-        with self._asking():
+        with self._requesting():
             self._rest.repos.create_commit_status(
                 *_path(pull),
                 pull.head.sha,
@@ -112,7 +112,7 @@ class GitHub:
     def _one(
         self, shape: type[T], call: Callable[..., Response[Any]], *path: Any, **rest: Any
     ) -> T:
-        with self._asking():
+        with self._requesting():
             return msgspec.json.decode(call(*path, **rest).content, type=shape)
 
     def _all(
@@ -121,7 +121,7 @@ class GitHub:
         def items_of(page: Response[Any]) -> list[T]:
             return msgspec.json.decode(page.content, type=list[shape])  # type: ignore[valid-type]
 
-        with self._asking():
+        with self._requesting():
             items = self._rest.paginate(call, items_of, *path, per_page=_PAGE, **query)
             for count, item in enumerate(items):
                 if count == limits.LISTED_ITEMS:
@@ -129,7 +129,8 @@ class GitHub:
                 yield item
 
     @contextmanager
-    def _asking(self) -> Iterator[None]:
+    def _requesting(self) -> Iterator[None]:
+        """Turn whatever a request raises into a `GitHubError`."""
         if self._exhausted:
             raise GitHubError(self._exhausted)
         try:
@@ -174,11 +175,11 @@ def _retry(fault: GitHubException, retries: int) -> RetryOption:
 
 def _refusal(fault: RequestFailed) -> GitHubError:
     status = fault.response.status_code
-    said = fault.response.raw_response.reason_phrase
+    message = fault.response.raw_response.reason_phrase
     with suppress(ValueError, KeyError, TypeError):
-        said = str(fault.response.json()["message"])[:200]
-    kind = Denied if status in (403, 404) else GitHubError
-    return kind(f"GitHub answered {status} ({said}). {_ADVICE.get(status, '')}".strip())
+        message = str(fault.response.json()["message"])[:200]
+    kind = _Denied if status in (403, 404) else GitHubError
+    return kind(f"GitHub answered {status} ({message}). {_ADVICE.get(status, '')}".strip())
 
 
 def _path(pull: Pull) -> tuple[str, str]:

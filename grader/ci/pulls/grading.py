@@ -25,7 +25,9 @@ class GradedPull(Struct):
 def grade_pulls(
     batch: Batch, works: dict[str, list[Work]], log: Log
 ) -> tuple[Summary, list[GradedPull]]:
-    results = _rehearse(batch, {student: own for student, own in works.items() if len(own) > 1})
+    results = _grade_candidates(
+        batch, {student: own for student, own in works.items() if len(own) > 1}
+    )
     best = {student: _best(student, own, results, log) for student, own in works.items()}
     summary, counted = _grade(batch, list(best.values()), log.attention)
     results |= counted
@@ -37,11 +39,11 @@ def grade_pulls(
     return summary, graded
 
 
-def _rehearse(batch: Batch, works: dict[str, list[Work]]) -> dict[Pull, Result]:
-    """In rounds, since a batch takes one entry per student, and the policy goes by student."""
+def _grade_candidates(batch: Batch, works: dict[str, list[Work]]) -> dict[Pull, Result]:
+    """Grade each student's pull requests in dry runs. A batch takes one per student at a time."""
     results: dict[Pull, Result] = {}
-    for n in range(max(map(len, works.values()), default=0)):
-        round_ = [own[n] for own in works.values() if n < len(own)]
+    for index in range(max(map(len, works.values()), default=0)):
+        round_ = [own[index] for own in works.values() if index < len(own)]
         results |= _grade(dataclasses.replace(batch, dry_run=True), round_, [])[1]
     return results
 
@@ -51,7 +53,7 @@ def _best(student: str, own: list[Work], results: dict[Pull, Result], log: Log) 
         return own[0]
 
     def points(work: Work) -> float:
-        """One without a score may be the best, so the student's grade stays open."""
+        """After a grader error it may be the best, so it wins and the student has no grade yet."""
         score = overall(results[work.pull])[0]
         return float("inf") if score is None else score
 

@@ -1,4 +1,4 @@
-"""The fields that grading needs of GitHub's replies. No other field can break a run."""
+"""The fields of GitHub's replies that grading uses, and the log of a run."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -10,7 +10,7 @@ from grader.lms.entries import StaffWarning
 
 
 class GitHubError(Exception):
-    """What stops one repository or pull request, through no fault of its student's."""
+    """A failure that stops one repository or pull request, and is not the student's fault."""
 
 
 class User(Struct, frozen=True):

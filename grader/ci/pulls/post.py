@@ -19,7 +19,7 @@ _STATUS_CHARACTERS = 140
 
 
 class Feedback(Struct):
-    """Equal grades give equal feedback, on any machine and at any time."""
+    """What to post. It depends only on the grade, so an unchanged grade is not posted again."""
 
     pull: Pull
     comment: str
@@ -32,7 +32,7 @@ def feedback_for(graded: list[GradedPull], *, require_all: bool) -> Iterator[Fee
     students = defaultdict(set)
     for item in graded:
         students[str(item.pull.base.repo)].add(item.student)
-    for item in sorted(graded, key=lambda it: it.pull != it.counted):
+    for item in sorted(graded, key=lambda item: item.pull != item.counted):
         repository = item.pull.base.repo
         is_own = repository.private and len(students[str(repository)]) == 1
         yield _feedback(item, is_own and not item.pull.is_from_fork, require_all)
@@ -85,12 +85,14 @@ class Poster:
     def _post(self, feedback: Feedback) -> None:
         pull, body = feedback.pull, f"{self._marker}\n{feedback.comment}".strip()
         context = self._context.lower()
-        statuses = [it for it in self._github.statuses(pull) if it.context.lower() == context]
+        statuses = [
+            status for status in self._github.statuses(pull) if status.context.lower() == context
+        ]
         comment = self._own_comment(pull, statuses)
         comment_is_stale = not comment or comment.body.replace("\r\n", "\n").strip() != body
         # Pull requests with the same commit share its status, and the first one sets it.
         commit = str(pull.base.repo), pull.head.sha
-        status_is_stale = commit not in self._commits and not self._says(
+        status_is_stale = commit not in self._commits and not self._status_is_current(
             statuses, feedback, comment
         )
         self._commits.add(commit)
@@ -109,9 +111,10 @@ class Poster:
             self.written["statuses"] += 1
 
     def _own_comment(self, pull: Pull, statuses: list[Status]) -> Comment | None:
-        """Anyone can copy the marker, and the token's owner may also write comments by hand.
+        """The comment that an earlier run posted, if any.
 
-        A student with write access can remove the marker, but not the link in our status.
+        It must be by our account, since anyone can copy the marker. It must have the marker or be
+        linked from our status, since a student with write access can remove the marker.
         """
         linked = {status.target_url for status in statuses if self._is_us(status.creator)}
         for comment in self._github.comments(pull):
@@ -120,13 +123,16 @@ class Poster:
                 return comment
         return None
 
-    def _says(self, statuses: list[Status], feedback: Feedback, comment: Comment | None) -> bool:
+    def _status_is_current(
+        self, statuses: list[Status], feedback: Feedback, comment: Comment | None
+    ) -> bool:
         if not statuses or not comment or not self._is_us(statuses[0].creator):
             return False
         shown = statuses[0].state, statuses[0].description, statuses[0].target_url
         return shown == (feedback.state, feedback.description, comment.html_url)
 
     def _has_moved(self, pull: Pull) -> bool:
+        """Whether it was closed or pushed to since it was fetched. If so, this is logged."""
         now = self._github.refreshed(pull)
         if now.state != "open":
             self._log.note(str(pull), "Closed during grading, so nothing was posted.")

@@ -52,7 +52,10 @@ def run_pulls(batch: Batch, scope: Scope, api_url: str, *, require_all: bool) ->
 
 def _grade(github: GitHub, token: str, batch: Batch, scope: Scope, log: Log) -> list[GradedPull]:
     pulls = find_pulls(github, scope, log)
-    timed = any(it.deadline and it.late_penalty for it in batch.course.config.assignments.values())
+    timed = any(
+        assignment.deadline and assignment.late_penalty
+        for assignment in batch.course.config.assignments.values()
+    )
     with TemporaryDirectory(prefix="grader-pulls-") as folder:
         store = Path(folder).resolve()
         works = collect(github, pulls, token, store, log, timed=timed)
@@ -74,7 +77,7 @@ def _require_encryption(api_url: str) -> None:
 
 
 def _take_token() -> str:
-    """Out of the environment, which the workers would inherit."""
+    """Read the token and remove it from the environment, which the workers would inherit."""
     tokens = [os.environ.pop(name, "").strip() for name in ("GH_TOKEN", "GITHUB_TOKEN")]
     token = tokens[0] or tokens[1]
     if not token:

@@ -1,0 +1,75 @@
+"""What the LMSs' downloads have in common: names that tell whose file it is, and of when."""
+
+import re
+from collections.abc import Callable, Mapping
+from datetime import datetime
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from grader.lms.entries import Download, Entry, StaffWarning
+from grader.lms.folders import is_work
+from grader.lms.tree import Node, sources_of
+
+# A file or folder, with the match of its name against an LMS's pattern.
+Named = tuple[re.Match[str], Node]
+
+
+class Layout(Struct, frozen=True):
+    """How to recognise and read one LMS's download."""
+
+    # Matches the name of each file or folder that holds a student's work.
+    pattern: re.Pattern[str]
+    # Takes the nodes that match. Returns None if they are not from this LMS after all.
+    read: Callable[[list[Node]], Download | None]
+    # Files that the LMS adds, which belong to no student.
+    own_files: tuple[str, ...] = ()
+    # The matching names must outnumber the other submissions by at least this many.
+    margin: int = 0
+
+    def matches(self, node: Node) -> bool:
+        return bool(self.pattern.fullmatch(node.name))
+
+
+def grouped(nodes: list[Node], pattern: re.Pattern[str], *keys: str) -> list[list[Named]]:
+    """The nodes whose names match, gathered by the named parts of the pattern."""
+    groups: dict[tuple[str, ...], list[Named]] = {}
+    for node in nodes:
+        if match := pattern.fullmatch(node.name):
+            groups.setdefault(tuple(match[key] for key in keys), []).append((match, node))
+    return list(groups.values())
+
+
+def add_latest(
+    download: Download,
+    entry: Entry,
+    group: list[Named],
+    parse: Callable[[str], datetime],
+    originals: Mapping[str, str] | None = None,
+) -> None:
+    """Add `entry` to the download, with the files and the time of the student's latest attempt.
+
+    Each match in `group` has the parts `time`, which `parse` reads, and `file`. `originals` has
+    the student's own names for the files that the LMS renamed.
+    """
+    attempts: dict[str, list[Named]] = {}
+    for named in group:
+        attempts.setdefault(named[0]["time"], []).append(named)
+    times = {}
+    for text in attempts:
+        try:
+            times[text] = parse(text).replace(tzinfo=None)
+        except ValueError as fault:
+            if len(attempts) > 1:
+                problem = f"The latest attempt is unknown, because the date {text} {fault}."
+                download.entries.append(replace(entry, problem=problem))
+                return
+    chosen = max(times, key=times.__getitem__, default=next(iter(attempts)))
+    latest = attempts.pop(chosen)
+    if attempts and not any(is_work(node) for _, node in latest):
+        text = "The latest attempt holds no code. Earlier attempts were not graded."
+        download.attention.append(StaffWarning(entry.student, text))
+    files = sources_of(
+        ((originals or {}).get(node.name, match["file"]), node) for match, node in latest
+    )
+    download.entries.append(replace(entry, submitted=times.get(chosen), files=files))
