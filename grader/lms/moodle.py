@@ -133,10 +133,8 @@ class Worksheet(Roster):
 
 def _identifier(table: Table) -> int | None:
     """The column that has one word and a number in each row, like Participant 731."""
-    for column in (
-        table.columns("identifier")
-        or [column for column, heading in enumerate(table.header) if heading][:1]
-    ):
+    headed = [column for column, heading in enumerate(table.header) if heading]
+    for column in table.columns("identifier") or headed[:1]:
         found = [_PARTICIPANT.fullmatch(line.cells[column]) for line in table.lines]
         words = [match[1] for match in found if match]
         if len(set(words)) == 1 and len(words[0]) > 2 and 2 * len(words) > len(found):

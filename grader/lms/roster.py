@@ -114,9 +114,8 @@ class Roster:
         if (first is None) != (last is None):
             # "Name" beside "Vorname" is the surname, and "Nombre" beside "Apellidos" is not.
             first, last = (full if first is None else first), (full if last is None else last)
-        return [column for column in (first, last) if column is not None] or (
-            [] if full is None else [full]
-        )
+        parts = [column for column in (first, last) if column is not None]
+        return parts or ([] if full is None else [full])
 
     def _label_columns(self) -> list[int]:
         return self.table.columns(_LABEL)
@@ -127,11 +126,8 @@ class Roster:
         return Row(cells, name, {"label": labels}) if squash(name + "".join(labels)) else None
 
     def _grade_heading(self, wanted: Wanted) -> str:
-        columns = [
-            column
-            for column in range(len(self.table.header))
-            if column not in self.names + self.labels
-        ]
+        taken = self.names + self.labels
+        columns = [column for column in range(len(self.table.header)) if column not in taken]
         found = self._search(wanted, columns)
         return self.table.header[found[0]] if found else self._new_heading(wanted)
 

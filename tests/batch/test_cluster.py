@@ -34,8 +34,8 @@ def cluster(folder, workers):
     card = folder / "scheduler.json"
     try:
         start("scheduler", "scheduler", "--port", "0", "--scheduler-file", card)
-        for n in range(workers):
-            start(f"w{n}", "worker", "--scheduler-file", card, "--nthreads", "1", "--no-nanny")
+        for number in range(workers):
+            start(f"w{number}", "worker", "--scheduler-file", card, "--nthreads", "1", "--no-nanny")
         until(lambda: card.exists() and card.read_text().endswith("}"))
         yield json.loads(card.read_text())["address"], started[1:]
     finally:
@@ -47,8 +47,8 @@ def cluster(folder, workers):
 
 def test_cluster_that_loses_a_worker_gives_the_local_results(tmp_path):
     school = School(tmp_path)
-    for n in range(40):
-        school.submit(f"s{n:02}", double=["2 * x", "x * x", "x + 1"][n % 3])
+    for number in range(40):
+        school.submit(f"s{number:02}", double=["2 * x", "x * x", "x + 1"][number % 3])
     school.submit("s30", double=on_word("wait"))
     with cluster(tmp_path / "cluster", workers=2) as (address, workers):
         with school.running("--scheduler", address) as batch:

@@ -112,7 +112,8 @@ def test_works_on_a_phone_and_without_scripts(visit):
 
 def test_large_class_is_shown_in_pages_but_searched_whole(visit):
     results = [
-        result(f"s{n:05}", n % 10, headline="No.", fingerprint=str(n)) for n in range(10_000)
+        result(f"s{number:05}", number % 10, headline="No.", fingerprint=str(number))
+        for number in range(10_000)
     ]
     seen = visit(render(results))
     rows = seen.page.locator("#students tbody tr")

@@ -66,7 +66,7 @@ def test_work_in_progress_passes_unless_all_is_required(checkout):
     assert list(junit(checkout).values()) == ["passed", "failure"]
 
 
-def test_annotations_stand_on_the_students_lines_and_theirs_are_not_obeyed(checkout):
+def test_annotations_point_at_lines_and_a_students_own_commands_are_ignored(checkout):
     attack = "\\n::error::mine\\n ::add-mask::0\\r::warning::mine\\n##[error]mine @staff <img>"
     code = f"def double(x):\n    print('{attack}')\n    raise ValueError('{attack}')\n"
     notebook = nbformat.v4.new_notebook()

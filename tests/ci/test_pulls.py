@@ -174,7 +174,7 @@ def test_lateness_and_forks(hub):
     assert f"its opening counts ({ON_TIME[:10]}" in log
 
 
-def test_each_trouble_is_named_and_stops_no_one_else(hub):
+def test_each_failure_is_named_and_stops_no_one_else(hub):
     names = ("flaky", "down", "locked", "moved", "closed", "cut", "lost", "frozen")
     pull = {name: hub.add(f"uni/hw-{name}").open_pull(name, answers()) for name in names}
     pull["frozen"].repository.archived = True
@@ -208,7 +208,7 @@ def test_each_trouble_is_named_and_stops_no_one_else(hub):
 
 def test_only_the_newest_of_many_pull_requests_are_graded(hub):
     repository = hub.add("uni/hw-ada")
-    opened = [repository.open_pull("ada", answers(f"2 * x + 0 * {n}")) for n in range(6)]
+    opened = [repository.open_pull("ada", answers(f"2 * x + 0 * {number}")) for number in range(6)]
     assert "Only the 5 newest of 6 pull requests" in pulls(hub, *CLASS)
     assert [len(pull.comments) for pull in opened] == [0, 1, 1, 1, 1, 1]
 
@@ -232,7 +232,7 @@ def test_a_server_that_stalls_is_given_up(hub, tmp_path, monkeypatch):
         over.set()
 
 
-def test_a_long_rate_limit_ends_the_asking_and_leaves_the_results(hub):
+def test_a_long_rate_limit_ends_the_requests_and_keeps_the_results(hub):
     for name in ("ada", "bob"):
         hub.add(f"uni/hw-{name}")
     reset = int(time.time()) + 3000
@@ -250,6 +250,7 @@ def test_a_long_rate_limit_ends_the_asking_and_leaves_the_results(hub):
         (CLASS, "", "Set GH_TOKEN"),
         (CLASS, TOKEN, "none starts with `hw-`"),
     ],
+    ids=["wrong token", "no token", "no repository"],
 )
 def test_bad_usage(hub, options, token, message):
     assert message in pulls(hub, *options, status=2, GH_TOKEN=token)
@@ -259,6 +260,7 @@ def test_bad_usage(hub, options, token, message):
 @pytest.mark.parametrize(
     ("repositories", "organisation", "message"),
     [([], None, "Name the"), ([], "uni", "needs --prefix"), (["uni/.."], None, "is no repository")],
+    ids=["nothing", "no prefix", "bad name"],
 )
 def test_an_unclear_choice_of_repositories_is_refused(repositories, organisation, message):
     with pytest.raises(UsageError, match=message):
@@ -301,7 +303,7 @@ def test_a_repository_of_a_billion_files_or_of_none_costs_only_its_student(hub):
     pull = repository.open_pull("eve", {"a": ""})
     item = b"100644 blob " + repository.git("rev-parse", "latest:a")
     for _ in range(9):
-        listing = b"".join(b"%b\t%d%b\n" % (item, n, b"x" * 20) for n in range(10))
+        listing = b"".join(b"%b\t%d%b\n" % (item, number, b"x" * 20) for number in range(10))
         item = b"040000 tree " + repository.git("mktree", feed=listing)
     top = repository.git("mktree", feed=item + b"\texercises\n").decode()
     identity = ("-c", "user.name=E", "-c", "user.email=e@example.edu")

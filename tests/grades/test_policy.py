@@ -52,6 +52,7 @@ def test_the_penalty_has_a_limit():
         ({"late_penalty": 0.1}, "in percent"),
         ({"late_penalty": 101}, "<= 100"),
     ],
+    ids=["no zone", "unknown zone", "path as zone", "all manual", "fraction", "over 100"],
 )
 def test_unusable_policies(policy, message):
     with pytest.raises(msgspec.ValidationError, match=message):

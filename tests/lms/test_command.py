@@ -65,6 +65,7 @@ def prepare(folder, download, book):
         ("brightspace", "brightspace", "brightspace", 0, 2, {"#0043": "4", "#0042": "10"}),
         ("gradescope", "roster", "gradebook", 2, 4, {"0043": "4", "0042": "10"}),
     ],
+    ids=["moodle", "blackboard", "brightspace", "gradescope"],
 )
 def test_download_to_upload(tmp_path, download, book, upload, key, grade, expected):
     prepare(tmp_path, download, book)

@@ -45,6 +45,7 @@ def test_each_layout_gives_each_students_latest_attempt(place, kind, wrapper):
         ("brightspace", ["José de la Peña_5121", "Mara Quill_5120"], "2026-03-03 13:05"),
         ("gradescope", ["j_pena@example.edu", "mquill@example.edu"], "2026-03-03 21:05:09Z"),
     ],
+    ids=["canvas", "moodle", "blackboard", "brightspace", "gradescope"],
 )
 def test_ids_times_and_file_names(place, kind, students, submitted):
     download, work, _ = read(save(place, DOWNLOADS[kind]))
@@ -94,7 +95,7 @@ def test_a_latest_attempt_without_code_is_not_filled_from_an_earlier_one(place):
 
 
 def test_attempts_that_cannot_be_ordered_are_not_guessed(place):
-    names = [f"1-2 - A B - 0{d}-0{5 - d}-2026 1015/a.py" for d in (2, 3)]
+    names = [f"1-2 - A B - 0{date}-0{5 - date}-2026 1015/a.py" for date in (2, 3)]
     _, work, _ = read(save(place, dict.fromkeys(names, RIGHT)))
     assert "latest attempt is unknown" in work["A B_1"].problem
 
@@ -137,6 +138,24 @@ def test_gradescope_groups_and_gaps(place):
         (["a.b.py", "a.c.ipynb.json", "d.tar.gz"], ["a.b", "a.c", "d"], ""),
         (["signs.py", "al.py"], ["al", "signs"], "named like part"),
         (["x.py", *(f"hw/{name}" for name in DOWNLOADS["canvas"])], ["hw", "x"], "whole download"),
+    ],
+    ids=[
+        *["wrapped folders", "class of one", "many loose files", "one exercise", "git clone"],
+        *[
+            "src folder",
+            "two lone folders",
+            "exercise and helper",
+            "few loose files",
+            "stray readme",
+        ],
+        *[
+            "stray pdf",
+            "clash",
+            "copy",
+            "dotted names",
+            "exercise among students",
+            "nested download",
+        ],
     ],
 )
 def test_ambiguous_layouts(place, names, students, remark):

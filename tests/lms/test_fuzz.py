@@ -74,10 +74,13 @@ def test_any_names_give_safe_distinct_ids_and_share_no_file(tmp_path_factory, me
 )
 def test_no_file_name_changes_whose_work_it_is(tmp_path_factory, pattern, class_):
     class_ = [*class_, ("ordinary", "hw.py")]
-    members = [pattern.format(name=who, n=n, file=file) for n, (who, file) in enumerate(class_, 1)]
+    members = [
+        pattern.format(name=who, n=number, file=file)
+        for number, (who, file) in enumerate(class_, 1)
+    ]
     with read_class(zip_of(tmp_path_factory, members)) as download:
         work = {entry.student[-1]: list(entry.read().files.values()) for entry in download.entries}
-    assert work == {str(n + 1): [str(n).encode()] for n in range(len(class_))}
+    assert work == {str(index + 1): [str(index).encode()] for index in range(len(class_))}
 
 
 @fuzz
