@@ -1,7 +1,8 @@
-"""The live kernel as a notebook that the judge can read.
+"""Rebuild, from a live kernel's history, a notebook that the judge can read.
 
-Of all the code that has run, it keeps the statement behind each name that exists now. Every
-line keeps its number, and every cell the number that the notebook shows beside it.
+Tests call the kernel's own objects. The judge reads this notebook only to see which names are
+written, and to point at lines. So every statement keeps its line, and every cell the number that
+Jupyter shows beside it.
 """
 
 import ast
@@ -17,6 +18,7 @@ from typing import Any
 
 from grader.course.outline import first_line
 from grader.results import Note, Place
+from grader.runner.definition_status import DefinitionChecker, DefinitionStatus
 from grader.sandbox.backends.notebook import Frame
 from grader.submission.cells import Cell
 from grader.submission.files import Unreadable
@@ -26,12 +28,13 @@ from grader.submission.statement import Broken, Function, Parsed, Statement
 
 
 @dataclass(frozen=True)
-class _Origin:
-    """Where the kernel thinks that a statement stands."""
+class _Compiled:
+    """A statement, with the file name that its code has in the kernel's tracebacks."""
 
     statement: Parsed
     file: str
-    shift: int
+    # Added to a traceback's line number, it gives the line in the cell.
+    offset: int
 
 
 class LiveNotebook:
@@ -42,68 +45,105 @@ class LiveNotebook:
         self.file = file
         self.notes: list[Note] = []
         self._asked = asked
-        self._kept: dict[str, Parsed] = {}
-        self._origins: list[_Origin] = []
-        self._cells = len(inputs) - 1
+        self._cells = [
+            Cell("", number, text.replace("\r\n", "\n")) for number, text in enumerate(inputs)
+        ]
+        # By name: the statement that made its present value.
+        self._live: dict[str, Parsed] = {}
+        self._compiled: list[_Compiled] = []
         history: dict[str, list[Statement]] = {}
-        for number, text in enumerate(inputs):
-            for name, statements in _bindings(number, text).items():
+        for cell in self._cells:
+            for name, statements in _bindings(cell.number, cell.text).items():
                 history.setdefault(name, []).extend(statements)
         for name, statements in history.items():
             newest, live = statements[-1], None
             if name in namespace:
                 live = self._statement_behind(namespace[name], statements)
             if live:
-                self._kept[name] = live
+                self._live[name] = live
             if name in asked and newest is not live:
-                self._note_overtaken(name, newest, live)
-        # Asked-for names that no cell defines, such as those from `%run` or `import *`.
-        self._unexplained = [it for it in asked if it in namespace and it not in self._kept]
+                self._note_not_in_effect(name, newest, live)
+        # Asked names that no cell defines, such as those from `%run` or `import *`.
+        self._from_elsewhere = [
+            name for name in asked if name in namespace and name not in self._live
+        ]
 
-    def as_bytes(self) -> bytes:
-        cells: list[list[str]] = [[] for _ in range(self._cells)]
-        for statement in self._kept.values():
-            lines = cells[(statement.cell.number or 1) - 1]
-            start, stop = first_line(statement.node) - 1, statement.node.end_lineno or 0
-            lines += [""] * (stop - len(lines))
-            lines[start:stop] = statement.cell.lines[start:stop]
-        cells.append([f"{name} = {name}" for name in self._unexplained])
-        return json.dumps({"cells": [{"source": "\n".join(it)} for it in cells]}).encode()
+    def as_bytes(self, checker: DefinitionChecker) -> bytes:
+        """A notebook with only what the asked names need.
+
+        If it held a statement that the judge can skip, failing tests would run a second time.
+        """
+        cells = [[""] * len(cell.lines) for cell in self._cells]
+        for statement in self._needed_by([*self._asked, *self._misplaced(checker)]):
+            lines, node = cells[statement.cell.number or 0], statement.node
+            start, stop = first_line(node) - 1, node.end_lineno
+            if isinstance(node, ast.Import | ast.ImportFrom):  # its line may import more
+                lines[start] = "; ".join(filter(None, [lines[start], ast.unparse(node)]))
+            else:
+                lines[start:stop] = statement.cell.lines[start:stop]
+        cells.append([f"{name} = {name}" for name in self._from_elsewhere])
+        return json.dumps({"cells": [{"source": "\n".join(lines)} for lines in cells[1:]]}).encode()
 
     def work(self) -> dict[str, Parsed]:
-        """What is written so far of the names asked for, and the definitions that it uses."""
+        """What is written so far of the asked names, and the definitions that it uses."""
         found: dict[str, Parsed] = {}
         pending = list(self._asked)
         for name in pending:
-            statement = None if name in found else self._kept.get(name)
+            statement = None if name in found else self._live.get(name)
             if statement and (statement.is_definition or name in self._asked):
                 found[name] = statement
                 pending += sorted(statement.uses)
-        return {name: it for name, it in found.items() if not it.is_stub}
+        return {name: statement for name, statement in found.items() if not statement.is_stub}
 
     def locate(self, frame: Frame) -> Frame:
-        for origin in self._origins:
-            node, line = origin.statement.node, frame[1] + origin.shift
-            if origin.file == frame[0] and first_line(node) <= line <= (node.end_lineno or 0):
-                return Cell(self.file, origin.statement.cell.number, "").label, line
+        """Turn a frame of the kernel's traceback into one of this notebook."""
+        for compiled in self._compiled:
+            node, line = compiled.statement.node, frame[1] + compiled.offset
+            if compiled.file == frame[0] and first_line(node) <= line <= (node.end_lineno or 0):
+                return Cell(self.file, compiled.statement.cell.number, "").label, line
         return frame
 
     def shown(self, places: list[Place]) -> list[Place]:
-        return [_shown(place) for place in places if (place.cell or 0) <= self._cells]
+        """Places in this notebook as the student knows them, such as `cell [7], line 3`."""
+        return [
+            _shown(self._cells[place.cell].place(place.line) if place.cell else place)
+            for place in places
+            if (place.cell or 0) < len(self._cells)
+        ]
+
+    def _needed_by(self, names: list[str]) -> list[Parsed]:
+        needed: dict[str, Parsed] = {}
+        for name in names:
+            if name not in needed and (statement := self._live.get(name)):
+                needed[name] = statement
+                names += sorted(statement.uses)
+        return list(needed.values())
+
+    def _misplaced(self, checker: DefinitionChecker) -> Iterator[str]:
+        """The names of definitions that misspell an asked name, or hold it nested inside."""
+        source = Source(self.file, self._cells, list(dict.fromkeys(self._live.values())))
+        for name in self._asked:
+            if checker.status(source, name) is DefinitionStatus.WRITTEN:
+                continue
+            if misspelt := checker.misspelling(source, name):
+                yield misspelt
+            if name not in self._live:
+                yield from (outer for outer, live in self._live.items() if _defines(live, name))
 
     def _statement_behind(self, value: Any, statements: list[Statement]) -> Parsed | None:
         """The newest statement that can have made the value. Newer ones may have failed to run."""
-        newest_first = [it for it in reversed(statements) if isinstance(it, Parsed)]
         codes = list(_codes_of(value))
-        for statement in newest_first:
-            if origin := next(filter(None, (_origin(statement, code) for code in codes)), None):
-                self._origins.append(origin)
+        for statement in reversed(statements):
+            if not isinstance(statement, Parsed):
+                continue
+            if compiled := next(filter(None, (_match(statement, code) for code in codes)), None):
+                self._compiled.append(compiled)
                 return statement
-            if not _would_leave_code(statement):
+            if not _is_known_by_its_code(statement):
                 return statement
         return None
 
-    def _note_overtaken(self, name: str, newest: Statement, live: Parsed | None) -> None:
+    def _note_not_in_effect(self, name: str, newest: Statement, live: Parsed | None) -> None:
         if isinstance(newest, Broken):
             text = f"The newest `{name}` has a syntax error: {newest.message}."
         elif live:
@@ -118,21 +158,25 @@ def _shown(place: Place) -> Place:
     return Place(f"cell [{place.cell}]", place.line, code=place.code)
 
 
-@lru_cache(maxsize=4096)
-def _bindings(number: int, text: str) -> dict[str, list[Statement]]:
-    cell = Cell("", number, text.replace("\r\n", "\n"))
+@lru_cache(maxsize=4096)  # every check reads the whole history, which only grows
+def _bindings(number: int | None, text: str) -> dict[str, list[Statement]]:
     with suppress(Unreadable):
-        return Source.parse("", [cell], ParseLimit()).bindings
+        return Source.parse("", [Cell("", number, text)], ParseLimit()).bindings
     return {}
 
 
-def _would_leave_code(statement: Parsed) -> bool:
-    """Whether what it defines could be recognised by its code."""
+def _defines(statement: Parsed, function: str) -> bool:
+    nodes = ast.walk(statement.node)
+    return any(isinstance(node, Function) and node.name == function for node in nodes)
+
+
+def _is_known_by_its_code(statement: Parsed) -> bool:
+    """Whether the value that it makes holds its code. A decorator may return anything."""
     match statement.node:
         case ast.FunctionDef(decorator_list=[]) | ast.AsyncFunctionDef(decorator_list=[]):
             return True
         case ast.ClassDef(body=body):
-            return any(isinstance(it, Function) and not it.decorator_list for it in body)
+            return any(isinstance(node, Function) and not node.decorator_list for node in body)
     return False
 
 
@@ -144,8 +188,8 @@ def _codes_of(value: Any) -> Iterator[CodeType]:
                 yield function.__code__
 
 
-def _origin(statement: Parsed, code: CodeType) -> _Origin | None:
-    """If the statement holds that code. `%%time` keeps no text, so there the name must do."""
+def _match(statement: Parsed, code: CodeType) -> _Compiled | None:
+    """Find the code in the statement by its text, or under `%%time`, which keeps none, by name."""
     lines = statement.cell.lines
     known = linecache.getlines(code.co_filename)
     if not known and not (code.co_filename.startswith("<timed") and "%time" in statement.cell.text):
@@ -163,5 +207,5 @@ def _origin(statement: Parsed, code: CodeType) -> _Origin | None:
         if all(
             ours.strip() == theirs.strip() or "get_ipython()" in theirs for ours, theirs in pairs
         ):
-            return _Origin(statement, code.co_filename, start - code.co_firstlineno)
+            return _Compiled(statement, code.co_filename, start - code.co_firstlineno)
     return None

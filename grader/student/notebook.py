@@ -21,6 +21,7 @@ from grader.report import wording
 from grader.report.html import render_fragment
 from grader.report.jinja import environment
 from grader.results import Note, Result
+from grader.runner.definition_status import DefinitionChecker
 from grader.sandbox.backends.notebook import NotebookBackend
 from grader.student.check import explained
 from grader.student.compatibility import compatibility_notes
@@ -72,7 +73,7 @@ def _check_kernel(shell: Any, course: Course, exercise_id: str) -> Result:
     [exercise] = course.select(ids=[exercise_id])
     inputs, namespace = _inputs(shell), shell.user_ns
     notebook = LiveNotebook(f"{exercise.id}.ipynb", inputs, namespace, exercise.outline.members)
-    files = {notebook.file: notebook.as_bytes()}
+    files = {notebook.file: notebook.as_bytes(DefinitionChecker(course, exercise))}
     backend = NotebookBackend(namespace, course.config.limits, notebook.locate)
     with (
         capture_output(),

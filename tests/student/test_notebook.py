@@ -110,6 +110,41 @@ def test_closures_globals_and_deleted_names_count_as_they_now_stand(kernel):
     assert "2 of 2 tests passed" in kernel.check()
 
 
+def test_a_failing_check_runs_once_whatever_else_the_kernel_holds(kernel, tmp_path):
+    log = tmp_path / "calls"
+    kernel.run("import json, os\nunused = sorted(range(9))\ndef show():\n    return np.ones(2)")
+    kernel.run(
+        f"def double(x):\n    with open({str(log)!r}, 'a') as file:\n"
+        "        print(os.getcwd(), file=file)\n    return 2 * x\n"
+        "def halve(x):\n    return x"
+    )
+    assert "1 of 2 tests passed" in kernel.check()
+    # Every run of the tests has a working folder of its own.
+    assert len(set(log.read_text().splitlines())) == 1
+
+
+def test_a_helper_that_is_called_through_a_table_is_still_pointed_at(kernel):
+    kernel.run("STEPS = []\ndef double(x):\n    return STEPS[0](x)")
+    kernel.run("\ndef step(x):\n    return x[99]\nSTEPS.append(step)")
+    assert f"cell [{kernel.count}], line 3 return x[99]" in kernel.check()
+
+
+@pytest.mark.parametrize(
+    ("code", "words"),
+    [
+        pytest.param("def Double(x):\n    return 2 * x", "Rename it to double", id="misspelt"),
+        pytest.param(
+            "def outer():\n    def double(x):\n        return x", "inside another", id="nested"
+        ),
+    ],
+)
+def test_a_misplaced_definition_is_pointed_out(kernel, code, words):
+    kernel.run(f"%reset -f\n{code}")
+    shown = kernel.check()
+    kernel.run("%reset -f")
+    assert words in shown
+
+
 def test_a_definition_that_never_ran_is_pointed_out(kernel):
     good = kernel.count
     kernel.run("1 / 0\n" + SQUARE, fails=True)
