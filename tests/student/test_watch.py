@@ -3,16 +3,34 @@ import os
 import queue
 import signal
 import subprocess
+import sys
 import threading
+
+import pytest
 
 from grader.student.check import open_checker
 from grader.student.work import find_work
 from tests.student.handouts import GRADER, HALVE, SQUARE, TOTAL, write
 
 
-def test_every_kind_of_save_is_noticed(handout):
+# The command, but with the watcher on an empty folder, or on one that it cannot watch.
+WATCHING_ELSEWHERE = """
+import sys, watchfiles
+watch, elsewhere = watchfiles.watch, sys.argv.pop(1)
+watchfiles.watch = lambda folder, **options: watch(elsewhere, **options)
+from grader.cli import main
+main()
+"""
+
+
+@pytest.mark.parametrize(
+    "elsewhere", [None, "empty", "missing"], ids=["with events", "without events", "watch refused"]
+)
+def test_every_kind_of_save_is_noticed(handout, elsewhere):
+    (handout / "empty").mkdir()
+    grader = [sys.executable, "-c", WATCHING_ELSEWHERE, elsewhere] if elsewhere else GRADER
     file = handout / "exercises/scale/scale.py"
-    watch = subprocess.Popen([*GRADER, "check", "--watch"], stdout=subprocess.PIPE, text=True)
+    watch = subprocess.Popen([*grader, "check", "--watch"], stdout=subprocess.PIPE, text=True)
     lines = queue.SimpleQueue()
     threading.Thread(target=lambda: [*map(lines.put, watch.stdout)], daemon=True).start()
 
