@@ -127,6 +127,18 @@ def test_each_fault_is_reported_with_place_and_fix(verdict):
     assert "\nsound: 2 tests, 1 right solution, 0 mistakes\n" in verdict
 
 
+def test_modules_in_the_working_folder_are_not_imported(course, tmp_path, monkeypatch):
+    names = ["multiprocessing.py", "threading.py", "numpy.py"]
+    write(tmp_path / "submission", dict.fromkeys(names, "raise SystemExit(9)"))
+    monkeypatch.chdir(tmp_path / "submission")
+    assert "Verified 1 exercise." in grader("verify", "--course", course)
+
+
+def test_a_test_that_ends_its_process_is_an_error(course):
+    write(course, {"solutions/center/test_hidden.py": "import os\nos._exit(0)"})
+    assert "A process that ran the tests failed" in grader("verify", "--course", course, status=3)
+
+
 def test_stale_edited_and_stray_files_are_reported(course):
     substitute(course / "solutions/center/hints.toml", "Start", "Begin")
     substitute(course / "exercises/center/center.py", "Leave", "Keep")

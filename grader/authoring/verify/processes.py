@@ -1,11 +1,15 @@
-"""Share a course's proofs among processes. Run as a module, this file is one of them."""
+"""Verify a course's exercises in several processes, under two hash seeds."""
 
+import multiprocessing
 import os
-import pickle
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
+from contextlib import chdir, contextmanager
 from functools import partial
-from typing import Any, TypeVar
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+from typing import TypeVar, cast
 
 from grader.authoring.verify.checks import unrepeatable
 from grader.authoring.verify.exercise import Verification, second_run, verify_each
@@ -13,64 +17,83 @@ from grader.course.course import Course
 from grader.course.exercise import Exercise
 from grader.errors import GraderError, UsageError
 from grader.judge.judge import require_secrets
-from grader.subprocesses import start_subprocess, take_pipes
 
 T = TypeVar("T")
 
-_MOST_PROVERS = 8
+_MOST_PROCESSES = 8
+_STANDARD_LIBRARY = Path(os.__file__).parent
 
 
 def verify_exercises(
     course: Course, exercises: Sequence[Exercise], released: Sequence[Exercise], *, mutants: bool
 ) -> dict[str, Verification]:
+    """Each exercise's verification, by id. `released` are all the exercises that students get."""
     require_secrets(course)
-    ids, released_ids = [it.id for it in exercises], [it.id for it in released]
-    count = min(len(ids), os.cpu_count() or 1, _MOST_PROVERS)
-    largest_first = [it.id for it in sorted(exercises, key=_size, reverse=True)]
-    tasks = (
-        partial(verify_each, course, largest_first[n::count], released_ids, mutants)
-        for n in range(count)
-    )
-    with ThreadPoolExecutor(count + 1) as threads:
-        shares = [threads.submit(_elsewhere, task, hash_seed=1) for task in tasks]
-        # Another hash seed, so that sets of text come out in another order.
-        second = threads.submit(_elsewhere, partial(second_run, course, ids), hash_seed=2).result()
-        verifications = {
-            name: verification for share in shares for name, verification in share.result().items()
-        }
+    ids = [exercise.id for exercise in exercises]
+    released_ids = [exercise.id for exercise in released]
+    largest_first = [exercise.id for exercise in sorted(exercises, key=_size, reverse=True)]
+    count = min(len(ids), os.cpu_count() or 1, _MOST_PROCESSES)
+    shares = [largest_first[start::count] for start in range(count)]
+    futures = [
+        _start(partial(verify_each, course, share, released_ids, mutants), hash_seed=1)
+        for share in shares
+    ]
+    # Under another hash seed, a test that depends on the order of a set draws other inputs.
+    second_traces = _result(_start(partial(second_run, course, ids), hash_seed=2))
+    verifications: dict[str, Verification] = {}
+    for future in futures:
+        verifications |= _result(future)
     for name, verification in verifications.items():
-        verification.problems[:0] = unrepeatable(verification.traces, second[name])
-    return {it: verifications[it] for it in ids}
+        verification.problems[:0] = unrepeatable(verification.traces, second_traces[name])
+    return {name: verifications[name] for name in ids}
 
 
 def _size(exercise: Exercise) -> int:
-    return sum(it.stat().st_size for it in exercise.folder.glob("*.py"))
+    return sum(path.stat().st_size for path in exercise.folder.glob("*.py"))
 
 
-def _elsewhere(task: Callable[[], T], hash_seed: int) -> T:
-    with start_subprocess(__name__, hash_seed, hears_ctrl_c=True) as helper:
-        reply, _ = helper.communicate(pickle.dumps(task))
-    if helper.returncode or not reply:
-        raise GraderError(f"A process that ran the tests ended with status {helper.returncode}.")
-    result: T = pickle.loads(reply)
-    if isinstance(result, Exception):
-        raise result
-    return result
+def _start(task: Callable[[], T], hash_seed: int) -> Future[T]:
+    """Run the task in a new process, which ends with it."""
+    spawn, here = multiprocessing.get_context("spawn"), Path.cwd()
+    # A spawned Python first imports from the folder that it starts in, which must not be the
+    # working folder: that may be a submission.
+    with chdir(_STANDARD_LIBRARY), _hash_seed(hash_seed):
+        pool = ProcessPoolExecutor(1, spawn, initializer=_prepare_process, initargs=(here,))
+        future = pool.submit(task)
+    pool.shutdown(wait=False)
+    return future
 
 
-def _serve() -> None:
-    requests, replies = take_pipes()
-    task = pickle.load(requests)
-    with replies:
-        result: Any
-        try:
-            result = task()
-        except (UsageError, GraderError, OSError) as fault:
-            result = fault
-        except KeyboardInterrupt:
-            return
-        pickle.dump(result, replies)
+@contextmanager
+def _hash_seed(seed: int) -> Iterator[None]:
+    """For processes that start meanwhile. A pool has no other way to set their environment."""
+    before = os.environ.get("PYTHONHASHSEED")
+    os.environ["PYTHONHASHSEED"] = str(seed)
+    try:
+        yield
+    finally:
+        del os.environ["PYTHONHASHSEED"]
+        if before is not None:
+            os.environ["PYTHONHASHSEED"] = before
 
 
-if __name__ == "__main__":
-    _serve()
+def _prepare_process(working_folder: Path) -> None:
+    os.chdir(working_folder)
+    with Path(os.devnull).open("r+b") as nothing:  # tests must not read or write the terminal
+        os.dup2(nothing.fileno(), 0)
+        os.dup2(nothing.fileno(), 1)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    """If its parent is killed, a pool's process would wait for the next task for ever."""
+    cast(BaseProcess, multiprocessing.parent_process()).join()
+    os._exit(1)
+
+
+def _result(future: Future[T]) -> T:
+    error = future.exception()
+    if error is None or isinstance(error, UsageError | GraderError | OSError | KeyboardInterrupt):
+        return future.result()
+    # Also a test's SystemExit, which must not become the command's exit status.
+    raise GraderError(f"A process that ran the tests failed. {error.__cause__ or error}")
