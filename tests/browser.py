@@ -1,4 +1,4 @@
-"""A real Chromium for tests of pages: `from browser import chromium, visit`."""
+"""What the `visit` fixture of conftest.py returns: a page opened in a real Chromium."""
 
 from dataclasses import dataclass, field
 

@@ -1,1 +1,1 @@
-"""Start a course, generate the students' edition from it, prove it, and release it."""
+"""Start a course, generate the students' edition from it, verify it, and release it."""

@@ -21,12 +21,12 @@ from grader.text import count, say, short_path
 
 
 def build(course: Course, exercises: Sequence[Exercise], *, overwrite: bool) -> None:
-    public_folder(course)
-    _refuse([it for exercise in exercises for it in form_problems(exercise)], UsageError)
+    public_folder(course)  # refuses a course that is in the wrong place
+    _refuse([problem for exercise in exercises for problem in form_problems(exercise)], UsageError)
     with Judge(course, exercises, hidden=False, sandbox=None) as judge:
-        runners = [judge.runner(it) for it in exercises]
-        _refuse([it for runner in runners for it in broken_tests([runner])], GraderError)
-        files = {name: it for one in runners for name, it in exercise_files(one).items()}
+        runners = [judge.runner(exercise) for exercise in exercises]
+        _refuse([problem for runner in runners for problem in broken_tests([runner])], GraderError)
+        files = {name: file for runner in runners for name, file in exercise_files(runner).items()}
     publish(generated_folder(course, exercises, files, refresh=True), overwrite=overwrite)
 
 
@@ -48,21 +48,20 @@ def public_folder(course: Course) -> Path:
 def generated_folder(
     course: Course, exercises: Sequence[Exercise], files: Files, *, refresh: bool = False
 ) -> GeneratedFolder:
-    """`exercises/`, as far as these exercises and their `files` concern it."""
+    """`exercises/`, to be updated for these exercises only. `files` lack the notebooks."""
     folder = public_folder(course)
-    files = keeping_recordings(files, folder, refresh=refresh) | shared_files(
-        course, course.select()
-    )
-    others = frozenset(course.exercises) - {it.id for it in exercises}
-    return GeneratedFolder(folder, files | notebooks(course, exercises, files), spared=others)
+    files = keeping_recordings(files, folder, refresh=refresh)
+    files |= shared_files(course, course.select())
+    others = frozenset(course.exercises) - {exercise.id for exercise in exercises}
+    return GeneratedFolder(folder, files | notebooks(course, exercises, files), skipped=others)
 
 
 def publish(generated: GeneratedFolder, *, overwrite: bool) -> None:
     """Update the folder, and say what happened to it."""
     backup = generated.update(overwrite=overwrite)
-    kept = [it for it in generated.changes if it.edited and not overwrite]
-    made = [it for it in generated.changes if it not in kept]
-    removed = [it for it in made if it.needs == "remove"]
+    kept = [change for change in generated.changes if change.edited and not overwrite]
+    made = [change for change in generated.changes if change not in kept]
+    removed = [change for change in made if change.needs == "remove"]
     for change in removed:
         say(f"Removed {short_path(generated.folder / change.name)}.")
     for change in kept:
@@ -71,7 +70,7 @@ def publish(generated: GeneratedFolder, *, overwrite: bool) -> None:
     if backup:
         say(f"Saved the edited files in {short_path(backup)}.")
     say(f"Wrote {count(len(made) - len(removed), 'file')} in {short_path(generated.folder)}.")
-    if outdated_files := [it for it in kept if it.needs != "none"]:
+    if outdated_files := [change for change in kept if change.needs != "none"]:
         raise UsageError(
             f"{count(len(outdated_files), 'edited file')} could not be updated. "
             "Add --overwrite to replace edited files; a copy of each is saved."

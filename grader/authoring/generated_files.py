@@ -18,7 +18,7 @@ class Generated:
     content: bytes
     source: Path | None = None
     # For a recording: a digest of the files that it was made from.
-    basis: str = ""
+    sources_digest: str = ""
 
 
 # By path, with forward slashes, from the folder that holds them.
@@ -26,7 +26,7 @@ Files = dict[str, Generated]
 
 
 def below(folder: str, files: Files) -> Files:
-    return {f"{folder}/{name}": it for name, it in files.items()}
+    return {f"{folder}/{name}": file for name, file in files.items()}
 
 
 def of_texts(texts: dict[str, str]) -> Files:
@@ -34,14 +34,14 @@ def of_texts(texts: dict[str, str]) -> Files:
 
 
 def write_into(folder: Path, files: Files) -> None:
-    """For where there is nothing to lose."""
+    """Write the files, over any that are there. `GeneratedFolder` is the way to keep edits."""
     for name, file in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(file.content)
 
 
 def plain(content: bytes) -> bytes:
-    """Text, without what editors and Git add unasked. Binary data stays as it is."""
+    """Drop a byte order mark and Windows line ends from text. Binary data stays as it is."""
     if b"\0" in content:
         return content
     return content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
@@ -59,13 +59,15 @@ class Manifest(Struct):
 
     @classmethod
     def of(cls, folder: Path) -> "Manifest":
-        """Without one, as after a merge conflict, every file that differs counts as edited."""
+        """Read the folder's. If it is missing or damaged, every differing file counts as edited."""
         try:
             text = (folder / MANIFEST_NAME).read_text(encoding="utf-8-sig", errors="replace")
             manifest = msgspec.json.decode(text, type=cls)
         except (FileNotFoundError, msgspec.DecodeError):
             return cls()
-        manifest.files = {name: it for name, it in manifest.files.items() if _stays_inside(name)}
+        manifest.files = {
+            name: written for name, written in manifest.files.items() if _stays_inside(name)
+        }
         return manifest
 
     def save(self, folder: Path) -> None:
@@ -83,34 +85,37 @@ class Change:
     """A file that is not as it would be generated now."""
 
     name: str
-    # What its source asks for. With "none", the only difference is someone's edit.
+    # What would bring it up to date. With "none", the only difference is someone's edit.
     needs: Literal["write", "remove", "none"]
     edited: bool
 
 
 class GeneratedFolder:
-    """`spared` names subfolders that this run knows nothing about, and leaves alone."""
+    """A folder, compared with the `wanted` files. The subfolders in `skipped` are left alone."""
 
-    def __init__(self, folder: Path, wanted: Files, spared: frozenset[str] = frozenset()) -> None:
+    def __init__(self, folder: Path, wanted: Files, skipped: frozenset[str] = frozenset()) -> None:
         self.folder = folder
         self.wanted = wanted
         self._manifest = Manifest.of(folder)
         self._names = sorted(
-            {*wanted, *(it for it in self._manifest.files if it.partition("/")[0] not in spared)}
+            {
+                *wanted,
+                *(name for name in self._manifest.files if name.partition("/")[0] not in skipped),
+            }
         )
-        self.changes = [it for it in map(self._compare, self._names) if it]
+        self.changes = [change for change in map(self._compare, self._names) if change]
 
     def update(self, *, overwrite: bool) -> Path | None:
         """Make the changes. Returns the folder that holds copies of the overwritten edits."""
         backup = self._back_up() if overwrite else None
-        kept = {it.name for it in self.changes if it.edited and not overwrite}
-        pending = {it.name for it in self.changes}
+        kept = {change.name for change in self.changes if change.edited and not overwrite}
+        pending = {change.name for change in self.changes}
         self.folder.mkdir(parents=True, exist_ok=True)
         try:
-            for name in (it for it in self._names if it not in kept):
+            for name in (name for name in self._names if name not in kept):
                 if name in pending:
                     self._replace(name)
-                self._enter(name)
+                self._add_to_manifest(name)
         finally:
             self._manifest.save(self.folder)
         return backup
@@ -121,7 +126,7 @@ class GeneratedFolder:
         if not (wanted and path.exists()):
             return 1
         pairs = zip_longest(path.read_bytes().splitlines(), wanted.content.splitlines())
-        return next((n for n, (ours, theirs) in enumerate(pairs, 1) if ours != theirs), 1)
+        return next((number for number, (ours, theirs) in enumerate(pairs, 1) if ours != theirs), 1)
 
     def _compare(self, name: str) -> Change | None:
         path, wanted = self.folder / name, self.wanted.get(name)
@@ -144,22 +149,22 @@ class GeneratedFolder:
             path.unlink()
             _prune(path.parent, self.folder)
 
-    def _enter(self, name: str) -> None:
+    def _add_to_manifest(self, name: str) -> None:
         self._manifest.files.pop(name, None)
         self._manifest.bases.pop(name, None)
         if wanted := self.wanted.get(name):
             self._manifest.files[name] = digest(wanted.content)
-            if wanted.basis:
-                self._manifest.bases[name] = wanted.basis
+            if wanted.sources_digest:
+                self._manifest.bases[name] = wanted.sources_digest
 
     def _back_up(self) -> Path | None:
-        """Beside the folder, since everything inside it may go to students."""
-        edited = [it.name for it in self.changes if it.edited]
+        """Copy the edited files to beside the folder, since all inside it may go to students."""
+        edited = [change.name for change in self.changes if change.edited]
         if not edited:
             return None
         backups = self.folder.with_name(f"{self.folder.name}.backup")
-        backup = next(it for n in count(1) if not (it := backups / str(n)).exists())
-        write_into(backup, {it: Generated((self.folder / it).read_bytes()) for it in edited})
+        backup = next(path for number in count(1) if not (path := backups / str(number)).exists())
+        write_into(backup, {name: Generated((self.folder / name).read_bytes()) for name in edited})
         return backup
 
 

@@ -1,4 +1,4 @@
-"""The stub as a notebook: a set-up cell, the lesson, a cell per thing to write, and a check cell."""
+"""The stub as a notebook: a set-up cell, the lesson, a cell per definition, and a check cell."""
 
 import ast
 import base64
@@ -26,9 +26,10 @@ _METADATA = {
     "language_info": {"name": "python"},
 }
 # Folds the set-up cell away in Jupyter and in Colab.
-SETUP_METADATA = {"cellView": "form", "jupyter": {"source_hidden": True}}
+_SETUP_METADATA = {"cellView": "form", "jupyter": {"source_hidden": True}}
 _BOOTSTRAP = Path(__file__).parents[1] / "student" / "bootstrap.py"
 # Unlike zlib, bzip2 has one implementation, so every machine generates the same cell.
+# The cache holds the wheel, which takes over 0.1 s and is the same in every notebook.
 _compress = lru_cache(maxsize=2)(bz2.compress)
 
 
@@ -37,15 +38,18 @@ def notebook_text(exercise: Exercise, set_up: str) -> str:
 
     v4: Any = nbformat.v4
     pieces = Stub(exercise.source).pieces
-    # A closing demonstration needs finished work, and must not keep "Run all" from the check.
-    demonstration = [it for it in pieces[-1:] if isinstance(it.node, ast.If)]
+    # A closing demonstration fails on unfinished work and would stop "Run all", so it comes last.
+    demonstration = [piece for piece in pieces[-1:] if isinstance(piece.node, ast.If)]
     groups = _groups(pieces[: len(pieces) - len(demonstration)])
     cells = [
         v4.new_markdown_cell(lesson_markdown(exercise), id="lesson"),
-        v4.new_code_cell(set_up, id="set-up", metadata=SETUP_METADATA),
-        *(v4.new_code_cell(joined(it), id=f"code-{n}") for n, it in enumerate(groups, 1)),
+        v4.new_code_cell(set_up, id="set-up", metadata=_SETUP_METADATA),
+        *(
+            v4.new_code_cell(joined(group), id=f"code-{number}")
+            for number, group in enumerate(groups, 1)
+        ),
         v4.new_code_cell(check_cell(exercise.id), id="check"),
-        *(v4.new_code_cell(it.text, id="demonstration") for it in demonstration),
+        *(v4.new_code_cell(piece.text, id="demonstration") for piece in demonstration),
     ]
     return f"{v4.writes(v4.new_notebook(cells=cells, metadata=_METADATA))}\n"
 
@@ -70,6 +74,8 @@ def _kind(piece: Piece) -> str:
 
 
 def lesson_markdown(exercise: Exercise) -> str:
+    """The lesson, with its pictures embedded."""
+
     def embed(link: re.Match[str]) -> str:
         return link[1] + _data_uri(exercise, link[2])
 
@@ -78,7 +84,7 @@ def lesson_markdown(exercise: Exercise) -> str:
 
 
 def _data_uri(exercise: Exercise, link: str) -> str:
-    """Unlike a link or an attachment, it also works in a notebook uploaded alone to Colab."""
+    """The picture as a data: address, which works even in a notebook uploaded alone to Colab."""
     path = exercise.folder / unquote(link)
     if ".." in Path(unquote(link)).parts or not path.is_file():
         raise UsageError(
@@ -98,15 +104,15 @@ def check_cell(exercise: str) -> str:
 
 
 def setup_cell(exercise: str, files: Mapping[str, bytes], wheel: Path | None = None) -> str:
-    """`files` are those of the students' edition, by their path in it, as `relu/hints.toml`.
+    """The cell that holds what a check of this exercise needs, and the grader's `wheel` if given.
 
-    The cell carries what a check of this exercise needs, and the grader's `wheel` if given.
+    `files` are those of the students' edition, by their path in it, as `relu/hints.toml`.
     """
     carried = {name: data for name, data in files.items() if _is_needed(name, exercise)}
     if wheel:
         with zipfile.ZipFile(wheel) as packed:
             carried[wheel.name] = _zip({name: packed.read(name) for name in packed.namelist()})
-    # The wheel comes first and is the same in every notebook, so it is compressed only once.
+    # The archive begins with the wheel. As a bzip2 stream of its own, that part can be cached.
     archive, cut = _zip(carried), len(carried[wheel.name]) if wheel else 0
     parts = filter(None, (archive[:cut], archive[cut:]))
     payload = base64.b64encode(b"".join(map(_compress, parts))).decode()
@@ -127,7 +133,7 @@ def _is_needed(name: str, exercise: str) -> bool:
 
 
 def _zip(files: Mapping[str, bytes]) -> bytes:
-    """Not compressed, since the files shrink more together, and with no date or platform."""
+    """A zip without dates or platform. It is not compressed: the files shrink more together."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name in sorted(files, key=lambda name: (not name.endswith(".whl"), name)):

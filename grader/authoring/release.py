@@ -33,12 +33,15 @@ def release(course: Course, chosen: Sequence[Exercise], folder: Path, *, overwri
     _check_folder(course, folder)
     # Students may be working on what was released before, so it stays.
     exercises = [
-        it
-        for it in course.select()
-        if it in chosen or (folder / PUBLIC_FOLDER / it.id / recording.FILE_NAME).exists()
+        exercise
+        for exercise in course.select()
+        if exercise in chosen
+        or (folder / PUBLIC_FOLDER / exercise.id / recording.FILE_NAME).exists()
     ]
     verifications = verify_exercises(course, exercises, exercises, mutants=False)
-    problems = [it for verification in verifications.values() for it in verification.problems]
+    problems = [
+        problem for verification in verifications.values() for problem in verification.problems
+    ]
     files = files_of(verifications) | shared_files(course, exercises)
     if problems := problems + leaks_in_generated(course, files, folder / PUBLIC_FOLDER):
         print_problems(problems)
@@ -51,7 +54,8 @@ def release(course: Course, chosen: Sequence[Exercise], folder: Path, *, overwri
     if problems := leaks_in(course, foreign_files(generated, folder / PUBLIC_FOLDER)):
         print_problems(problems)
         raise UsageError(f"{folder} is up to date, but do not hand it out as it is.")
-    say(f"Released {', '.join(it.id for it in exercises)}. Hand out all of {short_path(folder)}.")
+    ids = ", ".join(exercise.id for exercise in exercises)
+    say(f"Released {ids}. Hand out all of {short_path(folder)}.")
 
 
 def _check_folder(course: Course, folder: Path) -> None:

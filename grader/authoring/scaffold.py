@@ -48,14 +48,15 @@ def start_course(folder: Path) -> None:
         "course", id=name, title=title, seed=seed, wheel=wheel, pins=pins(environment)
     )
     files |= of_texts(course_files())
-    for present in [it for it in files if (folder / it).exists()]:
+    for present in [path for path in files if (folder / path).exists()]:
         del files[present]
         say(f"Kept {short_path(folder / present)}, which was there already.")
     write_into(folder, files)
     course = load_course(folder / FULL_FOLDER)
     build(course, course.select(), overwrite=False)
     say(
-        f"Started a course in {short_path(folder)}. Keep it private: it holds solutions and the seed."
+        f"Started a course in {short_path(folder)}. "
+        "Keep it private: it holds solutions and the seed."
     )
     say(f"Read {short_path(course.folder / name)}, then add an exercise with `grader new ID`.")
 
@@ -64,16 +65,19 @@ def start_exercise(folder: Path, name: str, assignment: str | None) -> None:
     config = read_toml(folder / CONFIG_NAME, Config)
     require_full(Course(folder, config))
     _check_id(name, config)
-    if any(it.name.lower() == name.lower() and any(it.iterdir()) for it in folder.glob("*/")):
+    if any(
+        other.name.lower() == name.lower() and any(other.iterdir()) for other in folder.glob("*/")
+    ):
         raise UsageError(f"{folder / name} already exists. Choose another id.")
     write_into(folder / name, rendered("exercise", id=name, title=_title(name)))
-    _enlist(folder / CONFIG_NAME, name, assignment)
+    _add_to_config(folder / CONFIG_NAME, name, assignment)
     # Faults elsewhere in the course can wait for the author's own build.
     with suppress(UsageError):
         course = load_course(folder)
         build(course, course.select(ids=[name]), overwrite=False)
     say(
-        f"Started {short_path(folder / name)}. Edit it, then run `grader build` and `grader verify`."
+        f"Started {short_path(folder / name)}. "
+        "Edit it, then run `grader build` and `grader verify`."
     )
 
 
@@ -83,19 +87,19 @@ def _check_id(name: str, config: Config) -> None:
             f"`{name}` is no valid id. Use a Python name of letters, digits and underscores that "
             "begins with a letter, such as `word_count`."
         )
-    libraries = (it.partition(".")[0] for it in config.libraries)
+    libraries = (library.partition(".")[0] for library in config.libraries)
     if name.lower() in {*_TAKEN, *libraries} or name.startswith(("test_", "public_")):
         raise UsageError(f"`{name}.py` would clash with another module. Try `my_{name}`.")
 
 
-def _enlist(path: Path, name: str, assignment: str | None) -> None:
-    """Comments and layout stay as the author left them."""
+def _add_to_config(path: Path, name: str, assignment: str | None) -> None:
+    """List the exercise in course.toml, keeping the author's comments and layout."""
     document = tomlkit.parse(path.read_text(encoding="utf-8-sig", errors="surrogateescape"))
     lists = [document.setdefault("exercises", [])]
     if assignment:
         assignments = document.setdefault("assignments", tomlkit.table(is_super_table=True))
         lists.append(assignments.setdefault(assignment, {}).setdefault("exercises", []))
-    for listed in (it for it in lists if name not in it):
+    for listed in (ids for ids in lists if name not in ids):
         listed.append(name)
     write_atomically(path, tomlkit.dumps(document).encode(errors="surrogateescape"))
 

@@ -28,7 +28,7 @@ class Piece:
 
 
 class Stub:
-    """`body` and `value` take the place of what the student writes."""
+    """What students start from. `body` replaces each function's body, and `value` each value."""
 
     def __init__(
         self, source: str, *, body: str = "raise NotImplementedError", value: str = "..."
@@ -38,8 +38,8 @@ class Stub:
         self._value = value
         self._lines = source.split("\n")
         tree = ast.parse(source)
-        self._lesson = [Piece(it, self._segment(it)) for it in _docstring(tree)]
-        self.pieces = [Piece(it, text) for it in tree.body if (text := self._top_level(it))]
+        self._lesson = [Piece(node, self._segment(node)) for node in _docstring(tree)]
+        self.pieces = [Piece(node, text) for node in tree.body if (text := self._top_level(node))]
 
     @property
     def text(self) -> str:
@@ -63,28 +63,35 @@ class Stub:
         return f"{margin}{self._segment(node.targets[0])} = {self._value}"
 
     def _block(self, node: Function | ast.ClassDef, margin: str) -> str:
-        decorators = (self._segment(it) for it in node.decorator_list)
+        decorators = (self._segment(decorator) for decorator in node.decorator_list)
         header = _up_to_colon("\n".join(self._lines[node.lineno - 1 : node.end_lineno]))
-        heading = [*(f"@{it}" for it in decorators if not it.startswith("_")), header]
-        # As the author indents, since a docstring's further lines keep their margin.
+        heading = [
+            *(f"@{decorator}" for decorator in decorators if not decorator.startswith("_")),
+            header,
+        ]
+        # Keep the author's indentation, which a docstring's later lines already have.
         before_body = self._lines[node.body[0].lineno - 1][: node.body[0].col_offset]
         inner = before_body if before_body.isspace() else margin + _INDENT
-        docstring = [inner + self._segment(it) for it in _docstring(node)]
+        docstring = [inner + self._segment(statement) for statement in _docstring(node)]
         if isinstance(node, Function):
             body = "\n".join([*docstring, inner + self._body])
         else:
-            parts = [Piece(it, self._blank(it, inner)) for it in node.body if _is_public(it)]
+            parts = [
+                Piece(statement, self._blank(statement, inner))
+                for statement in node.body
+                if _is_public(statement)
+            ]
             paragraphs = filter(None, [*docstring, joined(parts, around_definitions=1)])
             body = "\n\n".join(paragraphs) or f"{inner}pass"
-        return "\n".join([*(margin + it for it in heading), body])
+        return "\n".join([*(margin + line for line in heading), body])
 
     def _segment(self, node: ast.AST) -> str:
         return ast.get_source_segment(self._source, node) or ""
 
 
 def joined(pieces: list[Piece], around_definitions: int = 2) -> str:
-    """With the blank lines that a formatter would leave."""
-    parts = [it.text for it in pieces[:1]]
+    """Join the pieces with the blank lines that a formatter would leave."""
+    parts = [piece.text for piece in pieces[:1]]
     for before, piece in pairwise(pieces):
         if before.is_definition or piece.is_definition:
             blank_lines = around_definitions

@@ -34,7 +34,7 @@ _PUBLISHED_VERSION = re.compile(r"[\d.]+(\.post\d+)?")
 
 
 def environment_of(used: Sequence[str]) -> Environment:
-    """`used` are the modules whose libraries students install."""
+    """Describe this machine. `used` are the modules whose libraries students install."""
     modules = {
         module: Library(name, version)
         for module in sorted(filter(str.isidentifier, providers()))
@@ -55,17 +55,16 @@ def environment_file(environment: Environment) -> Files:
 
 
 def used_modules(course: Course, exercises: Sequence[Exercise]) -> list[str]:
+    """The modules whose libraries students must install."""
+    imported = {name.partition(".")[0] for name in _imported(course, exercises)}
     # The grader comes with the handout, and says which pytest it works with.
-    imported = {name.partition(".")[0] for name in _imported(course, exercises)} - {
-        "grader",
-        "pytest",
-    }
+    imported -= {"grader", "pytest"}
     public = (name for name in imported if not any(map(_is_private, distributions([name]))))
     return ["numpy", *course.config.libraries, *public]
 
 
 def _imported(course: Course, exercises: Sequence[Exercise]) -> Iterator[str]:
-    """By the references with their given code, and by the public tests."""
+    """The modules that the references and the public tests import."""
     paths = [*course.folder.glob("public_*.py")]
     for exercise in exercises:
         folder = exercise.folder
@@ -85,7 +84,7 @@ def _is_private(name: str) -> bool:
 
 
 def _requirements(name: str, version: str) -> list[str]:
-    """The exact version on each Python that it was made for. On others, whatever pip finds."""
+    """Requirement lines that pin the version on the Pythons that it supports, and on no others."""
     if not _PUBLISHED_VERSION.fullmatch(version):
         return [name]
     distribution = metadata.distribution(name)
@@ -111,7 +110,7 @@ def pins(environment: Environment) -> str:
 
 
 def remember_release(course: Course, exercises: Sequence[Exercise], versions: Versions) -> None:
-    """So that a later batch can tell, and a grading machine installs, what students have."""
+    """Record the students' versions in the course, for later batches and grading machines."""
     listed = ", ".join(f"{name} {version}" for name, version in versions.libraries.items())
     say(f"Students are told that grading uses Python {series(versions.python)}, {listed}.")
     released = read_released(course.folder) | {exercise.id: versions for exercise in exercises}
@@ -127,7 +126,7 @@ def remember_release(course: Course, exercises: Sequence[Exercise], versions: Ve
 
 
 def _update_pins(course: Course) -> None:
-    """Only in the file that `grader init` wrote, and keeping the instructor's own lines."""
+    """Update the requirements.txt that `grader init` wrote, keeping the instructor's own lines."""
     path = course.folder.with_name("requirements.txt")
     with suppress(FileNotFoundError, UnicodeError):
         text = path.read_text(encoding="utf-8")

@@ -12,16 +12,16 @@ import grader
 from grader.authoring.generated_files import Files, Generated, plain
 from grader.authoring.templates import SOLUTIONS
 
-DISTRIBUTION = "rectify-grader"
+_DISTRIBUTION = "rectify-grader"
 
 _TAG = "py3-none-any"
-_WHEEL = f"Wheel-Version: 1.0\nGenerator: {DISTRIBUTION}\nRoot-Is-Purelib: true\nTag: {_TAG}\n"
+_WHEEL = f"Wheel-Version: 1.0\nGenerator: {_DISTRIBUTION}\nRoot-Is-Purelib: true\nTag: {_TAG}\n"
 
 
 def wheel_file(*, for_students: bool) -> Files:
-    """Students do without the starter exercises, whose answers a course may have kept."""
-    installed = metadata.distribution(DISTRIBUTION)
-    stem = f"{DISTRIBUTION.replace('-', '_')}-{installed.version}"
+    """The wheel, in vendor/. The students' lacks the templates of exercises, which hold answers."""
+    installed = metadata.distribution(_DISTRIBUTION)
+    stem = f"{_DISTRIBUTION.replace('-', '_')}-{installed.version}"
     members = dict(_package(for_students))
     # Without the README, which may quote an exercise.
     headers = (installed.read_text("METADATA") or "").partition("\n\n")[0]
@@ -38,7 +38,7 @@ def _package(for_students: bool) -> Iterator[tuple[str, bytes]]:
     package = Path(grader.__file__).parent
     for path in sorted(package.rglob("*")):
         name = path.relative_to(package.parent)
-        is_clutter = any(it.startswith(".") or it == "__pycache__" for it in name.parts)
+        is_clutter = any(part.startswith(".") or part == "__pycache__" for part in name.parts)
         is_secret = for_students and any(map(path.is_relative_to, SOLUTIONS))
         if path.is_file() and not (is_clutter or is_secret):
             yield name.as_posix(), plain(path.read_bytes())
@@ -51,7 +51,7 @@ def _record_line(member: tuple[str, bytes]) -> str:
 
 
 def _zip(members: dict[str, bytes]) -> bytes:
-    """Without dates, so that the same grader gives the same bytes."""
+    """A zip without dates, so that the same grader gives the same bytes."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, content in members.items():

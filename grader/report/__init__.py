@@ -1,1 +1,1 @@
-"""Views of a result: terminal, HTML page, notebook output and annotated notebook."""
+"""Views of a result: terminal, HTML, annotated notebook, JSON, Markdown, JUnit and CI."""

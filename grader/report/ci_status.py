@@ -1,4 +1,4 @@
-"""Whether a result fails a job. Work that has not begun does not, unless all is required."""
+"""Whether a result fails a CI job. Unattempted work fails it only with `require_all`."""
 
 from typing import Literal
 
@@ -18,7 +18,7 @@ def state_of(result: Result, *, require_all: bool) -> State:
 
 
 def failures(exercise: ExerciseResult, *, require_all: bool) -> list[TestResult]:
-    """A function that has a finding, such as a misspelt name, counts as attempted."""
+    """The tests that fail the job. A function with a finding, say a misspelt name, is attempted."""
     explained = {finding.function for finding in exercise.findings}
     return [
         test
@@ -30,8 +30,8 @@ def failures(exercise: ExerciseResult, *, require_all: bool) -> list[TestResult]
 
 def headline(result: Result) -> str:
     """The score, and how far the work has come."""
-    standings = [wording.exercise_status(exercise) for exercise in result.exercises]
-    passed = f"{standings.count('passed')} of {count(len(standings), 'exercise')} passed"
-    untouched = standings.count("not_attempted")
+    statuses = [wording.exercise_status(exercise) for exercise in result.exercises]
+    passed = f"{statuses.count('passed')} of {count(len(statuses), 'exercise')} passed"
+    untouched = statuses.count("not_attempted")
     progress = f"{passed}, {untouched} not attempted" if untouched else passed
     return f"{wording.score_title(result)}: {wording.score(*wording.overall(result))} ({progress})"

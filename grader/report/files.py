@@ -10,8 +10,8 @@ from grader.submission.cells import is_notebook
 from grader.submission.files import Submission
 
 
-def student_files(result: Result) -> dict[str, bytes]:
-    """By name, in the order to write them: where result.json exists, both are complete."""
+def _student_files(result: Result) -> dict[str, bytes]:
+    """The report and the result, by name. Write result.json last: it marks both as complete."""
     from grader.report.html import render_report  # Jinja is slow to import
 
     return {"report.html": page_bytes(render_report(result)), "result.json": result_json(result)}
@@ -19,17 +19,17 @@ def student_files(result: Result) -> dict[str, bytes]:
 
 def write_student_files(result: Result, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    for name, data in student_files(result).items():
+    for name, data in _student_files(result).items():
         write_atomically(folder / name, data)
 
 
 def feedback_files(submission: Submission, result: Result, *, annotate: bool) -> dict[str, bytes]:
-    """By name, in the order to write them."""
-    return (_annotated(submission, result) if annotate else {}) | student_files(result)
+    """The student's files and any annotated notebooks, by name, in the order to write them."""
+    return (_annotated(submission, result) if annotate else {}) | _student_files(result)
 
 
 def _annotated(submission: Submission, result: Result) -> dict[str, bytes]:
-    """A page per graded notebook, named after its first exercise: students name their files."""
+    """A page per graded notebook, named for its first exercise, since file names are untrusted."""
     from grader.report.notebook.annotate import annotate
 
     names = {exercise.file: exercise.id for exercise in reversed(result.exercises)}

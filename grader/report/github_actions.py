@@ -21,7 +21,7 @@ _PROPERTY_CHARACTERS = 255
 _PROPERTY_ESCAPES = str.maketrans({":": "%3A", ",": "%2C"})
 _SUMMARY_BYTES = MB
 # Of each severity, in one step. GitHub drops the rest without a word.
-_MOST = 10
+_MOST_ANNOTATIONS = 10
 _SOURCE_KEY = re.compile(rb'\s*"source"\s*:')
 Files = Mapping[str, bytes]
 
@@ -32,7 +32,10 @@ def is_running() -> bool:
 
 @contextmanager
 def commands_stopped() -> Iterator[None]:
-    """Nothing printed meanwhile is obeyed. After an exception that stays so, for its message."""
+    """Make GitHub ignore workflow commands in what is printed meanwhile.
+
+    After an exception they stay ignored, since its message may quote a student.
+    """
     if not is_running():
         yield
         return
@@ -62,7 +65,7 @@ def summary_room() -> int:
 
 
 def set_outputs(result: Result, *, passed: bool) -> None:
-    """Only numbers and truth values, so that no text of a student's reaches a later step."""
+    """Set the step's outputs. None holds text, so nothing of a student's reaches a later step."""
     outputs = {
         "score": "" if result.score is None else number(result.score),
         "max-score": number(result.max_score),
@@ -87,16 +90,16 @@ def _append(variable: str, text: str) -> None:
 
 
 def annotations(result: Result, files: Files, *, require_all: bool) -> list[str]:
-    """`files` are the submission's, by their paths in the checkout."""
+    """Commands that annotate the student's lines. `files` are by their paths in the checkout."""
     errors = list(_errors(result, files, require_all))
-    notes = [*result.notes, *(note for it in result.exercises for note in it.notes)]
+    notes = [*result.notes, *(note for exercise in result.exercises for note in exercise.notes)]
     warnings = list(
-        dict.fromkeys(command("warning", it.text, **_at(it.place, files)) for it in notes)
+        dict.fromkeys(command("warning", note.text, **_at(note.place, files)) for note in notes)
     )
-    left_out = len(errors[_MOST:]) + len(warnings[_MOST:])
+    left_out = len(errors[_MOST_ANNOTATIONS:]) + len(warnings[_MOST_ANNOTATIONS:])
     more = f" The job summary has {left_out} more." if left_out else ""
     score = command("notice", f"{headline(result)}.{more}", title="Score")
-    return [*errors[:_MOST], *warnings[:_MOST], score]
+    return [*errors[:_MOST_ANNOTATIONS], *warnings[:_MOST_ANNOTATIONS], score]
 
 
 def _errors(result: Result, files: Files, require_all: bool) -> Iterator[str]:
@@ -128,9 +131,9 @@ def _at(place: Place | None, files: Files) -> dict[str, str | int]:
 
 
 def _line_in_notebook(notebook: bytes, place: Place) -> int | None:
-    """Jupyter saves each line of a cell on a line of its own. Other layouts give None."""
+    """The place's line in the notebook's JSON, or None unless that is laid out as Jupyter does."""
     lines = notebook.splitlines()
-    starts = [n for n, line in enumerate(lines) if _SOURCE_KEY.match(line)]
+    starts = [index for index, line in enumerate(lines) if _SOURCE_KEY.match(line)]
     try:
         index = starts[(place.cell or 1) - 1] + place.line
         saved = json.loads(lines[index].rstrip(b", "))

@@ -10,7 +10,7 @@ from grader.report.jinja import environment
 from grader.report.json import compact_json
 from grader.results import ExerciseResult, Graded, Note, Result
 
-_REMEMBERED_SECTIONS = 128
+_CACHED_SECTIONS = 128
 _decode_section = msgspec.json.Decoder(tuple[ExerciseResult, list[Note]]).decode
 
 
@@ -20,7 +20,7 @@ def render_report(result: Result) -> str:
 
 
 def render_fragment(result: Result) -> str:
-    """The same for a notebook's output cell. Its styles reach nothing outside it."""
+    """The result for a notebook's output cell. Its styles reach nothing outside it."""
     return environment().get_template("fragment.html").render(result=result)
 
 
@@ -34,8 +34,8 @@ def _section(exercise: ExerciseResult, notes: list[Note]) -> Markup:
     return _render_section(compact_json((exercise, notes)))
 
 
-@lru_cache(_REMEMBERED_SECTIONS)
+@lru_cache(_CACHED_SECTIONS)
 def _render_section(encoded: bytes) -> Markup:
-    """It stands on both of a student's pages, and is the same for much of a class."""
+    """Cached: an exercise's section is on both of a student's pages, and many students share it."""
     macros: Any = environment().get_template("result.html").module
     return Markup(macros.exercise(*_decode_section(encoded), anchored=True))

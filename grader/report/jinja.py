@@ -27,7 +27,7 @@ class _Loader(FileSystemLoader):
 class _Cache(FileSystemBytecodeCache):
     """Compiling the templates takes longer than grading a submission, so it is done once.
 
-    The code lies where Python keeps its own, and so is as trustworthy as the package.
+    The bytecode is kept in the package's __pycache__, so it is as trustworthy as the package.
     """
 
     def __init__(self) -> None:
@@ -41,7 +41,7 @@ class _Cache(FileSystemBytecodeCache):
 
 @cache
 def styles(*names: str) -> Markup:
-    """The named style sheets of the templates folder, minified."""
+    """The named style sheets of the templates folder, minified: that saves a tenth of a page."""
     css = "".join((TEMPLATES / name).read_text(encoding="utf-8") for name in names)
     css = " ".join(re.sub(r"(?s)/\*.*?\*/", "", css).split())
     return Markup(re.sub(r" ?([{};,]) ?|(:) ", r"\1\2", css).replace(";}", "}"))

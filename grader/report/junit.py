@@ -40,7 +40,7 @@ def render_junit(result: Result, *, require_all: bool) -> bytes:
 
 
 def _unique_name(test: TestResult, taken: set[str]) -> str:
-    """GitLab keeps only the first of several tests with one name."""
+    """A name not yet `taken`, since GitLab keeps only the first of several tests with one name."""
     name = _clean(name_of(test))
     if name in taken:
         name = f"{name} ({_clean(test.id)})"
@@ -63,6 +63,6 @@ def _explanation(test: TestResult, exercise: ExerciseResult) -> str:
 
 
 def _clean(text: str) -> str:
-    """Without what XML forbids, and without GitLab's tag for attaching a file."""
+    """Replace what XML forbids, and break up GitLab's tag for attaching a file."""
     text = re.sub("[\ufffe\uffff]", "\ufffd", printable(text[:_LONGEST_TEXT]))
     return text.replace("[[ATTACHMENT|", "[[ATTACHMENT |")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from grader.report import wording
 from grader.report.ci_status import headline
-from grader.report.plain_text import exhibit
+from grader.report.plain_text import evidence_text
 from grader.report.wording import code_spans
 from grader.results import ExerciseResult, Finding, Note, Result
 from grader.text import printable
@@ -46,7 +46,9 @@ def _blocks(result: Result, remarks: Sequence[str]) -> Iterator[str]:
         yield _table(("Step", "Points"), steps)
         if result.final.comment:
             yield f"**Comment:** {plain(result.final.comment)}"
-    yield _table(("", "Exercise", "Tests", "Points"), [_row(it) for it in result.exercises])
+    yield _table(
+        ("", "Exercise", "Tests", "Points"), [_row(exercise) for exercise in result.exercises]
+    )
     if remaining := sum(exercise.hidden_remaining for exercise in result.exercises):
         yield wording.hidden_remaining(remaining)
     yield from map(_note, result.notes)
@@ -76,7 +78,7 @@ def _finding(finding: Finding) -> Iterator[str]:
     function = f"{code(subject)}: " if (subject := wording.subject(finding)) else ""
     yield f"#### {function}{prose(finding.headline)}"
     yield prose(finding.detail)
-    if shown := exhibit(finding):
+    if shown := evidence_text(finding):
         yield fenced(shown)
     if finding.also_breaks:
         yield prose(wording.also_breaks(finding))
@@ -89,7 +91,7 @@ def _tests(exercise: ExerciseResult) -> Iterator[tuple[str, ...]]:
         for test, symbol, outcome, points, hint in rows:
             title = test.title + " (hidden)" * test.hidden
             lines = [title, f"Hint: {hint}"] if hint else [title]
-            described = "<br>".join(plain("".join(wording.code_spans(it))) for it in lines)
+            described = "<br>".join(plain("".join(wording.code_spans(line))) for line in lines)
             yield symbol, plain(function), described, outcome, points
 
 
@@ -105,7 +107,7 @@ def _table(titles: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
 
 
 def plain(text: str) -> str:
-    """On one line, and fit for a table's cell."""
+    """Escape the text and put it on one line, so that it also fits a table's cell."""
     text = _TRIGGER.sub(rf"\1{_WORD_JOINER}", re.sub(r"\s+", " ", printable(text)))
     lead = " " * text.startswith(" ")
     escaped = _LIST_NUMBER.sub(r"\1\\\2", _SYNTAX.sub(r"\\\g<0>", text.lstrip()))
@@ -113,7 +115,7 @@ def plain(text: str) -> str:
 
 
 def code(text: str) -> str:
-    """On one line. Not for a table's cell, which a `|` would end."""
+    """The text as inline code. Not for a table's cell, which a `|` would end."""
     text = " ".join(printable(text).split())
     ticks = _longer_than_any_backticks(text)
     padding = " " * ("`" in text)
@@ -121,9 +123,11 @@ def code(text: str) -> str:
 
 
 def prose(text: str) -> str:
-    """Text that has its code between backticks."""
+    """Escape the text, and set what it has between backticks as code."""
     parts = code_spans(text.replace("``", ""))
-    return "".join(code(it) if n % 2 else plain(it) for n, it in enumerate(parts)).strip()
+    return "".join(
+        code(part) if index % 2 else plain(part) for index, part in enumerate(parts)
+    ).strip()
 
 
 def fenced(text: str) -> str:

@@ -34,9 +34,11 @@ class TestTally(Struct):
     outcomes: Counter[Outcome] = field(default_factory=Counter)
 
     def share(self, *outcomes: Outcome) -> float | None:
-        """In percent of the students for whom the test ran as it should."""
+        """The percentage of students with these outcomes, leaving out grader errors."""
         judged = self.outcomes.total() - self.outcomes["grader_error"]
-        return 100 * sum(self.outcomes[o] for o in outcomes) / judged if judged else None
+        return (
+            100 * sum(self.outcomes[outcome] for outcome in outcomes) / judged if judged else None
+        )
 
 
 class ExerciseTally(Struct):
@@ -56,12 +58,12 @@ class _Cause(NamedTuple):
 class _Group(NamedTuple):
     exercise: str
     students: list[str]
-    # The first student's.
+    # The finding of the first student.
     example: Finding
 
 
 class Overview:
-    """The same whatever the order in which results are added."""
+    """Collects results for the class's page. The order of adding them makes no difference."""
 
     def __init__(self) -> None:
         self._rows: list[Row] = []
@@ -104,7 +106,9 @@ class Overview:
         undeclared = [cause for cause in causes if not cause.declared]
         script = (TEMPLATES / "overview.js").read_text(encoding="utf-8")
         percents = [
-            100 * r.score / r.max_score for r in rows if r.score is not None and r.max_score
+            100 * row.score / row.max_score
+            for row in rows
+            if row.score is not None and row.max_score
         ]
         return (
             environment()

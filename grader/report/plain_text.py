@@ -19,21 +19,23 @@ def explain(finding: Finding, *, figure: bool = True) -> str:
     parts = [
         finding.headline,
         finding.detail,
-        exhibit(finding, figure=figure),
+        evidence_text(finding, figure=figure),
         wording.also_breaks(finding) if finding.also_breaks else "",
         f"Hint: {finding.hint}" if finding.hint else "",
     ]
     return "\n\n".join(filter(None, parts))
 
 
-def exhibit(finding: Finding, *, figure: bool = True) -> str:
+def evidence_text(finding: Finding, *, figure: bool = True) -> str:
     """The example, the figure and the student's lines."""
     parts = ["\n".join(_example(finding.example))] if finding.example else []
     if figure and finding.figure:
         lines, remarks = draw(finding.figure, _WIDTH, printable)
         parts.append("\n".join(line.plain.rstrip() for line in lines))
         parts.append(fill(" ".join([finding.figure.caption, *remarks]).strip(), _WIDTH))
-    parts.append("\n".join(f"{it}\n    {it.code.strip()}".rstrip() for it in finding.places))
+    parts.append(
+        "\n".join(f"{place}\n    {place.code.strip()}".rstrip() for place in finding.places)
+    )
     return "\n\n".join(filter(None, parts))
 
 

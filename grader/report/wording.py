@@ -87,18 +87,24 @@ def exercise_status(exercise: ExerciseResult) -> ExerciseStatus:
 
 
 def next_to_fix(result: Result) -> ExerciseResult | None:
-    """Work that is under way comes before work that has not begun."""
+    """The first exercise that fails, or else the first that is not attempted."""
     stages = ("failed", "not_attempted")
     return next(
-        (it for stage in stages for it in result.exercises if exercise_status(it) == stage), None
+        (
+            exercise
+            for stage in stages
+            for exercise in result.exercises
+            if exercise_status(exercise) == stage
+        ),
+        None,
     )
 
 
 def progress(exercise: ExerciseResult) -> str:
     """How an exercise stands, in a few words."""
-    stands = exercise_status(exercise)
-    if stands in ("not_attempted", "grader_error"):
-        return OUTCOMES[stands]
+    status = exercise_status(exercise)
+    if status in ("not_attempted", "grader_error"):
+        return OUTCOMES[status]
     if not exercise.tests:
         return "no tests ran"
     passed = sum(test.outcome == "passed" for test in exercise.tests)
@@ -170,7 +176,7 @@ def also_breaks(finding: Finding) -> str:
 
 
 def code_spans(text: str) -> list[str]:
-    """Prose and the code between backticks, in turn. A backtick without a partner is prose."""
+    """Split at backticks: the odd parts are code. A backtick without a partner is prose."""
     parts = text.split("`")
     if len(parts) % 2 == 0:
         parts[-2:] = ["`".join(parts[-2:])]

@@ -18,8 +18,8 @@ WHEEL = "rectify_grader-*.whl"
 
 
 def set_up(exercise: str, payload: str) -> None:
-    carried = tempfile.TemporaryDirectory(prefix="rectify-")
-    folder = Path(carried.name).resolve()
+    unpacked = tempfile.TemporaryDirectory(prefix="rectify-")
+    folder = Path(unpacked.name).resolve()
     zipfile.ZipFile(io.BytesIO(bz2.decompress(base64.b64decode(payload)))).extractall(folder)
     for file in (folder / exercise).glob("data/**/*"):
         copy = file.relative_to(folder / exercise)
@@ -27,7 +27,7 @@ def set_up(exercise: str, payload: str) -> None:
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, copy)
     if is_installed() or install(folder):
-        importlib.import_module("grader.student.notebook").adopt(exercise, carried)
+        importlib.import_module("grader.student.notebook").adopt(exercise, unpacked)
 
 
 def is_installed() -> bool:
@@ -40,8 +40,10 @@ def is_installed() -> bool:
 
 def install(folder: Path) -> bool:
     here = Path.cwd()
-    handouts = [it / "vendor" for it in here.parents if (it / "exercises/course.toml").is_file()]
-    wheel = next((it for top in (folder, here, *handouts) for it in top.glob(WHEEL)), None)
+    handouts = [
+        parent / "vendor" for parent in here.parents if (parent / "exercises/course.toml").is_file()
+    ]
+    wheel = next((path for top in (folder, here, *handouts) for path in top.glob(WHEEL)), None)
     if wheel is None:
         print(f"The checker is not installed. Take vendor/{WHEEL} from your handout,")
         print(f"put it in {here} (in Colab: Files, then Upload), and run this cell again.")
@@ -70,7 +72,7 @@ def install(folder: Path) -> bool:
 
 
 def loaded_versions(grading: dict[str, Any]) -> list[str]:
-    """What is on disk of the libraries that the kernel has imported."""
+    """The installed versions of the libraries that the kernel has already imported."""
     importlib.invalidate_caches()
     modules = grading.get("modules", {})
     names = {modules[module]["name"] for module in modules if module in sys.modules}

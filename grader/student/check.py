@@ -16,34 +16,33 @@ from grader.report.files import write_student_files
 from grader.report.terminal.page import Page
 from grader.report.terminal.result import print_progress, print_result
 from grader.results import Graded, Note, Result
+from grader.student.compatibility import compatibility_notes, version_errors
 from grader.student.state import make_state_folder
-from grader.student.work import Work
+from grader.student.work import Work, exercises_in
 from grader.submission.files import Submission
 
 
 class Checker:
-    """Keeps its judge between checks, but no result: any file may bear on any exercise."""
+    """Checks work repeatedly with one judge. It caches no result: any file may affect any."""
 
     def __init__(self, work: Work, judge: Judge) -> None:
         self._work = work
         self._judge = judge
 
     def check(self, submission: Submission) -> Result:
-        from grader.student.compatibility import compatibility_notes
-
         work, counted = self._work, self._counted(submission)
         graded = self._judge.grade(submission, only={exercise.id for exercise in counted})
-        result = explained(graded, work.course)
+        result = with_error_notes(graded, work.course)
         scored = {exercise.id for exercise in result.exercises if exercise.attempted}
         begun = [exercise for exercise in counted if exercise.id in scored]
         result.notes += compatibility_notes(work.course, begun, submission.files, work.folder)
         return result
 
     def _counted(self, submission: Submission) -> list[Exercise]:
-        from grader.student.work import exercises_in
-
         work = self._work
-        return (work.only_held and exercises_in(submission.files, work.course)) or work.exercises
+        return (
+            work.detects_exercises and exercises_in(submission.files, work.course)
+        ) or work.exercises
 
 
 @contextmanager
@@ -52,17 +51,19 @@ def open_checker(work: Work) -> Iterator[Checker]:
         yield Checker(work, judge)
 
 
-def explained(graded: Graded, course: Course) -> Result:
+def with_error_notes(graded: Graded, course: Course) -> Result:
     """The result, with a note on the cause of each exercise's grader error."""
-    from grader.student.compatibility import version_errors
-
-    faults = {it.exercise: it for it in graded.staff.failures if it.outcome == "grader_error"}
+    errors = {
+        failure.exercise: failure
+        for failure in graded.staff.failures
+        if failure.outcome == "grader_error"
+    }
     notes = version_errors(graded.staff.failures)
-    for exercise, fault in faults.items():
+    for exercise, error in errors.items():
         if course.is_full:  # the detail may quote the reference
             text = f"`grader verify -e {exercise}` tells the course's author why."
         else:
-            cause = fault.detail.strip().rpartition("\n")[2].removeprefix("E ").strip()
+            cause = error.detail.strip().rpartition("\n")[2].removeprefix("E ").strip()
             text = (
                 f"{cause.rstrip('.')}. If you changed or deleted a file of the handout, such as "
                 f"{exercise}/test_public.py, restore it."
@@ -76,11 +77,17 @@ def exit_status(result: Result) -> int:
         return 3
     if result.problem:
         return 2
-    return 0 if all(wording.exercise_status(it) == "passed" for it in result.exercises) else 1
+    return (
+        0
+        if all(wording.exercise_status(exercise) == "passed" for exercise in result.exercises)
+        else 1
+    )
 
 
 @dataclass
 class View:
+    """How `grader check` shows a result."""
+
     console: Console
     # A line per exercise and the next thing to fix, in place of every finding.
     as_progress: bool
@@ -90,7 +97,7 @@ class View:
     def show(self, result: Result, work: Work) -> None:
         if result.problem:
             self.say(result.problem, "yellow")
-        elif work.only_held and len(result.exercises) > 1 and _is_untouched(result):
+        elif work.detects_exercises and len(result.exercises) > 1 and _is_untouched(result):
             self.say(f"{work.path} has no work on any exercise of {result.course}.")
             self.say("Keep the names of the functions as the handout has them.")
         else:
@@ -99,7 +106,7 @@ class View:
             self._write_report(result, self.out or make_state_folder(work.course))
 
     def say(self, text: str, style: str = "") -> None:
-        """On one line, so that a path in it can be copied."""
+        """Print the text unwrapped, so that a path in it can be copied."""
         page = Page(self.console)
         page.verbatim([page.prose(text, style)])
 
@@ -116,4 +123,4 @@ class View:
 
 
 def _is_untouched(result: Result) -> bool:
-    return not result.notes and not any(it.attempted for it in result.exercises)
+    return not result.notes and not any(exercise.attempted for exercise in result.exercises)

@@ -28,24 +28,27 @@ _ERROR_LINE = re.compile(r"\b(\w+Error): (.*)")
 def compatibility_notes(
     course: Course, exercises: Sequence[Exercise], files: dict[str, bytes], folder: Path
 ) -> list[Note]:
-    """`folder` is where the student's own modules are, if they are not among the `files`."""
+    """Notes on imports, syntax and versions that grading lacks or has otherwise.
+
+    `folder` is where the student's own modules are, if they are not among the `files`.
+    """
     environment = read_environment(course.folder)
-    workspace = SubmissionFiles(files)
+    submitted = SubmissionFiles(files)
     needed = {
-        statement: exercise for exercise in exercises for statement in _needed(workspace, exercise)
+        statement: exercise for exercise in exercises for statement in _needed(submitted, exercise)
     }
     own = {
-        part for file in workspace.readable for part in PurePosixPath(file).with_suffix("").parts
+        part for file in submitted.readable for part in PurePosixPath(file).with_suffix("").parts
     }
     imported: dict[str, Place] = {}
     notes = []
     for statement, exercise in needed.items():
         for node in unguarded_imports(statement):
             for module in (name.partition(".")[0] for name in modules_of(node)):
-                if module in imported or module in own or _lies_in(folder, module):
+                if module in imported or module in own or _is_module_in(folder, module):
                     continue
                 imported[module] = statement.cell.place(node.lineno)
-                if text := _lacking(module, environment, course, exercise):
+                if text := _missing_module_text(module, environment, course, exercise):
                     notes.append(Note(text, imported[module]))
     if environment:
         notes += _too_new(needed, environment)
@@ -54,7 +57,7 @@ def compatibility_notes(
 
 
 def version_errors(failures: Iterable[Failure]) -> list[Note]:
-    """For errors here that code from an older or newer tutorial would cause."""
+    """Notes on errors that are typical of code written for another version of a library."""
     errors = (error for failure in failures for error in _ERROR_LINE.findall(failure.detail))
     libraries = {changed_library(kind, message) for kind, message in errors}
     return [
@@ -66,12 +69,12 @@ def version_errors(failures: Iterable[Failure]) -> list[Note]:
     ]
 
 
-def _needed(workspace: SubmissionFiles, exercise: Exercise) -> list[Parsed]:
+def _needed(submitted: SubmissionFiles, exercise: Exercise) -> list[Parsed]:
     members = exercise.outline.members
     needed = []
-    for source in workspace.candidates(exercise.id, members):
+    for source in submitted.candidates(exercise.id, members):
         statements = [
-            statement for module in _with_helpers(workspace, source) for statement in module.parsed
+            statement for module in _with_helpers(submitted, source) for statement in module.parsed
         ]
         roots = [
             statement
@@ -82,23 +85,23 @@ def _needed(workspace: SubmissionFiles, exercise: Exercise) -> list[Parsed]:
     return needed
 
 
-def _with_helpers(workspace: SubmissionFiles, main: Source) -> list[Source]:
+def _with_helpers(submitted: SubmissionFiles, main: Source) -> list[Source]:
     sources = [main]
     for source in sources:
         for node in (node for statement in source.parsed for node in statement.imports):
             package = getattr(node, "module", None)
             inside = [".".join(filter(None, [package, alias.name])) for alias in node.names]
             for name in filter(None, [package, *inside]):
-                if (helper := workspace.helper(name, source)) and helper not in sources:
+                if (helper := submitted.helper(name, source)) and helper not in sources:
                     sources.append(helper)
     return sources
 
 
-def _lies_in(folder: Path, module: str) -> bool:
+def _is_module_in(folder: Path, module: str) -> bool:
     return (folder / f"{module}.py").is_file() or any((folder / module).glob("*.py"))
 
 
-def _lacking(
+def _missing_module_text(
     module: str, environment: Environment | None, course: Course, exercise: Exercise
 ) -> str | None:
     if environment:
@@ -123,10 +126,11 @@ def _too_new(needed: Iterable[Parsed], environment: Environment) -> Iterator[Not
     grading = series(environment.versions.python)
     if grading == series(python_version()):
         return
-    than = tuple(map(int, re.findall(r"\d+", grading)))
+    version = tuple(map(int, re.findall(r"\d+", grading)))
     for statement in needed:
         first, last = statement.node.lineno, statement.node.end_lineno
-        for line, feature in newer_syntax("\n".join(statement.cell.lines[first - 1 : last]), than):
+        code = "\n".join(statement.cell.lines[first - 1 : last])
+        for line, feature in newer_syntax(code, version):
             text = f"Grading uses Python {grading}, which cannot read {feature.name}. Rewrite it."
             yield Note(text, statement.cell.place(first + line - 1))
 

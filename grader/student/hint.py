@@ -41,22 +41,24 @@ def give_hint(work: Work, name: str | None, console: Console) -> None:
 def _subject(work: Work, name: str | None) -> tuple[Exercise, str] | None:
     if name is None:
         return _next_to_fix(work)
-    if owners := [it for it in work.exercises if name in it.outline.members]:
+    if owners := [exercise for exercise in work.exercises if name in exercise.outline.members]:
         return owners[0], name
-    if named := [it for it in work.exercises if it.id == name]:
+    if named := [exercise for exercise in work.exercises if exercise.id == name]:
         return _next_to_fix(Work(work.course, named, work.path))
-    names = [name for it in work.exercises for name in (it.id, *it.outline.members)]
+    names = [
+        name for exercise in work.exercises for name in (exercise.id, *exercise.outline.members)
+    ]
     advice = did_you_mean(name, list(dict.fromkeys(names)))
     raise UsageError(f"There is no function or exercise `{name}`. {advice}")
 
 
 def _next_to_fix(work: Work) -> tuple[Exercise, str] | None:
-    """The one that `grader check` shows."""
+    """The exercise and function that `grader check` shows as the next to fix."""
     with open_checker(work) as checker:
         result = checker.check(work.read())
     if exercise := wording.next_to_fix(result):
-        unfinished = (it.function for it in exercise.tests if it.outcome != "passed")
-        functions = (*(it.function for it in exercise.findings), *unfinished)
+        unfinished = (test.function for test in exercise.tests if test.outcome != "passed")
+        functions = (*(finding.function for finding in exercise.findings), *unfinished)
         return work.course.exercises[exercise.id], next(filter(None, functions), exercise.id)
     if result.score is None:
         raise GraderError(" ".join(note.text for note in result.notes))

@@ -23,20 +23,20 @@ from grader.report.jinja import environment
 from grader.results import Note, Result
 from grader.runner.definition_status import DefinitionChecker
 from grader.sandbox.backends.notebook import NotebookBackend
-from grader.student.check import explained
+from grader.student.check import with_error_notes
 from grader.student.compatibility import compatibility_notes
 from grader.student.kernel_history import LiveNotebook
 from grader.student.unsaved import remember_checked
 from grader.submission.files import Submission
 from grader.text import printable
 
-# What each exercise's set-up cell unpacked. A folder lasts as long as it is held here.
-_carried: "dict[str, TemporaryDirectory[str]]" = {}
+# What each exercise's set-up cell unpacked. Python deletes a folder once nothing refers to it.
+_unpacked: "dict[str, TemporaryDirectory[str]]" = {}
 
 
-def adopt(exercise: str, carried: "TemporaryDirectory[str]") -> None:
-    """The set-up cell's last step. Notebooks in students' hands call it, so it must not change."""
-    _carried[exercise] = carried
+def adopt(exercise: str, unpacked: "TemporaryDirectory[str]") -> None:
+    """Keep what the set-up cell unpacked. Released notebooks call this, so it must not change."""
+    _unpacked[exercise] = unpacked
     # Loaded now, so that the first check is as quick as the later ones.
     importlib.import_module("grader.judge.scoring")
     environment().get_template("fragment.html")
@@ -53,18 +53,20 @@ def check(exercise: str) -> None:
     except (UsageError, GraderError) as fault:
         print(fault, file=sys.stderr)
         return
-    shell.display_pub.publish({"text/html": render_fragment(result), "text/plain": _brief(result)})
+    shell.display_pub.publish(
+        {"text/html": render_fragment(result), "text/plain": _plain_text(result)}
+    )
 
 
 def _course_of(exercise: str) -> Course:
-    """The handout around the notebook, which may be newer; else what the notebook carries."""
+    """The handout that the notebook lies in, since that may be newer, or else the set-up cell's."""
     with suppress(UsageError):
         course = open_course(None, public=True)
         if not course.is_full and (course.folder / exercise / PUBLIC_TESTS).is_file():
             return course
-    if exercise not in _carried:
+    if exercise not in _unpacked:
         raise UsageError(f"The tests of `{exercise}` are not here yet. Run the set-up cell first.")
-    return load_course(Path(_carried[exercise].name).resolve())
+    return load_course(Path(_unpacked[exercise].name).resolve())
 
 
 def _check_kernel(shell: Any, course: Course, exercise_id: str) -> Result:
@@ -80,7 +82,7 @@ def _check_kernel(shell: Any, course: Course, exercise_id: str) -> Result:
         _settings_kept(),
         Judge(course, [exercise], hidden=False, backend=backend) as judge,
     ):
-        result = explained(judge.grade(Submission("", files)), course)
+        result = with_error_notes(judge.grade(Submission("", files)), course)
     remember_checked(course, exercise, notebook.work())
     [outcome] = result.exercises
     # The judge's notes are on code that it skipped, and here all code has run.
@@ -102,7 +104,7 @@ def _inputs(shell: Any) -> list[str]:
 
 @contextmanager
 def _settings_kept() -> Iterator[None]:
-    """Tests and checked functions alike may change them."""
+    """Restore the random state, warning filters and numpy's settings, which a check may change."""
     states = random.getstate(), np.random.get_state()
     try:
         with (
@@ -116,12 +118,12 @@ def _settings_kept() -> Iterator[None]:
         np.random.set_state(states[1])
 
 
-def _brief(result: Result) -> str:
-    """For a console or a viewer that shows no HTML."""
+def _plain_text(result: Result) -> str:
+    """The result in brief, for a console or a viewer that shows no HTML."""
     [exercise] = result.exercises
     lines = [f"{exercise.title}: {wording.progress(exercise)}"]
     for finding in exercise.findings:
         place = f" ({finding.places[-1]})" if finding.places else ""
         named = f"{subject}: " if (subject := wording.subject(finding)) else ""
         lines.append(f"{named}{finding.headline}{place}")
-    return printable("\n".join([*lines, *(it.text for it in (*exercise.notes, *result.notes))]))
+    return printable("\n".join([*lines, *(note.text for note in (*exercise.notes, *result.notes))]))

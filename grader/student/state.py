@@ -15,15 +15,15 @@ T = TypeVar("T")
 STATE_FOLDER = ".grader"
 
 
-def state_folder(course: Course) -> Path:
-    """In the handout, unless that is read-only, as where a whole class shares one."""
+def _state_folder(course: Course) -> Path:
+    """A folder in the handout, or in the home folder if the handout is read-only."""
     if os.access(course.folder, os.W_OK):
         return course.folder / STATE_FOLDER
     return Path.home() / STATE_FOLDER / f"{zlib.crc32(bytes(course.folder)):x}"
 
 
 def make_state_folder(course: Course) -> Path:
-    folder = state_folder(course)
+    folder = _state_folder(course)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / ".gitignore").write_text("*\n")
     return folder
@@ -31,7 +31,8 @@ def make_state_folder(course: Course) -> Path:
 
 def recall(course: Course, name: str, shape: type[T]) -> T | None:
     try:
-        return msgspec.json.decode((state_folder(course) / f"{name}.json").read_bytes(), type=shape)
+        saved = (_state_folder(course) / f"{name}.json").read_bytes()
+        return msgspec.json.decode(saved, type=shape)
     except (OSError, ValueError, msgspec.DecodeError):
         return None
 

@@ -43,13 +43,13 @@ def pack_work(work: Work, out: Path | None, console: Console) -> None:
         remarks.append(("Also packed:", f"{some(list(submission.data))}."))
     for label, text in remarks:
         page.labelled(label, page.prose(text.replace(f"{target.name}/", "")))
-    if result.problem or not any(it.attempted for it in result.exercises):
+    if result.problem or not any(exercise.attempted for exercise in result.exercises):
         reason = result.problem or f"{work.path} has no work on these exercises. Save yours first."
         raise UsageError(f"Nothing was packed. {reason}")
     target.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(target, packed)
     page.gap()
-    passed = sum(wording.exercise_status(it) == "passed" for it in result.exercises)
+    passed = sum(wording.exercise_status(exercise) == "passed" for exercise in result.exercises)
     exercises = count(len(result.exercises), "exercise")
     page.say(page.text(f"The public tests pass for {passed} of {exercises}."))
     page.verbatim([page.text(f"Packed {target.resolve()}", "bold")])
@@ -81,14 +81,18 @@ def _pack(files: dict[str, bytes]) -> bytes:
 
 
 def _shortcomings(result: Result, work: Work) -> Iterator[tuple[str, str]]:
-    begun = [it for it in result.exercises if wording.exercise_status(it) != "not_attempted"]
-    counted = {it.id for it in begun}
-    if untouched := [it.id for it in work.exercises if it.id not in counted]:
+    begun = [
+        exercise
+        for exercise in result.exercises
+        if wording.exercise_status(exercise) != "not_attempted"
+    ]
+    counted = {exercise.id for exercise in begun}
+    if untouched := [exercise.id for exercise in work.exercises if exercise.id not in counted]:
         yield "Missing:", f"all of {', '.join(untouched)}."
     for exercise in begun:
         where = exercise.file or exercise.id
-        failing = {it.function: 1 for it in exercise.tests if it.outcome in _WRONG}
-        unwritten = {it.function: 1 for it in exercise.tests if it.outcome == "not_attempted"}
+        failing = {test.function: 1 for test in exercise.tests if test.outcome in _WRONG}
+        unwritten = {test.function: 1 for test in exercise.tests if test.outcome == "not_attempted"}
         if missing := [name for name in unwritten if name not in failing]:
             yield "Missing:", f"{quoted(missing)} in {where}."
         if exercise.file is None and exercise.findings:

@@ -54,7 +54,7 @@ def _draft_of(file: Path) -> Path | None:
 
 
 def _is_clean_swap(draft: Path) -> bool:
-    """Vim and nano keep one for every open file, and mark it once there are changes."""
+    """Whether it is a swap file without changes. Vim and nano keep one for every open file."""
     if not draft.is_file():
         return False
     with draft.open("rb") as stream:
@@ -65,14 +65,20 @@ def _is_clean_swap(draft: Path) -> bool:
 def _behind_kernel(
     work: Work, notebooks: dict[str, bytes], exercise: Exercise, checked: _Checked
 ) -> Iterator[str]:
-    workspace = SubmissionFiles(notebooks)
-    sources = workspace.candidates(exercise.id, exercise.outline.members)
-    sources += [workspace.source(it) for it in workspace.readable if is_named_for(it, exercise.id)]
-    paths = [path for it in sources if (path := work.folder / it.file).is_file()]
+    """A warning if the saved notebook lacks definitions that its check cell has tested since."""
+    submitted = SubmissionFiles(notebooks)
+    sources = submitted.candidates(exercise.id, exercise.outline.members)
+    sources += [
+        submitted.source(file) for file in submitted.readable if is_named_for(file, exercise.id)
+    ]
+    paths = [path for source in sources if (path := work.folder / source.file).is_file()]
     if not paths or any(path.stat().st_mtime > checked.time for path in paths):
         return
     saved = {
-        _digest(it) for source in sources for it in source.statements if isinstance(it, Parsed)
+        _digest(statement)
+        for source in sources
+        for statement in source.statements
+        if isinstance(statement, Parsed)
     }
     if names := [name for name, digest in checked.digests.items() if digest not in saved]:
         yield (

@@ -28,8 +28,8 @@ class Work:
     course: Course
     exercises: list[Exercise]
     path: Path
-    # The student named a path and no exercises, so those count that the path holds.
-    only_held: bool = False
+    # The student named a path but no exercises, so only the exercises found in the path count.
+    detects_exercises: bool = False
 
     @property
     def folder(self) -> Path:
@@ -41,9 +41,17 @@ class Work:
         if not self.path.is_dir():
             return submission
         parts = {name.rpartition("/")[0] for name in (*submission.files, *submission.data)}
-        folders = {it for part in parts for it in (Path(part), *Path(part).parents) if it.name}
-        foreign = tuple(f"{it.as_posix()}/" for it in folders if self._is_foreign(self.path / it))
-        files = {name: it for name, it in submission.files.items() if not name.startswith(foreign)}
+        folders = {
+            folder for part in parts for folder in (Path(part), *Path(part).parents) if folder.name
+        }
+        foreign = tuple(
+            f"{folder.as_posix()}/" for folder in folders if self._is_foreign(self.path / folder)
+        )
+        files = {
+            name: content
+            for name, content in submission.files.items()
+            if not name.startswith(foreign)
+        }
         data = {
             name: content
             for name, content in submission.data.items()
@@ -52,7 +60,7 @@ class Work:
         return replace(submission, files=files, data=data)
 
     def _is_foreign(self, path: Path) -> bool:
-        """An earlier zip or a course's solutions would pass in place of the work as it is now."""
+        """Whether it is an earlier zip or a course's solutions, which must not count as work."""
         if path.suffix.lower() == ".zip":
             return is_packed_by_us(path)
         if not (path / CONFIG_NAME).is_file():
@@ -73,7 +81,7 @@ def find_work(
         is_id = str(path) in opened.exercises
         advice = f" For the exercise of that name, write `-e {path}`." if is_id else ""
         raise UsageError(f"There is no file or folder {path}.{advice}")
-    return Work(opened, exercises, path, only_held=assignment is None and not ids)
+    return Work(opened, exercises, path, detects_exercises=assignment is None and not ids)
 
 
 def is_packed_by_us(path: Path) -> bool:
@@ -94,21 +102,21 @@ def _handout_of(course: Course) -> Path:
 
 
 def exercises_in(files: dict[str, bytes], course: Course) -> list[Exercise]:
-    """Those that a file is named for or has an attempt at."""
-    workspace = SubmissionFiles(files)
+    """The exercises that one of the files is named for, or has an attempt at."""
+    submitted = SubmissionFiles(files)
     return [
         exercise
         for exercise in course.exercises.values()
         if any(is_named_for(file, exercise.id) for file in files)
         or any(
             _has_attempt(source, exercise, course)
-            for source in workspace.candidates(exercise.id, exercise.outline.members)
+            for source in submitted.candidates(exercise.id, exercise.outline.members)
         )
     ]
 
 
 def _has_attempt(source: Source, exercise: Exercise, course: Course) -> bool:
-    """A lone `relu` that serves another exercise as a helper is no attempt at its own."""
+    """Whether the file defines any of the exercise's names, other than as a helper for another."""
     members = exercise.outline.members.keys()
     written = {
         name
@@ -119,18 +127,22 @@ def _has_attempt(source: Source, exercise: Exercise, course: Course) -> bool:
     }
     if not written:
         return False
-    others = [it for it in course.exercises.values() if it is not exercise]
-    given = "\n".join(it.outline.given for it in others if is_named_for(source.file, it.id))
+    others = [other for other in course.exercises.values() if other is not exercise]
+    given = "\n".join(
+        other.outline.given for other in others if is_named_for(source.file, other.id)
+    )
     written -= Source.of_text("<given>", given).bindings.keys()
-    definitions = (source.definition(name) for it in others for name in it.outline.members)
-    is_shared = any(isinstance(it, Parsed) and not it.is_stub for it in definitions)
+    definitions = (source.definition(name) for other in others for name in other.outline.members)
+    is_shared = any(
+        isinstance(definition, Parsed) and not definition.is_stub for definition in definitions
+    )
     helpers = {
         name
-        for it in source.statements
+        for statement in source.statements
         if is_shared
-        and isinstance(it, Parsed)
-        and it.is_definition
-        and it.binds.isdisjoint(members)
-        for name in it.uses
+        and isinstance(statement, Parsed)
+        and statement.is_definition
+        and statement.binds.isdisjoint(members)
+        for name in statement.uses
     }
     return written == members or bool(written - helpers)

@@ -39,5 +39,7 @@ def substitute(path, old, new):
 
 
 def contents(folder):
-    found = (it for it in folder.rglob("*") if it.is_file() and "__pycache__" not in it.parts)
-    return {it.relative_to(folder).as_posix(): it.read_bytes() for it in found}
+    found = (
+        path for path in folder.rglob("*") if path.is_file() and "__pycache__" not in path.parts
+    )
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in found}

@@ -54,6 +54,7 @@ def test_seed_and_line_endings_change_nothing(course, monkeypatch):
 @pytest.mark.parametrize(
     ("value", "same_sources", "is_kept"),
     [(1 + 2e-16, False, True), (1.001, False, False), (1.001, True, True)],
+    ids=["rounding", "another value", "another value from the same sources"],
 )
 def test_a_recording_from_another_machine_is_kept(course, value, same_sources, is_kept):
     folder, name = course / "exercises", "center/recorded.json"
@@ -63,11 +64,11 @@ def test_a_recording_from_another_machine_is_kept(course, value, same_sources, i
         next(iter(data["streams"].values()))["shown"][0][1][0] = result
         return json.dumps(data).encode()
 
-    basis = Manifest.of(folder).bases[name] if same_sources else "other sources"
+    sources = Manifest.of(folder).bases[name] if same_sources else "other sources"
     new = recording(value)
     if not same_sources:
         (folder / name).write_bytes(recording(1.0))
-    [chosen] = keeping_recordings({name: Generated(new, basis=basis)}, folder).values()
+    [chosen] = keeping_recordings({name: Generated(new, sources_digest=sources)}, folder).values()
     assert chosen.content == ((folder / name).read_bytes() if is_kept else new)
 
 
@@ -116,12 +117,13 @@ def test_an_exercise_that_is_gone_leaves_only_the_students_work(course):
         ("center/hints.toml", "center", "centre", 2, ["hints.toml:1", "`center`?"]),
         ("center/test_public.py", "student.center", "student.centre", 3, ["test_public.py:6"]),
     ],
+    ids=["setting", "syntax", "picture", "hint", "test"],
 )
 def test_an_authors_slip_gets_its_place_and_fix(course, file, old, new, status, words):
     before = contents(course / "exercises")
     substitute(course / "solutions" / file, old, new)
     printed = build(course, status=status)
-    assert all(it in printed for it in words), printed
+    assert all(word in printed for word in words), printed
     assert contents(course / "exercises") == before
 
 
@@ -129,7 +131,10 @@ def test_init_gives_each_course_its_own_seed_and_replaces_nothing(course, tmp_pa
     write(tmp_path, {"other/course/README.md": "mine"})
     grader("init", tmp_path / "other/course")
     ours, theirs = contents(course), contents(tmp_path / "other/course")
-    assert {it for it in ours if ours[it] != theirs[it]} == {"README.md", "solutions/course.toml"}
+    assert {name for name in ours if ours[name] != theirs[name]} == {
+        "README.md",
+        "solutions/course.toml",
+    }
     assert theirs["README.md"] == b"mine"
     assert "already exists" in grader("init", course, status=2)
     assert contents(course) == ours
@@ -143,7 +148,7 @@ def test_new_is_short_and_keeps_the_settings_comments(course):
     assert config.read_text() == before + '\n[assignments.second]\nexercises = ["spread"]\n'
     files = contents(course / "solutions/spread")
     files["spread.py"] = files["spread.py"].split(b'"""\n', 1)[1]
-    assert sum(len(it.splitlines()) for it in files.values()) <= 25
+    assert sum(len(content.splitlines()) for content in files.values()) <= 25
 
 
 @pytest.mark.parametrize("name", ["center", "Center", "../up", "2nd", "class", "random", "test_a"])
@@ -159,20 +164,20 @@ def recorded_inputs(course):
 
 def test_a_recording_follows_a_generator_of_another_exercise(course):
     generator = "def tables(rng, size):\n    return {'table': rng.integers(0, 9, (size + 2, 3))}\n"
-    public = "from ..other.public_draws import tables\ndef test_it(student):\n    student.center.agrees(on=tables)\n"
+    public = "from ..other.public_draws import tables\ndef test_center(student):\n    student.center.agrees(on=tables)\n"
     grader("new", "other", "--course", course)
     write(
         course,
         {"solutions/other/public_draws.py": generator, "solutions/center/test_public.py": public},
     )
     build(course)
-    before, basis = recorded_inputs(course), Manifest.of(course / "exercises").bases
+    before, sources = recorded_inputs(course), Manifest.of(course / "exercises").bases
     substitute(course / "solutions/other/public_draws.py", "0, 9", "100, 900")
     build(course)
     assert recorded_inputs(course) != before
     assert (
         Manifest.of(course / "exercises").bases["center/recorded.json"]
-        != basis["center/recorded.json"]
+        != sources["center/recorded.json"]
     )
 
 

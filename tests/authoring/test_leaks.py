@@ -11,7 +11,7 @@ BODY = "return table - table.mean(axis=0)"
 
 def found(course, text):
     problems = leaks_in(load_course(course / "solutions"), [(Path("a"), f"one\n{text}".encode())])
-    return [it.text for it in problems]
+    return [problem.text for problem in problems]
 
 
 @pytest.mark.parametrize(
@@ -24,6 +24,7 @@ def found(course, text):
         "return rows-rows.mean(\n    axis = 0,\n)\r\n",
         json.dumps({"source": ["def center(table):\n", f"    {BODY}\n"]}, indent=1),
     ],
+    ids=["indented", "comment", "hint", "doctest", "renamed", "notebook"],
 )
 def test_a_copy_of_the_reference_is_found_in_any_layout(started, text):
     [problem] = found(started, text)
@@ -57,6 +58,7 @@ def test_the_seed_from_the_environment_is_secret_too(started, monkeypatch):
         f"{BODY} * 2",
         "x = table.mean(axis=0)",
     ],
+    ids=["another variable", "another axis", "longer", "a part"],
 )
 def test_similar_code_is_no_leak(started, text):
     assert not found(started, text)

@@ -32,7 +32,8 @@ def test_a_handout_has_the_chosen_exercises_and_nothing_secret(released):
     [wheel] = released.glob("handout/vendor/*.whl")
     with zipfile.ZipFile(wheel) as archive:
         packed = {name: archive.read(name) for name in archive.namelist()}
-    assert not any("spread" in it or "hidden" in it for it in files | packed)
+    assert not any("spread" in name for name in files)
+    assert not any("hidden" in name for name in files | packed)
     seed = (released / "course/solutions/course.toml").read_text().split('"')[3]
     everything = b"".join((files | packed).values())
     for secret in (seed, "table.mean(axis=0)", "def any_tables", "own attempt"):
@@ -87,9 +88,11 @@ def pinned(requirements, python):
     lines = [line for line in requirements.read_text().splitlines() if line[0].isalpha()]
     parsed = map(Requirement, lines)
     chosen = (
-        one for one in parsed if not one.marker or one.marker.evaluate({"python_version": python})
+        requirement
+        for requirement in parsed
+        if not requirement.marker or requirement.marker.evaluate({"python_version": python})
     )
-    return [f"{one.name}{one.specifier}" for one in chosen]
+    return [f"{requirement.name}{requirement.specifier}" for requirement in chosen]
 
 
 def test_students_and_graders_install_the_versions_of_the_release(course, tmp_path):

@@ -112,14 +112,14 @@ class Empty(Exception):
     assert ast.dump(ast.parse(stub)) == ast.dump(ast.parse(expected))
 
 
-@pytest.mark.parametrize("path", REFERENCES, ids=lambda it: it.stem)
+@pytest.mark.parametrize("path", REFERENCES, ids=lambda path: path.stem)
 def test_a_stub_asks_for_the_same_as_its_reference(path):
     source = path.read_text(encoding="utf-8")
     stub = Stub(source).text
     ours, theirs = Outline.of(stub), Outline.of(source)
     assert (ours.lesson, ours.given) == (theirs.lesson, theirs.given)
-    assert [(it.name, it.signature) for it in ours.members.values()] == [
-        (it.name, it.signature) for it in theirs.members.values()
+    assert [(member.name, member.signature) for member in ours.members.values()] == [
+        (member.name, member.signature) for member in theirs.members.values()
     ]
     assert Stub(stub).text == stub
 
@@ -145,7 +145,7 @@ def f(x: Literal[3], scale=2):
     return -x.T.max(axis=0) + scale
 '''
     mutants = list(mutants_of(source))
-    assert {it.after for it in mutants} == {
+    assert {mutant.after for mutant in mutants} == {
         "if x.ndim <= 1:",
         "if x.ndim > 1:",
         "if x.ndim < 2:",

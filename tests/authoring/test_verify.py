@@ -11,7 +11,7 @@ NUMBERS = "def numbers(rng, size):\n    return {'x': int(rng.integers(1, 9 + siz
 MISTAKE = 'from grader import mistake\n@mistake("f")\ndef wrong(x):\n    """Wrong."""\n    return '
 
 
-def one_test(*lines, name="it"):
+def one_test(*lines, name="f"):
     return "\n    ".join([f"import pytest\ndef test_{name}(student, rng):", *lines]) + "\n"
 
 
@@ -113,18 +113,20 @@ def make_course(folder, exercises):
 
 
 @pytest.fixture(scope="module")
-def verdict(tmp_path_factory):
+def printed_problems(tmp_path_factory):
     folder = tmp_path_factory.mktemp("faulty")
     make_course(folder, {"sound": {}} | {name: files for name, (files, _) in FAULTS.items()})
     return grader("verify", "--course", folder, status=1)
 
 
-def test_each_fault_is_reported_with_place_and_fix(verdict):
-    problems = [f"{it}\n" for it in verdict.split("\n\n/")]
+def test_each_fault_is_reported_with_place_and_fix(printed_problems):
+    problems = [f"{text}\n" for text in printed_problems.split("\n\n/")]
     for name, (_, (place, words)) in FAULTS.items():
-        ours = [it for it in problems if f"/{name}/" in it.partition(": ")[0]]
-        assert any(f"{place}: " in it and words in it and "Fix: " in it for it in ours), verdict
-    assert "\nsound: 2 tests, 1 right solution, 0 mistakes\n" in verdict
+        ours = [problem for problem in problems if f"/{name}/" in problem.partition(": ")[0]]
+        assert any(f"{place}: " in text and words in text and "Fix: " in text for text in ours), (
+            printed_problems
+        )
+    assert "\nsound: 2 tests, 1 right solution, 0 mistakes\n" in printed_problems
 
 
 def test_modules_in_the_working_folder_are_not_imported(course, tmp_path, monkeypatch):
@@ -150,7 +152,7 @@ def test_stale_edited_and_stray_files_are_reported(course):
     assert "old.py:28: Students would get a solution's code" in printed
 
 
-def test_the_recording_on_disk_is_the_one_that_is_proven(course):
+def test_the_recording_on_disk_is_the_one_that_is_verified(course):
     folder, name = course / "exercises", "center/recorded.json"
     substitute(folder / name, '"centres_rows":', '"as_another_grader_named_it":')
     manifest = Manifest.of(folder)
@@ -168,7 +170,7 @@ def test_survivors_are_listed_unless_declared_equivalent(tmp_path):
     make_course(tmp_path, {"weak": files})
     grader("build", "--course", tmp_path)
     printed = grader("verify", "--mutants", "--course", tmp_path, status=1)
-    survivors = [it.strip()[2:] for it in printed.splitlines() if it.startswith("    + ")]
+    survivors = [line.strip()[2:] for line in printed.splitlines() if line.startswith("    + ")]
     assert survivors == ["if x >= 99:", "if x > 100:", "if x > 98:", "return 1", "return -1"]
     assert "weak.py:3: The hidden tests let this change through" in printed
     assert "equivalent.toml:3: No surviving change of `f` reads `return x * 2`" in printed

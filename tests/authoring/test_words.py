@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from grader.authoring.release import distributions
+from grader.course.environment import distributions
 from tests.authoring.commands import grader, write
 
 WRONG = """
@@ -59,8 +59,8 @@ def test_it_grades_a_class(words, tmp_path):
         shutil.copy(words / f"solutions/{name}/{name}.py", tmp_path / "class/right")
     grader("batch", tmp_path / "class", "--out", tmp_path / "out", "--course", words, "--jobs", 1)
     right, wrong = (
-        json.loads((tmp_path / f"out/students/{it}/result.json").read_bytes())
-        for it in ("right", "wrong")
+        json.loads((tmp_path / f"out/students/{student}/result.json").read_bytes())
+        for student in ("right", "wrong")
     )
     assert (right["score"], right["max_score"]) == (12, 12)
     assert [

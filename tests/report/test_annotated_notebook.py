@@ -148,7 +148,7 @@ def test_templates_in_the_working_folder_are_ignored(tmp_path):
     for name in ("cells.j2", "base/cells.j2", "base/null.j2", "base/conf.json"):
         (tmp_path / name).write_text("planted")
     program = (
-        "from grader.report.annotate import annotate; from grader.results import Result;"
+        "from grader.report.notebook.annotate import annotate; from grader.results import Result;"
         "result = Result(student='s', course='c', score=0, max_score=0, exercises=[]);"
         f"print(ascii(annotate({notebook(code('mine'))!r}, 'a.ipynb', result)))"
     )
@@ -157,7 +157,7 @@ def test_templates_in_the_working_folder_are_ignored(tmp_path):
 
 
 def test_the_page_grows_no_faster_than_the_notebook():
-    reopened = "<p>" + "".join(f"<b a={n}>" for n in range(1000)) + "<p>x" * 1000
+    reopened = "<p>" + "".join(f"<b a={number}>" for number in range(1000)) + "<p>x" * 1000
     cells = [
         markdown("![](attachment:a)" * 500, attachments={"a": {"image/png": "A" * 50_000}}),
         markdown(f"[a]: https://example.org/{'a' * 10_000}\n\n" + "[a] " * 500),

@@ -64,9 +64,11 @@ def result_with(text, findings=1):
 def parsed(text):
     """The markup that a result's Markdown has, and its text outside code."""
     markdown = render_markdown(result_with(text), remarks=[], most_bytes=10**6)
-    tokens = [it for block in MARKDOWN.parse(markdown) for it in (block, *(block.children or ()))]
-    markup = [it.type for it in tokens if it.type not in ("text", "code_inline")]
-    return markup, [it.content for it in tokens if it.type == "text"]
+    tokens = [
+        token for block in MARKDOWN.parse(markdown) for token in (block, *(block.children or ()))
+    ]
+    markup = [token.type for token in tokens if token.type not in ("text", "code_inline")]
+    return markup, [token.content for token in tokens if token.type == "text"]
 
 
 @quick
@@ -83,7 +85,7 @@ def test_markdown_has_no_markup_mention_or_link_of_the_students(text):
 @given(texts)
 def test_escaped_text_reads_as_it_was_written(text):
     (inline,) = MARKDOWN.parseInline(plain(text))
-    shown = "".join(it.content for it in inline.children).replace("\u2060", "")
+    shown = "".join(token.content for token in inline.children).replace("\u2060", "")
     assert shown.split() == printable(text).split()
 
 
@@ -92,9 +94,11 @@ def test_escaped_text_reads_as_it_was_written(text):
 def test_junit_is_well_formed_and_annotations_are_one_command_each(text):
     result = result_with(text)
     root = ElementTree.fromstring(render_junit(result, require_all=False))
-    assert len({it.get("name") for it in root.iter("testcase")}) == int(root.get("failures")) == 2
+    assert (
+        len({case.get("name") for case in root.iter("testcase")}) == int(root.get("failures")) == 2
+    )
     log = "\n".join(annotations(result, {f"{text}a": b""}, require_all=False))
-    assert [it[0] for it in obeyed(log)] == ["error", "warning", "notice"]
+    assert [command[0] for command in obeyed(log)] == ["error", "warning", "notice"]
     assert obeyed(log)[0][1].keys() == {"file", "line", "title"}
     assert len(log.splitlines()) == 3
 
@@ -104,7 +108,10 @@ def test_a_flood_of_findings_stays_within_githubs_limits():
     commands = obeyed("\n".join(annotations(result, {}, require_all=False)))
     assert [name for name, _, _ in commands].count("error") == 10
     assert "30 more" in commands[-1][2]
-    assert max(len(it[2].replace("%0A", "\n").encode("utf-16-le")) // 2 for it in commands) <= 4096
+    assert (
+        max(len(command[2].replace("%0A", "\n").encode("utf-16-le")) // 2 for command in commands)
+        <= 4096
+    )
 
     markdown = render_markdown(result, remarks=[], most_bytes=65_000)
     assert 30_000 < len(markdown.encode()) <= 65_000

@@ -47,11 +47,11 @@ def test_permissions_are_those_of_any_new_file(tmp_path):
 def test_a_write_that_fails_leaves_the_old_file(tmp_path, mishap, files_left):
     (tmp_path / "grades").write_text("old")
     program = (
-        "import os, pathlib, resource; from grader.report.files import replacing\n"
+        "import os, pathlib, resource; from grader.files import replacing\n"
         "with replacing(pathlib.Path('grades')) as file:\n"
         f"    file.write(b'new'); {mishap}; file.write(b'new' * 9)"
     )
     run = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True)
-    assert run.returncode == 1
+    assert run.returncode == 1 and b"ImportError" not in run.stderr
     assert (tmp_path / "grades").read_text() == "old"
     assert len(list(tmp_path.iterdir())) == files_left

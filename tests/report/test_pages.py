@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from grader.report.html import render_fragment, render_report, render_staff
-from grader.report.jinja import styles
+from grader.report.jinja import TEMPLATES, styles
 from grader.results import Example, Graded, Grid, Grids, Shown, Span, StaffNotes, Strip
 from tests.browser import PHONE
 from tests.report.samples import (
@@ -68,7 +68,9 @@ def test_differences_are_marked_by_more_than_colour(visit):
     style = "element => getComputedStyle(element)"
     assert page.eval_on_selector(".pair mark", f"{style}.textDecorationLine") == "underline"
     assert page.eval_on_selector(".grids td:has(mark)", f"{style}.outlineStyle") == "solid"
-    widths = {page.eval_on_selector(f".{r}", f"{style}.strokeWidth") for r in ("yours", "expected")}
+    widths = {
+        page.eval_on_selector(f".{role}", f"{style}.strokeWidth") for role in ("yours", "expected")
+    }
     assert len(widths) == 2
 
 
@@ -102,8 +104,20 @@ def test_the_fragment_follows_the_notebooks_theme(visit, theme):
 def test_the_fragments_styles_reach_nothing_outside_it():
     css = re.sub(r"\([^()]*\)", "", styles("result.css", "figures.css"))
     assert styles("result.css", "figures.css") in render_fragment(FULL)
-    selectors = [one for group in re.findall(r"([^{}]+)\{", css) for one in group.split(",")]
+    selectors = [
+        selector for group in re.findall(r"([^{}]+)\{", css) for selector in group.split(",")
+    ]
     assert {re.match(r"[.@]?\w*", selector)[0] for selector in selectors} == {".rectify", "@media"}
+
+
+def test_minified_styles_look_the_same(visit):
+    names = ("page.css", "result.css", "figures.css")
+    minified = render_report(FULL)
+    written = "".join((TEMPLATES / name).read_text(encoding="utf-8") for name in names)
+    assert styles(*names) in minified
+    pages = (minified, minified.replace(styles(*names), written))
+    first, second = (visit(html).page.screenshot(full_page=True) for html in pages)
+    assert first == second
 
 
 def test_the_staff_view_adds_hidden_inputs_output_and_source(visit):
@@ -151,6 +165,7 @@ def test_the_staff_view_shows_findings_that_the_student_does_not_get():
         ("relu", None, None, True),
         ("relu_grad", None, "transposed", True),
     ],
+    ids=["same mistake", "pattern", "caller", "unexplained", "another function"],
 )
 def test_a_tests_hint_gives_way_to_the_finding_that_explains_it(
     function, mistake, pattern, is_given

@@ -92,7 +92,7 @@ def built_course(tmp_path_factory):
     """A repository with solutions/ and exercises/, built once for all test files."""
     root = tmp_path_factory.getbasetemp() / "student-course"
     if not root.exists():
-        write(root / "solutions", {name: dedent(it).lstrip() for name, it in COURSE.items()})
+        write(root / "solutions", {name: dedent(text).lstrip() for name, text in COURSE.items()})
         subprocess.run([*GRADER, "build"], cwd=root, check=True, capture_output=True)
     return root
 

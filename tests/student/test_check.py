@@ -51,11 +51,12 @@ def test_one_right_file_passes_and_one_without_work_does_not(handout, run):
         ({"hw.py": TOTAL, "Copy of scale (2).py": ""}, ["scale", "totals"]),
         ({"hw.py": "print(1)"}, []),
     ],
+    ids=["one", "both", "misspelt", "broken", "star import", "helper", "file name", "none"],
 )
 def test_which_exercises_files_hold(repository, files, expected):
     course = load_course(repository / "exercises")
     found = exercises_in({name: text.encode() for name, text in files.items()}, course)
-    assert [it.id for it in found] == expected
+    assert [exercise.id for exercise in found] == expected
 
 
 def test_unusable_input_is_status_2_with_its_cause(handout, run):
@@ -88,7 +89,7 @@ def test_a_full_course_neither_shows_secrets_nor_stands_in_for_the_work(
         ran = run("check", *work, "--course", "solutions", "--out", tmp_path / "out")
         assert ran.status == 1
         assert "You squared each value." in ran.text
-        shown = ran.text + "".join(it.read_text("utf-8") for it in (tmp_path / "out").iterdir())
+        shown = ran.text + "".join(path.read_text("utf-8") for path in (tmp_path / "out").iterdir())
         for secret in ("secret title", "987654", "secret seed", "own words", "solutions/"):
             assert secret not in shown
     shutil.rmtree(handout / "exercises")

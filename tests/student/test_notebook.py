@@ -1,6 +1,9 @@
 """The set-up and check cells of a generated notebook, in real kernels."""
 
+import base64
+import bz2
 import html
+import io
 import re
 import shutil
 import subprocess
@@ -32,15 +35,16 @@ class Kernel:
         """The cell's output as text."""
         outputs = []
         reply = self.client.execute_interactive(
-            code, output_hook=lambda it: outputs.append(it["content"]), timeout=90
+            code, output_hook=lambda message: outputs.append(message["content"]), timeout=90
         )["content"]
         assert (reply["status"] == "error") == fails, reply
         self.count = reply["execution_count"]
-        data = [it.get("data", {}) for it in outputs]
+        data = [output.get("data", {}) for output in outputs]
         pages = [
-            re.sub(r"(?s)<style>.*?</style>|<.*?>", " ", it.get("text/html", "")) for it in data
+            re.sub(r"(?s)<style>.*?</style>|<.*?>", " ", bundle.get("text/html", ""))
+            for bundle in data
         ]
-        texts = [it.get("text", "") for it in outputs]
+        texts = [output.get("text", "") for output in outputs]
         return " ".join(html.unescape(" ".join(pages + texts)).split())
 
     def check(self, exercise="scale"):
@@ -60,16 +64,16 @@ def kernel_in(folder):
 
 
 def code_cells(path):
-    return [it.source for it in nbformat.read(path, 4).cells if it.cell_type == "code"]
+    return [cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
 
 
-@pytest.fixture(scope="module", params=["forked", "borrowed"])
+@pytest.fixture(scope="module", params=["forked", "in process"])
 def running(request, repository, tmp_path_factory):
     folder = shutil.copytree(repository / "exercises", tmp_path_factory.mktemp("k") / "exercises")
     with kernel_in(folder / "scale") as kernel:
-        if request.param == "borrowed":
+        if request.param == "in process":
             kernel.run("import os, random, tempfile; del os.fork")
-        outputs = [kernel.run(it) for it in code_cells(folder / "scale/scale.ipynb")]
+        outputs = [kernel.run(cell) for cell in code_cells(folder / "scale/scale.ipynb")]
         assert "Ready." in outputs[0]
         assert "not attempted" in outputs[-1]
         yield kernel
@@ -214,8 +218,10 @@ def test_checking_leaves_the_kernel_as_it_was(kernel):
     assert "2 of 2 tests passed" in shown
     assert "noise" not in shown
     kernel.run("assert state() == _before")
-    kernel.run("assert all(sys.modules[name] is it for name, it in _modules.items())")
-    kernel.run("assert not [it for it in sys.modules if it.startswith(('_course', 'submission'))]")
+    kernel.run("assert all(sys.modules[name] is module for name, module in _modules.items())")
+    kernel.run(
+        "assert not [name for name in sys.modules if name.startswith(('_course', 'submission'))]"
+    )
 
 
 def test_submit_notices_a_notebook_that_is_behind_its_kernel(kernel, run, monkeypatch):
@@ -223,7 +229,7 @@ def test_submit_notices_a_notebook_that_is_behind_its_kernel(kernel, run, monkey
     monkeypatch.chdir(kernel.folder)
 
     def save(*texts):
-        cells = [nbformat.v4.new_code_cell(it) for it in texts]
+        cells = [nbformat.v4.new_code_cell(text) for text in texts]
         nbformat.write(nbformat.v4.new_notebook(cells=cells), path)
 
     save(SQUARE, HALVE)
@@ -240,7 +246,7 @@ def test_a_notebook_alone_carries_its_tests_and_data(repository, tmp_path):
         assert "Run the set-up cell first" in kernel.run(check)
         kernel.run("_names = set(dir())")
         kernel.run(set_up)
-        kernel.run("assert not [it for it in set(dir()) - _names if it[0] != '_']")
+        kernel.run("assert not [name for name in set(dir()) - _names if name[0] != '_']")
         assert kernel.run(TOTAL + "print(total(0))") == "7"
         assert "1 of 1 test passed" in kernel.run(check)
         write(tmp_path, {"data/numbers.txt": "100"})
@@ -284,6 +290,19 @@ def test_the_set_up_cell_depends_only_on_what_a_check_needs():
     more = {"one/one.py": b"d", "one/figures/f.png": b"e", "two/recorded.json": b"f"}
     assert setup_cell("one", files) == setup_cell("one", more | dict(reversed(files.items())))
     assert setup_cell("one", files) != setup_cell("one", files | {"one/data/d.csv": b"g"})
+
+
+def test_every_set_up_cell_holds_the_whole_wheel_and_its_own_files(tmp_path):
+    """The wheel is compressed apart from the rest, and only for the first cell."""
+    wheel = tmp_path / "rectify_grader-1-py3-none-any.whl"
+    with zipfile.ZipFile(wheel, "w") as packed:
+        packed.writestr("marker.py", "marker")
+    for name in ("one", "two"):
+        payload = setup_cell(name, {f"{name}/hints.toml": name.encode()}, wheel).split('"')[-2]
+        archive = zipfile.ZipFile(io.BytesIO(bz2.decompress(base64.b64decode(payload))))
+        assert archive.namelist() == [wheel.name, f"{name}/hints.toml"]
+        assert archive.read(f"{name}/hints.toml") == name.encode()
+        assert zipfile.ZipFile(archive.open(wheel.name)).read("marker.py") == b"marker"
 
 
 def test_without_the_grader_the_set_up_cell_installs_a_wheel_or_says_what_to_do(tmp_path):

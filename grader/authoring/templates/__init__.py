@@ -14,7 +14,7 @@ SOLUTIONS = (_HERE / "exercise", _HERE / "worked")
 
 
 def rendered(folder: str, **values: Any) -> Files:
-    """In a file's name, `ID` stands for the value `id`, and `dot-` for a dot."""
+    """Fill in a set of templates. In file names, `ID` becomes the value `id` and `dot-` a dot."""
     if not (_HERE / folder).is_dir():
         raise UsageError("This is a handout's copy of the grader. Authors install the full one.")
     texts = {}
@@ -26,5 +26,6 @@ def rendered(folder: str, **values: Any) -> Files:
             keep_trailing_newline=True,
             trim_blocks=True,
         )
-        texts[name.replace("dot-", ".").replace("ID", values.get("id", ""))] = template.render(values)
+        name = name.replace("dot-", ".").replace("ID", values.get("id", ""))
+        texts[name] = template.render(values)
     return of_texts(texts)

@@ -1,1 +1,1 @@
-"""Try an exercise's tests on code whose worth is known: right, idle, mistaken and mutated."""
+"""Try an exercise's tests on code whose grade is known: right, empty, mistaken and mutated."""

@@ -33,13 +33,13 @@ class Candidate:
         with runner.fresh_state(runner.start_whole(self.workspace, self.source)) as process:
             return [runner.run(test, process) for test in runner.tests]
 
-    def first_loss(self, runner: ExerciseRunner, function: str) -> TestRun | None:
+    def first_failure(self, runner: ExerciseRunner, function: str) -> TestRun | None:
         """The first hidden test in which it loses points, trying that function's tests first."""
-        tests = [it for it in runner.tests if it.hidden and runner.points(it)]
-        tests.sort(key=lambda it: runner.functions[it.id] != function)
+        tests = [test for test in runner.tests if test.hidden and runner.points(test)]
+        tests.sort(key=lambda test: runner.functions[test.id] != function)
         with runner.fresh_state(runner.start_whole(self.workspace, self.source)) as process:
             runs = (runner.run(test, process) for test in tests)
-            return next((it for it in runs if it.credit < 1), None)
+            return next((run for run in runs if run.credit < 1), None)
 
     def graded_exercise(self, runner: ExerciseRunner) -> GradedExercise:
         return grade_files(runner, self.workspace, [self.source])
@@ -49,7 +49,7 @@ class Candidates:
     def __init__(self, exercise: Exercise) -> None:
         self._exercise = exercise
         self._workspace = SubmissionFiles(authors_files(exercise))
-        self._the_rest = f"from .{exercise.id} import *\n"
+        self._import_reference = f"from .{exercise.id} import *\n"
 
     def of(self, label: str, place: Place, text: str) -> Candidate:
         return Candidate(label, place, self._workspace, Source.of_text("<candidate>.py", text))
@@ -68,19 +68,25 @@ class Candidates:
             except SyntaxError as fault:
                 raise UsageError(f"{path}:{fault.lineno}: {fault.msg}. Correct it.") from None
             asked = self._exercise.outline.members
-            if not (lines := [it.line for it in defined if it.name in asked]):
+            if not (
+                lines := [definition.line for definition in defined if definition.name in asked]
+            ):
                 raise UsageError(f"{path}:1: define at least one of {', '.join(asked)} here.")
-            found.append(self.of("This alternative", Place(path, lines[0]), self._the_rest + text))
+            found.append(
+                self.of("This alternative", Place(path, lines[0]), self._import_reference + text)
+            )
         return found
 
     def mistaken(self, mistake: Mistake) -> Candidate:
         return self.of(
             f"The mistake `{mistake.implementation}`",
             Place(self._exercise.folder / "mistakes.py", mistake.line),
-            f"{self._the_rest}from .mistakes import {mistake.implementation} as {mistake.function}",
+            f"{self._import_reference}"
+            f"from .mistakes import {mistake.implementation} as {mistake.function}",
         )
 
-    def idle(self) -> Iterator[Candidate]:
+    def empty(self) -> Iterator[Candidate]:
+        """Programs that do none of the work, and so must earn nothing."""
         source, place = self._exercise.source, Place(self._exercise.module)
         yield self.of("the untouched stub", place, Stub(source).text)
         nothing = Stub(source, body="return None", value="None").text
@@ -89,31 +95,35 @@ class Candidates:
             label, body = f"code that only raises {exception}", f"raise {exception}()"
             raising = Stub(source, body=body, value="None").text
             yield self.of(label, place, raising)
-            # An object that can be made gets as far as the tests of its methods.
+            # With a constructor that raises, the tests of the methods would never be reached.
             if (constructible := _without_constructors(raising)) is not None:
                 yield self.of(label, place, constructible)
 
     def _exceptions(self) -> list[str]:
-        """Every built-in one that the exercise mentions, since a test may wait for any of them."""
-        texts = (it.read_text("utf-8", "replace") for it in self._exercise.folder.glob("*.py"))
+        """The built-in exceptions that the exercise mentions. A test may expect any of them."""
+        texts = (path.read_text("utf-8", "replace") for path in self._exercise.folder.glob("*.py"))
         names = {"RuntimeError", *re.findall(r"\b[A-Z]\w+", " ".join(texts))}
         found = {name: getattr(builtins, name, None) for name in sorted(names)}
         return [
-            name for name, it in found.items() if isinstance(it, type) and issubclass(it, Exception)
+            name
+            for name, value in found.items()
+            if isinstance(value, type) and issubclass(value, Exception)
         ]
 
 
 def _without_constructors(text: str) -> str | None:
     tree = ast.parse(text)
-    functions = (it for it in ast.walk(tree) if isinstance(it, ast.FunctionDef))
-    constructors = [it for it in functions if it.name in ("__init__", "__post_init__")]
+    functions = (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef))
+    constructors = [
+        function for function in functions if function.name in ("__init__", "__post_init__")
+    ]
     for constructor in constructors:
         constructor.body = [ast.Return()]
     return ast.unparse(tree) if constructors else None
 
 
 def place_of_test(exercise: Exercise, test: Test) -> Place:
-    """In the author's file, also for a test of the students' edition."""
+    """Where the test is in `solutions/`, even if it ran from the students' edition."""
     file = exercise.test_file(hidden=test.hidden)
     if test.items:
         return Place(file, (test.items[0].location[1] or 0) + 1)

@@ -21,12 +21,12 @@ from grader.sandbox.seeding import seed_all
 from grader.submission.source import Source
 from grader.text import short_path
 
-# By test: a digest of its inputs and its verdict on the reference.
+# By test: a digest of its inputs and its outcome on the reference.
 Traces = dict[tuple[Place, str], str]
 
 
 def form_problems(exercise: Exercise) -> Iterator[Problem]:
-    """Faults in hints, mistakes and the lesson's links are raised, with place and fix."""
+    """What is wrong without running a test. Faulty hints, mistakes or links raise UsageError."""
     if problem := _unreadable(exercise):
         yield problem
         return
@@ -45,7 +45,7 @@ def form_problems(exercise: Exercise) -> Iterator[Problem]:
     stub = Stub(exercise.source)
     removed = _bound_in(exercise.source) - _bound_in(stub.text)
     for piece in stub.pieces:
-        yield from _dangling(exercise, piece, removed)
+        yield from _unavailable_to_students(exercise, piece, removed)
 
 
 def _unreadable(exercise: Exercise) -> Problem | None:
@@ -61,11 +61,13 @@ def _unreadable(exercise: Exercise) -> Problem | None:
     return None
 
 
-def _dangling(exercise: Exercise, piece: Piece, removed: set[str]) -> Iterator[Problem]:
+def _unavailable_to_students(
+    exercise: Exercise, piece: Piece, removed: set[str]
+) -> Iterator[Problem]:
     place = Place(exercise.module, first_line(piece.node))
-    names = [it for it in ast.walk(ast.parse(piece.text)) if isinstance(it, ast.Name)]
-    own = {it.id for it in names if isinstance(it.ctx, ast.Store)}
-    for name in sorted({it.id for it in names} & removed - own):
+    names = [node for node in ast.walk(ast.parse(piece.text)) if isinstance(node, ast.Name)]
+    own = {node.id for node in names if isinstance(node.ctx, ast.Store)}
+    for name in sorted({node.id for node in names} & removed - own):
         yield Problem(
             place,
             f"The stub uses `{name}`, which students do not get.",
@@ -84,10 +86,10 @@ def _imports_private_file(exercise: Exercise, node: ast.stmt) -> bool:
         case ast.ImportFrom(module=str(module), level=0):
             modules = [module]
         case ast.Import(aliases):
-            modules = [it.name for it in aliases]
+            modules = [alias.name for alias in aliases]
         case _:
             return isinstance(node, ast.ImportFrom)
-    return any((exercise.folder / f"{it}.py").is_file() for it in modules)
+    return any((exercise.folder / f"{module}.py").is_file() for module in modules)
 
 
 def _bound_in(text: str) -> set[str]:
@@ -95,15 +97,16 @@ def _bound_in(text: str) -> set[str]:
 
 
 def broken_tests(runners: Sequence[ExerciseRunner]) -> Iterator[Problem]:
-    """The first examiner has the course's seed."""
+    """Tests that fail on the reference or cannot load. The first runner has the course's seed."""
     exercise = runners[0].exercise
     for runner in runners:
-        faults = {it.fault: it for it in reversed(runner.tests) if it.fault}
+        faults = {test.fault: test for test in reversed(runner.tests) if test.fault}
         for fault, test in reversed(faults.items()):
             yield Problem(
                 place_of_test(exercise, test),
-                f"`{test.id}` cannot grade anyone{_under(runner, runners)}.",
-                f"Correct the test or the reference. `pytest {short_path(exercise.folder)}` runs both.",
+                f"`{test.id}` cannot grade anyone{_with_seed(runner, runners)}.",
+                "Correct the test or the reference. "
+                f"`pytest {short_path(exercise.folder)}` runs both.",
                 evidence=fault,
             )
         if faults:
@@ -117,7 +120,7 @@ def no_points(runner: ExerciseRunner) -> Iterator[Problem]:
 
 
 def lost_points(right: Candidate, runners: Sequence[ExerciseRunner]) -> Iterator[Problem]:
-    """Or points that it would lose on a slower machine."""
+    """A test that right code fails, or could fail on a slower machine."""
     slowness = []
     for runner in runners:
         with runner.fresh_state(runner.start_whole(right.workspace, right.source)) as process:
@@ -127,7 +130,7 @@ def lost_points(right: Candidate, runners: Sequence[ExerciseRunner]) -> Iterator
             yield Problem(
                 right.place,
                 f"{right.label} fails “{run.test.title}” at "
-                f"{place_of_test(runner.exercise, run.test)}{_under(runner, runners)}.",
+                f"{place_of_test(runner.exercise, run.test)}{_with_seed(runner, runners)}.",
                 "If this code is right, make the test accept it. If not, correct it.",
                 evidence=run.worst.detail,
             )
@@ -157,37 +160,40 @@ def _slowness(right: Candidate, runs: list[TestRun], process: StudentProcess) ->
 
 
 def free_points(candidates: Candidates, runner: ExerciseRunner) -> Iterator[Problem]:
-    """A public test counts too, since it gives practice points."""
-    told = set()
-    for idle in candidates.idle():
-        for run in (it for it in idle.runs(runner) if it.test.id not in told):
+    """Tests that reward code that does no work. Public ones count: they give practice points."""
+    reported = set()
+    for empty in candidates.empty():
+        for run in (run for run in empty.runs(runner) if run.test.id not in reported):
             place = place_of_test(runner.exercise, run.test)
             if run.outcome == "grader_error":
-                text = f"“{run.test.title}” breaks down on {idle.label}."
+                text = f"“{run.test.title}” breaks down on {empty.label}."
                 yield Problem(place, text, "Make it fail instead.", run.worst.detail)
             elif run.credit and run.test.points != 0:
-                text = f"“{run.test.title}” gives points to {idle.label}."
+                text = f"“{run.test.title}” gives points to {empty.label}."
                 yield Problem(place, text, "Also assert a right result in this test.")
             else:
                 continue
-            told.add(run.test.id)
+            reported.add(run.test.id)
 
 
 def mistake_problem(
     mistake: Mistake, wrong: Candidate, runners: Sequence[ExerciseRunner], offline: ExerciseRunner
 ) -> Problem | None:
+    """The problem, if the mistake loses no points or the feedback does not name it."""
     runner, *others = runners
     graded = wrong.graded_exercise(runner)
     if graded.result.score is None:
-        detail = next(it.detail for it in graded.failures if it.outcome == "grader_error")
+        detail = next(
+            failure.detail for failure in graded.failures if failure.outcome == "grader_error"
+        )
         text = f"{wrong.label} makes a test break down."
         return Problem(wrong.place, text, "Make the test fail instead.", detail)
-    is_caught = any(it.hidden and it.score != it.max_score for it in graded.result.tests)
-    lenient = (it for it in others if not wrong.first_loss(it, mistake.function))
-    if fooled := next(lenient, None) if is_caught else runner:
+    is_caught = any(test.hidden and test.score != test.max_score for test in graded.result.tests)
+    lenient = (other for other in others if not wrong.first_failure(other, mistake.function))
+    if missed_by := next(lenient, None) if is_caught else runner:
         return Problem(
             wrong.place,
-            f"{wrong.label} earns full marks in the hidden tests{_under(fooled, runners)}.",
+            f"{wrong.label} earns full marks in the hidden tests{_with_seed(missed_by, runners)}.",
             "Add a hidden case on which it goes wrong. If it is right after all, remove it.",
         )
     # Only functions have shown cases, on which a mistake could be recognised.
@@ -201,8 +207,12 @@ def mistake_problem(
 def _misnamed(
     mistake: Mistake, wrong: Candidate, graded_exercise: GradedExercise, where: str
 ) -> Problem | None:
-    findings = [it for it in graded_exercise.result.findings if it.function == mistake.function]
-    names = [it.mistake for it in findings if it.mistake]
+    findings = [
+        finding
+        for finding in graded_exercise.result.findings
+        if finding.function == mistake.function
+    ]
+    names = [finding.mistake for finding in findings if finding.mistake]
     if mistake.name in names:
         return None
     if not findings:
@@ -218,12 +228,12 @@ def _misnamed(
     )
 
 
-def offline_problems(
+def students_edition_problems(
     exercise: Exercise, right: Sequence[Candidate], offline: ExerciseRunner
 ) -> Iterator[Problem]:
-    """The tests work in the full course, so what fails here misses a private file."""
+    """Public tests that work only in the full course, because they need a private file."""
     for candidate in right:
-        if run := next((it for it in candidate.runs(offline) if it.outcome != "passed"), None):
+        if run := next((run for run in candidate.runs(offline) if run.outcome != "passed"), None):
             yield Problem(
                 place_of_test(exercise, run.test),
                 f"`{run.test.id}` fails on right code in the students' edition.",
@@ -234,26 +244,29 @@ def offline_problems(
             return
 
 
-def _under(runner: ExerciseRunner, runners: Sequence[ExerciseRunner]) -> str:
+def _with_seed(runner: ExerciseRunner, runners: Sequence[ExerciseRunner]) -> str:
     return "" if runner is runners[0] else f" with GRADER_SEED={runner.seed}"
 
 
-def trace(runner: ExerciseRunner, reference: Candidate, turns: int) -> Traces:
-    """`turns` varies the past, and the global random state, which no test may depend on."""
-    for _ in range(turns):
+def trace(runner: ExerciseRunner, reference: Candidate, repeats: int) -> Traces:
+    """Run the tests `repeats` times on the reference, and digest the last run.
+
+    The number also seeds the global random state. No test may depend on that, or on earlier runs.
+    """
+    for _ in range(repeats):
         process = runner.start_whole(reference.workspace, reference.source)
         with runner.fresh_state(process):
-            seed_all(turns)
-            runs = [runner.run(it, process) for it in runner.tests]
-            traces = dict(_trace_of(runner, it) for it in runs)
+            seed_all(repeats)
+            runs = [runner.run(test, process) for test in runner.tests]
+            traces = dict(_trace_of(runner, run) for run in runs)
     return traces
 
 
 def unrepeatable(first: Traces, second: Traces) -> Iterator[Problem]:
-    for place, title in (it for it in first if first[it] != second.get(it)):
+    for place, title in (key for key in first if first[key] != second.get(key)):
         yield Problem(
             place,
-            f"“{title}” has other inputs or another verdict each time, so grades would vary.",
+            f"“{title}” has other inputs or another outcome each time, so grades would vary.",
             "Draw only from `rng`. Do not use the clock, the order of a set, or earlier runs.",
         )
 
@@ -262,7 +275,7 @@ def _trace_of(runner: ExerciseRunner, run: TestRun) -> tuple[tuple[Place, str], 
     place, title = place_of_test(runner.exercise, run.test), run.test.title
     seen: list[object] = [run.outcome, run.credit]
     for context in filter(None, (item_outcome.context for item_outcome in run.item_outcomes)):
-        seen += [bytes(it.case) for it in context.recorded_calls if it.case]
+        seen += [bytes(call.case) for call in context.recorded_calls if call.case]
         for comparison, case_set in context.case_sets.items():
             try:
                 for drawn in comparison.shown_arguments(), comparison.graded_arguments(seed=0):

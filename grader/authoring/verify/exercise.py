@@ -1,4 +1,4 @@
-"""Prove exercises, one after another, in this process."""
+"""Verify exercises, one after another, in this process."""
 
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -38,7 +38,7 @@ def verify_each(
     course: Course, ids: Sequence[str], released: Sequence[str], mutants: bool
 ) -> dict[str, Verification]:
     """`released` are the exercises that students get, which public tests may import from."""
-    verifications = {it: Verification() for it in ids}
+    verifications = {name: Verification() for name in ids}
     with (
         Judge(course, [], sandbox=None) as judge,
         _students_edition(course, course.select(ids=released)) as offline,
@@ -52,20 +52,22 @@ def verify_each(
 
 
 def second_run(course: Course, ids: Sequence[str]) -> dict[str, Traces]:
-    """Second traces, to be taken in another process than the first."""
-    traces: dict[str, Traces] = {it: {} for it in ids}
+    """Trace the tests again. This must run in another process than `verify_each`."""
+    traces: dict[str, Traces] = {name: {} for name in ids}
     with Judge(course, [], sandbox=None) as judge:
         for exercise in course.select(ids=ids):
             try:
                 reference = Candidates(exercise).reference
-                traces[exercise.id] = trace(judge.runner(exercise), reference, turns=2)
+                traces[exercise.id] = trace(judge.runner(exercise), reference, repeats=2)
             except (UsageError, GraderError):
                 continue  # `verify_each` reports it
     return traces
 
 
 @dataclass(frozen=True)
-class _Offline:
+class _StudentsEdition:
+    """The students' edition in a temporary folder, with a judge that has no reference."""
+
     course: Course
     judge: Judge
 
@@ -75,19 +77,25 @@ class _Offline:
 
 
 @contextmanager
-def _students_edition(course: Course, released: Sequence[Exercise]) -> Iterator[_Offline]:
+def _students_edition(course: Course, released: Sequence[Exercise]) -> Iterator[_StudentsEdition]:
     with ExitStack() as cleanup:
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory())) / PUBLIC_FOLDER
         for files in (edition.shared_files(course, released), *map(edition.copied_files, released)):
             write_into(folder, files)
         public = load_course(folder.resolve())
-        yield _Offline(public, cleanup.enter_context(Judge(public, [], hidden=False, sandbox=None)))
+        yield _StudentsEdition(
+            public, cleanup.enter_context(Judge(public, [], hidden=False, sandbox=None))
+        )
 
 
 def _verify(
-    exercise: Exercise, verification: Verification, judge: Judge, students: _Offline, mutants: bool
+    exercise: Exercise,
+    verification: Verification,
+    judge: Judge,
+    students: _StudentsEdition,
+    mutants: bool,
 ) -> None:
-    """In stages, since a fault in one would only echo through the next."""
+    """Run the checks in stages, and stop where a fault would only cause further problems."""
     problems = verification.problems
     problems += form_problems(exercise)
     if problems:
@@ -98,14 +106,14 @@ def _verify(
         return
     candidates, runner = Candidates(exercise), runners[0]
     right = [candidates.reference, *candidates.alternatives]
-    verification.traces = trace(runner, candidates.reference, turns=1)
-    # Students get the recording that is already built, so that is the one to prove.
+    verification.traces = trace(runner, candidates.reference, repeats=1)
+    # Students get the recording that is already built, so that is the one to verify.
     built = exercise.folder.parent.with_name(PUBLIC_FOLDER)
     verification.files = keeping_recordings(edition.exercise_files(runner), built)
     offline = students.runner(exercise, verification.files)
     for candidate in right:
         problems += checks.lost_points(candidate, runners)
-    problems += [] if problems else checks.offline_problems(exercise, right, offline)
+    problems += [] if problems else checks.students_edition_problems(exercise, right, offline)
     problems += checks.free_points(candidates, runner)
     if any(test.fault for test in offline.tests):
         return

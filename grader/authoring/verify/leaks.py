@@ -24,7 +24,8 @@ _STATEMENT_END = re.compile(r"[ \t,'\"]*(?:$|[\r\n#`;|]|\\[nr'\"]|\.\s)")
 _MAY_HOLD_CODE = re.compile(r"=|\b(?:def|return|assert)\b")
 _COMMENT = re.compile(r"(?:^|\s)# .*")
 
-# The fewest words from which a match is no coincidence.
+# The fewest words that count as a copy of: a whole solution, code with renamed variables, a
+# hidden test or a mistake, and one statement of a solution.
 _SOLUTION, _RENAMED, _DEFINITION, _EXCERPT = 4, 8, 12, 24
 # Secrets are looked up by their first words. The more of those, the fewer secrets share them.
 _OPENINGS = (_DEFINITION, _SOLUTION)
@@ -50,11 +51,13 @@ class _Secret:
 
 
 def leaks_in(course: Course, files: Iterable[tuple[Path, bytes]]) -> list[Problem]:
-    secrets = [it for exercise in course.exercises.values() for it in _secrets_of(exercise)]
+    secrets = [secret for exercise in course.exercises.values() for secret in _secrets_of(exercise)]
     by_opening: dict[tuple[str, ...], list[_Secret]] = {}
-    # Of equal ones, the first is enough.
-    for secret in reversed({(it.words, it.variables): it for it in reversed(secrets)}.values()):
-        length = max(it for it in _OPENINGS if it <= len(secret.words))
+    # Of equal secrets, only the first is kept.
+    for secret in reversed(
+        {(secret.words, secret.variables): secret for secret in reversed(secrets)}.values()
+    ):
+        length = max(opening for opening in _OPENINGS if opening <= len(secret.words))
         by_opening.setdefault(_shape(secret.words[:length]), []).append(secret)
     seeds = {course.seed, str(course.config.seed or "")}
     problems: list[Problem] = []
@@ -67,15 +70,15 @@ def leaks_in(course: Course, files: Iterable[tuple[Path, bytes]]) -> list[Proble
 
 
 def leaks_in_generated(course: Course, files: Files, folder: Path) -> list[Problem]:
-    """Each secret once, and where it has to be removed: in the source, if the file has one."""
-    copies = [(it.source, it.content) for it in files.values() if it.source]
-    others = [(folder / name, it.content) for name, it in files.items() if not it.source]
-    firsts = {it.text: it for it in reversed(leaks_in(course, copies + others))}
+    """Report each leak once, in the file's source if it has one: that is where to remove it."""
+    copies = [(file.source, file.content) for file in files.values() if file.source]
+    others = [(folder / name, file.content) for name, file in files.items() if not file.source]
+    firsts = {problem.text: problem for problem in reversed(leaks_in(course, copies + others))}
     return list(reversed(firsts.values()))
 
 
 def _seeds_in(path: Path, text: str, seeds: set[str]) -> Iterator[Problem]:
-    for seed in (it for it in seeds if len(it) >= _SEED_CHARACTERS and it in text):
+    for seed in (seed for seed in seeds if len(seed) >= _SEED_CHARACTERS and seed in text):
         yield Problem(
             _place(path, text, text.index(seed)),
             "Students would get the secret seed.",
@@ -86,17 +89,19 @@ def _seeds_in(path: Path, text: str, seeds: set[str]) -> Iterator[Problem]:
 def _code_in(
     path: Path, text: str, by_opening: dict[tuple[str, ...], list[_Secret]]
 ) -> Iterator[Problem]:
-    found = [it for it in _WORD.finditer(text) if it[1]]
-    words = [it[1] for it in found]
-    shape, told = _shape(words), set()
+    found = [match for match in _WORD.finditer(text) if match[1]]
+    words = [match[1] for match in found]
+    shape, reported = _shape(words), set()
     for start in range(len(words)):
         for secret in (
-            it for n in _OPENINGS for it in by_opening.get(shape[start : start + n], ())
+            secret
+            for length in _OPENINGS
+            for secret in by_opening.get(shape[start : start + length], ())
         ):
             stop = start + len(secret.words)
-            is_copy = secret.place.file not in told and secret.matches(words[start:stop])
+            is_copy = secret.place.file not in reported and secret.matches(words[start:stop])
             if is_copy and _STATEMENT_END.match(text, found[stop - 1].end()):
-                told.add(secret.place.file)
+                reported.add(secret.place.file)
                 yield Problem(
                     _place(path, text, found[start].start()),
                     f"Students would get {secret.what}, from {secret.place}.",
@@ -117,7 +122,7 @@ def _read(path: Path, what: str, *, is_solution: bool) -> Iterator[_Secret]:
     with suppress(FileNotFoundError, SyntaxError):
         source = path.read_text(encoding="utf-8-sig", errors="replace")
         lines = source.split("\n")
-        for top in (it for it in ast.parse(source).body if not is_given(it, lines)):
+        for top in (node for node in ast.parse(source).body if not is_given(node, lines)):
             for run, least, variables in _passages(top, is_solution):
                 text = _text(run, lines)
                 for words in {_words(text), _words(_COMMENT.sub("", text))}:
@@ -129,7 +134,7 @@ def _read(path: Path, what: str, *, is_solution: bool) -> Iterator[_Secret]:
 def _passages(
     node: ast.stmt, is_solution: bool
 ) -> Iterator[tuple[list[ast.stmt], int, frozenset[str]]]:
-    """Runs of statements, each with the length from which it is a secret, and its variables."""
+    """Runs of statements, each with the fewest words that make it a secret, and its variables."""
     if isinstance(node, ast.ClassDef) and is_solution:
         for inner in node.body:
             yield from _passages(inner, is_solution)
@@ -137,7 +142,7 @@ def _passages(
         body, variables = node.body[ast.get_docstring(node) is not None :], _variables(node)
         if body:
             yield body, _SOLUTION, variables
-        yield from (([it], _EXCERPT, variables) for it in body)
+        yield from (([statement], _EXCERPT, variables) for statement in body)
     elif is_solution and isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
         yield [node], _SOLUTION, frozenset()
     elif not isinstance(node, ast.Expr | ast.AnnAssign):
@@ -146,14 +151,16 @@ def _passages(
 
 def _variables(function: Function) -> frozenset[str]:
     nodes = list(ast.walk(function))
-    stored = (it.id for it in nodes if isinstance(it, ast.Name) and isinstance(it.ctx, ast.Store))
-    return frozenset([*stored, *(it.arg for it in nodes if isinstance(it, ast.arg))])
+    stored = (
+        node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
+    )
+    return frozenset([*stored, *(node.arg for node in nodes if isinstance(node, ast.arg))])
 
 
 def _text(run: list[ast.stmt], lines: list[str]) -> str:
     first, last = run[0], run[-1]
     # Columns count bytes.
-    rows = [it.encode() for it in lines[first.lineno - 1 : last.end_lineno]]
+    rows = [line.encode() for line in lines[first.lineno - 1 : last.end_lineno]]
     rows[-1] = rows[-1][: last.end_col_offset]
     return b"\n".join(rows)[first.col_offset :].decode()
 
@@ -163,7 +170,8 @@ def _words(text: str) -> tuple[str, ...]:
 
 
 def _shape(words: Iterable[str]) -> tuple[str, ...]:
-    return tuple("_" if _is_name(it) else it for it in words)
+    """The words with every name blanked, so that renaming changes nothing."""
+    return tuple("_" if _is_name(word) else word for word in words)
 
 
 def _is_name(word: str) -> bool:
@@ -171,9 +179,13 @@ def _is_name(word: str) -> bool:
 
 
 def _place(path: Path, text: str, offset: int) -> Place:
-    """A stub's lines are numbered otherwise than those of the file that it comes from."""
+    """Find the offset's line in the file at `path`. If `text` is its stub, that is further down."""
     number = text.count("\n", 0, offset)
     line = text.split("\n")[number].strip()
     lines = path.read_text("utf-8", "replace").split("\n") if path.is_file() else []
-    later = (n for n, it in enumerate(lines) if n >= number and it.strip() == line)
+    later = (
+        index
+        for index, candidate in enumerate(lines)
+        if index >= number and candidate.strip() == line
+    )
     return Place(path, next(later, number) + 1)

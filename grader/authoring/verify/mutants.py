@@ -47,8 +47,8 @@ _PAIRS = [
 ]  # fmt: skip
 _COUNTERPARTS = dict(_PAIRS) | {second: first for first, second in _PAIRS}
 # Students get these with the stub, or they have no bearing on a result.
-_SPARED_FIELDS = ("annotation", "returns", "decorator_list", "exc")
-EQUIVALENTS = "equivalent.toml"
+_SKIPPED_FIELDS = ("annotation", "returns", "decorator_list", "exc")
+_EQUIVALENTS = "equivalent.toml"
 
 
 @dataclass(frozen=True)
@@ -63,8 +63,8 @@ class Mutant:
 
 def mutants_of(source: str) -> Iterator[Mutant]:
     tree, lines = ast.parse(source), source.split("\n")
-    for top in (it for it in tree.body if not is_given(it, lines)):
-        for statement in (it for it in ast.walk(top) if isinstance(it, ast.stmt)):
+    for top in (node for node in tree.body if not is_given(node, lines)):
+        for statement in (node for node in ast.walk(top) if isinstance(node, ast.stmt)):
             before = _heading(statement)
             for _ in _mutate_in_place(statement):
                 after = _heading(statement)
@@ -72,11 +72,11 @@ def mutants_of(source: str) -> Iterator[Mutant]:
 
 
 def _mutate_in_place(node: ast.AST) -> Iterator[None]:
-    """Pauses with each change applied, and leaves nested statements alone."""
+    """Apply each change in turn, yield, and undo it. Nested statements are left alone."""
     if isinstance(node, Function | ast.ClassDef) or _is_inert(node):
         return
     for field, value in ast.iter_fields(node):
-        if field in _SPARED_FIELDS:
+        if field in _SKIPPED_FIELDS:
             continue
         slots: Any = value if isinstance(value, list) else vars(node)
         for key in range(len(value)) if isinstance(value, list) else [field]:
@@ -103,12 +103,14 @@ def _variants(node: ast.AST) -> list[ast.AST]:
             return [value]
         case ast.Call():
             return list(_calls_like(node))
-    return [it() for it in _OPERATORS.get(type(node), [])]
+    return [operator() for operator in _OPERATORS.get(type(node), [])]
 
 
 def _calls_like(call: ast.Call) -> Iterator[ast.Call]:
-    for axis in (it for it in call.keywords if it.arg == "axis"):
-        yield ast.Call(call.func, call.args, [it for it in call.keywords if it is not axis])
+    for axis in (keyword for keyword in call.keywords if keyword.arg == "axis"):
+        yield ast.Call(
+            call.func, call.args, [keyword for keyword in call.keywords if keyword is not axis]
+        )
     field = "attr" if isinstance(call.func, ast.Attribute) else "id"
     if counterpart := _COUNTERPARTS.get(getattr(call.func, field, "")):
         function = copy.copy(call.func)
@@ -135,27 +137,27 @@ def _heading(statement: ast.stmt) -> str:
 
 
 def _name(top: ast.stmt) -> str:
-    targets = (it.id for it in ast.walk(top) if isinstance(it, ast.Name))
+    targets = (node.id for node in ast.walk(top) if isinstance(node, ast.Name))
     return getattr(top, "name", None) or next(targets, "module")
 
 
 def survivor_problems(
     mutants: Sequence[Mutant], candidates: Candidates, runner: ExerciseRunner
 ) -> Iterator[Problem]:
+    """The mutants that pass the hidden tests, and entries of equivalent.toml that match none."""
     exercise = runner.exercise
-    path = exercise.folder / EQUIVALENTS
+    path = exercise.folder / _EQUIVALENTS
     reasons = read_toml(path, dict[str, dict[str, str]]) if path.exists() else {}
     unused = {(owner, after) for owner, entries in reasons.items() for after in entries}
     for mutant in mutants:
         place = Place(exercise.module, mutant.line)
         change = f"- {mutant.before}\n+ {mutant.after}"
-        if loss := candidates.of("", place, mutant.source).first_loss(runner, mutant.owner):
-            if loss.outcome == "grader_error":
-                text, fix = (
-                    f"“{loss.test.title}” breaks down on this change.",
-                    "Make it fail instead.",
+        if failure := candidates.of("", place, mutant.source).first_failure(runner, mutant.owner):
+            if failure.outcome == "grader_error":
+                text = f"“{failure.test.title}” breaks down on this change."
+                yield Problem(
+                    place, text, "Make it fail instead.", f"{change}\n{failure.worst.detail}"
                 )
-                yield Problem(place, text, fix, f"{change}\n{loss.worst.detail}")
             continue
         unused.discard((mutant.owner, mutant.after))
         if not reasons.get(mutant.owner, {}).get(mutant.after, "").strip():
@@ -163,12 +165,12 @@ def survivor_problems(
             yield Problem(
                 place,
                 "The hidden tests let this change through.",
-                f"Add a hidden case that it fails. If it is right too, say why in {EQUIVALENTS}:"
+                f"Add a hidden case that it fails. If it is right too, say why in {_EQUIVALENTS}:"
                 f"\n{entry.strip()}",
                 evidence=change,
             )
     for owner, after in sorted(unused):
         lines = path.read_text("utf-8", "replace").splitlines()
-        line = next((n for n, it in enumerate(lines, 1) if after in it), 1)
+        line = next((number for number, text in enumerate(lines, 1) if after in text), 1)
         text = f"No surviving change of `{owner}` reads `{after}`."
         yield Problem(Place(path, line), text, "Remove the entry.")

@@ -1,4 +1,4 @@
-"""What `verify` and `release` hold against a course."""
+"""A problem that `build`, `verify` or `release` finds in a course."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ class Place:
 
 @dataclass(frozen=True)
 class Problem:
-    """Without a place and a fix, the text is an error message that holds both."""
+    """`place` is None where the text is an error message, which names its own place and fix."""
 
     place: Place | None
     text: str
@@ -29,7 +29,7 @@ class Problem:
     def __str__(self) -> str:
         below = [self.evidence.strip(), self.fix and f"Fix: {self.fix}"]
         headline = f"{self.place}: {self.text}" if self.place else self.text
-        return "\n".join([headline, *(indent(it, "    ") for it in below if it)])
+        return "\n".join([headline, *(indent(part, "    ") for part in below if part)])
 
 
 def print_problems(problems: Sequence[Problem]) -> None:

@@ -1,4 +1,4 @@
-"""`grader verify`: prove a course before students see it."""
+"""`grader verify`: find a course's faults before students do."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -21,18 +21,19 @@ def verify(course: Course, exercises: Sequence[Exercise], *, mutants: bool) -> b
     verifications = verify_exercises(course, exercises, course.select(), mutants=mutants)
     files = files_of(verifications)
     generated = generated_folder(
-        course, [it for it in exercises if verifications[it.id].files], files
+        course, [exercise for exercise in exercises if verifications[exercise.id].files], files
     )
-    problems = [it for verification in verifications.values() for it in verification.problems]
+    problems = [
+        problem for verification in verifications.values() for problem in verification.problems
+    ]
     problems += leaks_in_generated(course, generated.wanted, folder)
     problems += leaks_in(course, foreign_files(generated, folder))
     problems += _out_of_date(generated)
     print_problems(problems)
     for name, verification in verifications.items():
         tried = ", ".join(count(number, noun) for noun, number in verification.tried.items())
-        say(
-            f"{name}: {count(len(verification.problems), 'problem') if verification.problems else tried}"
-        )
+        found = len(verification.problems)
+        say(f"{name}: {count(found, 'problem') if found else tried}")
     if problems:
         say(f"Found {count(len(problems), 'problem')}.")
     else:
@@ -49,27 +50,25 @@ def files_of(verifications: dict[str, Verification]) -> Files:
 
 
 def foreign_files(generated: GeneratedFolder, folder: Path) -> Iterator[tuple[Path, bytes]]:
-    """What stands in the folder, but would not be generated so: stray, edited or stale files."""
-    current = {
-        generated.folder / it
-        for it in generated.wanted.keys() - {it.name for it in generated.changes}
-    }
+    """The folder's stray, edited and stale files, with their contents."""
+    changed = {change.name for change in generated.changes}
+    current = {generated.folder / name for name in generated.wanted.keys() - changed}
     for path in sorted(set(folder.rglob("*")) - current):
         if path.is_file() and not path.is_relative_to(folder / STATE_FOLDER):
             yield path, path.read_bytes()
 
 
 def _out_of_date(generated: GeneratedFolder) -> Iterator[Problem]:
-    outdated = [it for it in generated.changes if not it.edited]
+    outdated = [change for change in generated.changes if not change.edited]
     if outdated:
-        first, *others = (it.name for it in outdated)
+        first, *others = (change.name for change in outdated)
         yield Problem(
             Place(generated.folder / first, generated.first_difference(first)),
             "This generated file is stale.",
             "Run `grader build`.",
             evidence=f"Also stale: {shorten(', '.join(others), 300)}" if others else "",
         )
-    for change in (it for it in generated.changes if it.edited):
+    for change in (change for change in generated.changes if change.edited):
         file = generated.wanted.get(change.name)
         move = (
             f"Move what should stay to {short_path(file.source)}, and run"

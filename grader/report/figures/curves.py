@@ -13,7 +13,7 @@ MOST_POINTS = 6
 MOST_CORNERS = 400
 # How many of its own heights the frame may grow, each way, beyond the expected curve.
 HEADROOM = 2
-# Far beyond any frame, yet safe to calculate with.
+# Values are clamped to this, which is far beyond any frame and cannot overflow.
 HUGE = 1e100
 
 Position = tuple[float, float]
@@ -62,23 +62,33 @@ def lay_out(figure: Curves) -> Layout:
     curves = sorted(figure.curves, key=lambda curve: curve.role == "part")[:MOST_CURVES]
     curves.sort(key=lambda curve: ("part", "expected", "yours").index(curve.role))
     runs = [_runs(curve) for curve in curves]
-    points = [point for point in figure.points[:MOST_POINTS] if _known((point.x, point.y))]
-    marks = [_tamed((point.x, point.y)) for point in points]
+    points = [point for point in figure.points[:MOST_POINTS] if _is_finite((point.x, point.y))]
+    marks = [_clamped((point.x, point.y)) for point in points]
     everything = [position for curve in runs for run in curve for position in run] + marks
     expected = [
         position
-        for curve, its_runs in zip(curves, runs, strict=True)
+        for curve, curve_runs in zip(curves, runs, strict=True)
         if curve.role == "expected"
-        for run in its_runs
+        for run in curve_runs
         for position in run
     ]
-    x = _axis([p[0] for p in everything], [p[0] for p in expected], margin=0.02)
-    y = _axis([p[1] for p in everything], [p[1] for p in expected], margin=0.06)
+    x = _axis(
+        [position[0] for position in everything],
+        [position[0] for position in expected],
+        margin=0.02,
+    )
+    y = _axis(
+        [position[1] for position in everything],
+        [position[1] for position in expected],
+        margin=0.06,
+    )
 
     placed = [[[(x.place(a), y.place(b)) for a, b in run] for run in curve] for curve in runs]
     lines = [
-        Line(shorten(curve.label, 40), curve.role, [part for run in its for part in _clip(run)])
-        for curve, its in zip(curves, placed, strict=True)
+        Line(
+            shorten(curve.label, 40), curve.role, [part for run in stretches for part in _clip(run)]
+        )
+        for curve, stretches in zip(curves, placed, strict=True)
     ]
     dots = [
         Dot(shorten(point.label, 52), _within(x.place(a)), _within(y.place(b)))
@@ -103,12 +113,12 @@ def _omissions(figure: Curves, curves: list[Curve]) -> list[str]:
     return remarks
 
 
-def _known(pair: tuple[float | None, float | None]) -> bool:
+def _is_finite(pair: tuple[float | None, float | None]) -> bool:
     x, y = pair
     return x is not None and y is not None and isfinite(x) and isfinite(y)
 
 
-def _tamed(position: Position) -> Position:
+def _clamped(position: Position) -> Position:
     x, y = position
     if abs(x) + abs(y) < HUGE:
         return position
@@ -119,7 +129,8 @@ def _runs(curve: Curve) -> list[list[Position]]:
     pairs = list(zip(curve.x, curve.y, strict=False))
     if len(pairs) > MOST_CORNERS:
         pairs = [*pairs[: -1 : ceil(len(pairs) / MOST_CORNERS)], pairs[-1]]
-    return [list(map(_tamed, run)) for known, run in groupby(pairs, _known) if known]  # type: ignore[arg-type]
+    groups = groupby(pairs, _is_finite)
+    return [list(map(_clamped, run)) for is_finite, run in groups if is_finite]  # type: ignore[arg-type]
 
 
 def _axis(values: list[float], expected: list[float], margin: float) -> Axis:

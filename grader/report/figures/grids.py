@@ -38,7 +38,9 @@ def lay_out(figure: Grids, most_columns: int = MOST_COLUMNS) -> Layout:
     # Tables of one shape show the same part, so that they can be compared.
     focus = {_shape(grid): min(grid.marked) for grid in reversed(grids) if grid.marked}
     parts = [_part(grid, focus.get(_shape(grid), (0, 0)), most_columns) for grid in grids]
-    shown = {value for grid, part in zip(grids, parts, strict=True) for value in _in(grid, *part)}
+    shown = {
+        value for grid, part in zip(grids, parts, strict=True) for value in _values_in(grid, *part)
+    }
     finite = {value for value in shown if value is not None and isfinite(value)}
     entries = _entries(finite, _digits(grids, finite))
     tables = [_table(grid, *part, entries) for grid, part in zip(grids, parts, strict=True)]
@@ -59,14 +61,14 @@ def _part(grid: Grid, focus: Cell, most_columns: int) -> tuple[range, range]:
     return window(range(height), focus[0], MOST_ROWS), window(range(width), focus[1], most_columns)
 
 
-def _in(grid: Grid, rows: range, columns: range) -> Iterator[float | None]:
+def _values_in(grid: Grid, rows: range, columns: range) -> Iterator[float | None]:
     for row in rows:
         yield from grid.values[row][columns.start : columns.stop]
 
 
 def _digits(grids: list[Grid], shown: set[float]) -> int:
     """Enough digits that no marked cell looks like a different value in the same place."""
-    rivals = [
+    values_by_cell = [
         shown.intersection(
             grid.values[row][column]
             for grid in grids
@@ -75,7 +77,10 @@ def _digits(grids: list[Grid], shown: set[float]) -> int:
         for row, column in {cell for grid in grids for cell in grid.marked[:MOST_COLUMNS]}
     ]
     for digits in range(3, 17):
-        if all(len({_text(value, digits) for value in rival}) == len(rival) for rival in rivals):
+        if all(
+            len({_text(value, digits) for value in values}) == len(values)
+            for values in values_by_cell
+        ):
             return digits
     return 17
 

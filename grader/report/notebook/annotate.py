@@ -32,8 +32,8 @@ def annotate(notebook_bytes: bytes, file_name: str, result: Result) -> str:
     feedback = _by_cell(result, file_name, len(cells))
     template = environment().get_template("margin.html")
     margins = {
-        cell: Margin(template.render(feedback=its), tuple(its.lines))
-        for cell, its in feedback.items()
+        cell: Margin(template.render(feedback=of_cell), tuple(of_cell.lines))
+        for cell, of_cell in feedback.items()
     }
     return (
         environment()
@@ -41,7 +41,12 @@ def annotate(notebook_bytes: bytes, file_name: str, result: Result) -> str:
         .render(
             result=result,
             file_name=file_name,
-            links=[(cell, f) for cell in sorted(feedback) if cell for f in feedback[cell].findings],
+            links=[
+                (cell, finding)
+                for cell in sorted(feedback)
+                if cell
+                for finding in feedback[cell].findings
+            ],
             top=margins.get(TOP, Margin()).html,
             cells=export(cells, margins),
         )

@@ -1,4 +1,4 @@
-"""Copies what is worth showing into a new notebook. Nothing else reaches nbconvert.
+"""Copy what is worth showing into a new notebook. Nothing else reaches nbconvert.
 
 Metadata would steer nbconvert (lexers, widgets, file names), and real notebooks often break the
 schema that nbformat's own reader and upgrade rely on.
@@ -22,7 +22,9 @@ _PASTED_PICTURE = re.compile(r"data:(image/(?:png|jpeg|gif));base64,([A-Za-z0-9+
 Json = dict[str, Any]
 
 
-class _Allowance:
+class _TextLimit:
+    """How many more characters may be shown."""
+
     def __init__(self, characters: int) -> None:
         self.left = characters
 
@@ -37,7 +39,7 @@ def read_cells(data: bytes, file_name: str) -> list[Json]:
     cells = _saved_cells(data, file_name)
     if len(cells) > limits.ANNOTATED_CELLS:
         raise UsageError(f"{file_name} has more than {limits.ANNOTATED_CELLS} cells to annotate.")
-    code, text = _Allowance(limits.CODE_CHARACTERS), _Allowance(limits.ANNOTATED_TEXT_CHARACTERS)
+    code, text = _TextLimit(limits.CODE_CHARACTERS), _TextLimit(limits.ANNOTATED_TEXT_CHARACTERS)
     return [_cell(_mapping(cell), code, text) for cell in cells]
 
 
@@ -50,11 +52,11 @@ def _saved_cells(data: bytes, file_name: str) -> list[object]:
         raise UsageError(f"{file_name} is not a notebook: {error}") from error
     if "cells" not in notebook and "worksheets" not in notebook:
         raise UsageError(f"{file_name} is not a notebook: it has no cells.")
-    sheets = [notebook] if "cells" in notebook else _list(notebook["worksheets"])
-    return [cell for sheet in sheets for cell in _list(_mapping(sheet).get("cells"))]
+    worksheets = [notebook] if "cells" in notebook else _list(notebook["worksheets"])
+    return [cell for worksheet in worksheets for cell in _list(_mapping(worksheet).get("cells"))]
 
 
-def _cell(cell: Json, code: _Allowance, text: _Allowance) -> Json:
+def _cell(cell: Json, code: _TextLimit, text: _TextLimit) -> Json:
     kind = cell.get("cell_type", "code")
     source = _text(cell.get("source") or cell.get("input"))
     if kind == "code":
@@ -82,7 +84,7 @@ def _cell(cell: Json, code: _Allowance, text: _Allowance) -> Json:
     return {"cell_type": "markdown", "source": source, "attachments": pictures}
 
 
-def _output(output: Json, text: _Allowance) -> dict[str, str]:
+def _output(output: Json, text: _TextLimit) -> dict[str, str]:
     """The one best form of an output, by its type."""
     if traceback := _list(output.get("traceback")):
         return {"text/plain": text.take("\n".join(map(_text, traceback)))}

@@ -34,17 +34,17 @@ def draw(figure: Figure, width: int, escape: Escape) -> tuple[list[Text], list[s
 
 def side_by_side(blocks: list[list[Text]], width: int) -> Iterator[Text]:
     """Blocks of lines next to one another, going on below when `width` is used up."""
-    shelves: list[list[list[Text]]] = []
+    rows: list[list[list[Text]]] = []
     for block in blocks:
-        if shelves and sum(_width(other) + GAP for other in shelves[-1]) + _width(block) <= width:
-            shelves[-1].append(block)
+        if rows and sum(_width(other) + GAP for other in rows[-1]) + _width(block) <= width:
+            rows[-1].append(block)
         else:
-            shelves.append([block])
-    for index, shelf in enumerate(shelves):
+            rows.append([block])
+    for index, row in enumerate(rows):
         if index:
             yield Text()
-        widths = [_width(block) + GAP for block in shelf]
-        for parts in zip_longest(*shelf, fillvalue=Text()):
+        widths = [_width(block) + GAP for block in row]
+        for parts in zip_longest(*row, fillvalue=Text()):
             line = Text()
             for part, room in zip(parts, widths, strict=True):
                 line.append(part).append(" " * (room - part.cell_len))

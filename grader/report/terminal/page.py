@@ -27,7 +27,7 @@ def columns(*alignments: Literal["left", "right"]) -> Table:
 
 
 class Page:
-    """All users' text goes through `escape`."""
+    """Prints to a console. Any text from a student or an author must go through `escape`."""
 
     def __init__(self, console: Console) -> None:
         self.console = console

@@ -11,7 +11,7 @@ from grader.text import count
 
 
 def print_result(result: Result, console: Console) -> None:
-    """Print everything, and the score last, where the eye comes to rest."""
+    """Print everything, and the score last, where it stays on the screen."""
     page = Page(console)
     for exercise, notes in wording.with_new_notes(result):
         _exercise(page, exercise, notes)
@@ -66,12 +66,12 @@ def _summary(page: Page, result: Result, set_apart: bool = True) -> None:
 def _overview(page: Page, exercises: list[ExerciseResult]) -> None:
     table = columns("left", "left", "left", "left")
     for exercise in exercises:
-        stands = wording.exercise_status(exercise)
+        status = wording.exercise_status(exercise)
         title = exercise.title if page.width >= 80 else ""
         table.add_row(
-            page.symbol(stands),
+            page.symbol(status),
             page.text(exercise.id),
-            Text(wording.progress(exercise), COLOURS.get(stands, "red")),
+            Text(wording.progress(exercise), COLOURS.get(status, "red")),
             page.text(title, "dim"),
         )
     page.say(table)
@@ -82,7 +82,7 @@ def _next_step(page: Page, exercise: ExerciseResult) -> None:
     page.say(page.text(f"Next: {exercise.title}{where}", "bold"))
     unfinished = [test for test in exercise.tests if test.outcome != "passed"]
     if exercise.findings:
-        print_finding(page, exercise.findings[0])
+        _finding(page, exercise.findings[0])
     elif any(test.outcome != "not_attempted" for test in unfinished):
         _tests(page, exercise)
     else:
@@ -96,17 +96,17 @@ def _next_step(page: Page, exercise: ExerciseResult) -> None:
 
 
 def _exercise(page: Page, exercise: ExerciseResult, notes: list[Note]) -> None:
-    stands = wording.exercise_status(exercise)
-    untouched = stands == "not_attempted"
+    status = wording.exercise_status(exercise)
+    untouched = status == "not_attempted"
     aside = wording.progress(exercise) if untouched else exercise.file
     score = wording.score(exercise.score, exercise.max_score)
     if not untouched:
         page.gap()
     title = page.text(exercise.title, "" if untouched else "bold")
     aside_text = page.text(f"  ({aside})" if aside else "", "dim")
-    page.say(Text.assemble(page.symbol(stands), " ", title, "  ", score, aside_text))
+    page.say(Text.assemble(page.symbol(status), " ", title, "  ", score, aside_text))
     for finding in exercise.findings:
-        print_finding(page, finding)
+        _finding(page, finding)
     _notes(page, notes, INDENT)
     if untouched:
         return
@@ -145,7 +145,7 @@ def _tests(page: Page, exercise: ExerciseResult) -> None:
     page.say(Text(wording.progress(exercise), "dim"), INDENT)
 
 
-def print_finding(page: Page, finding: Finding) -> None:
+def _finding(page: Page, finding: Finding) -> None:
     page.gap()
     subject = wording.subject(finding)
     function = page.text(f"{subject}: " if subject else "", MARKED)
