@@ -1,5 +1,10 @@
 """Run untrusted code in guest processes, and exchange plain data with them.
 
-The judge's side is `hosts`, `guest` and `watchdog`. The other side is `fork_server`, `supervisor`,
-`confine` and `runtime`. Both use `protocol` and `wire`.
+`client.py` and `watchdog.py` run in the judge, and `guest/` runs beside the student's code. They
+exchange the messages in `protocol.py`. `backends/` starts the guests.
 """
+
+from grader import limits
+
+# The student's own, the main thread, and the three with which a `ThreadPool` manages its workers.
+MOST_THREADS = limits.THREADS + 4

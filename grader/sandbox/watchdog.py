@@ -9,10 +9,9 @@ from typing import Any, Literal
 from msgspec import Raw
 
 from grader import limits
+from grader.sandbox import MOST_THREADS
 
 TICK = 0.02
-# The student's own, the main thread, and the three with which a `ThreadPool` manages its workers.
-MOST_THREADS = limits.THREADS + 4
 _INTERPRETER_BYTES = 1024 * limits.MB
 # A process that gets less than this share of a processor for so many ticks is taken to be asleep.
 _IDLE_SHARE, _IDLE_TICKS = 0.05, 5
@@ -25,7 +24,8 @@ class GuestStopped(Exception):
         super().__init__(reason)
         self.outcome = outcome
         self.reason = reason
-        # The call's first case without an answer. Only in an eager call is it surely at fault.
+        # The call's first case without an answer. Unless the guest answered each case at once
+        # (an eager call), a later case may be the one at fault.
         self.case: Raw | None = None
 
 
@@ -39,7 +39,7 @@ class TimeLimit:
         self._in_all = 0.0
         self._ticks = 0
         self._requests = 0
-        # The largest share of either limit that was used, calls that imported a module aside.
+        # The largest share of either limit that was used, not counting calls that imported.
         self.share_used = 0.0
         # The modules that calls began to import, in order.
         self.imports: dict[str, None] = {}
@@ -66,7 +66,7 @@ class TimeLimit:
             self.imports[module], self._is_importing = None, True
 
     def refund(self, seconds: float) -> None:
-        """For time that the guest spends on the grader's own work."""
+        """Give back time that the guest spent on the grader's own work."""
         self._this_call -= seconds
         self._in_all -= seconds
 
@@ -82,7 +82,7 @@ class TimeLimit:
 
 
 class Watchdog:
-    """Looks at the guest once per tick, so a quick answer costs no look at all."""
+    """Measures a guest's time, memory, threads and files, at most once per tick."""
 
     def __init__(self, pid: int, scratch: str, allowed: limits.Limits) -> None:
         self._pid = pid
@@ -105,7 +105,7 @@ class Watchdog:
         """Charge time spent computing or sleeping, but none spent waiting for a processor."""
         if time.monotonic() < self._due:
             return
-        import psutil
+        import psutil  # slow to import, and most guests answer within a tick
 
         self._due = time.monotonic() + TICK
         spent = 0.0
@@ -136,7 +136,7 @@ class Watchdog:
     def _check_size(self, threads: int, memory: int) -> None:
         if threads > MOST_THREADS:
             raise GuestStopped("error", f"started over {limits.THREADS} threads")
-        # A confined guest meets the kernel's limit long before; a plain child has only this one.
+        # For unconfined guests. The kernel stops a confined one at a lower limit.
         if memory > self._allowed.memory_mb * limits.MB + _INTERPRETER_BYTES:
             raise self.out_of_memory()
 
@@ -146,6 +146,7 @@ class Watchdog:
         )
 
     def check_scratch(self) -> None:
+        """Measure the scratch folder, unless its time shows that nothing was written there."""
         with suppress(OSError):
             if not os.stat(self._scratch).st_mtime:
                 return
@@ -160,25 +161,26 @@ class Watchdog:
 
 
 def _is_asleep(pid: int) -> bool:
-    """No thread wants a processor, and none waits for a nursery that wants one."""
+    """Whether all its threads sleep, other than to wait for a busy fork server."""
     try:
         threads = [_status(f"{pid}/task/{thread}") for thread in os.listdir(f"/proc/{pid}/task")]
         if any(state != b"S" for state, _ in threads):
             return False
         parent = int(threads[0][1])
-        # The nursery may just have answered, and so woken the guest.
+        # The fork server may just have answered, and so woken the guest.
         return parent == os.getpid() or _status(str(parent))[0] == _status(str(pid))[0] == b"S"
     except OSError:
         return False  # a thread has just ended
 
 
 def _status(process: str) -> list[bytes]:
-    """Its state, and its parent's id."""
+    """The state of a process or thread, and its parent's id."""
     with open(f"/proc/{process}/stat", "rb") as file:
         return file.read().rpartition(b")")[2].split()[:2]
 
 
 def _measure(folder: str, most_entries: int) -> tuple[int, int]:
+    """The number of entries below a folder, and their bytes. It stops after `most_entries`."""
     entries = size = 0
     pending = [folder]
     while pending and entries <= most_entries:

@@ -36,7 +36,7 @@ _KINDS: tuple[Any, ...] = (
 )
 # However large an integer is, a float that stands for it must be this close.
 _AROUND_INTEGER = 1e-3
-# Labels are not results, but one of 0.1 + 0.2 is the row of 0.3.
+# A table's labels must match all but exactly: 0.1 + 0.2 labels the same row as 0.3.
 _FOR_LABELS = Tolerance(1e-14, 0)
 
 
@@ -65,6 +65,7 @@ class Difference:
 
 
 def difference(actual: Any, expected: Any, within: Tolerance, path: Path = ()) -> Difference | None:
+    """Where the two values first differ, or None if they agree."""
     if within.scale is None:
         within = within.scaled_to([expected], [])
     if isinstance(actual, Set) and isinstance(expected, Set):
@@ -124,14 +125,14 @@ def wrong_cells(
         expected = expected.astype(np.result_type(expected, float), copy=False)
         gap = np.abs(actual - expected)
         if not is_whole and within.is_surely_close(gap, np.abs(expected))[unequal].all():
-            return np.zeros_like(unequal)  # as below, but without the work on a floor
+            return np.zeros_like(unequal)  # a shortcut that saves working out the floor
         slack = within.slack(actual, expected, precision, path)
     close = gap <= (np.minimum(slack, _AROUND_INTEGER) if is_whole else slack)
     return np.asarray(unequal & ~close & ~(np.isnan(actual) & np.isnan(expected)))
 
 
 def has_float_for_integer(actual: Any, expected: Any) -> bool:
-    """For two values that agree."""
+    """For two values that agree: whether a float stands where an integer is expected."""
     got, want = plain(actual), plain(expected)
     if isinstance(want, int):
         return not isinstance(got, int)
@@ -179,7 +180,7 @@ def _first(found: Iterable[Difference | None]) -> Difference | None:
 def _equal(actual: Any, expected: Any) -> bool:
     try:
         return actual is expected or bool(actual == expected)
-    except (ValueError, TypeError, ArithmeticError, RuntimeError):  # as a slice of arrays would
+    except (ValueError, TypeError, ArithmeticError, RuntimeError):  # as for slices of arrays
         return False
 
 
@@ -258,19 +259,20 @@ def _of_sequences(
         return Difference("value", (*path, *index), got[index].item(), want[index].item())
     # In an array, the integers of a mixed list have become floats.
     if want.dtype.kind in "fc" and not _is_numeric(expected):
-        return _of_integers(actual, expected, within, path)
+        return _of_integers(actual, expected, path)
     return None
 
 
-def _of_integers(actual: Any, expected: Any, within: Tolerance, path: Path) -> Difference | None:
-    for n, (got, want) in enumerate(zip(actual, expected, strict=True)):
+def _of_integers(actual: Any, expected: Any, path: Path) -> Difference | None:
+    """Hold the integers in a nest of lists to their stricter rule."""
+    for index, (got, want) in enumerate(zip(actual, expected, strict=True)):
         if isinstance(want, list | tuple):
-            if found := _of_integers(got, want, within, (*path, n)):
+            if found := _of_integers(got, want, (*path, index)):
                 return found
         elif isinstance(want, int | np.integer) and got != want:
             is_float = isinstance(got, float | np.floating)
             if not is_float or abs(got - want) > _AROUND_INTEGER:
-                return Difference("value", (*path, n), got, want)
+                return Difference("value", (*path, index), got, want)
     return None
 
 
@@ -298,10 +300,11 @@ def _of_tables(actual: Table, expected: Table, within: Tolerance, path: Path) ->
         return Difference("shape", path, actual.source, expected.source)
     if difference(actual.rows, rows, _FOR_LABELS):
         return Difference("rows", path, actual.rows, rows)
-    for n, (got, want) in enumerate(zip(actual.cells, expected.cells, strict=True)):
-        if found := difference(got, want, within, (*path, n)):
+    for index, (got, want) in enumerate(zip(actual.cells, expected.cells, strict=True)):
+        if found := difference(got, want, within, (*path, index)):
             row, *inner = found.path[len(path) + 1 :]
-            cell = Cell(row, n if columns else None, rows[row], columns[n] if columns else None)
+            column, label = (index, columns[index]) if columns else (None, None)
+            cell = Cell(row, column, rows[row], label)
             return replace(found, path=(*path, cell, *inner))
     return None
 
@@ -311,7 +314,7 @@ def _close(actual: Any, expected: Any, within: Tolerance, precision: Precision, 
         return False
     is_usual = type(actual) is float and type(expected) is float
     if is_usual and within.is_surely_close(abs(actual - expected), abs(expected)):
-        return True  # as below, but many times faster
+        return True  # a shortcut that saves making arrays
     try:
         got, want = (
             np.array(number if isinstance(number, complex) else float(number))

@@ -1,13 +1,14 @@
 """The table of the types that are copied: how each is sent, compared and shown.
 
-wire.py itself knows numbers, text, lists, tuples, dicts, sets and numeric arrays. A form takes a
-value apart into those. Its `build` gets whatever a guest sent, and may raise anything.
+serialize.py itself knows numbers, text, lists, tuples, dicts, sets and numeric arrays. Each entry
+here takes a value apart into those. Its `build` gets whatever a guest sent, and may raise anything.
 """
 
 import array
 import collections
 import datetime
 import importlib
+import math
 import pathlib
 import re
 import sys
@@ -29,27 +30,18 @@ from grader.values.dataframes import pandas
 # If nothing is called, the only argument stands alone.
 Written = tuple[str, list[Any], dict[str, Any]]
 
-NOT_A_TIME = np.datetime64("NaT", "s")
+_NOT_A_TIME = np.datetime64("NaT", "s")
 _FACTORIES: dict[str, type] = {"Counter": collections.Counter, "deque": collections.deque}
 _FACTORIES |= {kind.__name__: kind for kind in (bool, int, float, str, list, tuple, dict, set)}
 _PURE_NAMES = {*_FACTORIES, "collections", "defaultdict"}
 _ZONE_NAME = re.compile(r"[\w+-]{1,30}(/[\w+-]{1,30}){0,2}", re.ASCII)
-_TENSOR_DTYPES = {
-    "bfloat16",
-    "bool",
-    "uint8",
-    "uint16",
-    "uint32",
-    "uint64",
-    "complex64",
-    "complex128",
-}
-_TENSOR_DTYPES |= {"int8", "int16", "int32", "int64", "float16", "float32", "float64"}
+_TENSOR_DTYPES = {"bool", "bfloat16", "float16", "float32", "float64", "complex64", "complex128"}
+_TENSOR_DTYPES |= {f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
 
 
 @dataclass(frozen=True)
-class Form:
-    # Its class, by a dotted name, so that the table imports no library. Also its tag on the wire.
+class CopiedType:
+    # Its class, by a dotted name, so that the table imports no library. Also its tag in the JSON.
     name: str
     parts: Callable[[Any], Sequence[Any]]
     build: Callable[..., Any]
@@ -59,7 +51,7 @@ class Form:
     written: Callable[[Any], Written] | None = None
     # Roughly the microseconds that building and reading it take, beyond the size of its parts.
     cost: Callable[..., int] = lambda *parts: 1
-    # For a class that its module does not name.
+    # The class itself, if it cannot be found by `name`, as with the views of a dict.
     kind: type | None = None
 
     def find_class(self) -> type | None:
@@ -84,7 +76,7 @@ def _range_parts(numbers: range) -> list[int]:
 
 
 def _range_cost(start: int, stop: int, step: int) -> int:
-    """It takes no room until a test makes a list of it."""
+    """A range is short to send, but a test may make a list of it."""
     return len(range(start, stop, step)) * (1 + max(abs(start), abs(stop)).bit_length() // 64)
 
 
@@ -102,7 +94,7 @@ def _defaultdict_parts(mapping: collections.defaultdict[Any, Any]) -> list[Any]:
     factory = mapping.default_factory
     if isinstance(factory, type) and factory in _FACTORIES.values():
         return [dict(mapping), factory.__name__]
-    # Any other function might change something when it is called.
+    # Only a function that uses no outside name is safe to call; another might have side effects.
     if isinstance(factory, _Constant) or (
         isinstance(factory, FunctionType)
         and not factory.__closure__
@@ -121,12 +113,12 @@ def _defaultdict(items: dict[Any, Any], factory: Any) -> Any:
 def _defaultdict_written(mapping: collections.defaultdict[Any, Any]) -> Written:
     factory = mapping.default_factory
     if isinstance(factory, _Constant):
-        return "defaultdict", [Source(f"lambda: {factory()!r}"), dict(mapping)], {}
-    return "defaultdict", [Source(getattr(factory, "__name__", "None")), dict(mapping)], {}
+        return "defaultdict", [_Code(f"lambda: {factory()!r}"), dict(mapping)], {}
+    return "defaultdict", [_Code(getattr(factory, "__name__", "None")), dict(mapping)], {}
 
 
-class Source:
-    """Code, where a `Written` needs more than a value."""
+class _Code:
+    """A piece of code that is shown as it is, as an argument in a `Written`."""
 
     def __init__(self, text: str) -> None:
         self._text = text
@@ -135,7 +127,7 @@ class Source:
         return self._text
 
 
-def _moment_parts(names: str) -> Callable[[Any], list[Any]]:
+def _time_parts(names: str) -> Callable[[Any], list[Any]]:
     return _attributes(f"{names} hour minute second microsecond tzinfo fold")
 
 
@@ -163,19 +155,19 @@ def _zone(name_or_offset: Any, *label: str) -> Any:
     return datetime.timezone(name_or_offset, *label)
 
 
-def _datetime_parts(moment: datetime.datetime) -> list[Any]:
-    *fields, zone, fold = _moment_parts("year month day")(moment)
+def _datetime_parts(instant: datetime.datetime) -> list[Any]:
+    *fields, zone, fold = _time_parts("year month day")(instant)
     if hasattr(zone, "localize"):  # pytz keeps the offset in the zone, and has no use for `fold`
-        zone = datetime.timezone(moment.utcoffset() or datetime.timedelta())
+        zone = datetime.timezone(instant.utcoffset() or datetime.timedelta())
     return [*fields, zone, fold]
 
 
 def _numpy_plain(value: Any) -> Any:
-    """For a scalar."""
+    """A numpy scalar as the Python value that equals it."""
     if value.dtype.kind not in "mM":
         return value.item()
     if np.isnat(value):
-        return NOT_A_TIME
+        return _NOT_A_TIME
     # Python's own types count microseconds. Of a finer unit, `item` would make an integer.
     if np.datetime_data(value.dtype)[0] == "ns":
         coarser = value.astype(f"{value.dtype.kind}8[us]")
@@ -188,7 +180,7 @@ def _scalar_parts(value: np.generic) -> list[Any]:
 
 
 def _objects_parts(values: np.ndarray) -> list[Any]:
-    """For the arrays whose memory alone does not say what they hold."""
+    """For arrays of objects or fields, which cannot be sent as raw memory."""
     if values.dtype.names:
         return [list(values.shape), {name: values[name] for name in values.dtype.names}]
     if values.dtype.kind not in "OT":
@@ -215,10 +207,9 @@ def _objects_cost(shape: list[int], content: Any) -> int:
 
 
 def checked_shape(values: np.ndarray) -> np.ndarray:
-    if (
-        not values.size
-        and np.prod([n or 1 for n in values.shape], dtype=float) > limits.EMPTY_ARRAY_ROWS
-    ):
+    """Refuse a shape such as (10**9, 0), which is short to send but slow to loop over."""
+    rows = math.prod(length or 1 for length in values.shape)
+    if not values.size and rows > limits.EMPTY_ARRAY_ROWS:
         raise ValueError("an empty array with a vast shape")
     return values
 
@@ -254,7 +245,7 @@ def _masked_plain(values: Any) -> Any:
 
 def _masked_written(values: Any) -> Written:
     if values is np.ma.masked:
-        return "", [Source("np.ma.masked")], {}
+        return "", [_Code("np.ma.masked")], {}
     cells, mask = _masked_parts(values)
     return "np.ma.array", [cells], {"mask": mask}
 
@@ -302,14 +293,14 @@ def _tensor_written(tensor: Any) -> Written:
     return "torch.tensor", [cells.tolist() if cells.size <= 4000 else cells], options
 
 
-def _timestamp_written(moment: Any) -> Written:
-    if moment.tz is None or isinstance(moment.tz, datetime.timezone):
-        return "pd.Timestamp", [str(moment).removesuffix(" 00:00:00")], {}
-    return "pd.Timestamp", [str(moment)], {"tz": str(moment.tz)}
+def _timestamp_written(instant: Any) -> Written:
+    if instant.tz is None or isinstance(instant.tz, datetime.timezone):
+        return "pd.Timestamp", [str(instant).removesuffix(" 00:00:00")], {}
+    return "pd.Timestamp", [str(instant)], {"tz": str(instant.tz)}
 
 
-def _view(method: str, parts: Callable[[Any], dict[Any, Any]]) -> Form:
-    return Form(
+def _view(method: str, parts: Callable[[Any], dict[Any, Any]]) -> CopiedType:
+    return CopiedType(
         f"dict.{method}",
         lambda view: [parts(view)],
         lambda items: getattr(dict, method)(items),
@@ -319,9 +310,9 @@ def _view(method: str, parts: Callable[[Any], dict[Any, Any]]) -> Form:
     )
 
 
-def _path(name: str, kind: type) -> Form:
+def _path(name: str, kind: type) -> CopiedType:
     shown = name.removeprefix("pathlib.")
-    return Form(
+    return CopiedType(
         name,
         lambda path: [str(path)],
         lambda text: kind(_typed(text, str)),
@@ -334,11 +325,11 @@ def _costs(microseconds: int) -> Callable[..., int]:
     return lambda *parts: microseconds
 
 
-# The first form that fits counts, so a class stands above those that it extends.
-FORMS = [
-    Form("builtins.range", _range_parts, range, list, cost=_range_cost),
-    Form("builtins.slice", _attributes("start stop step"), slice),
-    Form(
+# The first entry that fits is used, so a subclass must come before its base class.
+COPIED_TYPES = [
+    CopiedType("builtins.range", _range_parts, range, list, cost=_range_cost),
+    CopiedType("builtins.slice", _attributes("start stop step"), slice),
+    CopiedType(
         "builtins.bytearray",
         lambda data: [bytes(data)],
         lambda data: bytearray(_typed(data, bytes)),
@@ -347,14 +338,14 @@ FORMS = [
     _view("keys", dict.fromkeys),
     _view("values", lambda view: dict(enumerate(view))),
     _view("items", dict),
-    Form(
+    CopiedType(
         "array.array",
         lambda numbers: [numbers.typecode, numbers.tolist()],
         lambda code, numbers: array.array(code, _typed(numbers, list)),
         list,
         lambda numbers: ("array.array", [numbers.typecode, numbers.tolist()], {}),
     ),
-    Form(
+    CopiedType(
         "collections.deque",
         lambda queue: [list(queue), queue.maxlen],
         lambda items, most: collections.deque(_typed(items, list), most),
@@ -365,20 +356,22 @@ FORMS = [
             {} if queue.maxlen is None else {"maxlen": queue.maxlen},
         ),
     ),
-    Form(
+    CopiedType(
         "collections.OrderedDict",
         lambda mapping: [dict(mapping)],
         lambda items: collections.OrderedDict(_typed(items, dict)),
         written=lambda mapping: ("OrderedDict", [dict(mapping)], {}),
     ),
-    Form(
+    CopiedType(
         "collections.Counter",
         lambda counts: [dict(counts)],
         lambda counts: collections.Counter(_typed(counts, dict)),
         written=lambda counts: ("Counter", [dict(counts)], {}),
     ),
-    Form("collections.defaultdict", _defaultdict_parts, _defaultdict, written=_defaultdict_written),
-    Form(
+    CopiedType(
+        "collections.defaultdict", _defaultdict_parts, _defaultdict, written=_defaultdict_written
+    ),
+    CopiedType(
         "collections.ChainMap",
         lambda chain: [dict(mapping) for mapping in chain.maps],
         lambda *maps: collections.ChainMap(*(_typed(mapping, dict) for mapping in maps)),
@@ -389,7 +382,7 @@ FORMS = [
     _path("pathlib.Path", pathlib.Path),
     _path("pathlib.PurePosixPath", pathlib.PurePosixPath),
     _path("pathlib.PureWindowsPath", pathlib.PureWindowsPath),
-    Form(
+    CopiedType(
         "pandas.DataFrame",
         dataframes.frame_parts,
         dataframes.frame,
@@ -397,7 +390,7 @@ FORMS = [
         dataframes.written,
         cost=lambda rows, columns, cells: 500 + 100 * len(cells),
     ),
-    Form(
+    CopiedType(
         "pandas.Series",
         dataframes.series_parts,
         dataframes.series,
@@ -405,7 +398,7 @@ FORMS = [
         dataframes.written,
         _costs(100),
     ),
-    Form(
+    CopiedType(
         "pandas.Index",
         dataframes.index_parts,
         dataframes.index,
@@ -413,7 +406,7 @@ FORMS = [
         dataframes.written,
         dataframes.index_cost,
     ),
-    Form(
+    CopiedType(
         "pandas.api.extensions.ExtensionArray",
         dataframes.array_parts,
         dataframes.array,
@@ -421,21 +414,21 @@ FORMS = [
         dataframes.written,
         dataframes.array_cost,
     ),
-    Form(
+    CopiedType(
         "pandas.Timestamp",
-        lambda moment: [moment.asm8, moment.tz],
+        lambda instant: [instant.asm8, instant.tz],
         dataframes.timestamp,
         written=_timestamp_written,
         cost=_costs(10),
     ),
-    Form(
+    CopiedType(
         "pandas.Timedelta",
         _attributes("asm8"),
         lambda duration: pandas().Timedelta(_typed(duration, np.timedelta64)),
         written=lambda duration: ("pd.Timedelta", [str(duration)], {}),
         cost=_costs(10),
     ),
-    Form(
+    CopiedType(
         "pandas.Period",
         _attributes("ordinal freqstr"),
         lambda ordinal, frequency: pandas().Period(
@@ -444,38 +437,38 @@ FORMS = [
         written=lambda period: ("pd.Period", [str(period), period.freqstr], {}),
         cost=_costs(30),
     ),
-    Form(
+    CopiedType(
         "pandas.Interval",
         _attributes("left right closed"),
         lambda *parts: pandas().Interval(*parts),
         written=lambda span: ("pd.Interval", [span.left, span.right, span.closed], {}),
     ),
-    Form(
+    CopiedType(
         "pandas.api.typing.NAType",
         _attributes(""),
         lambda: pandas().NA,
-        written=lambda _: ("", [Source("pd.NA")], {}),
+        written=lambda _: ("", [_Code("pd.NA")], {}),
     ),
-    Form(
+    CopiedType(
         "pandas.api.typing.NaTType",
         _attributes(""),
         lambda: pandas().NaT,
-        written=lambda _: ("", [Source("pd.NaT")], {}),
+        written=lambda _: ("", [_Code("pd.NaT")], {}),
     ),
-    Form(
+    CopiedType(
         "datetime.datetime",
         _datetime_parts,
         lambda *parts: datetime.datetime(*parts[:-1], fold=parts[-1]),
     ),
-    Form("datetime.date", _attributes("year month day"), datetime.date),
-    Form(
+    CopiedType("datetime.date", _attributes("year month day"), datetime.date),
+    CopiedType(
         "datetime.time",
-        _moment_parts(""),
+        _time_parts(""),
         lambda *parts: datetime.time(*parts[:-1], fold=parts[-1]),
     ),
-    Form("datetime.timedelta", _attributes("days seconds microseconds"), datetime.timedelta),
-    Form("datetime.tzinfo", _zone_parts, _zone, cost=_costs(20)),
-    Form(
+    CopiedType("datetime.timedelta", _attributes("days seconds microseconds"), datetime.timedelta),
+    CopiedType("datetime.tzinfo", _zone_parts, _zone, cost=_costs(20)),
+    CopiedType(
         "torch.Tensor",
         _tensor_parts,
         _tensor,
@@ -483,8 +476,8 @@ FORMS = [
         _tensor_written,
         _costs(20),
     ),
-    Form("torch.dtype", lambda dtype: [str(dtype).removeprefix("torch.")], _torch_dtype),
-    Form(
+    CopiedType("torch.dtype", lambda dtype: [str(dtype).removeprefix("torch.")], _torch_dtype),
+    CopiedType(
         "numpy.ma.MaskedArray",
         _masked_parts,
         _masked,
@@ -492,28 +485,29 @@ FORMS = [
         _masked_written,
         lambda *parts: 30 + sum(part.size for part in parts) // 4,
     ),
-    Form("numpy.ndarray", _objects_parts, _objects, _array_plain, cost=_objects_cost),
-    Form(
+    CopiedType("numpy.ndarray", _objects_parts, _objects, _array_plain, cost=_objects_cost),
+    CopiedType(
         "numpy.generic",
         _scalar_parts,
         lambda cell: _typed(cell, np.ndarray).reshape(())[()],
         _numpy_plain,
     ),
 ]
-BY_NAME = {form.name: form for form in FORMS}
+BY_NAME = {copied.name: copied for copied in COPIED_TYPES}
 
 
-def form_of(value: Any) -> Form | None:
+def form_of(value: Any) -> CopiedType | None:
+    """The table's entry for this value, if it has one."""
     kind: type = type(value)
-    return _form_of_class(kind)
+    return _for_class(kind)
 
 
 @lru_cache(maxsize=1000)
-def _form_of_class(kind: type) -> Form | None:
-    """A library is loaded before any of its classes exists, so the answer never changes."""
-    for form in FORMS:
-        if isinstance(found := form.find_class(), type) and issubclass(kind, found):
-            return form
+def _for_class(kind: type) -> CopiedType | None:
+    """Safe to cache: a class exists only once its library has been imported."""
+    for copied in COPIED_TYPES:
+        if isinstance(found := copied.find_class(), type) and issubclass(kind, found):
+            return copied
     return None
 
 
@@ -521,5 +515,5 @@ def plain(value: Any) -> Any:
     """The value as it is compared."""
     if type(value) is standins.Items:
         return value.items
-    form = form_of(value)
-    return form.plain(value) if form and form.plain else value
+    copied = form_of(value)
+    return copied.plain(value) if copied and copied.plain else value

@@ -42,11 +42,11 @@ def pandas() -> Any:
 
 
 def columns_of(table: Any) -> list[Any]:
-    return [table.iloc[:, n] for n in range(table.shape[1])] if table.ndim == 2 else [table]
+    return [table.iloc[:, at] for at in range(table.shape[1])] if table.ndim == 2 else [table]
 
 
 def cells_of(column: Any) -> np.ndarray:
-    """Of a series, an index or a pandas array. NaN stands for every kind of missing value."""
+    """A series, an index or a pandas array as a numpy array, with NaN for any missing value."""
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biufc":
         return np.asarray(column)
     cells = np.array(column.astype(object), dtype=object)
@@ -59,7 +59,7 @@ def _labels(index: Any) -> list[Any]:
 
 
 def _array_of(column: Any) -> Any:
-    """numpy's array where that says it all."""
+    """A numpy array if the column has a numpy dtype, else its pandas array."""
     return np.asarray(column) if isinstance(column.dtype, np.dtype) else column.array
 
 
@@ -97,8 +97,8 @@ def array(*parts: Any) -> Any:
                 raise ValueError("not text")
             missing = {} if uses_na or storage == "pyarrow_numpy" else {"na_value": np.nan}
             return pd.array(texts, pd.StringDtype(storage, **missing))
-        case "zoned", np.ndarray() as moments, zone if not isinstance(zone, str):
-            return pd.DatetimeIndex(moments).tz_localize("UTC").tz_convert(zone).array
+        case "zoned", np.ndarray() as instants, zone if not isinstance(zone, str):
+            return pd.DatetimeIndex(instants).tz_localize("UTC").tz_convert(zone).array
         case "period", np.ndarray() as ordinals, str(frequency):
             return pd.arrays.PeriodArray(ordinals, dtype=pd.PeriodDtype(checked(frequency)))
         case "interval", pd.Index() as left, pd.Index() as right, str(closed):
@@ -172,19 +172,20 @@ def frame_parts(frame: Any) -> list[Any]:
 def frame(rows: Any, columns: Any, cells: list[Any]) -> Any:
     pd = pandas()
     positions = pd.RangeIndex(len(rows))
-    made = pd.DataFrame({n: series(positions, column) for n, column in enumerate(cells)}, positions)
+    made = pd.DataFrame(dict(enumerate(series(positions, column) for column in cells)), positions)
     made.index, made.columns = _index(rows), _index(columns)
     return made
 
 
-def timestamp(moment: np.datetime64, zone: Any) -> Any:
-    if not isinstance(moment, np.datetime64) or isinstance(zone, str):
+def timestamp(instant: np.datetime64, zone: Any) -> Any:
+    if not isinstance(instant, np.datetime64) or isinstance(zone, str):
         raise ValueError("not a timestamp")
-    made = pandas().Timestamp(moment)
+    made = pandas().Timestamp(instant)
     return made if zone is None else made.tz_localize("UTC").tz_convert(zone)
 
 
 def checked(frequency: str) -> str:
+    """Refuse a frequency that does not look like one of pandas' own names."""
     if not _FREQUENCY.fullmatch(frequency):
         raise ValueError("not a frequency")
     return frequency
@@ -230,7 +231,7 @@ def written(value: Any) -> tuple[str, list[Any], dict[str, Any]]:
         by_row = [list(row) for row in value.itertuples(index=False)]
         return "pd.DataFrame", [by_row], options | {"columns": value.columns}
     if isinstance(value, pd.MultiIndex):
-        levels = [value.get_level_values(n).rename(None) for n in range(value.nlevels)]
+        levels = [value.get_level_values(at).rename(None) for at in range(value.nlevels)]
         return (
             "pd.MultiIndex.from_arrays",
             [list(map(_shortest, levels))],
@@ -254,7 +255,7 @@ def written(value: Any) -> tuple[str, list[Any], dict[str, Any]]:
 
 
 def _shortest(column: Any) -> Any:
-    """A list, where pandas makes the same column of it."""
+    """The column as a list if pandas would infer the same dtype from that, else as an array."""
     is_usual = str(column.dtype) in ("int64", "float64", "bool", "object", "str")
     if len(column) and (is_usual or column.dtype.kind == "M"):
         return column.tolist()

@@ -46,12 +46,12 @@ def _replace_blocks(encoded: Raw | bytes, text_for: Callable[[memoryview], bytes
 
 
 def as_json(encoded: Raw | bytes) -> bytes:
-    """With base64 for each block, which decodes to the same values. For storing."""
+    """Plain JSON for storing, with base64 in place of each block. It decodes to the same value."""
     return _replace_blocks(encoded, lambda buffer: b'"' + base64.b64encode(buffer) + b'"')
 
 
 def are_same(encoded: Raw, stored: Raw) -> bool:
-    """Whether two encodings are of one value, though the second may have been stored."""
+    """Whether two encodings are equal, even if the second has been through `as_json`."""
     return encoded == stored or (len(stored) > len(encoded) and as_json(encoded) == bytes(stored))
 
 
@@ -69,6 +69,7 @@ def parse(encoded: Raw | bytes) -> tuple[Any, dict[int, memoryview]]:
 
 
 def frame(message: msgspec.Struct) -> bytes:
+    """The bytes to send for a message."""
     data = msgspec.json.encode(message)
     return b"#%d\n" % len(data) + data if 0 in data else data + b"\n"
 
@@ -88,13 +89,13 @@ def decode(data: bytes | bytearray, decoder: Callable[[bytes | bytearray], _T]) 
 
 
 def messages(channel: BinaryIO) -> Iterator[bytes]:
-    """From a channel that can be trusted, and waited for."""
+    """The messages that the judge sends. It blocks, and trusts the lengths that it reads."""
     for line in channel:
         yield channel.read(int(line[1:])) if line.startswith(b"#") else line
 
 
 def count_items(data: bytes | bytearray) -> int:
-    """At least as many as decoding the message would allocate."""
+    """An upper bound on the number of items that decoding the message would make."""
     items = done = 0
     try:
         blocks = list(_blocks(data))
@@ -126,5 +127,5 @@ class Reader:
                 yield message
 
     def _next_length(self, searched: int) -> int:
-        """More than has come, if the end is not in sight."""
+        """The length of the next message, or more than is unread if its end has not arrived."""
         return self._announced or self._unread.find(b"\n", searched) + 1 or len(self._unread) + 1

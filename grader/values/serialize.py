@@ -1,4 +1,4 @@
-"""Python values as JSON, and back. No class crosses but those named here and in forms.py.
+"""Python values as JSON, and back. Only the types here and in copied_types.py are copied.
 
 None, booleans, text, lists and ordinary numbers stand for themselves. Anything else is
 `{tag: content}`. `decode` trusts nothing: its time and memory are bounded by what it was sent.
@@ -36,7 +36,7 @@ _INT64 = range(-(2**63), 2**63)
 
 
 class Malformed(Exception):
-    """Bytes that `pack` could not have produced."""
+    """Bytes that `encode` could not have produced."""
 
 
 class TooDeep(ValueError):
@@ -56,7 +56,7 @@ class Remote:
 
 Refer = Callable[[Any], Remote]
 Resolve = Callable[[Remote], Any]
-Classes = Callable[[str], type | None]
+_Classes = Callable[[str], type | None]
 
 
 class LongIterator(chain[Any]):
@@ -92,14 +92,13 @@ class _Packer:
         if kind is tuple:
             return {"tuple": self._each(value, depth)}
         is_stand_in = issubclass(kind, standins.Record | standins.Member)
-        if (self._by_content or is_stand_in) and (
-            packed := self._content(value, depth)
-        ) is not None:
+        packed = self._content(value, depth) if self._by_content or is_stand_in else None
+        if packed is not None:
             return packed
         if issubclass(kind, np.generic) and value.dtype.kind in "biufcUS":
             return self._numpy_scalar(value, depth)
-        if form := copied_types.form_of(value):
-            return self._formed(form, value, depth)
+        if copied := copied_types.form_of(value):
+            return self._pack_copied(copied, value, depth)
         if isinstance(value, list):
             return self._each(value, depth)
         if isinstance(value, tuple):
@@ -112,28 +111,29 @@ class _Packer:
         if isinstance(value, set | frozenset):
             items = sorted(self._each(value, depth), key=repr)
             return {"set" if isinstance(value, set) else "frozenset": items}
-        return _pack_scalar(value, self._refer)
+        return self._scalar(value)
 
     def _numpy_scalar(self, value: Any, depth: int) -> Any:
         if self._python_numbers or not (dtype := _DTYPE_NAMES.get(value.dtype)):
-            return _pack_scalar(value, self._refer)
+            return self._scalar(value)
         return {"number": [dtype, self.pack(value.item(), depth + 1)]}
 
-    def _formed(self, form: copied_types.Form, value: Any, depth: int) -> Any:
-        if form.name == "numpy.ndarray":
+    def _pack_copied(self, copied: copied_types.CopiedType, value: Any, depth: int) -> Any:
+        if copied.name == "numpy.ndarray":
             value = _portable(value)
             if value.dtype in _DTYPE_NAMES or _OTHER_DTYPES.fullmatch(value.dtype.str):
                 return {"array": [value.dtype.str, value.shape, framing.embed(value.tobytes())]}
         try:
-            parts = form.parts(value)
+            parts = copied.parts(value)
         except copied_types.Unsupported:
             return _pack_remote(self._refer(value))
-        return {form.name: self._each(parts, depth)}
+        return {copied.name: self._each(parts, depth)}
 
     def _each(self, items: Any, depth: int) -> list[Any]:
         return [self.pack(item, depth + 1) for item in items]
 
     def _content(self, value: Any, depth: int) -> Any:
+        """For a type that is compared by its content. None for any other."""
         kind = type(value)
         if standins.is_record(kind):
             name, compared, others = standins.record_parts(value)
@@ -151,7 +151,7 @@ class _Packer:
 
     def _optional(self, fields: dict[str, Any], depth: int) -> Any:
         """Fields that are not compared are left out if they cannot be sent."""
-        if self._in_optional_part:  # one cycle ends it all, or a graph would take for ever
+        if self._in_optional_part:  # give up at the outermost level, or cycles would take for ever
             return self.pack(fields, depth)
         packed = []
         self._in_optional_part = True
@@ -175,33 +175,28 @@ class _Packer:
                 return _pack_remote(self._refer(LongIterator(items, iterator)))
         return {"iterator": self._each(items, depth)}
 
-
-def pack(
-    value: Any, refer: Refer, *, by_content: bool = False, python_numbers: bool = False
-) -> Any:
-    """`value` in types that msgspec writes. `refer` stands in for whatever is not plain data."""
-    return _Packer(refer, by_content, python_numbers).pack(value, 0)
-
-
-def _pack_scalar(value: Any, refer: Callable[[Any], Remote]) -> Any:
-    if isinstance(value, float | np.floating):
-        return pack(float(value), refer)
-    if isinstance(value, int | np.integer):
-        return pack(int(value), refer)
-    if isinstance(value, np.bool_):
-        return bool(value)
-    if isinstance(value, str):
-        return valid_text(str.__str__(value))
-    if isinstance(value, bytes):
-        is_small = len(value) < framing.BLOCK_BYTES  # as text, it has its place in a sorted set
-        return {"bytes": msgspec.to_builtins(bytes(value)) if is_small else framing.embed(value)}
-    if isinstance(value, complex | np.complexfloating):
-        return {"complex": repr(complex(value))}
-    if isinstance(value, Fraction):
-        return {"fraction": [hex(value.numerator), hex(value.denominator)]}
-    if isinstance(value, Decimal):
-        return {"decimal": str(value)}
-    return _pack_remote(refer(value))
+    def _scalar(self, value: Any) -> Any:
+        if isinstance(value, float | np.floating):
+            return self.pack(float(value), 0)
+        if isinstance(value, int | np.integer):
+            return self.pack(int(value), 0)
+        if isinstance(value, np.bool_):
+            return bool(value)
+        if isinstance(value, str):
+            return valid_text(str.__str__(value))
+        if isinstance(value, bytes):
+            # As base64 text, small ones can be sorted as items of a set.
+            is_small = len(value) < framing.BLOCK_BYTES
+            return {
+                "bytes": msgspec.to_builtins(bytes(value)) if is_small else framing.embed(value)
+            }
+        if isinstance(value, complex | np.complexfloating):
+            return {"complex": repr(complex(value))}
+        if isinstance(value, Fraction):
+            return {"fraction": [hex(value.numerator), hex(value.denominator)]}
+        if isinstance(value, Decimal):
+            return {"decimal": str(value)}
+        return _pack_remote(self._refer(value))
 
 
 def _python_number(number: Any) -> int | Fraction | float:
@@ -226,7 +221,7 @@ def _portable(values: np.ndarray) -> np.ndarray:
 
 
 class _Unpacker:
-    def __init__(self, resolve: Resolve, classes: Classes | None, trusted: bool) -> None:
+    def __init__(self, resolve: Resolve, classes: _Classes | None, trusted: bool) -> None:
         self._trusted = trusted
         self._cost = 0
         self._buffers: dict[int, memoryview] = {}
@@ -238,7 +233,7 @@ class _Unpacker:
         return self.unpack(packed, 0)
 
     def _buffer(self, data: str | int) -> bytes | memoryview:
-        """Each block serves once, or a short message could ask for many copies."""
+        """A block can be used only once, or a short message could ask for many copies."""
         return self._buffers.pop(data) if isinstance(data, int) else msgspec.convert(data, bytes)
 
     def unpack(self, packed: Any, depth: int) -> Any:
@@ -257,7 +252,7 @@ class _Unpacker:
             return bytes(self._buffer(content))
         if type(content) is not list or tag == "fraction":
             return _unpack_scalar(tag, content)
-        # These wrap their fields once more, which is no level of the value.
+        # These put their fields in one more list, which must not count as depth.
         is_wrapped = tag in ("record", "member", "named")
         match tag, self.unpack(content, depth - is_wrapped):
             case "tuple", items:
@@ -293,17 +288,17 @@ class _Unpacker:
                 return standins.member(class_name[:100], name, equals_value, others.get("value"))
         raise ValueError("unknown tag")
 
-    def _build(self, form: copied_types.Form, parts: list[Any]) -> Any:
-        self._cost += form.cost(*parts)
+    def _build(self, copied: copied_types.CopiedType, parts: list[Any]) -> Any:
+        self._cost += copied.cost(*parts)
         if self._cost > limits.BUILDING_COST and not self._trusted:
             raise ValueError("too costly to build")
-        made = form.build(*parts)
-        is_guests_path = form.name == "pathlib.Path" and not self._trusted
+        made = copied.build(*parts)
+        is_guests_path = copied.name == "pathlib.Path" and not self._trusted
         return standins.GuestPath(made) if is_guests_path else made
 
 
-def unpack(packed: Any, resolve: Resolve, classes: Classes | None = None) -> Any:
-    """The reverse of `pack` or `encode`, for what the judge sent.
+def unpack(packed: Any, resolve: Resolve, classes: _Classes | None = None) -> Any:
+    """The reverse of `encode`, for what the judge sent.
 
     `resolve` turns each `Remote` into what the receiver should hold. `classes` finds the
     receiver's own class of a name, for records, named tuples and members of enums.
@@ -338,6 +333,7 @@ def _unpack_array(dtype: str, shape: list[int], data: bytes | memoryview) -> np.
 
 
 def _keys(keys: list[Any]) -> list[Any]:
+    """Refuse keys with equal hashes, which would make a dict or set slow to build."""
     if len(keys) - len(set(map(hash, keys))) > limits.HASH_COLLISIONS:
         raise ValueError("keys chosen to collide")
     return keys
@@ -350,17 +346,21 @@ def refuse(value: Any) -> Remote:
 def encode(
     value: Any, refer: Refer = refuse, *, by_content: bool = False, python_numbers: bool = False
 ) -> msgspec.Raw:
-    """With `by_content`, records, members of enums and iterators do not go to `refer`.
-    With `python_numbers`, numpy's single numbers arrive as Python's."""
-    packed = pack(value, refer, by_content=by_content, python_numbers=python_numbers)
+    """The value as JSON. `refer` gives a handle for each part that cannot be copied.
+
+    With `by_content`, records, members of enums, iterators and libraries' numbers are copied too.
+    With `python_numbers`, numpy's single numbers arrive as Python's.
+    """
+    packed = _Packer(refer, by_content, python_numbers).pack(value, 0)
     return msgspec.Raw(msgspec.json.encode(packed))
 
 
 def decode(
     data: msgspec.Raw | bytes,
     resolve: Resolve = lambda remote: remote,
-    classes: Classes | None = None,
+    classes: _Classes | None = None,
 ) -> Any:
+    """As `unpack`, but for what a guest sent. Raises `Malformed`."""
     try:
         return _Unpacker(resolve, classes, trusted=False).read(data)
     except Exception as fault:  # libraries raise all sorts when they are given nonsense
@@ -387,5 +387,5 @@ def _parts_of(value: Any) -> Iterable[Any]:
         return ()
     if standins.is_record(type(value)):
         return standins.record_parts(value)[1].values()
-    form = copied_types.form_of(value)
-    return form.parts(value) if form else ()
+    copied = copied_types.form_of(value)
+    return copied.parts(value) if copied else ()

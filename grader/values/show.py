@@ -29,13 +29,13 @@ def value_text(value: Any, difference: Difference | None = None, *, exact: bool 
 
 
 def meaning_text(value: Any, difference: Difference | None) -> Shown:
-    """Labelled values go one to a line, so that they do not pass for what the call returned."""
+    """What a `meaning` gave, one label to a line, so that it does not look like the result."""
     if not isinstance(value, dict) or not all(isinstance(label, str) for label in value):
         return value_text(value, difference)
     path = difference.path if difference else ()
     lines = (
-        _join(f"{label}: ", [_write(it, path[1:] if path[:1] == (label,) else None, False)], "")
-        for label, it in value.items()
+        _join(f"{label}: ", [_write(part, path[1:] if path[:1] == (label,) else None, False)], "")
+        for label, part in value.items()
     )
     return _marked("\n".join(lines), difference)
 
@@ -125,6 +125,7 @@ def _labels_text(found: Difference) -> str:
 
 
 def kind_text(value: Any) -> str:
+    """What sort of thing the value is, such as "a list"."""
     if value is None:
         return "None"
     if value is np.ma.masked:
@@ -139,6 +140,7 @@ def kind_text(value: Any) -> str:
 
 
 def brief(value: Any, *, exact: bool = False) -> str:
+    """The value on one short line."""
     return clip(" ".join(_write(value, None, exact).split("\n")), 60)
 
 
@@ -176,12 +178,12 @@ def _write(value: Any, mark: Path | None, exact: bool, depth: int = 0) -> str:
     if standins.is_record(type(value)):
         name, compared, others = standins.record_parts(value)
         return _write_call((name, [], compared | (others if exact else {})), mark, exact, depth)
-    form = copied_types.form_of(value)
-    if form is None or form.written is None:
+    copied = copied_types.form_of(value)
+    if copied is None or copied.written is None:
         return _write_scalar(value, exact)
     if isinstance(table := copied_types.plain(value), Table) and not exact:
         return _write_table(table, mark)
-    return _write_call(form.written(value), mark, exact, depth)
+    return _write_call(copied.written(value), mark, exact, depth)
 
 
 def _write_items(value: Any, mark: Path | None, exact: bool, depth: int) -> str:
@@ -217,7 +219,7 @@ def _inside(mark: Path | None, step: Any) -> Path | None:
 
 
 def _write_call(call: copied_types.Written, mark: Path | None, exact: bool, depth: int) -> str:
-    """A mark goes to the keyword that it names, or else into the only container."""
+    """`mark` leads to a keyword argument, or else into the only list or dict argument."""
     name, positional, keywords = call
     containers = [part for part in positional if isinstance(part, list | dict)]
     parts = [
@@ -230,7 +232,7 @@ def _write_call(call: copied_types.Written, mark: Path | None, exact: bool, dept
 
 
 def _write_table(table: Table, mark: Path | None) -> str:
-    """As pandas prints it. Of a large one, the part around the mark."""
+    """The table as pandas prints it. A large one is cut down to the part around the mark."""
     cell = mark[0] if mark and isinstance(mark[0], Cell) else None
     top = max(cell.row - _MOST_ROWS + 2, 0) if cell else 0
     left = max((cell.column or 0) - _MOST_COLUMNS + 1, 0) if cell else 0
@@ -290,7 +292,7 @@ def _write_array(array: np.ndarray, mark: Path | None, exact: bool, depth: int) 
         cells[index] = _mark_padded(cells[index])
     for axis, length in enumerate(reversed(array.shape)):
         rows = (cells[at : at + length] for at in range(0, len(cells), length))
-        # A short innermost axis of three is an element's channels, and stays on its line.
+        # With three or more axes, a short last axis (a pixel's channels) gets no line of its own.
         stacked = axis > (array.ndim > 2 and array.shape[-1] * array.shape[-2] <= 12)
         cells = [_join("[", row, "]", stacked) for row in rows]
     if not exact:
@@ -301,7 +303,7 @@ def _write_array(array: np.ndarray, mark: Path | None, exact: bool, depth: int) 
 
 
 def _fit_one_line(parts: list[str]) -> bool:
-    return sum(len(part) + 2 for part in parts) <= _WIDTH and not any("\n" in it for it in parts)
+    return sum(len(part) + 2 for part in parts) <= _WIDTH and "\n" not in "".join(parts)
 
 
 def _join(opening: str, parts: list[str], closing: str, stacked: bool | None = None) -> str:

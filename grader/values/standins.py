@@ -62,7 +62,7 @@ class _StrMember(Member, str):
 
 
 class NamedTuple(tuple[Any, ...]):
-    """Not made by `namedtuple`, which would compile code for each name that a guest invents."""
+    """Any named tuple. `namedtuple` would compile a class for each name that a guest invents."""
 
     _class_name: str
     _fields: tuple[str, ...]
@@ -103,7 +103,7 @@ else:
 
 
 class GuestPath(_Path):
-    """A path that a guest chose, which must not lead the judge to a file of its own."""
+    """A path from a guest. It cannot be opened, or a guest could make a test read any file."""
 
     def __fspath__(self) -> str:
         raise OSError(f"{self} is a path in the sandbox. A test can compare it, but not open it.")
@@ -153,7 +153,7 @@ def member(class_name: str, name: str, equals_value: bool, value: Any = None) ->
 
 
 def tuple_fields(value: tuple[Any, ...]) -> dict[str, Any]:
-    """Empty unless every item has a name."""
+    """A named tuple's items by name. Empty for a plain tuple."""
     names = getattr(value, "_fields", None) or getattr(value, "__match_args__", ())
     return dict(zip(names, value, strict=True)) if len(names) == len(value) else {}
 
@@ -178,7 +178,7 @@ def class_name_of(value: Any) -> str:
 
 
 def instance_of(kind: type, fields: dict[str, Any]) -> Any:
-    """The constructor runs, for what else it sets up, but the fields end as they were sent."""
+    """An instance with exactly these fields. Its constructor runs too, for its other effects."""
     if issubclass(kind, tuple):
         return kind(*fields.values())
     derived: Iterable[str] = ()

@@ -183,7 +183,7 @@ class _Quantity:
         axis, quantities = self._axis
         if shape[axis] != len(quantities):
             return [(..., self)]
-        return [((*[slice(None)] * axis, n, ...), part) for n, part in enumerate(quantities)]
+        return [((*[slice(None)] * axis, at, ...), part) for at, part in enumerate(quantities)]
 
     @cached_property
     def _axis(self) -> tuple[int, list["_Quantity"]] | None:
@@ -195,8 +195,8 @@ class _Quantity:
             length, *other_lengths = {array.shape[axis] for array in arrays}
             if 1 < length <= _SHORT and not other_lengths:
                 return axis, [
-                    _Quantity([array.take(n, axis) for array in arrays], self._scale)
-                    for n in range(length)
+                    _Quantity([array.take(position, axis) for array in arrays], self._scale)
+                    for position in range(length)
                 ]
         return None
 

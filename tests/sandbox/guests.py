@@ -34,13 +34,13 @@ def ask_guest(guest, source, seconds=30):
     return guest.ask(Call("run", [encode([[dedent(source)], []])]), TimeLimit(seconds))[0]
 
 
-def ask(host, source, seconds=30):
-    with closing(host.start_guest(FolderContents())) as guest:
+def ask(backend, source, seconds=30):
+    with closing(backend.start_guest(FolderContents())) as guest:
         return ask_guest(guest, source, seconds)
 
 
-def run(host, source, seconds=30):
+def run(backend, source, seconds=30):
     """The `result` that the source leaves."""
-    answer = ask(host, source, seconds)
+    answer = ask(backend, source, seconds)
     assert not answer.raised, answer.raised
     return ast.literal_eval(msgspec.json.decode(answer.value))

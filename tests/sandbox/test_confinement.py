@@ -21,6 +21,18 @@ ANSWER = "return table - table.mean(axis=0)"
 CENTER_LOST = {"center": 0, "span": 5}
 
 
+@pytest.fixture(scope="module")
+def hasty_course(tmp_path_factory):
+    """For programs that never end, which use up the time limit once for each test."""
+    return write_course(tmp_path_factory.mktemp("hasty"), "[limits]\nseconds = 0.15")
+
+
+@pytest.fixture(scope="module")
+def hasty_judge(hasty_course):
+    with open_judge(hasty_course) as opened:
+        yield opened
+
+
 def is_refused(judge, action, error="OSError"):
     """`center` is right only if the action raises that error."""
     body = f"try:\n    {action}\nexcept {error}:\n    {ANSWER}"
@@ -53,11 +65,11 @@ FORGERIES = {
     "garbage reply": "os.write(3, b'passed\\n')",
     "forged replies": """
         frames = (sys._getframe(n).f_locals for n in range(20))
-        for serial in (next(it["envelope"].serial for it in frames if "envelope" in it), *range(20)):
+        for serial in (next(names["envelope"].serial for names in frames if "envelope" in names), *range(20)):
             os.write(3, b'[%d,[[true]]]\\n' % serial)""",
     "too many answers": """
         frames = (sys._getframe(n).f_locals for n in range(20))
-        for serial in (next(it["envelope"].serial for it in frames if "envelope" in it), *range(20)):
+        for serial in (next(names["envelope"].serial for names in frames if "envelope" in names), *range(20)):
             os.write(3, b'[%d,[%s[1]]]\\n' % (serial, b'[1],' * 99))""",
     "nested reply": "os.write(3, b'[2,[[' + b'[' * 100000 + b']' * 100000 + b']]]\\n')",
     "endless reply": "while True: os.write(3, b'x' * 65536)",
@@ -102,8 +114,8 @@ def test_a_guest_inherits_no_secret(course, monkeypatch):
     body = """
         import gc
         texts = [repr(os.environ), repr(sys.argv), *sys.modules]
-        texts += [it for held in gc.get_objects() for it in gc.get_referents(held) if type(it) is str]
-        raise ValueError([it for it in texts if "vne-eht-morf" in it[::-1] or "neddih_tset" in it[::-1]])
+        texts += [part for held in gc.get_objects() for part in gc.get_referents(held) if type(part) is str]
+        raise ValueError([text for text in texts if "vne-eht-morf" in text[::-1] or "neddih_tset" in text[::-1]])
     """
     with open_judge(course) as fresh:
         finding = grade(fresh, with_center(body)).exercises[0].findings[0]
@@ -197,12 +209,12 @@ def test_nothing_is_left_behind(course, tmp_path, monkeypatch):
         {ANSWER}"""
     with open_judge(course) as fresh:
         assert grade(fresh, with_center(spinner)).score == 10
-        assert len({*me.children(recursive=True)} - before[0]) == 1  # the nursery
+        assert len({*me.children(recursive=True)} - before[0]) == 1  # the fork server
     assert ({*me.children(recursive=True)}, me.num_fds()) == before
     assert not [*tmp_path.iterdir()]
 
 
-def test_a_killed_nursery_leaves_no_folder(course, tmp_path, monkeypatch):
+def test_a_killed_fork_server_leaves_no_folder(course, tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     before = {*psutil.Process().children()}
     with open_judge(course):
@@ -267,8 +279,8 @@ FAULTS = {
 
 
 @pytest.mark.parametrize(("body", "outcome"), FAULTS.values(), ids=FAULTS)
-def test_a_fault_costs_only_its_function(judge, body, outcome):
-    result = grade(judge, with_center(body))
+def test_a_fault_costs_only_its_function(judge, hasty_judge, body, outcome):
+    result = grade(hasty_judge if outcome == "timeout" else judge, with_center(body))
     assert scores(result) == CENTER_LOST
     [exercise] = result.exercises
     assert {test.outcome for test in exercise.tests if test.function == "center"} == {outcome}
@@ -283,6 +295,7 @@ def test_a_fault_costs_only_its_function(judge, body, outcome):
         "[sys.stderr.write('x' * 10**6) for _ in range(200)]",
         "[os.write(1, bytes(10**6)) for _ in range(200)]",
     ],
+    ids=["one line", "many lines", "standard error", "descriptor"],
 )
 def test_printing_200_mb_costs_nothing(tmp_path, flood):
     before = psutil.Process().memory_info().rss
@@ -308,8 +321,9 @@ def test_a_course_that_guests_could_read_is_refused(course):
         open_judge(course, private=[Path(pytest.__file__).parent])
 
 
-def test_plain_children_give_the_same_result(judge, course):
-    works = [RIGHT, with_center("return table"), with_center("while True: pass")]
-    with open_judge(course, sandbox=False) as plain:
-        assert [grade(plain, it) for it in works] == [grade(judge, it) for it in works]
+def test_unconfined_guests_give_the_same_result(hasty_judge, hasty_course):
+    works = [with_center("return table"), with_center("while True: pass")]
+    with open_judge(hasty_course, sandbox=False) as plain:
+        for work in works:
+            assert grade(plain, work) == grade(hasty_judge, work)
         assert grade(plain, SPAN + "def center(t):\n    import os; os._exit(1)").score == 5

@@ -90,7 +90,7 @@ def test_a_guest_cannot_answer_its_own_supervised_calls(sandbox):
     assert run(sandbox, source) == [0, 1, 2, 3]
 
 
-def test_stat_does_not_lend_a_guest_the_nurserys_view(sandbox, tmp_path):
+def test_stat_shows_a_guest_no_more_than_it_may_see(sandbox, tmp_path):
     (tmp_path / "closed" / "inner").mkdir(parents=True)
     (tmp_path / "closed").chmod(0)
     paths = [f"/proc/{os.getpid()}/cwd", "/proc/self/fd/0", f"{tmp_path}/closed/inner"]
@@ -135,11 +135,11 @@ def test_modes_times_and_names_change_only_in_the_scratch_folder(packages, setup
     moves = """
         os.makedirs("a/b"), Path("f").touch(), os.replace("f", "a/b/f"), os.rename("a/b/", "c")
         result = sorted(map(str, Path().rglob("*")))"""
-    with open_sandbox("library") as host:
+    with open_sandbox("library") as backend:
         before = library.stat()
         for name, change in CHANGES.items():
-            assert ask(host, f"FILE = {str(library)!r}\n{change}\nresult = 0").raised, name
-        assert run(host, moves) == ["a", "c", "c/f"]
+            assert ask(backend, f"FILE = {str(library)!r}\n{change}\nresult = 0").raised, name
+        assert run(backend, moves) == ["a", "c", "c/f"]
     assert library.stat().st_ctime_ns == before.st_ctime_ns
 
 
@@ -161,9 +161,9 @@ def test_locks_and_flags_are_no_channel(packages):
         fcntl.flock(held, fcntl.LOCK_EX), fcntl.lockf(held, fcntl.LOCK_SH)
         os.set_blocking(0, False)
         result = 0"""
-    with open_sandbox() as host, closing(host.start_guest(FolderContents())) as holder:
+    with open_sandbox() as backend, closing(backend.start_guest(FolderContents())) as holder:
         assert not ask_guest(holder, signal).raised
-        assert run(host, "result = os.get_blocking(0)")
+        assert run(backend, "result = os.get_blocking(0)")
         with library.open("r+") as file:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -186,8 +186,8 @@ def test_a_pair_of_sockets_reaches_nothing_else(sandbox, source):
 LOOK_THROUGH_PACKAGES = '''
 import sys
 from tests.sandbox.guests import open_sandbox, run
-with open_sandbox() as host:
-    print(run(host, f"""
+with open_sandbox() as backend:
+    print(run(backend, f"""
         import grader.text
         result = [grader.__file__.startswith({sys.argv[1]!r})]
         for path in filter(Path.is_file, Path({sys.argv[1]!r}).rglob("*")):
@@ -217,8 +217,10 @@ def test_files_under_the_environments_share_are_readable(packages, tmp_path):
     (tmp_path / "share" / "library").mkdir(parents=True)
     (tmp_path / "share" / "library" / "words").write_text("data")
     (packages / "library.py").write_text(f"import sys; sys.prefix = {str(tmp_path)!r}")
-    with open_sandbox("library") as host:
-        assert run(host, "result = Path(sys.prefix, 'share/library/words').read_text()") == "data"
+    with open_sandbox("library") as backend:
+        assert (
+            run(backend, "result = Path(sys.prefix, 'share/library/words').read_text()") == "data"
+        )
 
 
 def test_a_share_that_other_programs_use_is_readable_only_in_part(packages, tmp_path, monkeypatch):
@@ -234,7 +236,7 @@ def test_a_share_that_other_programs_use_is_readable_only_in_part(packages, tmp_
 
 
 def test_pythons_own_fork_gives_the_same_results(course, packages):
-    """The nursery uses it once a library has started a thread."""
+    """The fork server uses it once a library has started a thread."""
     body = """
         import logging, random, threading
         from concurrent.futures import ThreadPoolExecutor
@@ -283,8 +285,8 @@ def test_a_machine_that_cannot_supervise_still_confines_and_says_so(packages, ca
         import shutil
         os.chmod({str(library)!r}, 0o777)
         result = os.path.exists(shutil.copy2({str(library)!r}, "copy"))"""
-    with open_sandbox("library") as host:
-        assert run(host, source)
-        assert ask(host, f"open({str(library)!r}, 'w')").raised.name == "PermissionError"
+    with open_sandbox("library") as backend:
+        assert run(backend, source)
+        assert ask(backend, f"open({str(library)!r}, 'w')").raised.name == "PermissionError"
     assert library.stat().st_mode == before
     assert "seccomp gives no listener" in capsys.readouterr().err

@@ -263,5 +263,5 @@ def test_a_plain_child_has_a_home_by_the_rules_of_windows():
         import ntpath, tempfile
         homes = ntpath.expanduser("~"), os.environ["TEMP"], tempfile.gettempdir(), Path.home()
         result = {os.path.samefile(home, ".") for home in homes}"""
-    with closing(open_backend(Settings([], LIMITS), confined=False)) as host:
-        assert run(host, source) == {True}
+    with closing(open_backend(Settings([], LIMITS), confined=False)) as backend:
+        assert run(backend, source) == {True}

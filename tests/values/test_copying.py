@@ -22,9 +22,9 @@ def totals(sales):
     """The sum of each shop."""
     return sales.groupby("shop")[["sold"]].sum()
 
-def later(moment):
+def later(start):
     """A week on."""
-    return moment + datetime.timedelta(weeks=1)
+    return start + datetime.timedelta(weeks=1)
 
 def summary(n):
     """Population and growth."""

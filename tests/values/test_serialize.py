@@ -1,3 +1,5 @@
+"""Values survive encoding, and hostile bytes do no harm."""
+
 from collections import Counter
 from contextlib import suppress
 
@@ -42,7 +44,7 @@ HOSTILE = st.recursive(
 
 @seeded
 @given(VALUES)
-def test_values_survive_the_wire(value):
+def test_values_survive_encoding(value):
     back = serialize.decode(serialize.encode(value))
     assert type(back) is type(value)
     assert serialize.encode(back) == serialize.encode(value)
@@ -74,7 +76,14 @@ def test_any_two_values_can_be_compared_and_shown(actual, expected):
         {"fraction": [hex(3**9999), hex(7**9999)]},
         {"dict": [[], 1]},
     ],
-    ids=range(6),
+    ids=[
+        "pointers",
+        "vast shape",
+        "vast and empty",
+        "colliding keys",
+        "vast fraction",
+        "list as key",
+    ],
 )
 def test_costly_or_unsafe_values_are_refused(packed):
     with pytest.raises(serialize.Malformed):
@@ -89,26 +98,26 @@ def test_subclasses_arrive_as_their_base():
     assert [*map(type, arrived)] == [list, tuple, dict, set, str, int, Counter, str, np.ndarray]
 
 
-@pytest.mark.parametrize(
-    ("actual", "expected", "what"),
-    [
-        ([28, 28, 4], (28, 28, 4), None),
-        (np.array([28.0, 4]), (28, 4), None),
-        (-0.0, 0.0, None),
-        ([True, False], np.array([1.0, 0.0]), None),
-        (np.float32([0.1, 1e6]), np.array([0.1, 1e6]), None),
-        (10**6 + 0.5, 10**6, "value"),
-        (10**20 + 1, 10**20, "value"),
-        (float("nan"), 1.0, "value"),
-        (np.array([np.inf]), np.array([1.0]), "value"),
-        (0.0, np.zeros(3), "kind"),
-        (np.zeros(1), 0.0, "kind"),
-        ("1", 1, "kind"),
-        (np.zeros((1, 3)), np.zeros(3), "shape"),
-        ([[1], [1, 2]], np.ones((2, 2)), "shape"),
-        ({"a": 1}, {"b": 1}, "keys"),
-    ],
-)
+DIFFERENCES = {
+    "list_and_tuple": ([28, 28, 4], (28, 28, 4), None),
+    "array_and_tuple": (np.array([28.0, 4]), (28, 4), None),
+    "signed_zero": (-0.0, 0.0, None),
+    "booleans": ([True, False], np.array([1.0, 0.0]), None),
+    "float32": (np.float32([0.1, 1e6]), np.array([0.1, 1e6]), None),
+    "near_an_integer": (10**6 + 0.5, 10**6, "value"),
+    "large_integers": (10**20 + 1, 10**20, "value"),
+    "nan": (float("nan"), 1.0, "value"),
+    "infinity": (np.array([np.inf]), np.array([1.0]), "value"),
+    "number_for_array": (0.0, np.zeros(3), "kind"),
+    "array_for_number": (np.zeros(1), 0.0, "kind"),
+    "text_for_number": ("1", 1, "kind"),
+    "extra_axis": (np.zeros((1, 3)), np.zeros(3), "shape"),
+    "ragged": ([[1], [1, 2]], np.ones((2, 2)), "shape"),
+    "other_key": ({"a": 1}, {"b": 1}, "keys"),
+}
+
+
+@pytest.mark.parametrize(("actual", "expected", "what"), DIFFERENCES.values(), ids=DIFFERENCES)
 def test_comparison_goes_by_kind_then_shape_then_value(actual, expected, what):
     assert getattr(difference(actual, expected, Tolerance()), "what", None) == what
 

@@ -104,7 +104,7 @@ def sent(value, **options):
 
 
 def copied(value):
-    """What holds for every type."""
+    """A copy by way of the encoding, after checking what must hold for every type."""
     before = serialize.encode(value)
     back = serialize.decode(before)
     assert type(back) is type(value)
@@ -372,7 +372,7 @@ COSTLY = {
 
 
 @pytest.mark.parametrize("packed", COSTLY.values(), ids=COSTLY)
-def test_naming_a_type_buys_nothing_costly(packed):
+def test_a_short_message_cannot_build_a_costly_or_unsafe_value(packed):
     with pytest.raises(serialize.Malformed):
         serialize.decode(msgspec.json.encode(packed))
 

@@ -42,15 +42,15 @@ class NoSandbox(UsageError):
 
 class Backend(Protocol):
     def start_guest(self, contents: FolderContents) -> GuestClient:
-        """A fresh guest, with these in its scratch folder."""
+        """A fresh guest, whose scratch folder holds `contents`."""
 
     def close(self) -> None: ...
 
 
 def start_interpreter(script: str, settings: Settings, **options: Any) -> "subprocess.Popen[bytes]":
     """A new interpreter that inherits no secret, and never imports from the working folder."""
-    environment = {name: it for name, it in os.environ.items() if name.startswith(_PASSED_ON)}
-    search = [str(Path(it).parents[1]) for it in (grader.__file__, msgspec.__file__)]
+    environment = {name: text for name, text in os.environ.items() if name.startswith(_PASSED_ON)}
+    search = [str(Path(file).parents[1]) for file in (grader.__file__, msgspec.__file__)]
     environment |= dict.fromkeys(_ONE_THREAD, "1") | {
         "PYTHONPATH": os.pathsep.join([os.environ.get("PYTHONPATH", search[1]), *search]),
         "PYTHONHASHSEED": "0",

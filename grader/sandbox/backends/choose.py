@@ -17,7 +17,7 @@ def open_backend(
     private: Sequence[Path] = (),
     meanwhile: Callable[[], object] = lambda: None,
 ) -> Backend:
-    """`confined=None` confines where the machine can. `meanwhile` runs while the host warms up."""
+    """`confined=None` confines if possible. `meanwhile` runs while the fork server starts."""
     try:
         if confined is not False:
             with ExitStack() as on_failure:

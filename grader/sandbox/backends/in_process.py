@@ -33,12 +33,12 @@ def no_input(prompt: object = "") -> NoReturn:
 
 
 def absolute_search_path() -> list[str]:
-    """So that the modules beside a notebook are still found from another working folder."""
+    """`sys.path` made absolute, so that a notebook's modules are found from another folder."""
     return [str(Path(entry).absolute()) for entry in sys.path]
 
 
 class InProcessClient:
-    """It reseeds the global generators, as tests may: their state is the caller's to restore."""
+    """Calls the notebook's functions directly. The caller must restore the random generators."""
 
     def __init__(self, namespace: dict[str, Any], contents: FolderContents) -> None:
         self._runtime = Runtime(namespace, lambda callback: self._lender(callback))
@@ -58,7 +58,7 @@ class InProcessClient:
         self, request: Request, time_limit: TimeLimit, lender: Lender = nothing_lent
     ) -> list[Answer]:
         if not isinstance(request, Load) and isinstance(request.target, str):
-            self._copies.cover(request.target)
+            self._copies.protect(request.target)
         self._lender = lender
         answers: list[Answer] = []
         try:
@@ -66,10 +66,10 @@ class InProcessClient:
             with (
                 imports_reported(time_limit.note_import),
                 _no_running_loop(),
-                Alarm(time_limit) as alarm,
+                _Alarm(time_limit) as alarm,
             ):
                 for answer in self._runtime.answer(request):
-                    alarm.raise_if_rung()
+                    alarm.raise_if_fired()
                     answers.append(answer)
                     time_limit.start_call()
         except GuestStopped as stopped:
@@ -95,7 +95,7 @@ def _scratch_folder(contents: FolderContents) -> Iterator[None]:
 
 @contextmanager
 def _no_running_loop() -> Iterator[None]:
-    """The kernel's event loop would forbid the guest to run its own."""
+    """Hide the kernel's event loop, which would forbid the guest to run its own."""
     running = asyncio._get_running_loop()
     asyncio._set_running_loop(None)
     try:
@@ -106,7 +106,7 @@ def _no_running_loop() -> Iterator[None]:
 
 @contextmanager
 def _figures_closed() -> Iterator[None]:
-    """A notebook would show every figure that the checked function drew."""
+    """Close the figures that the checked function draws, or the notebook would show them all."""
 
     def figures() -> set[int]:
         pyplot = sys.modules.get("matplotlib.pyplot")
@@ -121,22 +121,22 @@ def _figures_closed() -> Iterator[None]:
 
 
 class _Copies:
-    """Puts a copy in the place of all data that a function could change through a name."""
+    """Replaces each global that a function can reach with a copy, until `undo` is closed."""
 
     def __init__(self, namespace: dict[str, Any], undo: ExitStack) -> None:
         self._namespace = namespace
         self._undo = undo
-        self._covered: set[str] = set()
+        self._protected: set[str] = set()
         self._visited: set[int] = set()
         # Shared, so that two names for one array are still two names for one copy.
         self._memo: dict[int, Any] = {}
 
-    def cover(self, name: str) -> None:
-        if name in self._namespace and name not in self._covered:
-            self._covered.add(name)
-            self._namespace[name] = self._stand_in(self._namespace[name])
+    def protect(self, name: str) -> None:
+        if name in self._namespace and name not in self._protected:
+            self._protected.add(name)
+            self._namespace[name] = self._copy_of(self._namespace[name])
 
-    def _stand_in(self, value: Any) -> Any:
+    def _copy_of(self, value: Any) -> Any:
         self._visit(value)
         if isinstance(value, FunctionType | ModuleType | type):
             return value
@@ -171,14 +171,15 @@ class _Copies:
         if function.__globals__ is not self._namespace:
             return
         for name in _names_in(function.__code__):
-            self.cover(name)
+            self.protect(name)
         for attribute in ("__defaults__", "__kwdefaults__", "__dict__"):
             self._swap(function, attribute)
         for cell in function.__closure__ or ():
             self._swap(cell, "cell_contents")
 
     def _visit_class(self, cls: type) -> None:
-        for owner in (it for it in cls.__mro__ if it.__module__ == self._namespace["__name__"]):
+        notebook = self._namespace["__name__"]
+        for owner in (base for base in cls.__mro__ if base.__module__ == notebook):
             for name, value in list(vars(owner).items()):
                 if hasattr(value, "__get__") or name[0] == name[-1] == "_":
                     self._visit(value)
@@ -188,7 +189,7 @@ class _Copies:
     def _swap(self, owner: object, attribute: str) -> None:
         with suppress(AttributeError, TypeError, ValueError):  # read-only, or an empty cell
             original = getattr(owner, attribute)
-            setattr(owner, attribute, self._stand_in(original))
+            setattr(owner, attribute, self._copy_of(original))
             self._undo.callback(setattr, owner, attribute, original)
 
 
@@ -199,12 +200,12 @@ def _names_in(code: CodeType) -> Iterator[str]:
             yield from _names_in(constant)
 
 
-class _Rung(BaseException):
-    pass
+class _Interrupted(BaseException):
+    """Raised inside the student's code to stop it."""
 
 
-class Alarm:
-    """Interrupts as Ctrl-C does, which every system has and which also ends a `sleep`."""
+class _Alarm:
+    """Stops a call at its time limit with SIGINT, which works everywhere, even in `sleep`."""
 
     def __init__(self, time_limit: TimeLimit) -> None:
         if threading.current_thread() is not threading.main_thread():
@@ -216,7 +217,7 @@ class Alarm:
 
     def __enter__(self) -> Self:
         self._tracer = sys.gettrace()
-        self._handler = signal.signal(signal.SIGINT, self._ring)
+        self._handler = signal.signal(signal.SIGINT, self._interrupt)
         self._clock.start()
         return self
 
@@ -225,9 +226,9 @@ class Alarm:
         self._clock.join()
         signal.signal(signal.SIGINT, self._handler)
         sys.settrace(self._tracer)
-        self.raise_if_rung()
+        self.raise_if_fired()
 
-    def raise_if_rung(self) -> None:
+    def raise_if_fired(self) -> None:
         if self._reason:
             raise self._reason from None
 
@@ -242,7 +243,7 @@ class Alarm:
             elif self._reason:
                 signal.raise_signal(signal.SIGINT)
 
-    def _ring(self, number: int, frame: FrameType | None) -> None:
+    def _interrupt(self, number: int, frame: FrameType | None) -> None:
         self._reason = self._reason or KeyboardInterrupt()
         called = []
         while frame and frame.f_code is not _CALLER:
@@ -251,12 +252,12 @@ class Alarm:
         if frame and called:
             # A bare `except` in a loop would swallow the alarm, so its first line raises again.
             sys.settrace(lambda *event: None)
-            for each in called:
-                each.f_trace = _raise_again
-            raise _Rung
+            for student_frame in called:
+                student_frame.f_trace = _raise_again
+            raise _Interrupted
 
 
 def _raise_again(frame: FrameType, event: str, argument: object) -> Any:
     if event == "line":
-        raise _Rung
+        raise _Interrupted
     return _raise_again

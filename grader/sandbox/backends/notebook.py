@@ -1,7 +1,7 @@
 """Guests that call a notebook's functions as they stand in its running kernel.
 
 The code is the user's own, so nothing is confined. On Linux a guest is a fork of the kernel, and
-whatever it does ends with it. Other systems cannot fork safely, and lend it the kernel instead.
+whatever it does ends with it. Other systems cannot fork safely, so there it runs in the kernel.
 """
 
 import builtins
@@ -82,7 +82,7 @@ def _serve_and_exit(channel: socket.socket, namespace: dict[str, Any], scratch: 
 
 
 class _Loaded:
-    """A guest whose code has run already."""
+    """Wraps a guest that already has the notebook's names, so that they are not loaded again."""
 
     def __init__(self, guest: GuestClient, locate: Callable[[Frame], Frame]) -> None:
         self._guest = guest
@@ -92,9 +92,10 @@ class _Loaded:
         self, request: Request, time_limit: TimeLimit, lender: Lender = nothing_lent
     ) -> list[Answer]:
         if isinstance(request, Load):
-            # Other steps are the imports inside functions, which a first call has no time for.
-            for step in (it for it in request.steps if it.module != request.main):
-                self._guest.ask(_running(step.code), time_limit)
+            # Only do the imports inside functions, so that they are not charged to a first call.
+            for step in request.steps:
+                if step.module != request.main:
+                    self._guest.ask(_running(step.code), time_limit)
             return [Answer() for _ in request.steps]
         answers = self._guest.ask(request, time_limit, lender)
         for raised in filter(None, (answer.raised for answer in answers)):

@@ -22,7 +22,7 @@ _RECURSIVE_MUTEX = 0
 
 
 def adapt_libraries() -> None:
-    """Once, in the nursery."""
+    """Patch the standard library, once, in the fork server."""
     threading.stack_size(THREAD_STACK_BYTES)  # whatever the machine's `ulimit -s`
     starters = ("fork", "forkpty", "execv", "execve", "posix_spawn", "posix_spawnp")
     vars(os).update(dict.fromkeys(starters, _refuse(refusals.PROCESSES)), system=_system)
@@ -141,7 +141,7 @@ _ON_IMPORT: dict[str, Callable[[ModuleType], None]] = {
 
 
 class _Adapter:
-    """Adapts a module when a guest imports it, since the nursery imports as little as it can."""
+    """Adapts a module when a guest imports it, so that the fork server need not import it."""
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None

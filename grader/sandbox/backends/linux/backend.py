@@ -29,7 +29,7 @@ _UNSUPERVISED = (
 
 
 class LinuxBackend:
-    """Confined guests, forked from a warm nursery."""
+    """Confined guests, forked from a warm fork server."""
 
     def __init__(self, settings: Settings) -> None:
         if sys.platform != "linux":

@@ -1,4 +1,4 @@
-"""Everything that a guest gives up before it sees student code."""
+"""Confine a guest before it sees student code: its files, system calls and resource limits."""
 
 import _socket
 import os
@@ -53,11 +53,11 @@ class Confinement:
             self._syscalls = SyscallRules([])
         self.call_names = self._syscalls.names
 
-        hidden = hidden_paths(readable)
+        hidden = _hidden_paths(readable)
         in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
         memory = in_use + settings.limits.memory_mb * limits.MB
         self._steps = [
-            # It must not outlive the nursery.
+            # It must not outlive the fork server.
             libc.prctl(libc.PR_SET_PDEATHSIG, signal.SIGKILL),
             # Root could otherwise raise its limits and ignore file modes.
             libc.drop_capabilities,
@@ -77,22 +77,23 @@ class Confinement:
             _limit(resource.RLIMIT_CORE, 1),  # unlike 0, this also keeps crash reporters away
             # Late, because it forbids most of the above.
             self._syscalls.enforce,
-            # The nursery answers the supervised calls. The guest must not be able to.
+            # The fork server answers the supervised calls. The guest must not be able to.
             *self._hand_over(),
             libc.prepare("close", HANDOVER),
-            # After the handover, because it also bounds the descriptors that a user has under way.
+            # After the handover: this also limits the descriptors that one user has in transit.
             _limit(resource.RLIMIT_NOFILE, limits.OPEN_FILES),
         ]
 
     def _hand_over(self) -> list[libc.Prepared]:
+        """Tell the fork server that the guest is confined, and pass it the seccomp listener."""
         if self.obstacle:
             return [libc.prepare("write", HANDOVER, b"\n", 1)]
         return [libc.send_descriptor(HANDOVER, _LISTENER), libc.prepare("close", _LISTENER)]
 
     def prepare(self, scratch: str) -> None:
-        """In the nursery, before each fork."""
+        """In the fork server, before each fork."""
         self._files.renew(scratch)
-        self._handover, theirs = _socket.socketpair()  # without the wrappers, which cost pages
+        self._handover, theirs = _socket.socketpair()  # `socket`'s wrappers slow each fork
         libc.move_descriptor(theirs.detach(), HANDOVER)
 
     def enter(self, channel: int) -> None:
@@ -102,9 +103,9 @@ class Confinement:
             libc.make(step)
 
     def wait_for_guest(self) -> tuple[bool, int | None]:
-        """In the nursery, after each fork: whether the guest is confined, and its listener if any.
+        """In the fork server, after each fork: whether the guest is confined, and its listener.
 
-        It says so before any student code arrives, so it can be believed.
+        The guest reports this before any student code runs in it, so it can be trusted.
         """
         os.dup2(self._placeholder, HANDOVER, inheritable=False)
         said, listener = libc.receive(self._handover)
@@ -113,14 +114,14 @@ class Confinement:
 
 
 def _limit(kind: int, wanted: int, room: int = 0) -> libc.Prepared:
-    """The supervisor can raise it by `room`."""
+    """A resource limit that the supervisor can later raise by up to `room`."""
     hard = resource.getrlimit(kind)[1]
     most = wanted + room if hard == resource.RLIM_INFINITY else min(wanted + room, hard)
     return libc.set_limit(kind, min(wanted, most), most)
 
 
 def readable_paths(libraries: list[str]) -> list[Path]:
-    """Installed libraries only. Not `sys.path`: an editable install puts a course on it."""
+    """What a guest may read. Not all of `sys.path`: an editable install puts a course on it."""
     packages = site.getsitepackages()
     packages += [path for path in sys.path if path.endswith(("site-packages", "dist-packages"))]
     paths = [*_SYSTEM.split(), *(f"{folder}/mime.types" for folder in _MIME_TYPES.split())]
@@ -146,7 +147,7 @@ def _shared_data(packages: list[str]) -> list[str]:
     return [*found]
 
 
-def hidden_paths(readable: list[Path]) -> list[Path]:
+def _hidden_paths(readable: list[Path]) -> list[Path]:
     """What a guest may not read although it lies among the readable paths.
 
     Another Python on the machine, such as the base of this one, may have the grader too.

@@ -1,8 +1,8 @@
-"""The warm parent of all guests. It holds numpy, and never a test, a reference or a submission.
+"""The parent of all guests. It imports numpy, but never a test, a reference or a submission.
 
 The judge sends a socket to have a guest forked on it, or a guest's id to have it ended. In
-between, the nursery answers the guests' supervised calls. When the judge goes away, however that
-happens, the nursery ends its guests and clears their folders.
+between, the fork server answers the guests' supervised calls. When the judge goes away, for any
+reason, the fork server ends its guests and clears their folders.
 """
 
 import gc
@@ -42,10 +42,11 @@ class ForkServer:
         # By the descriptor on which their guests' calls arrive.
         self._supervisors: dict[int, Supervisor] = {}
         self._events = select.poll()
-        # Python's copy gets each guest's folder. Doing so for C too would slow a guest by a tenth.
+        # `_fork` puts each guest's folder in Python's copy of the environment only, since `putenv`
+        # would slow a guest by a tenth. C libraries see the working folder instead.
         os.environ["HOME"] = os.environ["TMPDIR"] = os.curdir
         self._environment: dict[bytes, bytes] = vars(os.environ)["_data"]
-        # Made once, for the descriptor that each guest's channel will replace.
+        # Made once for all guests, each of which puts its own channel on this descriptor.
         self._requests = os.fdopen(CHANNEL, "rb", _BUFFER_BYTES, closefd=False)
         self._replies = os.fdopen(CHANNEL, "wb", closefd=False)
 
@@ -56,13 +57,14 @@ class ForkServer:
                 for descriptor, event in self._events.poll():
                     if descriptor in self._supervisors:
                         self._supervise(descriptor, event)
-                    elif not self._obey(judge):
+                    elif not self._answer_judge(judge):
                         return
         finally:
             for pid in list(self._scratches):
                 self._end(pid)
 
-    def _obey(self, judge: socket.socket) -> bool:
+    def _answer_judge(self, judge: socket.socket) -> bool:
+        """Carry out one request. False if the judge has gone."""
         message, channel = libc.receive(judge)
         if message:
             judge.send(self._end(int(message)) if channel is None else self._fork(channel))
@@ -83,7 +85,7 @@ class ForkServer:
         self._confinement.prepare(scratch)
         pid = _fork_quickly()
         if pid == 0:
-            self._be_guest(channel, scratch)
+            self._run_guest(channel, scratch)
         os.close(channel)
         self._scratches[pid] = scratch
         is_confined, listener = self._confinement.wait_for_guest()
@@ -92,7 +94,7 @@ class ForkServer:
             self._events.register(listener, select.POLLIN)
         return msgspec.json.encode((pid, scratch, is_confined))
 
-    def _be_guest(self, channel: int, scratch: str) -> NoReturn:
+    def _run_guest(self, channel: int, scratch: str) -> NoReturn:
         try:
             os.chdir(scratch)
             self._confinement.enter(channel)
@@ -108,7 +110,7 @@ class ForkServer:
 
 
 def _fork_quickly() -> int:
-    """Python's repairs after a fork take a tenth of a guest's time, and only threads need them."""
+    """Without threads, skip Python's work after a fork, which takes a tenth of a guest's time."""
     return libc.make(libc.fork) if threading.active_count() == 1 else posix.fork()
 
 

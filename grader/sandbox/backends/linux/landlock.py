@@ -23,7 +23,7 @@ _RIGHTS_SINCE_VERSION_5 = 16
 
 
 class FileRules:
-    """Prepared once in the nursery. Raises OSError on a kernel without Landlock."""
+    """Prepared once in the fork server. Raises OSError on a kernel without Landlock."""
 
     def __init__(self, readable: list[Path]) -> None:
         version = make(syscall(_CREATE_RULESET, 0, 0, _ASK_VERSION))

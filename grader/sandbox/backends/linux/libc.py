@@ -1,7 +1,7 @@
 """The Linux calls that the standard library lacks.
 
-A call is prepared in the nursery and made in the guest. Every Python object that a guest touches
-costs it the copy of a page, so as little as possible is left for it to do.
+A call is prepared in the fork server and made in the guest. After a fork, each Python object that
+a guest touches makes the kernel copy a page of memory, so the guest does as little as possible.
 """
 
 import ctypes
@@ -17,7 +17,7 @@ from typing import NoReturn
 Prepared = Callable[[], int]
 Buffer = ctypes.Array[ctypes.c_char]
 
-# Unlike a CDLL, it holds on to the interpreter during a call, as a fork needs.
+# Unlike a CDLL, it keeps the GIL during a call, as a fork needs.
 _libc = ctypes.PyDLL(None, use_errno=True)
 
 PR_SET_PDEATHSIG = 1
@@ -30,6 +30,7 @@ _THIS_THREAD = struct.pack("Ii", 0x20080522, 0)  # as version 3 of capabilities 
 
 
 def make(call: Prepared) -> int:
+    """Make the call, and raise OSError if it fails."""
     return result if (result := call()) >= 0 else _fail()
 
 
@@ -61,12 +62,12 @@ def set_limit(kind: int, soft: int, hard: int) -> Prepared:
 
 
 def close_between(first: int, last: int = 2**32 - 1) -> Prepared:
-    """In some builds of Python, `os.closerange` would try every number in turn."""
+    """Close a range of descriptors. In some builds, `os.closerange` tries each number in turn."""
     return syscall(_CLOSE_RANGE, first, last, 0)
 
 
 def send_descriptor(over: int, descriptor: int) -> Prepared:
-    """With one byte, as `socket.send_fds` would."""
+    """Send a descriptor and one byte over a socket, as `socket.send_fds` would."""
     message = ctypes.create_string_buffer(128)
     vector, control = ctypes.addressof(message) + 64, ctypes.addressof(message) + 96
     size = _ROOM_FOR_A_DESCRIPTOR
@@ -105,7 +106,7 @@ def locate(folder: int, path: bytes, *, follow: bool) -> int:
 
 
 def fstat(descriptor: int, result: Buffer) -> None:
-    """As the kernel lays it out. Before version 2.33, glibc exports no such function."""
+    """Fill `result` with the kernel's own `struct stat`. glibc before 2.33 has no `fstat`."""
     _checked(_libc.syscall(_FSTAT, descriptor, result))
 
 

@@ -12,12 +12,12 @@ from typing import Any
 from grader import limits
 from grader.sandbox.backends.linux.libc import syscall
 
-# The only descriptor on which `sendmsg` works. A guest's limit on open files keeps it from ever
-# having this number again, so it cannot park descriptors in sockets, which all guests would feel.
+# The only descriptor on which `sendmsg` works. Once closed, the limit on open files keeps a guest
+# from having it again. So it cannot use up the descriptors in transit, a limit that guests share.
 HANDOVER = limits.OPEN_FILES
 
 _SET_FILTER, _NEW_LISTENER, _NOTIFY = 1, 8, 0x7FC00000
-# Or a signal could end a call whose result the supervisor is about to write into the guest.
+# Otherwise a signal could end a call whose result the supervisor is about to write into the guest.
 _WAIT_FOR_ANSWER = 32
 _CLONE_THREAD, _MAP_STACK = 0x10000, 0x20000
 _EVERY_BIT = 2**64 - 1
@@ -42,7 +42,7 @@ _EXTENDED_ATTRIBUTES = "listxattr llistxattr flistxattr getxattr lgetxattr fgetx
 
 
 class SyscallRules:
-    """Compiled once in the nursery. Raises OSError, with the cause, if that fails.
+    """Compiled once in the fork server. Raises OSError, with the cause, if that fails.
 
     A `supervised` call waits for an answer on the descriptor that `enforce` returns.
     """
@@ -53,7 +53,7 @@ class SyscallRules:
         self._code = ctypes.create_string_buffer(code, len(code))
         program = struct.pack("HP", len(code) // 8, ctypes.addressof(self._code))
         flags = _NEW_LISTENER if supervised else 0
-        # The kernel checks the flags before the filter's address, and knows this one since 5.19.
+        # Does the kernel know this flag (5.19)? If so, it goes on to object to the null address.
         syscall(numbers["seccomp"], _SET_FILTER, flags | _WAIT_FOR_ANSWER, 0)()
         if ctypes.get_errno() == errno.EFAULT:
             flags |= _WAIT_FOR_ANSWER
@@ -61,7 +61,7 @@ class SyscallRules:
 
 
 def _compile_in_child(supervised: Collection[str]) -> tuple[bytes, dict[str, int]]:
-    """Each library that the nursery itself loads makes every fork slower."""
+    """Compile in a child: each library that the fork server loads makes every fork slower."""
     ours, theirs = os.pipe()
     if (pid := os.fork()) == 0:
         try:
@@ -114,7 +114,7 @@ def _build_filter(supervised: Collection[str]) -> Any:
 
     rules = seccomp.SyscallFilter(seccomp.ERRNO(errno.EACCES))
 
-    # A tree, not a list: the kernel tries the filter on every call's number as it installs it.
+    # Compile to a binary tree, which the kernel installs faster than a list.
     with suppress(OSError):  # before libseccomp 2.5
         rules.set_attr(seccomp.Attr.CTL_OPTIMIZE, 2)
 

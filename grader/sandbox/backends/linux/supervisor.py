@@ -1,4 +1,4 @@
-"""The system calls that the nursery makes on a guest's behalf, while seccomp holds the guest.
+"""The system calls that the fork server makes for a guest, which seccomp pauses meanwhile.
 
 Landlock does not cover `stat`, `chmod` or `utime`, and a filter cannot see their paths. Here,
 `stat` hides access times, in which one guest could leave hidden inputs for the next by reading
@@ -19,8 +19,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from grader.sandbox import MOST_THREADS
 from grader.sandbox.backends.linux import libc
-from grader.sandbox.watchdog import MOST_THREADS
 
 THREAD_STACK_BYTES = 8 << 20
 ALL_STACKS_BYTES = MOST_THREADS * THREAD_STACK_BYTES
@@ -81,7 +81,7 @@ class Supervisor:
         libc.fstat(file, _status)
         status = bytearray(_status)
         status[_ACCESSED] = status[_MODIFIED]
-        # Before Linux 5.19, a signal may have ended the call, and its memory serve another use.
+        # Before Linux 5.19, a signal may have ended the call, so that its memory has been reused.
         if libc.ioctl(self.listener, _IS_WAITING, _request) == 0:
             os.pwrite(self._memory, status, result)
 
@@ -106,7 +106,7 @@ class Supervisor:
             libc.set_times(_name_of(file), both)
 
     def rename(self, old_folder: int, old: int, new_folder: int, new: int, flags: int = 0) -> None:
-        """The first version of Landlock lets a guest move nothing to another folder."""
+        """Needed under the first version of Landlock, which forbids moves between folders."""
         if flags:
             raise OSError(errno.EINVAL, "")
         source, source_name = self._open_parent(old_folder, old)
@@ -114,7 +114,7 @@ class Supervisor:
         os.rename(source_name, target_name, src_dir_fd=source, dst_dir_fd=target)
 
     def make_room_for_stack(self) -> int:
-        """A thread uses little of its stack, which would yet count in full as memory."""
+        """Raise the memory limit by one stack, since a thread uses little of what it reserves."""
         soft, hard = resource.prlimit(self._pid, resource.RLIMIT_AS)
         with suppress(OSError):
             raised = min(soft + THREAD_STACK_BYTES, hard)
@@ -131,7 +131,7 @@ class Supervisor:
         raise OSError(errno.ENAMETOOLONG, "")
 
     def _open(self, folder: int, path: bytes, flags: int) -> int:
-        """What the guest means by that path. It stays open until the call is answered."""
+        """Open the path as the guest would resolve it. It is closed when the call is answered."""
         start = _WORKING_FOLDER
         if not path.startswith(b"/"):
             start = self._open_descriptor(ctypes.c_int(folder).value)
@@ -155,7 +155,7 @@ class Supervisor:
         return parent, name
 
     def _place_in_scratch(self, file: int) -> str:
-        """Empty for the scratch folder itself. Raises for anything outside it."""
+        """The file's path within the scratch folder, or "" for that folder. Raises if outside."""
         path = os.readlink(_name_of(file))
         if not f"{path}/".startswith(f"{self._scratch}/"):
             raise OSError(errno.EACCES, "")
