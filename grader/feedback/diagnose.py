@@ -110,7 +110,9 @@ class _FunctionDiagnosis:
         # Not this run's comparison: a hidden test's `meaning` or `accept` may hold secrets by now.
         comparison = shown.comparison if context.hidden else comparison
         channel = self._process.channel
-        is_plain = comparison.options.compares_results and not shown.lends and not comparison.setup
+        is_plain = (
+            comparison.options.compares_results and not shown.has_callbacks and not comparison.setup
+        )
         cases = list(map(bytes, shown.arguments))
         if comparison in context.shown_results:
             case_results = list(context.shown_results[comparison]())
@@ -128,7 +130,7 @@ class _FunctionDiagnosis:
             )
             time_limit = TimeLimit(context.time_limit.seconds * share)
             caller = OutsideTests(self._process, time_limit, context.members, context.trust)
-            lent = comparison.shown_arguments().lent if shown.lends else []
+            lent = comparison.shown_arguments().lent if shown.has_callbacks else []
             answers = caller.answers(comparison, Draw(shown.arguments, lent))
             case_results = list(shown.case_results(comparison, answers, channel, lent))
         if is_plain:

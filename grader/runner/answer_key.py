@@ -196,7 +196,9 @@ class AnswerKey:
                 serialize.handles_in(read_value(case.expected.value)) for case in streams[key].shown
             ):
                 raise GraderError("This test's answers were not recorded. Ask for a new handout.")
-            self._recorded[known] = CaseSet(comparison, streams[key], lends=bool(drawn.lent))
+            self._recorded[known] = CaseSet(
+                comparison, streams[key], has_callbacks=bool(drawn.lent)
+            )
         return self._recorded[known], drawn.lent
 
     def shown(self, graded: CaseSet, seconds: float) -> CaseSet | None:
@@ -269,14 +271,14 @@ class AnswerKey:
             if comparison.setup:
                 self.close_guests()
         stream = Stream(cases, subject=_subject(comparison), generator=_generator_name(comparison))
-        return CaseSet(comparison, stream, lends=bool(drawn.lent))
+        return CaseSet(comparison, stream, has_callbacks=bool(drawn.lent))
 
     def _catch_up(self, caller: OutsideTests, member: RequiredName) -> None:
         """Give the reference the calls that the student has had, in case it counts them."""
         for case_set in self._not_yet_replayed:
             if (
                 case_set.comparison.member is member
-                and not case_set.lends
+                and not case_set.has_callbacks
                 and not case_set.comparison.setup
             ):
                 earlier = OutsideTests(
@@ -293,7 +295,7 @@ class AnswerKey:
         self, process: StudentProcess, name: str, case_set: CaseSet, seconds: float
     ) -> list[Behaviour]:
         comparison, members = case_set.comparison, self._exercise.outline.members
-        lent = comparison.shown_arguments().lent if case_set.lends else []
+        lent = comparison.shown_arguments().lent if case_set.has_callbacks else []
         try:
             caller = OutsideTests(process, TimeLimit(seconds), members)
             answers = caller.answers(comparison, Draw(case_set.arguments, lent), name)

@@ -20,14 +20,14 @@ _decode_answer = msgspec.json.Decoder(Answer).decode
 
 
 class CaseSet:
-    def __init__(self, comparison: Comparison, stream: Stream, *, lends: bool) -> None:
+    def __init__(self, comparison: Comparison, stream: Stream, *, has_callbacks: bool) -> None:
         # The use of `agrees` that it was made for.
         self.comparison = comparison
         self.stream = stream
         self.cases = stream.shown
         self.arguments = [case.arguments for case in self.cases]
         # Whether its cases hold functions of the test, which each run must draw afresh.
-        self.lends = lends
+        self.has_callbacks = has_callbacks
         self.has_mistakes = False
         # For hidden cases: those of the same comparison that may be shown, once they are needed.
         self.shown: CaseSet | None = None

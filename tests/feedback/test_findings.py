@@ -31,7 +31,11 @@ def finding_for(judge, work):
         ("return table[99]", "exception"),
         ("return table ** 2", None),
     ],
-)
+    ids=[
+        "offset", "factor", "transposed", "flattened", "no return", "printed", "nan", "truncated",
+        "in place", "a number", "exception", "no pattern",
+    ],
+)  # fmt: skip
 def test_general_patterns(judge, body, pattern):
     finding = finding_for(judge, with_center(body))
     assert (finding.pattern, finding.mistake) == (pattern, None)
@@ -141,8 +145,8 @@ def test_an_exam_shows_outcomes_alone(tmp_path):
 ODD_RESULTS = [
     "None", "10**5000", "{10**5000}", "float('inf')", "1j", "np.zeros((0, 3))", "np.array(1)", "[[]]",
     "np.full(table.shape, np.inf)", "table * 1j", "table > 0", "np.ones((1,) * 9)", "[table, 1]",
-    "np.array(['a', 'b'])", "np.array([None, table], dtype=object)", "{(1, 2): {3}}", "b'x' * 10**6",
-    "'\\ud800\\ue000' * 10**5", "[[0.5] * 300] * 300", "iter([])", "Decimal('NaN')", "Decimal('1e999999')",
+    "np.array(['a', 'b'])", "np.array([None, table], dtype=object)", "{(1, 2): {3}}", "b'x' * 110_000",
+    "'\\ud800\\ue000' * 10**4", "[[0.5] * 150] * 150", "iter([])", "Decimal('NaN')", "Decimal('1e999999')",
     "[[Fraction(1, 3)] * len(row) for row in table]", "table.astype('u8') - np.uint64(1)", "type",
 ]  # fmt: skip
 

@@ -216,6 +216,7 @@ def test_code_below_an_exit_costs_nothing(judge):
 @pytest.mark.parametrize(
     "change",
     ["AXIS.update(down=1)", "same = AXIS\nsame['down'] = 1", "print(AXIS.pop('down'))", "del AXIS"],
+    ids=["method", "alias", "inside print", "del"],
 )
 def test_a_statement_that_spoils_a_functions_data_is_not_skipped(judge, change):
     work = with_center("return table - table.mean(AXIS['down'])", "AXIS = {'down': 0}") + change
