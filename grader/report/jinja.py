@@ -16,14 +16,6 @@ from grader.text import count
 TEMPLATES = Path(__file__).with_name("templates")
 
 
-class _Loader(FileSystemLoader):
-    """Drops the templates' indentation, which every page would carry."""
-
-    def get_source(self, environment: Environment, template: str) -> tuple[str, str, None]:  # type: ignore[override]
-        source, path, _ = super().get_source(environment, template)
-        return re.sub(r"(?m)^ +", "", source), path, None
-
-
 class _Cache(FileSystemBytecodeCache):
     """Compiling the templates takes longer than grading a submission, so it is done once.
 
@@ -70,10 +62,11 @@ def svg_path(runs: list[list[curves.Position]], width: int, height: int) -> str:
 @cache
 def environment() -> Environment:
     jinja = Environment(
-        loader=_Loader(TEMPLATES),
+        loader=FileSystemLoader(TEMPLATES),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
+        lstrip_blocks=True,
         auto_reload=False,
         bytecode_cache=_Cache(),
     )
