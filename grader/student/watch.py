@@ -16,7 +16,7 @@ from grader.student.work import Work
 from grader.submission.files import Submission, is_clutter
 
 # An editor may take several steps to save. It is done after this long without an event.
-_QUIET_MS = 10
+_QUIET_MS = 5
 # WSL mounts, containers' volumes and network drives deliver no events, so the work is also read
 # this often. The polling of `watchfiles` is no substitute: it misses a second save in one second.
 _REREAD_MS = 250
