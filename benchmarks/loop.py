@@ -38,7 +38,7 @@ def time_saves(bench: Bench, handout: Path, versions: Sequence[Student]) -> list
             assert watch.stdout is not None
             _read_result(watch.stdout)
             for version in versions:
-                # The watch polls, so saves must fall anywhere in its cycle.
+                # The watch also rereads at intervals, so saves must fall anywhere in that cycle.
                 time.sleep(pauses.uniform(0.2, 0.3))
                 start = time.perf_counter()
                 write_files(version.files, handout / "exercises" / "tables")

@@ -20,8 +20,8 @@ from grader.course.exercise import PUBLIC_TESTS, Exercise
 from grader.course.recording import Behaviour, Recording, Stream
 from grader.errors import UsageError
 from grader.limits import Limits
-from grader.runner.comparison import read_value
 from grader.runner.exercise_runner import ExerciseRunner
+from grader.runner.remote.channel import read_value
 from grader.values.compare import Tolerance, difference
 
 _COPIED = (PUBLIC_TESTS, "hints.toml", "public_*.py", "data/**/*", "figures/**/*")

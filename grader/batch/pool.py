@@ -3,6 +3,7 @@
 import math
 import os
 import pickle
+import subprocess
 import sys
 import threading
 import time
@@ -19,7 +20,6 @@ from grader import limits
 from grader.batch.jobs import Job, Output, Pool, Setup
 from grader.batch.regrade import StudentJob
 from grader.errors import GraderError, UsageError
-from grader.subprocesses import start_subprocess
 
 # Jobs go to a worker in bundles, which saves about a tenth of a batch's processor time. A slow job
 # holds up the rest of its bundle, so a bundle holds only what a worker does in this long.
@@ -108,9 +108,16 @@ class _Worker:
     def __init__(self, setup: Setup, core: int | None) -> None:
         self.core = core
         self._unsent = pickle.dumps(setup)
-        # A fixed hash seed makes sets iterate in the same order in every worker. Ctrl-C must not
-        # reach a guest, whose death would be stored as the student's fault.
-        self._process = start_subprocess("grader.batch.worker", hash_seed=0, hears_ctrl_c=False)
+        self._process = subprocess.Popen(
+            # -P keeps the working folder, which may be a submission, off the import path.
+            [sys.executable, "-P", "-m", "grader.batch.worker"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            # Every worker must walk a test's set in the same order.
+            env=os.environ | {"PYTHONHASHSEED": "0", "OPENBLAS_NUM_THREADS": "1"},
+            # Ctrl-C must not reach a guest, whose death would be stored as the student's fault.
+            start_new_session=True,
+        )
         assert self._process.stdin and self._process.stdout
         self._requests, self._replies = self._process.stdin, self._process.stdout
         if core is not None and sys.platform == "linux":

@@ -27,7 +27,6 @@ from grader.report.html import render_staff
 from grader.report.json import compact_json
 from grader.results import Failure, Graded, Result, StaffNotes
 from grader.submission.files import Submission
-from grader.subprocesses import take_pipes
 
 if TYPE_CHECKING:
     from grader.judge.judge import Judge
@@ -37,7 +36,7 @@ _CLEANUP_SECONDS = 3
 
 
 def main() -> None:
-    requests, replies = take_pipes()
+    requests, replies = _take_pipes()
     setup: Setup = pickle.load(requests)
     jobs: SimpleQueue[list[Job] | None] = SimpleQueue()
     threading.Thread(target=_receive, args=(requests, jobs), daemon=True).start()
@@ -155,6 +154,15 @@ def _as_grader_error(result: Result, fault: str) -> Graded:
         Failure(exercise.id, "all tests", "grader_error", fault) for exercise in result.exercises
     ]
     return Graded(result, StaffNotes(failures))
+
+
+def _take_pipes() -> tuple[BinaryIO, BinaryIO]:
+    """Move the pipes off the standard streams, where a test's `print` would garble them."""
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    with os.fdopen(os.open(os.devnull, os.O_RDWR), "r+b") as nothing:
+        os.dup2(nothing.fileno(), 0)
+        os.dup2(nothing.fileno(), 1)
+    return requests, replies
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ from grader.runner.comparison import (
 from grader.runner.context import TestAborted, TestContext, WrongAnswer
 from grader.runner.examples import NO_RESULT, example_of, transcript
 from grader.runner.exercise_runner import ExerciseRunner
-from grader.runner.outcomes import ItemOutcome, TestOvertime, TestRun, bounded
+from grader.runner.outcomes import ItemOutcome, TestRun, TestTimeout, bounded
 from grader.runner.remote.channel import RecordedCall
 from grader.runner.remote.handles import StudentError
 from grader.runner.student_process import StudentProcess
@@ -285,7 +285,7 @@ def _findings_of(diagnosis: _FunctionDiagnosis) -> Findings:
     try:
         with bounded():
             return diagnosis.findings()
-    except (TestOvertime, ArithmeticError, MemoryError, RecursionError):
+    except (TestTimeout, ArithmeticError, MemoryError, RecursionError):
         return {"values": diagnosis.from_tests()}
 
 

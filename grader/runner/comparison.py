@@ -16,8 +16,7 @@ from grader.course.recording import Behaviour, Case
 from grader.errors import GraderError
 from grader.runner.remote import callbacks
 from grader.runner.remote.callbacks import Loans
-from grader.runner.remote.channel import Channel
-from grader.runner.remote.channel import read_value as read_value
+from grader.runner.remote.channel import Channel, read_value
 from grader.runner.remote.classes import builtin_exception
 from grader.runner.remote.handles import StudentError, address_of
 from grader.sandbox.protocol import BY_NAME, FIRST_LENT, NOTHING, Answer, Call, Raised

@@ -120,7 +120,7 @@ def _outcome(error: BaseException | None, context: TestContext) -> Outcome:
             return "error" if error.case_result.answer.raised else "failed"
         case StudentError():
             return "error"
-        case TestOvertime():
+        case TestTimeout():
             return "timeout"
         case GraderError() | pytest.exit.Exception():
             return "grader_error"
@@ -187,12 +187,12 @@ class TestRun:
         return [item.context for item in self.item_outcomes if item.context]
 
 
-class TestOvertime(BaseException):
+class TestTimeout(BaseException):
     """The test's own code ran too long. Not an `Exception`, so that it cannot swallow this."""
 
 
 def _raise_overtime(*_: object) -> None:
-    raise TestOvertime(f"The test computed for over {limits.TEST_SECONDS:g} s on this result.")
+    raise TestTimeout(f"The test computed for over {limits.TEST_SECONDS:g} s on this result.")
 
 
 @cache
@@ -202,7 +202,7 @@ def _install_timer_handler() -> None:
 
 @contextmanager
 def bounded() -> Iterator[None]:
-    """Raise `TestOvertime` once the judge has used too much processor time in this block.
+    """Raise `TestTimeout` once the judge has used too much processor time in this block.
 
     There is no limit on Windows or in a thread, where users only check their own work.
     """

@@ -72,12 +72,6 @@ class SubmissionFiles:
     def _mentions(self, file: str, names: Collection[str]) -> bool:
         return any(name in cell.text for cell in self._cells[file] for name in names)
 
-    def compile(self, exercise: str, names: Collection[str]) -> None:
-        """Do now the slow part of what grading these names will ask for."""
-        for source in self.candidates(exercise, names):
-            for name in names:
-                source.definition(name)
-
     def helper(self, module: str, importer: Source) -> Source | None:
         """The student's own module of that dotted name, wherever they put it."""
         parts = module.lower().split(".")
