@@ -23,12 +23,18 @@ _FEW = 3
 
 @contextmanager
 def read_class(
-    path: Path, exercises: Collection[str] = (), leave_out: Iterable[Path | None] = ()
+    path: Path,
+    exercises: Collection[str] = (),
+    leave_out: Iterable[Path | None] = (),
+    encoding: str | None = None,
 ) -> Iterator[Download]:
-    """The class at `path`. The names of `exercises` help to tell a class from one student."""
+    """The class at `path`. The names of `exercises` help to tell a class from one student.
+
+    `encoding` is that of the names in a zip, where they are not Unicode.
+    """
     with ExitStack() as stack:
         try:
-            root = _open(path, [other for other in leave_out if other], stack)
+            root = _open(path, [other for other in leave_out if other], encoding, stack)
             download = _read_tree(root, {name.lower() for name in exercises})
         except OSError as fault:
             raise UsageError(f"Cannot read {fault.filename or path}: {fault.strerror}.") from None
@@ -40,13 +46,13 @@ def read_class(
         yield assign_ids(download)
 
 
-def _open(path: Path, leave_out: list[Path], stack: ExitStack) -> Node:
+def _open(path: Path, leave_out: list[Path], encoding: str | None, stack: ExitStack) -> Node:
     if path.is_dir():
         return folder_tree(path.resolve(), leave_out)
     size = path.stat().st_size
     if path.is_file():
         with suppress(*ZIP_FAULTS):
-            return zip_tree(stack.enter_context(zipfile.ZipFile(path)), size)
+            return zip_tree(stack.enter_context(zipfile.ZipFile(path)), size, encoding)
     raise UsageError(
         f"{path} is neither a folder nor a whole zip file. If it is a download, fetch it again. "
         "To grade one submission, use `grader grade`."

@@ -108,12 +108,12 @@ def folder_tree(path: Path, leave_out: list[Path]) -> DiskNode:
     return DiskNode(str(path), stat.S_IFDIR, frozenset(str(other.resolve()) for other in leave_out))
 
 
-def zip_tree(archive: zipfile.ZipFile, size: int) -> ZipNode:
+def zip_tree(archive: zipfile.ZipFile, size: int, encoding: str | None) -> ZipNode:
     _check_members(archive.infolist(), size)
     root = ZipNode("")
     folders: dict[tuple[int, str], ZipNode] = {}
     for member in archive.infolist():
-        parts = _parts(member)
+        parts = _parts(member, encoding)
         is_folder = member.filename.endswith(("/", "\\"))
         node = root
         for depth, part in enumerate(parts, 1):
@@ -132,12 +132,12 @@ def zip_tree(archive: zipfile.ZipFile, size: int) -> ZipNode:
     return root
 
 
-def _parts(member: zipfile.ZipInfo) -> list[str]:
+def _parts(member: zipfile.ZipInfo, encoding: str | None) -> list[str]:
     name = member.filename
     if not member.flag_bits & _UTF8_NAME:
         # macOS writes UTF-8 without saying so.
         with suppress(UnicodeError):
-            name = name.encode("cp437").decode()
+            name = name.encode("cp437").decode(encoding or "utf-8")
     name = name.replace("\\", "/")
     if re.match(r"/.|[A-Za-z]:/", name):
         raise leads_out(name)
