@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from grader.course.config import Assignment
 from grader.files import write_atomically
-from grader.grades.overrides import Override, People, blank_overrides, read_overrides
+from grader.grades.overrides import Override, People, all_ids, blank_overrides, read_overrides
 from grader.grades.policy import Extension, Part, StudentPolicy, days_late, penalty
 from grader.lms.dates import parse_lms_time
 from grader.lms.entries import Download, Entry, StaffWarning
@@ -29,6 +29,14 @@ class RawScore(Struct, frozen=True):
     unreadable: bool = False
 
 
+class StudentDetails(Struct, frozen=True):
+    """What staff know a student by. `aliases` are logins, addresses, ids and members' names."""
+
+    name: str
+    aliases: list[str]
+    is_excused: bool
+
+
 class FinalGrades:
     """Each student's policy and gradebook row. Only `export` writes anything."""
 
@@ -41,6 +49,7 @@ class FinalGrades:
         gradebook: Path | None = None,
     ) -> None:
         self._entries = download.entries
+        self._by_student = {entry.student: entry for entry in download.entries}
         self._assignment = assignment
         self._overrides = overrides
         self._book = read_gradebook(gradebook, assignment, name) if gradebook else None
@@ -64,6 +73,14 @@ class FinalGrades:
             if row in given
         }
         self._attention += people.attention + rules.attention()
+
+    def details(self, student: str) -> StudentDetails:
+        entry, rows = self._by_student[student], self._rows.get(student, [])
+        name = (rows[0].name if len(rows) == 1 else "") or entry.name
+        people: list[Entry | Row] = [entry, *rows]
+        known = dict.fromkeys(text for person in people for text in (person.name, *all_ids(person)))
+        aliases = [text for text in known if text not in ("", name, student)]
+        return StudentDetails(name, aliases, self.policies[student].excused)
 
     def attention(self, scores: Mapping[str, RawScore]) -> list[StaffWarning]:
         return self._attention + self._upload(scores).attention()

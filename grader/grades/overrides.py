@@ -214,12 +214,12 @@ class People:
             rows = self._rows.get(student, [])
             # A member's id does not name the team, or their override would apply to all of it.
             own = rows if len(rows) == 1 else []
-            labels = [student, *_all_ids(entry), *(text for row in own for text in _all_ids(row))]
+            labels = [student, *all_ids(entry), *(text for row in own for text in all_ids(row))]
             directory.add(student, labels, own[0].name if own else entry.name)
         for row in self._absent:
-            directory.add(row, _all_ids(row), row.name)
+            directory.add(row, all_ids(row), row.name)
         return directory
 
 
-def _all_ids(person: Entry | Row) -> list[str]:
+def all_ids(person: Entry | Row) -> list[str]:
     return [text for texts in person.ids.values() for text in texts]
