@@ -9,7 +9,9 @@ from functools import partial
 from typing import Any
 
 import pytest
+from msgspec.structs import replace
 
+from grader import limits
 from grader.course.exercise import Exercise
 from grader.course.outline import RequiredName
 from grader.errors import GraderError
@@ -26,7 +28,7 @@ from grader.runner.definition_status import (
 from grader.runner.examples import example_of, example_text
 from grader.runner.remote.channel import NO_ARGUMENTS, RecordedCall
 from grader.runner.student_process import StudentProcess
-from grader.sandbox.protocol import SURROUNDINGS, Answer, Call
+from grader.sandbox.protocol import OUTPUT_BYTES, SURROUNDINGS, Answer, Call, Output
 from grader.sandbox.watchdog import GuestStopped, TimeLimit
 
 
@@ -81,9 +83,9 @@ class TestContext:
     def __post_init__(self) -> None:
         self.members: Mapping[str, RequiredName] = self.exercise.outline.members
         self.trust = self.key.trust(self.test_id, self.process)
-        self._stdout = sys.stdout
+        self._streams = sys.stdout, sys.stderr
         self.process.prepare(secret=self.hidden)
-        self.process.channel.asker = weakref.proxy(self)
+        self.process.channel.start_test(weakref.proxy(self))
 
     def ask(self, function: str, request: Call, recorded: RecordedCall | None = None) -> Answer:
         """`function` is empty where the request is about none of the student's own names."""
@@ -91,7 +93,7 @@ class TestContext:
         self.recorded_calls += [recorded] if recorded else []
         [answer] = self._answers(request)
         if recorded:
-            recorded.answer = answer
+            recorded.answer = replace(answer, output=None) if answer.output else answer
         self._check_written([answer])
         return answer
 
@@ -133,6 +135,14 @@ class TestContext:
         if failure:
             raise WrongAnswer(failure)
 
+    def output_of(self, answer: Answer) -> Output:
+        """All that the call printed. A test must not pass on just a part of it."""
+        output = answer.output or Output()
+        if output.is_cut or max(len(output.stdout), len(output.stderr)) > OUTPUT_BYTES:
+            most = f"{OUTPUT_BYTES // limits.MB} MB"
+            raise self._stop("error", f"printed over {most} in one call, more than a test can read")
+        return output
+
     def reload(self) -> None:
         self.process.close()
         self.key.close_guests()
@@ -149,12 +159,19 @@ class TestContext:
                 )
 
     def _answers(self, request: Call) -> list[Answer]:
+        reads_stdout = self.captures_output or sys.stdout is not self._streams[0]
+        reads_stderr = self.captures_output or sys.stderr is not self._streams[1]
+        request.keeps_output |= reads_stdout or reads_stderr
         try:
             answers = self.process.ask(self.function, request, self.time_limit, secret=self.hidden)
         except GuestStopped as stopped:
             raise self._stop(stopped.outcome, stopped.reason) from None
-        if self.captures_output or sys.stdout is not self._stdout:
-            print(*(answer.printed for answer in answers), sep="", end="", flush=True)
+        for answer in answers if reads_stdout or reads_stderr else ():
+            output = self.output_of(answer)
+            if reads_stdout:
+                print(output.stdout, end="", flush=True)
+            if reads_stderr:
+                print(output.stderr, end="", flush=True, file=sys.stderr)
         return answers
 
     def _admit(self, function: str) -> None:

@@ -1,6 +1,7 @@
 """The `student` fixture: a test's only way to reach student code."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import PurePath
@@ -30,6 +31,8 @@ from grader.sandbox.protocol import NOTHING, Answer
 from grader.values import serialize
 from grader.values.compare import Tolerance
 
+_EXISTENCE_CHECKS = {"hasattr", "callable"}
+
 
 class Student:
     """The student's module. Where the exercise has no such name, it offers those of `Tools`."""
@@ -51,7 +54,9 @@ class Student:
         __tracebackhide__ = True
         if name.startswith("_") or name in self._deleted:
             raise AttributeError(name)
-        if name in self._functions:
+        # Naming a function asks the guest nothing, unless the test wants to know that it exists.
+        is_checked = not _EXISTENCE_CHECKS.isdisjoint(sys._getframe(1).f_code.co_names)
+        if name in self._functions and not is_checked:
             return self._functions[name]
         context = self._context
         outline, channel = context.exercise.outline, context.process.channel
@@ -62,6 +67,8 @@ class Student:
             channel.arrange("supply", name, outline.given)
         address = channel.address(member, name if name in outline.members else "")
         if member.kind == "function":
+            if is_checked and not callable(value := channel.read(address)):
+                return value
             return self._functions.setdefault(name, new_handle(Function, address))
         before = context.function
         value = channel.read(address)
@@ -200,11 +207,14 @@ class CallRecord:
         channel = address.carrier
         assert isinstance(channel, Channel)
         self.result, self._case, self._answer = channel.record(address, arguments, keywords)
-        self.printed = self._answer.printed
         self._channel = channel
         self._address = address
         self._member = address.member
         self._owner = address.owner
+
+    @property
+    def printed(self) -> str:
+        return _attempt_of(self._address).output_of(self._answer).stdout
 
     @property
     def arguments(self) -> dict[str, Any]:

@@ -6,9 +6,11 @@ until someone needs them, so that a right answer is usually recognised by its by
 
 from msgspec import Raw, Struct
 
-from grader.limits import Limits
+from grader.limits import MB, Limits
 
 NOTHING = Raw(b"null")
+# Kept per call and stream for a test that reads the output.
+OUTPUT_BYTES = MB
 
 # A top-level name in the student's main module, or the number of a `Remote`.
 Target = str | int
@@ -97,6 +99,8 @@ class Call(Struct, tag=True, array_like=True, omit_defaults=True):
     # The cases count their lent objects from 0. This many were lent before them.
     lent_before: int = 0
     sharing: Sharing | None = None
+    # The test reads what is printed, so each answer must have its `output`.
+    keeps_output: bool = False
 
 
 class Return(Struct, tag=True, array_like=True):
@@ -105,6 +109,8 @@ class Return(Struct, tag=True, array_like=True):
     value: Raw
     # If it raised, `value` holds the exception, the classes that it has, and its arguments.
     raised: bool = False
+    # How the function has changed its arguments.
+    sharing: Sharing | None = None
 
 
 Request = Load | Call
@@ -144,6 +150,15 @@ class ClassInfo(Struct, array_like=True):
     instances: list[int] = []
 
 
+class Output(Struct, array_like=True):
+    """What a call has printed, for a test that reads it."""
+
+    stdout: str = ""
+    stderr: str = ""
+    # It printed over `OUTPUT_BYTES` to one of them.
+    is_cut: bool = False
+
+
 class Answer(Struct, array_like=True, omit_defaults=True):
     value: Raw = NOTHING
     raised: Raised | None = None
@@ -153,6 +168,7 @@ class Answer(Struct, array_like=True, omit_defaults=True):
     # Of the objects that it refers to. A base comes before its subclasses.
     classes: list[ClassInfo] = []
     sharing: Sharing | None = None
+    output: Output | None = None
 
 
 class Callback(Struct, array_like=True):

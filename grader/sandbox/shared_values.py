@@ -23,8 +23,14 @@ from grader.values import standins
 IMMUTABLE = {int, float, complex, bool, str, bytes, type(None)}
 # The last that writes equal values alike, however often each is referred to.
 MARSHAL_VERSION = 2
-# What stays linked beyond the next request, since every request has to look at all of it.
+# Every request looks at all linked values for changes. This much stays linked for good.
 LASTING_CONTAINERS, LASTING_BYTES = 256, 256_000
+# The rest stays linked until a test has looked at this many bytes of it, about a second's work.
+_EXTRA_BYTES_PER_TEST = 300_000_000
+# Each container counts as this many bytes more.
+_BYTES_PER_CONTAINER = 3000
+# Arrays and flat lists are copied as a block. Going item by item takes this many times as long.
+_ITEM_BY_ITEM = 50
 
 _SEQUENCES = (list, tuple, deque)
 _MUTABLE = (list, deque, dict, set, bytearray, np.ndarray)
@@ -36,6 +42,8 @@ class _Copy:
     value: Any
     # As the other side has it, or None until the message that links it is complete.
     snapshot: bytes | Raw | None = None
+    # Whether a change to it has crossed since the last `trim`.
+    has_changed: bool = False
 
 
 class Shared:
@@ -52,6 +60,7 @@ class Shared:
         self._numbers: dict[int, int] = {}
         self._room = limits.LINKED_CONTAINERS
         self._recent: set[int] = set()
+        self._extra_bytes = _EXTRA_BYTES_PER_TEST
 
     def __bool__(self) -> bool:
         return bool(self._copies)
@@ -91,6 +100,7 @@ class Shared:
                 continue
             if (snapshot := self._snapshot(copy.value)) != copy.snapshot:
                 copy.snapshot, encoded = snapshot, self._encode(_state(copy.value))
+                copy.has_changed = True
                 found.append(Change(encoded, self.link(copy.value) or Link(number)))
         return found
 
@@ -101,7 +111,7 @@ class Shared:
                 # It is read-only, or the other side has turned it into something else.
                 with suppress(TypeError, ValueError, AttributeError, RuntimeError):
                     _overwrite(copy.value, state)
-                copy.snapshot = None
+                copy.snapshot, copy.has_changed = None, True
 
     def forget(self, numbers: Iterable[int]) -> None:
         for number in numbers:
@@ -118,12 +128,20 @@ class Shared:
         return released
 
     def trim(self) -> list[int]:
-        """Forget the oldest copies, but none that has crossed since the last time."""
+        """Forget the oldest copies, once the test has spent too long on keeping them the same.
+
+        Those that crossed in the last exchange always stay."""
         size, excess = 0, []
         for rank, (number, copy) in enumerate(reversed(self._copies.items())):
-            size += len(copy.snapshot or b"")
+            size += (length := len(copy.snapshot or b""))
             if (rank >= LASTING_CONTAINERS or size > LASTING_BYTES) and number not in self._recent:
                 excess.append(number)
+                is_block = type(copy.snapshot) is bytes and not copy.has_changed
+                factor = 1 if is_block or type(copy.value) is np.ndarray else _ITEM_BY_ITEM
+                self._extra_bytes -= factor * length + _BYTES_PER_CONTAINER
+            copy.has_changed = False
+        if self._extra_bytes > 0:
+            return []
         self.forget(excess)
         return excess
 
@@ -133,6 +151,9 @@ class Shared:
         for copy in self._copies.values():
             if copy.snapshot is None:
                 copy.snapshot = self._snapshot(copy.value)
+
+    def start_test(self) -> None:
+        self._extra_bytes = _EXTRA_BYTES_PER_TEST
 
     def start_exchange(self) -> None:
         self._recent.clear()

@@ -23,6 +23,7 @@ import numpy as np
 from grader import limits
 from grader.text import valid_text
 from grader.values import copied_types, framing, standins
+from grader.values.course_classes import methods_from_course
 
 _DTYPES = {
     dtype.str: dtype
@@ -95,6 +96,8 @@ class _Packer:
         packed = self._content(value, depth) if self._by_content or is_stand_in else None
         if packed is not None:
             return packed
+        if methods_from_course(kind) and not hasattr(kind, "_fields"):  # a copy would lose them
+            return _pack_remote(self._refer(value))
         if issubclass(kind, np.generic) and value.dtype.kind in "biufcUS":
             return self._numpy_scalar(value, depth)
         if copied := copied_types.form_of(value):

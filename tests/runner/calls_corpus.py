@@ -2,7 +2,7 @@
 
 REFERENCE = '''
 """# Calls"""
-import asyncio, enum, functools, math
+import asyncio, enum, functools, inspect, math, sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 import numpy as np
@@ -143,10 +143,51 @@ class Mailbox:
     async def get(self): return await self._queue.get()
 
 def greet(name): print("Hello,", name)
+def warn(text): print(text, file=sys.stderr)
+def rows(n): print(*range(n), sep="\\n")
+def gather(item, found=None, *, limit=3): return [item]
+def same(value): return value
+def fill(function): return (items := [[0]]) is function(items), items
+
+def parse(text):
+    try:
+        return int(text)
+    except ValueError as error:
+        raise KeyError(text) from error
+
+def search(items, wanted):
+    low, high = 0, len(items)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if items[middle] < wanted else (low, middle)
+    return low
+
+def memo(function):
+    known = {}
+    @functools.wraps(function)
+    def remembering(*arguments):
+        if arguments not in known:
+            known[arguments] = function(*arguments)
+        return known[arguments]
+    return remembering
+
+def describe(function):
+    parameters = inspect.signature(function).parameters.values()
+    required = [parameter.name for parameter in parameters if parameter.default is parameter.empty]
+    is_async = asyncio.iscoroutinefunction(function)
+    return required, function.__code__.co_argcount, is_async, inspect.isfunction(function)
+
+def retry(function, kind):
+    try:
+        return function()
+    except kind:
+        return function()
+
+async def nap(): await asyncio.sleep(0.01)
 '''
 
 TESTS = """
-import asyncio, collections.abc, contextlib, copy, inspect, io, itertools, math
+import asyncio, collections.abc, contextlib, copy, dataclasses, enum, inspect, io, itertools, math
 from dataclasses import dataclass
 from unittest import mock
 import numpy as np, pytest
@@ -168,7 +209,7 @@ def test_arithmetic(student):
     assert held is same and same.cents == 6
     with pytest.raises(TypeError):
         Money(1) + "a"
-    assert Money(1).__add__("a").__class__.__name__ == "NotImplementedType"
+    assert Money(1).__add__("a") is NotImplemented
 
 def test_comparisons(student):
     Money = student.Money
@@ -330,6 +371,101 @@ def test_output(student):
     with contextlib.redirect_stdout(io.StringIO()) as output:
         student.greet("Ada")
     assert output.getvalue() == "Hello, Ada\\n"
+
+def test_standard_error(student):
+    with contextlib.redirect_stderr(io.StringIO()) as errors:
+        student.warn("careful")
+        student.five()
+    assert errors.getvalue() == "careful\\n"
+
+def test_long_output(student):
+    with contextlib.redirect_stdout(io.StringIO()) as output:
+        student.rows(5000)
+    assert "5000" not in output.getvalue()
+
+def test_special_methods_of_a_class(student):
+    assert student.Money.__repr__ is not object.__repr__ and "__repr__" in vars(student.Money)
+    assert student.Bag.__repr__ is object.__repr__ and student.Shape.__init__ is object.__init__
+
+def test_bases(student):
+    assert list not in student.Bag.__mro__ and enum.Enum in student.Color.__mro__
+
+def test_dataclasses(student):
+    assert dataclasses.is_dataclass(student.Point) and not dataclasses.is_dataclass(student.Shape)
+    assert dataclasses.asdict(student.corner(1)) == {"x": 1, "y": 2}
+    assert dataclasses.fields(student.Point)[0].default is dataclasses.MISSING
+
+def test_cause(student):
+    with pytest.raises(KeyError) as caught:
+        student.parse("x")
+    assert isinstance(caught.value.__cause__, ValueError)
+
+def test_no_cause(student):
+    with pytest.raises(ValueError) as caught:
+        student.pay(8)
+    assert caught.value.__cause__ is None
+
+def test_signatures(student):
+    assert str(inspect.signature(student.gather)) == "(item, found=None, *, limit=3)"
+    assert list(inspect.signature(student.Money).parameters) == ["cents"]
+
+def test_kinds_of_function(student):
+    assert inspect.iscoroutinefunction(student.later) and inspect.isgeneratorfunction(student.evens)
+    assert not inspect.isgeneratorfunction(student.squares)
+
+def test_function_exists(student):
+    assert hasattr(student, "same") and callable(student.same)
+
+def test_sentinel(student):
+    assert student.same(sentinel := object()) is sentinel
+
+def test_large_argument_is_copied(student):
+    bag = student.Bag(items := ["a" * 1000] * 300)
+    bag.add(1)
+    assert len(items) == 300
+
+def test_callback_changes_its_argument(student):
+    assert student.fill(lambda rows: rows[0].append(1) or rows) == (True, [[0, 1]])
+
+def test_special_methods_of_the_tests_object(student):
+    looked_at = []
+
+    class Numbers:
+        def __len__(self): return 100
+        def __getitem__(self, at): return looked_at.append(at) or at
+
+    assert student.search(Numbers(), 90) == 90 and len(looked_at) < 10
+
+def test_signature_of_the_tests_function(student):
+    async def fetch(a, /, b=2, *rest, c, d=4): pass
+
+    assert student.describe(fetch) == (["a", "rest", "c"], 2, True, True)
+    assert student.describe(lambda x: x) == (["x"], 1, False, True)
+
+def test_decorator(student):
+    def fib(n):
+        "Rabbits"
+        return n if n < 2 else fast(n - 1) + fast(n - 2)
+
+    fast = student.memo(fib)
+    assert (fast.__name__, fast.__doc__, fast.__wrapped__) == ("fib", "Rabbits", fib)
+    assert fast(150) % 1000 == 200
+
+def test_decorated_method(student):
+    class Doubler:
+        @student.memo
+        def double(self, x): return 2 * x
+
+    assert Doubler().double(3) == 6
+
+def test_exception_class_as_an_argument(student):
+    assert student.retry(mock.Mock(side_effect=[Boom(), 3]), Boom) == 3
+    with pytest.raises(KeyError):
+        student.retry(mock.Mock(side_effect=[KeyError(), 3]), Boom)
+
+def test_timeout(student):
+    with pytest.raises(TimeoutError):
+        asyncio.run(asyncio.wait_for(student.nap(), 0.001))
 
 def test_list(student): assert student.squares(3) == [0, 1, 4]
 def test_truth(student): assert student.is_word("a") and not student.is_word("1")

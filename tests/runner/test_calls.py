@@ -1,5 +1,6 @@
 """Hand-written tests in the judge, against the same tests on the imported module."""
 
+import gc
 import inspect
 import sys
 from types import ModuleType
@@ -25,7 +26,7 @@ def judge(tmp_path_factory):
 
 def failures(judge, work):
     [exercise] = judge._exercises
-    assert [test.fault for test in judge.runner(exercise).tests if test.fault] == []
+    assert not "\n".join(test.fault for test in judge.runner(exercise).tests if test.fault)
     tests = grade(judge, work).exercises[0].tests
     assert "grader_error" not in [test.outcome for test in tests]
     return {test.id.partition("::")[2] for test in tests if test.hidden and not test.score}
@@ -73,6 +74,19 @@ WRONG = {
         "    items.sort()\n    return items": "    items.sort()\n    return items[:]",
         "point.x += 1": "pass",
     },
+    "introspection": {
+        "class Shape:": "@dataclass(eq=False, repr=False)\nclass Shape:",
+        "class Bag:": "class Bag(list):",
+        "def __repr__(self)": "def __str__(self)",
+        "raise LowFunds(amount - 5)": "raise LowFunds(amount - 5) from KeyError()",
+        " from error": " from None",
+        "found=None": "found=[]",
+        "def same(value): return value": "same = 5",
+        "def five(): return 5": "def five(): return warn('five') or 5",
+        "*range(n), sep": "*range(n + 1), sep",
+        "(low + high) // 2": "low",
+        "await asyncio.sleep(0.01)": "__import__('time').sleep(0.01)",
+    },
     "kinds": {
         "raise LowFunds(amount - 5)": "raise BankError('short by', amount - 5)",
         "yield from range(0, 2 * n, 2)": "return iter(range(0, 2 * n, 2))",
@@ -118,6 +132,8 @@ def smooth(values): return [a + b for a, b in zip(values, values[1:])]
 def patch(x): return -x
 def area(function, steps): return sum(function(k / steps) for k in range(steps)) / steps
 def count(n): yield from range(n)
+def shout(n): print("a" * n)
+def defaults(function): return repr((function.__defaults__, function.__code__.co_consts))
 def peek(lent): return lent.reveal()
 """
 SURROUNDING = """
@@ -150,6 +166,9 @@ def test_files_for_agrees(student):
 
 def test_own_name_wins(student):
     assert student.patch(1) == -1
+
+def test_function_keeps_its_values(student):
+    assert "4711" not in student.defaults(lambda x=4711: x + 47110)
 
 def test_many_callbacks(student):
     assert student.area(lambda x: x * x, 5000) == pytest.approx(1 / 3, rel=1e-3)
@@ -201,6 +220,14 @@ def test_a_patch_reaches_the_guest(tmp_path):
 
 def test_what_cannot_work_names_its_fix(tmp_path):
     tests = """
+        import inspect, os, sys, tracemalloc
+        from os import listdir
+        from pathlib import Path
+        from unittest import mock
+
+        class Counted(list):
+            def __getitem__(self, at): ...
+
         class Oracle:
             reveal = "data"
 
@@ -208,6 +235,24 @@ def test_what_cannot_work_names_its_fix(tmp_path):
         def test_again(student): assert student.ticket() == 1
         def test_outside(student): student.read_file("../x")
         def test_data_stays(student): student.peek(Oracle())
+        def test_subclass(student): student.peek([Counted()])
+        def test_subclass_in_a_case(student): student.peek.agrees(on=[{"lent": Counted()}])
+        def test_issubclass(student): assert not issubclass(type(student.count(1)), list)
+        def test_mock_open(student):
+            with mock.patch("builtins.open"): student.five()
+        def test_exists(student): assert student.five() and not os.path.exists("out.txt")
+        def test_path(student): assert student.five() and not Path("out.txt").is_file()
+        def test_listing(student): assert student.five() and "out.txt" not in listdir()
+        def test_own_file(student): assert student.five() and Path(__file__).read_text()
+        def test_limit(student): assert student.five() and sys.getrecursionlimit()
+        def test_limit_as_input(student): assert student.patch(sys.getrecursionlimit())
+        def test_flood(student): assert student.shout.call(2_000_000).printed
+        def test_unread_flood(student): student.shout.call(2_000_000)
+        def test_identity(student): assert student.smooth(pair := (1, 2)) is pair
+        def test_source(student): assert "while" not in inspect.getsource(student.five)
+        def test_memory(student):
+            tracemalloc.start()
+            student.five()
         def test_gone(student):
             numbers = student.count(2)
             student.reload()
@@ -215,9 +260,39 @@ def test_what_cannot_work_names_its_fix(tmp_path):
             assert next(numbers) == 0
     """
     with judge_of(tmp_path, tests, SURROUNDED) as judge:
-        faults = [test.fault for test in judge.runner(judge._exercises[0]).tests if test.hidden]
-    fixes = ["", "student.reload()", "relative name", "cannot reach `reveal`", "Make it again"]
-    assert [fix for fix, fault in zip(fixes, faults, strict=True) if fix not in fault] == []
+        runner = judge.runner(judge._exercises[0])
+        faults = {
+            test.id.partition("::test_")[2]: test.fault for test in runner.tests if test.fault
+        }
+    fixes = {
+        "again": "student.reload()",
+        "outside": "relative name",
+        "data_stays": "SimpleNamespace",
+        "subclass": "hold the `list`",
+        "subclass_in_a_case": "hold the `list`",
+        "issubclass": "__mro__",
+        "mock_open": "student.write_file",
+        "exists": "student.read_file",
+        "path": "student.read_file",
+        "listing": "student.read_file",
+        "limit": "sys.setrecursionlimit",
+        "flood": "more than a test can read",
+        "identity": "What differs from pytest",
+        "source": "What differs from pytest",
+        "memory": "memory_mb",
+        "gone": "Make it again",
+    }
+    assert faults.keys() == fixes.keys()
+    assert {name: fault for name, fault in faults.items() if fixes[name] not in fault} == {}
+
+
+def test_a_coroutine_that_is_never_awaited_gives_no_warning(judge, recwarn):
+    work = REFERENCE.replace("await function(1)", "function(1)").replace(
+        "def five", "async def five"
+    )
+    assert "test_coroutines" in failures(judge, work)
+    gc.collect()
+    assert [str(warning.message) for warning in recwarn] == []
 
 
 def test_printed_text_goes_no_further_than_the_test(tmp_path, capfd):
@@ -231,6 +306,10 @@ def test_printed_text_goes_no_further_than_the_test(tmp_path, capfd):
             student.greet("Ada")
             assert capfd.readouterr().out == "Hello, Ada\\n"
             student.greet("unread")
+
+        def test_standard_error(student, capsys):
+            student.warn("careful")
+            assert capsys.readouterr() == ("", "careful\\n")
 
         def test_neither(student):
             student.greet("unread")

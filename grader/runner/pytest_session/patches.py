@@ -3,19 +3,22 @@
 import builtins
 import importlib
 import inspect
+import io
 import os
 import re
 import sys
 import traceback
+import tracemalloc
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import wraps
+from functools import partial, wraps
 from itertools import takewhile
+from pathlib import Path, PurePath
 from pkgutil import resolve_name
-from types import ModuleType
-from typing import Any, Self
+from types import FrameType, FunctionType, ModuleType
+from typing import Any, Self, get_args
 
 import msgspec
 import numpy as np
@@ -25,6 +28,7 @@ from grader.errors import GraderError
 from grader.runner.context import TestContext
 from grader.runner.remote.handles import Mirror
 from grader.runner.student_fixture import Function
+from grader.values.course_classes import is_of_course
 
 _APART = "Student code runs in a process of its own"
 _INPUT = 'Give it typed input with `student.stdin("4\\n")` before the call.'
@@ -33,10 +37,18 @@ _FILES = (
     "Reach its working folder with `student.write_file(name, content)` and "
     "`student.read_file(name)`, and pass it the bare name."
 )
+_LOOKING_FOR_FILES = (
+    "Look into its working folder with `student.read_file(name)`, which raises FileNotFoundError "
+    "for a missing file. Find the test's own files from `__file__`."
+)
 _CHANCE = "Let the function take a seed, or replace the draw with `student.patch(...)`."
 _WARNINGS = (
     'Make a warning raise there with `student.patch("warnings.warn", side_effect=UserWarning)`, '
     "and check the values that it returns."
+)
+_TRACING = (
+    "Give it an input that needs too much `memory_mb` or too many `seconds` when done wrongly, "
+    "or count calls with `student.patch(...)`."
 )
 _FIXES = {
     "builtins.input": _INPUT,
@@ -44,6 +56,19 @@ _FIXES = {
     "builtins.print": _PRINTED,
     "builtins.open": _FILES,
 }
+# What these return is about the judge, whatever student code has done.
+_READINGS = {
+    "sys.getrecursionlimit": "sys.setrecursionlimit",
+    "random.getstate": "random.seed",
+    "threading.active_count": "threading.Thread",
+}
+_TAKING_A_PATH = {
+    os: ("stat", "lstat", "access", "listdir", "scandir", "getcwd"),
+    io: ("open",),
+    builtins: ("open",),
+}
+# A test's question about a path may pass through these.
+_PATH_MODULES = {"os", "genericpath", "posixpath", "ntpath", "pathlib", "glob"}
 # For a test that fails on the reference: what its source shows, and the likely reason.
 _ADVICE = {
     r"\btmp_path|\btmpdir|\btempfile|\bopen\(|\bPath\(|\bos\.(path|listdir)|\.read_(?!file)": (
@@ -51,6 +76,12 @@ _ADVICE = {
     ),
     r"\bseed\(": f"{_APART}, which a seed in the test does not reach. {_CHANCE}",
     r"(?<!student\.)\bpatch\b|\bmonkeypatch": f"{_APART}. Patch it with `student.patch(...)`.",
+    r"\binspect\.|\bweakref\b|\bgc\.|\bpickle\b|\bid\(|\bis\b(?! (not )?(None|True|False))"
+    r"|\b(gather|wait_for|create_task)\(|\bstudent\.\w+\(.*\b[A-Z]\w*(Error|Exception)\b": (
+        f"{_APART}, so a test gets copies of its data and handles on its objects. If the test "
+        'passes in plain pytest, see "What differs from pytest" in docs/exercises.md, and check '
+        "what the code returns or does instead."
+    ),
 }
 
 
@@ -79,27 +110,45 @@ class PatchDetector:
         self._numpy_errors = np.geterr()
         self._filters = list(warnings.filters)
         self._show_warning = vars(warnings).get("_showwarnmsg_impl")
-        # A plain assignment, such as `np.convolve = None`, passes through no hook.
-        imported = [builtins, *vars(getattr(item, "module", builtins)).values()]
-        self._libraries = {
-            module: dict(vars(module))
-            for module in imported
-            if isinstance(module, ModuleType)
-            and not is_own_module(module)
-            and module not in (sys, warnings, pytest)
-        }
+        self._tracers = _tracers()
+        self._was_tracing = tracemalloc.is_tracing()
+        self._recursion_limit = sys.getrecursionlimit()
+        self._module = getattr(item, "module", builtins)
+        self._has_run_student_code = False
 
     def __enter__(self) -> Self:
         if "unittest.mock" in sys.modules or b"mock" in self._item.path.read_bytes():
             patcher = importlib.import_module("unittest.mock")._patch
             self._before(patcher, "__enter__", self._note_mock)
         self._before(type(os.environ), "__setitem__", self._note_variable)
+        for module, names in _TAKING_A_PATH.items():
+            for name in names:
+                self._before(module, name, self._check_path)
+        for reading in _READINGS:
+            library, _, name = reading.partition(".")
+            self._before(
+                importlib.import_module(library), name, partial(self._check_reading, reading)
+            )
+        self._before(sys, "setrecursionlimit", self._check_recursion_limit)
+        checked = _preceded(issubclass, self._check_subclass)
+        self._hooks.setattr(self._module, "issubclass", checked, raising=False)
+        # Last, or they would note the hooks above.
         self._before(pytest.MonkeyPatch, "delattr", self._note_monkeypatch)
         self._before(pytest.MonkeyPatch, "setattr", self._note_monkeypatch)
+        # A plain assignment, such as `np.convolve = None`, passes through no hook.
+        self._libraries = {
+            module: dict(vars(module))
+            for module in (builtins, *vars(self._module).values())
+            if isinstance(module, ModuleType)
+            and not self._is_own_module(module)
+            and module not in (sys, warnings, pytest)
+        }
         return self
 
     def __exit__(self, *exception: object) -> None:
         self._hooks.undo()
+        if tracemalloc.is_tracing() and not self._was_tracing:  # our error kept the test from it
+            tracemalloc.stop()
         self._patches[:] = [patch for patch in self._patches if patch.is_in_place()]
 
     @contextmanager
@@ -132,8 +181,41 @@ class PatchDetector:
                 if re.search(pattern, source):
                     error.add_note(advice)
 
-    def _before(self, owner: type, name: str, note: Callable[..., None]) -> None:
-        self._hooks.setattr(owner, name, _preceded(getattr(owner, name), note))
+    def _before(self, owner: object, name: str, note: Callable[..., None]) -> None:
+        original = getattr(owner, name)
+        self._hooks.setattr(owner, name, hooked := _preceded(original, note))
+        if vars(self._module).get(name) is original:  # as after `from os import listdir`
+            self._hooks.setattr(self._module, name, hooked)
+
+    def _check_path(self, path: object = os.curdir, *_: object, **options: object) -> None:
+        """Object to a relative path, unless it leads to a file that the test itself has."""
+        if not isinstance(path, str | PurePath) or not _is_called_by_test(_PATH_MODULES):
+            return
+        path = Path(path)
+        if path.is_absolute() or options.get("dir_fd") or str(Path.cwd()) != self._folder:
+            return
+        if not path.parts or not path.exists():
+            raise self._object(f"Looking at `{path}`", _LOOKING_FOR_FILES)
+
+    def _check_reading(self, name: str) -> None:
+        if self._has_run_student_code and _is_called_by_test():
+            fix = f"{_patch_there(_READINGS[name])} To choose an input, read it before any call."
+            raise self._object(f"`{name}` after a call", fix)
+
+    def _check_recursion_limit(self, limit: int) -> None:
+        if limit < self._recursion_limit and _is_called_by_test():
+            fix = "To rule out recursion, give it an input that is over 1,000 levels deep."
+            raise self._object("Lowering the recursion limit", fix)
+
+    def _check_subclass(self, kind: object, bases: Any) -> None:
+        """A handle's class has no real bases but the student's own classes and exceptions."""
+        for base in bases if isinstance(bases, tuple) else get_args(bases) or [bases]:
+            if not isinstance(kind, Mirror) or isinstance(base, Mirror) or base is object:
+                continue
+            is_abstract = base.__module__ in ("collections.abc", "numbers", "typing")
+            if not is_abstract and not issubclass(base, BaseException):
+                fix = f"Write `{base.__name__} in student.{kind.__name__}.__mro__`."
+                raise self._object(f"`issubclass` with `{base.__name__}`", fix)
 
     def _note_mock(self, patcher: Any) -> None:
         self._note(patcher.getter(), patcher.attribute)
@@ -159,10 +241,10 @@ class PatchDetector:
             return
         # What student code prints does reach a replaced `sys.stdout`.
         if not self._is_own_module(module) and name != "sys.stdout":
-            original = vars(target).get(attribute)
+            original = _unhooked(vars(target).get(attribute))
 
             def is_in_place() -> bool:
-                return vars(target).get(attribute) is not original
+                return _unhooked(vars(target).get(attribute)) is not original
 
             self._patches.append(_Patch(f"Patching `{name}`", is_in_place, _patch_there(name)))
 
@@ -183,6 +265,7 @@ class PatchDetector:
 
     def _check(self, *arguments: object, **_: object) -> None:
         __tracebackhide__ = True
+        self._has_run_student_code = True
         for change, fix in self._changes(arguments):
             raise self._object(change, fix)
 
@@ -202,6 +285,8 @@ class PatchDetector:
             yield "A file under `tmp_path`", _FILES
         if "raise" in {mode for _, mode in np.geterr().items() - self._numpy_errors.items()}:
             yield "Making numpy raise", "Check the values that it returns, as with `np.isfinite`."
+        if _tracers() != self._tracers:
+            yield "Tracing memory or calls", _TRACING
         if self._catches_warnings():
             yield "Catching warnings", _WARNINGS
         if "caplog" in getattr(self._item, "fixturenames", ()):
@@ -227,6 +312,19 @@ class PatchDetector:
         return self._fault
 
 
+def _tracers() -> tuple[object, ...]:
+    """Of a tracer only the presence counts, since a coverage tool replaces its own."""
+    return tracemalloc.is_tracing(), sys.getprofile(), sys.gettrace() is None
+
+
+def _is_called_by_test(through: Collection[str] = ()) -> bool:
+    """Whether a test has called the hooked function, directly or through those modules."""
+    frame: FrameType | None = sys._getframe(3)  # past this function, the check and the hook
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] in through:
+        frame = frame.f_back
+    return bool(frame and is_of_course(frame.f_globals.get("__name__", "")))
+
+
 def _patch_there(name: str) -> str:
     return _FIXES.get(name, f'Use `with student.patch("{name}", side_effect=...):`.')
 
@@ -239,3 +337,9 @@ def _preceded(function: Callable[..., Any], first: Callable[..., None]) -> Calla
         return function(*arguments, **keywords)
 
     return both
+
+
+def _unhooked(value: object) -> object:
+    """The function behind one of our hooks, which are made anew for each test."""
+    is_hook = isinstance(value, FunctionType) and value.__globals__ is globals()
+    return vars(value).get("__wrapped__", value) if is_hook else value

@@ -7,9 +7,12 @@ from collections.abc import Iterator
 from functools import reduce
 from typing import Any
 
-from grader.sandbox.guest.objects import is_library
+from grader.errors import GraderError
+from grader.sandbox.guest.objects import COPIED, SPECIAL, is_library
 from grader.sandbox.protocol import BY_NAME, FIRST_LENT
-from grader.values import serialize
+from grader.values import copied_types, serialize
+from grader.values.course_classes import is_of_course as is_of_course
+from grader.values.course_classes import methods_from_course
 
 _NAME_CHARACTERS = 100  # as the wire format cuts them
 
@@ -39,6 +42,8 @@ class Loans:
 
 def importable_name(value: Any) -> str:
     """The "module:name" of a library's function or class, which the guest can import itself."""
+    if value is NotImplemented:
+        return "builtins:NotImplemented"
     if not callable(value) or _is_mock(value):
         return ""
     name = getattr(value, "__qualname__", None) or getattr(value, "__name__", None)
@@ -67,8 +72,14 @@ def use(lent: Any, action: str, positional: list[Any], keywords: dict[str, Any])
     match action, positional:
         case "call", _:
             return lent(*positional, **keywords)
-        case "next", []:
-            return next(lent)
+        case "signature", []:
+            return _signature(lent)
+        case "special methods", []:
+            return sorted(_special_methods(lent))
+        case "special", [str(name), *operands] if name in _special_methods(lent):
+            return getattr(lent, name)(*operands)
+        case "bases", [] if _is_exception_class(lent):
+            return lineage(lent)[1:]
         case "method", [str(name)]:
             return _method(lent, name)
         case "await", [] if inspect.iscoroutine(lent):
@@ -78,14 +89,41 @@ def use(lent: Any, action: str, positional: list[Any], keywords: dict[str, Any])
     raise TypeError(f"A test's {_name_of(lent)} cannot be used in this way.")
 
 
-def classes_of(error: BaseException) -> list[Any]:
-    """The exception's classes, nearest first: a library's itself, any other by its name."""
-    return [kind if importable_name(kind) else kind.__name__ for kind in type(error).__mro__[:-1]]
+def lineage(kind: type) -> list[Any]:
+    """A class and its bases, nearest first: a library's class itself, any other by its name."""
+    return [base if importable_name(base) else base.__name__ for base in kind.__mro__[:-1]]
 
 
-def is_of_course(module: str) -> bool:
-    """Whether it is a module of tests, or one of their helpers."""
-    return module.startswith("_course_") or module.rpartition(".")[2] == "conftest"
+def _signature(function: Any) -> tuple[str | None, int, list[tuple[str, int, bool]]]:
+    """Its docstring, flags and parameters. Default values stay here, since they may be secret."""
+    try:
+        signature = inspect.signature(function)
+    except (TypeError, ValueError):
+        signature = inspect.signature(lambda *args, **kwargs: None)
+    parameters = [
+        (name, int(parameter.kind), parameter.default is not parameter.empty)
+        for name, parameter in signature.parameters.items()
+    ]
+    flags = (
+        inspect.CO_COROUTINE * inspect.iscoroutinefunction(function)
+        | inspect.CO_GENERATOR * inspect.isgeneratorfunction(function)
+        | inspect.CO_ASYNC_GENERATOR * inspect.isasyncgenfunction(function)
+    )
+    return function.__doc__ if inspect.isroutine(function) else None, flags, parameters
+
+
+def _special_methods(value: Any) -> set[str]:
+    """Those that student code may use. A library's `__repr__`, say, might show hidden data."""
+    names = methods_from_course(type(value)) & SPECIAL.keys()
+    if isinstance(value, Iterator):
+        names |= {"__iter__", "__next__"}
+    if isinstance(value, io.StringIO | io.BytesIO):
+        names |= {"__enter__", "__exit__"}
+    return names
+
+
+def _is_exception_class(value: Any) -> bool:
+    return isinstance(value, type) and issubclass(value, BaseException)
 
 
 def _is_mock(value: Any) -> bool:
@@ -104,10 +142,17 @@ def _method(lent: Any, name: str) -> Any:
         is_allowed = name not in dir(sys.modules["unittest.mock"].AsyncMock)
     if is_allowed and callable(method := getattr(lent, name)):
         return method
-    raise AttributeError(f"Student code cannot reach `{name}` of a test's object.")
+    raise AttributeError(
+        f"Student code cannot reach `{name}` of a test's object, only its public methods. "
+        "A dataclass or a `SimpleNamespace` is copied with its fields."
+    )
 
 
 def _sort_of(value: Any) -> str:
+    if isinstance(value, COPIED) or copied_types.form_of(value):
+        _refuse_subclass(type(value))
+    if _is_exception_class(value):
+        return "error"
     if isinstance(value, BaseException):
         return "exception"
     if inspect.iscoroutine(value):
@@ -116,9 +161,19 @@ def _sort_of(value: Any) -> str:
         return "function"
     if isinstance(value, Iterator):
         return "iterator"
-    if _has_methods(value):
+    if _has_methods(value) or type(value) is object:
         return "object"
     raise TypeError(f"a {type(value).__name__} cannot go to student code")
+
+
+def _refuse_subclass(kind: type) -> None:
+    if methods := methods_from_course(kind):
+        base = next(base for base in kind.__mro__ if not is_of_course(base.__module__)).__name__
+        raise GraderError(
+            f"Student code would get `{kind.__name__}` as a plain `{base}`, without its "
+            f"`{min(methods)}`. Let the class hold the `{base}` instead of deriving from it: "
+            "student code can then use its public and special methods."
+        )
 
 
 def _name_of(value: Any) -> str:

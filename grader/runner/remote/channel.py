@@ -1,20 +1,22 @@
 """A test's hand-written calls: values to a sitting's guest and back, and the guest's callbacks."""
 
+import inspect
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Protocol
-from weakref import WeakKeyDictionary
 
 import pytest
 from msgspec import Raw
 
 from grader.course.outline import RequiredName
+from grader.errors import GraderError
 from grader.runner.remote import callbacks
 from grader.runner.remote.classes import Mirrors
 from grader.runner.remote.handles import Address, StudentError, address_of, awaited
 from grader.runner.remote.trust import Trust
 from grader.sandbox.client import malformed_reply
+from grader.sandbox.guest.callbacks import extra_frames
 from grader.sandbox.protocol import (
     BY_NAME,
     FIRST_LENT,
@@ -31,8 +33,13 @@ from grader.values import serialize
 NO_ARGUMENTS = serialize.encode([[], []])
 # A report does not list these among a test's calls, unless they raise.
 _MINOR = {"__iter__", "__next__", "__hash__", "__bool__", "__await__", "finish", "take", "plain"}
-_TAKES_DATA = {"__getitem__", "__format__", "__exit__", "__aexit__", "take"}
+_MINOR |= {"is_done", "signature", "fields", "inherits"}
+_TAKES_DATA = {"__getitem__", "__format__", "__exit__", "__aexit__", "take", "inherits"}
 _ENDS = ("StopIteration", "StopAsyncIteration")
+# More than lie between a test's call and the student's call of the test's function.
+_FRAMES_PER_CALLBACK = 40
+# As deep as Python lets functions call one another by default.
+_NESTED_CALLBACKS = 1000
 _LOST = (
     "This object is gone with the sandbox that held it, after a crash, a timeout or "
     "`student.reload()`. Make it again inside this test."
@@ -65,7 +72,14 @@ class _Holdings:
         self.shared = shared
         self.mirrors = Mirrors()
         self.loans = callbacks.Loans()
-        self.coroutines: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
+        # The handle behind each coroutine that the test was given.
+        self.coroutines: dict[Any, Any] = {}
+
+    def close(self) -> None:
+        """Close the coroutines that nobody has awaited, or Python would warn of each."""
+        for value in *self.coroutines, *self.loans.objects:
+            if inspect.iscoroutine(value) and inspect.getcoroutinestate(value) == "CORO_CREATED":
+                value.close()
 
 
 class Channel:
@@ -76,6 +90,7 @@ class Channel:
         self.extras: Mapping[str, Callable[..., Any]] = {}
         self._guest = 0
         self._owner = ""
+        self._callback_depth = 0
 
     @cached_property
     def _held(self) -> _Holdings:
@@ -83,7 +98,13 @@ class Channel:
 
     def forget_guest(self) -> None:
         self._guest += 1
-        vars(self).pop("_held", None)
+        if held := vars(self).pop("_held", None):
+            held.close()
+
+    def start_test(self, asker: Asker) -> None:
+        self.asker = asker
+        if "_held" in vars(self):
+            self._held.shared.start_test()
 
     def address(self, member: RequiredName, owner: str) -> Address:
         """Of a top-level name."""
@@ -126,7 +147,7 @@ class Channel:
         __tracebackhide__ = True
         if arguments or keywords:
             _require_trust(address)
-        request = Call(address.target, [], track_arguments=on_copies)
+        request = Call(address.target, [], track_arguments=on_copies, keeps_output=on_copies)
         step = f"{address.source}()"
         return self._ask(address, request, (arguments, keywords), address.member, step, step)
 
@@ -191,17 +212,32 @@ class Channel:
         exercises_in, step = self._held, f"argument of {self._owner}"
         address = Address(self, None, "", RequiredName("argument", "value", 0), self._owner, step)
         self._learn(callback.case, address)
+        shared = Shared(self.encode, self._is_handle, in_judge=True)
         try:
             lent = exercises_in.loans.find(callback.number)
-            positional, *keywords = self._receive(callback.case.value, address, step, "")
+            packed = self._receive(callback.case.value, address, step, "")
+            positional, *keywords = shared.adopt(packed, (callback.case.sharing or Sharing()).link)
+            shared.settle()
         except (LookupError, TypeError, ValueError):
             raise malformed_reply() from None
+        result = None
+        self._callback_depth += 1
         try:
-            return Return(
-                self.encode(callbacks.use(lent, callback.action, positional, dict(*keywords)))
-            )
+            if self._callback_depth > _NESTED_CALLBACKS:
+                raise RecursionError("maximum recursion depth exceeded")
+            with extra_frames(_FRAMES_PER_CALLBACK):
+                result = callbacks.use(lent, callback.action, positional, dict(*keywords))
+            returned = Return(self.encode(result))
+        except GraderError:
+            raise  # student code must not be able to catch it
         except Exception as error:
-            return Return(self._encode_raised(error), raised=True)
+            result, returned = None, Return(self._encode_raised(error), raised=True)
+        finally:
+            self._callback_depth -= 1
+        if shared:
+            changes = shared.changes()
+            returned.sharing = Sharing(shared.link(result), changes)
+        return returned
 
     def _encode_raised(self, error: Exception) -> Raw:
         if (address := address_of(error)) and self.holds(address):
@@ -211,7 +247,7 @@ class Channel:
             arguments = [str(error).partition("\n")[0].partition("assert ")[0]]  # not its code
         arguments = arguments if self.can_send(arguments) else [str(error)]
         number = self._held.loans.refer(error).number
-        return self.encode([number, callbacks.classes_of(error), arguments])
+        return self.encode([number, callbacks.lineage(type(error)), arguments])
 
     def _ask(
         self,
@@ -228,7 +264,8 @@ class Channel:
         positional, keywords = arguments or ((), {})
         packed = [list(positional), [list(pair) for pair in keywords.items()]]
         case = self.encode(packed)
-        request.cases, request.sharing = [case], self._sharing(packed, request.track_arguments)
+        as_tuples = tuple(positional), tuple(keywords.items())  # so only the arguments are linked
+        request.cases, request.sharing = [case], self._sharing(as_tuples, request.track_arguments)
         use = asker.trust.use_of(step, address.source, case)
         recorded = RecordedCall(member, case if arguments else None)
         self._owner = address.owner
@@ -251,7 +288,7 @@ class Channel:
             raise self._exception(origin, answer)
         return result, case, answer
 
-    def _sharing(self, packed: list[Any], on_copies: bool) -> Sharing:
+    def _sharing(self, packed: tuple[Any, ...], on_copies: bool) -> Sharing:
         shared = self._held.shared
         changes = shared.changes()
         forgotten = shared.release() + shared.trim()

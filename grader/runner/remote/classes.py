@@ -1,10 +1,12 @@
 """The handles on one guest's objects, and the classes that mirror its classes."""
 
 import builtins
+import dataclasses
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
+from types import MethodType
 from typing import Any
 
 from grader import limits
@@ -12,6 +14,13 @@ from grader.runner.remote import handles
 from grader.runner.remote.handles import HARMLESS, Address, EnumMirror, Handle, Mirror, StudentError
 from grader.sandbox.guest.objects import ABSTRACT_CLASSES
 from grader.sandbox.protocol import ClassInfo, Raised
+
+# The only instances of these classes, which a test compares with `is`.
+_SINGLETONS = {
+    (type(value).__module__, type(value).__name__): value
+    for value in (NotImplemented, ..., dataclasses.MISSING)
+}
+_FUNCTION_CLASSES = {("builtins", "function"), ("functools", "_lru_cache_wrapper")}
 
 
 class Mirrors:
@@ -41,6 +50,8 @@ class Mirrors:
             info, mirror = self._classes[number]
             built_in = info.module == "builtins" and vars(mirror)["_counterpart"]
             return built_in or mirror
+        if (kind := self.class_of(number)) and (kind.module, kind.name) in _SINGLETONS:
+            return _SINGLETONS[kind.module, kind.name]
         if (key := (number, address.is_trusted)) not in self._handles:
             self._handles[key] = handles.new_handle(self._class_for(address), address)
         elif known := handles.address_of(self._handles[key]):
@@ -86,6 +97,10 @@ def _guarded_class(name: str, special_methods: frozenset[str]) -> type:
     return type(name, (Handle,), handles.special_methods(list(special_methods)))
 
 
+def _bound(function: Any, instance: object, owner: type | None = None) -> Any:
+    return function if instance is None else MethodType(function, instance)
+
+
 def _mirror(info: ClassInfo, mirrored_bases: list[Mirror], address: Address) -> Mirror:
     counterpart = handles.counterpart(info.module, info.name)
     bases: list[type] = [*mirrored_bases]
@@ -97,6 +112,8 @@ def _mirror(info: ClassInfo, mirrored_bases: list[Mirror], address: Address) -> 
     if not any(issubclass(base, StudentError) for base in bases):
         namespace = handles.special_methods(info.special_methods)
         namespace.setdefault("__hash__", Handle.__hash__ if info.is_hashable else None)
+    if (info.module, info.name) in _FUNCTION_CLASSES:  # a decorator's result, in a test's class
+        namespace["__get__"] = _bound
     namespace |= {"__module__": "student", "__doc__": info.doc}
     namespace |= {"_address": address, "_counterpart": counterpart}
     is_enum = (info.module, info.name) == ("enum", "Enum")

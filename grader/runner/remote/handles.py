@@ -4,6 +4,8 @@ A handle's class mirrors the object's, with the same name, bases and special met
 itself decides what `isinstance`, `except`, `list` and the operators do with it.
 """
 
+import dataclasses
+import inspect
 import sys
 import types
 from collections import deque
@@ -13,10 +15,10 @@ from typing import Any, Protocol
 
 from grader.course.outline import RequiredName
 from grader.errors import GraderError
-from grader.runner.remote.callbacks import is_of_course
 from grader.sandbox.guest.objects import SPECIAL
 from grader.sandbox.protocol import Raised, Target
 from grader.values import serialize, standins
+from grader.values.course_classes import is_of_course
 
 # Libraries probe for other special names, and numpy would read memory at `__array_interface__`.
 _READABLE = {
@@ -24,12 +26,20 @@ _READABLE = {
     "__kwdefaults__", "__members__", "__name__", "__qualname__", "__slots__", "__wrapped__",
     "__getattr__", "__setattr__",
 }  # fmt: skip
+# Python, pytest and the grader read these for their own ends, and get the handle's own.
+_READABLE_BY_TESTS = {
+    "__cause__", "__context__", "__suppress_context__", "__notes__", "__code__", "__signature__",
+    "__dataclass_fields__", "__dataclass_params__", "__abstractmethods__", "__flags__",
+    "__match_args__",
+}  # fmt: skip
+_READABLE_OF_CLASSES = (_READABLE | _READABLE_BY_TESTS) - {"__doc__", "__name__", "__qualname__"}
 # Through these an object can only choose its answer: it is told nothing that the test expects.
 HARMLESS = {
     "__len__", "__getitem__", "__iter__", "__next__", "__reversed__", "__bool__", "__str__",
     "__repr__", "__format__", "__int__", "__float__", "__complex__", "__index__", "__call__",
     "__enter__", "__exit__", "__await__", "__aiter__", "__anext__", "__aenter__", "__aexit__",
 }  # fmt: skip
+_INTROSPECTING_MODULES = {"inspect", "dataclasses", "asyncio.coroutines"}
 _COMPARISONS = {"__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__"}
 _ONE_BY_ONE, _AT_ONCE = 10_000, 100
 _TYPES = {kind.__name__: kind for kind in vars(types).values() if isinstance(kind, type)}
@@ -75,7 +85,12 @@ class Handle:
     def __getattribute__(self, name: str) -> Any:
         __tracebackhide__ = True
         if name == "__class__":
+            address = address_of(self)
+            if address and address.guest is None and _is_asked_by_test():
+                self = address.carrier.read(address, "")  # so far, only a function's name
             return _apparent_class(self, sys._getframe(1))
+        if name in _READABLE_BY_TESTS and _is_asked_by_test():
+            return _introspect(self, name)
         if not is_forwarded(name):
             return object.__getattribute__(self, name)
         address = _address(self)
@@ -121,9 +136,11 @@ class StudentError(Handle, Exception):
         __tracebackhide__ = True
         address = address_of(self)
         is_local = name in ("with_traceback", "add_note") or not is_forwarded(name)
-        if is_local or not address or not address.carrier.holds(address):
-            return object.__getattribute__(self, name)
-        return address.carrier.read(address, name)
+        if name in _READABLE_BY_TESTS and _is_asked_by_test():
+            is_local = False
+        if not is_local and address and address.carrier.holds(address):
+            return _introspect(self, name)
+        return object.__getattribute__(self, name)
 
     def __str__(self) -> str:
         raised: Raised | None = _own(self).get("raised")
@@ -152,6 +169,14 @@ class Mirror(type):
     def __call__(cls, /, *arguments: Any, **keywords: Any) -> Any:
         __tracebackhide__ = True
         return _call(cls, *arguments, **keywords)
+
+    def __getattribute__(cls, name: str) -> Any:
+        __tracebackhide__ = True
+        if name not in _READABLE_OF_CLASSES or not _is_asked_by_test():
+            return type.__getattribute__(cls, name)
+        if name != "__dict__" and name in vars(object) and _operate(cls, "inherits", name):
+            return getattr(object, name)
+        return _introspect(cls, name)
 
     def __getattr__(cls, name: str) -> Any:
         __tracebackhide__ = True
@@ -236,8 +261,13 @@ async def awaited(handle: Any) -> Any:
 
     __tracebackhide__ = True
     task = _operate(handle, "__await__")
+    has_waited = not _operate(task, "is_done")
     await asyncio.sleep(0)
-    return _operate(task, "finish")
+    result = _operate(task, "finish")
+    # The event loop was blocked meanwhile. `asyncio.wait_for` needs these turns to time out.
+    for _ in range(3 if has_waited else 0):
+        await asyncio.sleep(0)
+    return result
 
 
 def _own(handle: Any) -> dict[str, Any]:
@@ -261,6 +291,42 @@ def _is_explaining() -> bool:
     return False
 
 
+def _is_asked_by_test() -> bool:
+    """Whether a test is reading the attribute, itself or through `inspect` or `dataclasses`."""
+    frame: types.FrameType | None = sys._getframe(2)
+    while frame and frame.f_globals.get("__name__") in _INTROSPECTING_MODULES:
+        frame = frame.f_back
+    return bool(frame and is_of_course(frame.f_globals.get("__name__", "")))
+
+
+def _introspect(handle: Any, name: str) -> Any:
+    """Read an attribute in the guest, in the form that `inspect` and `dataclasses` demand."""
+    __tracebackhide__ = True
+    if name == "__signature__":
+        parameters, returns = _operate(handle, "signature")
+        return inspect.Signature(
+            [inspect.Parameter(label, kind, **rest) for label, kind, rest in parameters], **returns
+        )
+    if name == "__dataclass_fields__":
+        if (fields := _operate(handle, "fields")) is None:
+            raise AttributeError(name)
+        return {remote.name: _Field(remote) for remote in fields}
+    address = _address(handle)
+    return address.carrier.read(address, name)
+
+
+class _Field:
+    """A handle on a dataclass's field, with the marker that `dataclasses.fields` looks for."""
+
+    _field_type = vars(dataclasses)["_FIELD"]
+
+    def __init__(self, handle: Any) -> None:
+        self._handle = handle
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._handle, name)
+
+
 def _apparent_class(handle: Handle, caller: types.FrameType) -> type:
     """For a test's `isinstance`: its own class of the same name, or the nearest of a library."""
     kind, module = type(handle), caller.f_globals.get("__name__", "")
@@ -271,7 +337,8 @@ def _apparent_class(handle: Handle, caller: types.FrameType) -> type:
         found = caller.f_globals.get(base.__name__)
         if not isinstance(found, type):
             found = vars(base)["_counterpart"]
-        if found:
+        # For a code object, `inspect` would read the judge's file at a path that the guest chose.
+        if found and found is not types.CodeType:
             return found
     return kind
 

@@ -2,7 +2,9 @@
 
 import collections.abc
 import copy
+import dataclasses
 import enum
+import inspect
 import math
 import numbers
 import operator
@@ -20,7 +22,7 @@ from grader.text import valid_text
 from grader.values import copied_types, serialize
 
 Operation = Callable[..., Any]
-_COPIED = (int, float, complex, str, bytes, list, tuple, dict, set, frozenset)
+COPIED = (int, float, complex, str, bytes, list, tuple, dict, set, frozenset)
 _ARITHMETIC = "add sub mul matmul truediv floordiv mod pow lshift rshift and or xor".split()  # noqa: SIM905
 _OF_OPERATOR = [
     *_ARITHMETIC,
@@ -67,7 +69,7 @@ def _take(iterator: Iterator[Any], count: int) -> list[Any]:
 
 def _plain(value: Any) -> list[Any]:
     """The data that the object stands for and equals, such as a `UserList`'s list, if any."""
-    if issubclass(type(value), _COPIED) or copied_types.form_of(value):
+    if issubclass(type(value), COPIED) or copied_types.form_of(value):
         return [value]  # a subclass is copied as its base
     kinds: list[type] = []
     if isinstance(value, Mapping):
@@ -83,6 +85,21 @@ def _plain(value: Any) -> list[Any]:
             if value == (data := kind(value)):
                 return [data]
     return []
+
+
+def _signature(function: Any) -> tuple[list[tuple[str, int, dict[str, Any]]], dict[str, Any]]:
+    """The arguments for each `inspect.Parameter`, and for the `inspect.Signature`."""
+
+    def given(owner: Any, *names: str) -> dict[str, Any]:
+        values = {name: getattr(owner, name) for name in names}
+        return {name: value for name, value in values.items() if value is not owner.empty}
+
+    signature = inspect.signature(function)
+    parameters = [
+        (name, int(parameter.kind), given(parameter, "default", "annotation"))
+        for name, parameter in signature.parameters.items()
+    ]
+    return parameters, given(signature, "return_annotation")
 
 
 # A handle's class has those of these that the object's class has.
@@ -103,9 +120,13 @@ OPERATIONS: dict[str, Operation] = SPECIAL | {
     "__delattr__": delattr,
     "__deepcopy__": copy.deepcopy,
     "read": lambda value: value,
+    "is_done": lambda task: task.done(),
     "finish": finish,
     "take": _take,
     "plain": _plain,
+    "signature": _signature,
+    "fields": lambda value: dataclasses.fields(value) if dataclasses.is_dataclass(value) else None,
+    "inherits": lambda kind, name: getattr(kind, name) is getattr(object, name),
 }
 
 

@@ -20,7 +20,7 @@ import msgspec
 from msgspec import Raw
 
 from grader import limits
-from grader.sandbox.guest.callbacks import stand_in
+from grader.sandbox.guest.callbacks import extra_frames, stand_in
 from grader.sandbox.guest.fixtures import Surroundings
 from grader.sandbox.guest.modules import Modules, finish, imports_reported
 from grader.sandbox.guest.objects import OPERATIONS, Objects, is_library
@@ -36,6 +36,7 @@ from grader.sandbox.protocol import (
     Envelope,
     Link,
     Load,
+    Output,
     Raised,
     Reply,
     Request,
@@ -48,6 +49,8 @@ from grader.text import valid_text
 from grader.values import framing, serialize, standins
 
 _FLUSH_SECONDS = 0.02
+# More than lie between a student's call of a test's function and the test's next call.
+_FRAMES_PER_CALLBACK = 20
 _decode_envelope = msgspec.json.Decoder(Envelope).decode
 
 
@@ -61,12 +64,14 @@ class Runtime:
         self._ask_judge = ask_judge
         self._modules = Modules()
         self._objects = Objects()
-        self._printed = Printed()
+        self._stdout, self._stderr = Printed("<stdout>", 1), Printed("<stderr>", 2)
         self._shared = Shared(self._encode, self._stays, in_judge=False)
         self.surroundings = Surroundings(lambda: self._namespace)
         # What stands for each object that the test has lent, by its number, and the reverse.
         self._lent: dict[int, Any] = {}
         self._lent_numbers: dict[int, int] = {}
+        # Stand-ins for the exception classes that a test has passed, by name.
+        self._error_classes: dict[str, type] = {}
 
     def answer(self, request: Request) -> Iterator[Answer]:
         if isinstance(request, Call):
@@ -103,7 +108,9 @@ class Runtime:
                     links[0] = self._shared.link(result)
             return encoded
 
-        answer = self._answer_of(call, keeps_error=not request.by_content)
+        answer = self._answer_of(
+            call, keeps_error=not request.by_content, keeps_output=request.keeps_output
+        )
         if request.track_arguments and arguments:
             answer.after = self._changed_case(arguments, remotes, case)
         if request.sharing:
@@ -163,8 +170,17 @@ class Runtime:
             after = self._encode(_Unsendable())
         return NOTHING if framing.are_same(after, case) else after
 
-    def _answer_of(self, action: Callable[[], Raw | None], *, keeps_error: bool = False) -> Answer:
-        outer, sys.stdout = sys.stdout, self._printed.stream
+    def _answer_of(
+        self,
+        action: Callable[[], Raw | None],
+        *,
+        keeps_error: bool = False,
+        keeps_output: bool = False,
+    ) -> Answer:
+        outer = sys.stdout, sys.stderr
+        sys.stdout = self._stdout.stream
+        if keeps_output:
+            sys.stderr = self._stderr.stream
         try:
             answer = Answer(action() or NOTHING)
         except _Missing:
@@ -174,8 +190,12 @@ class Runtime:
             if keeps_error:
                 raised.number = self._refer(error).number
         finally:
-            sys.stdout = outer
-        answer.printed = self._printed.take()
+            sys.stdout, sys.stderr = outer
+        printed, is_cut = self._stdout.take()
+        answer.printed = printed[: limits.PRINTED_CHARACTERS]
+        if keeps_output:
+            errors, are_errors_cut = self._stderr.take()
+            answer.output = Output(printed, errors, is_cut or are_errors_cut)
         return answer
 
     def _find(self, target: Target) -> Any:
@@ -198,9 +218,30 @@ class Runtime:
             return reduce(getattr, name.split("."), importlib.import_module(module))
         if remote.number > FIRST_LENT:
             return self._objects[remote.number]
-        if (number := remote.number - lent_before) not in self._lent:
+        number = remote.number - lent_before
+        if remote.type_name.startswith("error "):
+            return self._error_class(number, remote.type_name.removeprefix("error "))
+        if number not in self._lent:
             self._lend(number, stand_in(number, remote.type_name, self._call_back))
         return self._lent[number]
+
+    def _error_class(self, number: int, name: str) -> Any:
+        """What stands for a test's exception class: the student's of that name, or a new one."""
+        if own := self._class_named(name):
+            return own
+        if number not in self._lent:
+            base = next(self._known_classes(self._call_back(number, "bases", (), {})))
+            self._error_classes[name] = type(name, (base,), {})
+            self._lend(number, self._error_classes[name])
+        return self._lent[number]
+
+    def _known_classes(self, classes: list[Any]) -> Iterator[type]:
+        """Those that exist here. Some are given by name alone."""
+        for kind in classes:
+            if not isinstance(kind, str):
+                yield kind
+            elif found := self._class_named(kind) or self._error_classes.get(kind):
+                yield found
 
     def _lend(self, number: int, value: Any) -> None:
         self._lent[number], self._lent_numbers[id(value)] = value, number
@@ -222,15 +263,24 @@ class Runtime:
     def _call_back(
         self, number: int, action: str, positional: tuple[Any, ...], keywords: dict[str, Any]
     ) -> Any:
-        case = Answer(
-            self._encode([list(positional), keywords] if keywords else [list(positional)])
-        )
+        packed = [list(positional), keywords] if keywords else [list(positional)]
+        case = Answer(self._encode(packed))
+        # Linked for this call alone, since a sort may call back once for each of a list's items.
+        shared = Shared(self._encode, self._stays, in_judge=False)
+        if keywords or not IMMUTABLE.issuperset(map(type, positional)):
+            with suppress(RecursionError):  # an argument contains itself
+                case.sharing = Sharing(
+                    shared.link((positional, keywords) if keywords else (positional,))
+                )
         if self._objects.sent:
             self._objects.describe_in(case)
             self._objects.sent.clear()
-        returned = self._ask_judge(Callback(number, action, case))
+        with extra_frames(_FRAMES_PER_CALLBACK):
+            returned = self._ask_judge(Callback(number, action, case))
+        sharing = returned.sharing or Sharing()
+        shared.apply(sharing, self._decode)
         if not returned.raised:
-            return self._decode(returned.value)
+            return shared.adopt(self._decode(returned.value), sharing.link)
         lent, classes, arguments = self._decode(returned.value)
         if isinstance(lent, BaseException):  # it is the student's own
             raise lent
@@ -239,11 +289,10 @@ class Runtime:
         raise self._lent[lent]
 
     def _exception(self, classes: list[Any], arguments: list[Any]) -> BaseException:
-        """Of the first of these classes that exists here. Some are given by name alone."""
-        for kind in classes:
-            found: Any = self._class_named(kind) if isinstance(kind, str) else kind
+        """An instance of the first of these classes that exists here and takes the arguments."""
+        for kind in self._known_classes(classes):
             with suppress(Exception):
-                if isinstance(error := found(*arguments), BaseException):
+                if isinstance(error := kind(*arguments), BaseException):
                     return error
         return Exception(*arguments)
 
