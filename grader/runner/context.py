@@ -1,4 +1,4 @@
-"""One test's run against one sitting: what it asked of the student, and how that went."""
+"""The state of one running test: what it has asked of the student's code, and how that went."""
 
 import sys
 import weakref
@@ -28,12 +28,12 @@ from grader.runner.definition_status import (
 from grader.runner.examples import example_of, example_text
 from grader.runner.remote.channel import NO_ARGUMENTS, RecordedCall
 from grader.runner.student_process import StudentProcess
-from grader.sandbox.protocol import OUTPUT_BYTES, SURROUNDINGS, Answer, Call, Output
+from grader.sandbox.protocol import FIXTURES, OUTPUT_BYTES, Answer, Call, Output
 from grader.sandbox.watchdog import GuestStopped, TimeLimit
 
 
 class TestAborted(pytest.fail.Exception):  # type: ignore[name-defined,misc]
-    """Ends the test at once. It is no `Exception`, so `pytest.raises` cannot make it a pass."""
+    """Ends the test at once. Not being an `Exception`, it escapes the test's `pytest.raises`."""
 
     def __init__(self, outcome: Outcome, function: str, reason: str) -> None:
         super().__init__(f"`{function}` {reason}", pytrace=False)
@@ -42,7 +42,7 @@ class TestAborted(pytest.fail.Exception):  # type: ignore[name-defined,misc]
 
 
 class WrongAnswer(AssertionError):
-    """A call fell short of the test's standard."""
+    """A call did not give what the test expects."""
 
     def __init__(self, case_result: CaseResult) -> None:
         self.case_result = case_result
@@ -61,23 +61,23 @@ class TestContext:
     hidden: bool
     seed: int
     time_limit: TimeLimit
-    # It is hidden, and has parameters or fixtures that a generator could pass on.
+    # The test is hidden, and has parameters or fixtures that a generator could pass on.
     holds_secrets: bool
-    # It has `capsys` or `capfd`.
+    # The test uses `capsys` or `capfd`.
     captures_output: bool = False
     credit: float = 1.0
     # The student's function, class or value that was used last.
     function: str = ""
     aborted: TestAborted | None = None
     case_sets: dict[Comparison, CaseSet] = field(default_factory=dict)
-    # Of a public test, for the diagnosis.
+    # The results of a public test's cases, computed when the diagnosis asks for them.
     shown_results: dict[Comparison, Callable[[], Iterable[CaseResult]]] = field(
         default_factory=dict
     )
     recorded_calls: list[RecordedCall] = field(default_factory=list)
     # Calls that `gives` compared.
     case_results: list[CaseResult] = field(default_factory=list)
-    # What the test has set up around the code: methods of `Surroundings`, with their arguments.
+    # What the test has set up around the code: methods of `GuestFixtures`, with their arguments.
     setup: list[tuple[Any, ...]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -88,8 +88,8 @@ class TestContext:
         self.process.channel.start_test(weakref.proxy(self))
 
     def ask(self, function: str, request: Call, recorded: RecordedCall | None = None) -> Answer:
-        """`function` is empty where the request is about none of the student's own names."""
-        self._admit(function)
+        """Send one request. `function` is empty if it is about none of the student's names."""
+        self._check_callable(function)
         self.recorded_calls += [recorded] if recorded else []
         [answer] = self._answers(request)
         if recorded:
@@ -98,38 +98,41 @@ class TestContext:
         return answer
 
     def run(self, comparison: Comparison) -> None:
+        """Run one `agrees`, and raise `WrongAnswer` for its first failing case."""
         __tracebackhide__ = True
         function = self.function = comparison.member.name
         channel = self.process.channel
         if self.exercise.has_reference:
             used, seconds = self.case_sets.values(), self.time_limit.seconds
-            case_set, lent = self.key.case_set(comparison, seconds, used, hidden=self.hidden)
+            case_set, test_objects = self.key.case_set(
+                comparison, seconds, used, hidden=self.hidden
+            )
         else:
-            case_set, lent = self.key.recorded(
+            case_set, test_objects = self.key.recorded(
                 comparison, may_depend_on_student=bool(self.recorded_calls)
             )
         self.case_sets[comparison] = case_set
         if not case_set.cases:
             raise GraderError("`agrees` has no cases, so it could never fail.")
-        self._admit(function)
+        self._check_callable(function)
         calls_by_hand = len(self.recorded_calls)
         if channel.has_shared_values():
             channel.arrange("catch_up")
-        request = comparison.request(case_set.arguments, channel.lend(lent), shown=not self.hidden)
+        request = comparison.request(
+            case_set.arguments, channel.lend(test_objects), shown=not self.hidden
+        )
         answers = self._answers(request)
         self._check_written(answers)
         if self.hidden:
-            failure = case_set.first_failure(comparison, answers, channel, lent)
+            failure = case_set.first_failure(comparison, answers, channel, test_objects)
         elif comparison.options.compares_results:
-            failure = case_set.first_failure(comparison, answers, channel, lent)
+            failure = case_set.first_failure(comparison, answers, channel, test_objects)
             self.shown_results[comparison] = partial(
-                case_set.case_results, comparison, answers, channel, lent
+                case_set.case_results, comparison, answers, channel, test_objects
             )
         else:
-            case_results = list(case_set.case_results(comparison, answers, channel, lent))
-            failure = next(
-                (case_result for case_result in case_results if case_result.failure_kinds), None
-            )
+            case_results = list(case_set.case_results(comparison, answers, channel, test_objects))
+            failure = next((result for result in case_results if result.failure_kinds), None)
             self.shown_results[comparison] = case_results.copy
         del self.recorded_calls[calls_by_hand:]
         if failure:
@@ -140,7 +143,9 @@ class TestContext:
         output = answer.output or Output()
         if output.is_cut or max(len(output.stdout), len(output.stderr)) > OUTPUT_BYTES:
             most = f"{OUTPUT_BYTES // limits.MB} MB"
-            raise self._stop("error", f"printed over {most} in one call, more than a test can read")
+            raise self._abort(
+                "error", f"printed over {most} in one call, more than a test can read"
+            )
         return output
 
     def reload(self) -> None:
@@ -149,11 +154,11 @@ class TestContext:
         self.setup.clear()
 
     def finish(self) -> None:
-        """Take away what the test has set up for itself alone."""
+        """Undo the test's `student.stdin` and `student.patch`."""
         if any(method in ("stdin", "patch") for method, *_ in self.setup):
             self.setup.clear()
             with suppress(GuestStopped):
-                request = Call(SURROUNDINGS, [NO_ARGUMENTS], "restore")
+                request = Call(FIXTURES, [NO_ARGUMENTS], "restore")
                 self.process.ask(
                     "", request, TimeLimit(self.time_limit.seconds), secret=self.hidden
                 )
@@ -165,7 +170,7 @@ class TestContext:
         try:
             answers = self.process.ask(self.function, request, self.time_limit, secret=self.hidden)
         except GuestStopped as stopped:
-            raise self._stop(stopped.outcome, stopped.reason) from None
+            raise self._abort(stopped.outcome, stopped.reason) from None
         for answer in answers if reads_stdout or reads_stderr else ():
             output = self.output_of(answer)
             if reads_stdout:
@@ -174,30 +179,32 @@ class TestContext:
                 print(output.stderr, end="", flush=True, file=sys.stderr)
         return answers
 
-    def _admit(self, function: str) -> None:
-        if not function:  # even a halted test may undo what it has set up
+    def _check_callable(self, function: str) -> None:
+        """Abort the test if the function is not written, or has used up its time."""
+        if not function:  # even an aborted test may undo what it has set up
             return
         if self.aborted:
             raise self.aborted
         self.function = function
         if self.process.has_used_up_its_time(function):
-            raise self._stop("timeout", "has already run out of time twice")
+            raise self._abort("timeout", "has already run out of time twice")
         status = self.checker.status(self.process.program.source_of(function), function)
         if status is not DefinitionStatus.WRITTEN:
-            raise self._stop(status.outcome, status.reason)
+            raise self._abort(status.outcome, status.reason)
 
     def _check_written(self, answers: list[Answer]) -> None:
+        """Abort the test if a call found the function missing or still a stub."""
         for raised in filter(None, (answer.raised for answer in answers)):
             if raised.missing:
                 if self.function not in self.process.program.source_of(self.function).bindings:
-                    raise self._stop("not_attempted", DefinitionStatus.UNWRITTEN.reason)
-                raise self._stop("error", "is not defined")
+                    raise self._abort("not_attempted", DefinitionStatus.UNWRITTEN.reason)
+                raise self._abort("error", "is not defined")
             if raised.nearest_builtin == "NotImplementedError":
                 frames = student_frames(self.process.program, raised)
                 if len(frames) == 1 and is_in_stub(self.process.program, frames[0]):
-                    raise self._stop("not_attempted", DefinitionStatus.UNWRITTEN.reason)
-                raise self._stop("error", "raised NotImplementedError")
+                    raise self._abort("not_attempted", DefinitionStatus.UNWRITTEN.reason)
+                raise self._abort("error", "raised NotImplementedError")
 
-    def _stop(self, outcome: Outcome, reason: str) -> TestAborted:
+    def _abort(self, outcome: Outcome, reason: str) -> TestAborted:
         self.aborted = TestAborted(outcome, self.function, reason)
         return self.aborted

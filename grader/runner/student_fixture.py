@@ -35,7 +35,7 @@ _EXISTENCE_CHECKS = {"hasattr", "callable"}
 
 
 class Student:
-    """The student's module. Where the exercise has no such name, it offers those of `Tools`."""
+    """Stands for the student's module. Names that the exercise lacks are looked up in `_Tools`."""
 
     # Without a `__dict__`, `monkeypatch` reads the old value as an attribute, to put it back.
     __slots__ = ("_context", "_deleted", "_functions")
@@ -60,8 +60,8 @@ class Student:
             return self._functions[name]
         context = self._context
         outline, channel = context.exercise.outline, context.process.channel
-        if name in vars(Tools) and name not in outline.members | outline.given_members:
-            return getattr(Tools(context), name)
+        if name in vars(_Tools) and name not in outline.members | outline.given_members:
+            return getattr(_Tools(context), name)
         member = self._member(name)
         if name not in outline.members:
             channel.arrange("supply", name, outline.given)
@@ -99,17 +99,17 @@ class Student:
     def _change(self, name: str, method: str, *values: Any) -> None:
         self._member(name)
         channel = self._context.process.channel
-        # Whoever holds the function keeps the old one, as `monkeypatch` does to put it back.
+        # An earlier handle must still mean the old function, so that `monkeypatch` can restore it.
         address = address_of(self._functions.pop(name, None))
         if address and (old := address_of(channel.read(address))):
             address.guest, address.target = old.guest, old.target
         # An object that went with its guest need not be put back: the next guest has its own.
         if all(channel.holds(address) for address in map(address_of, values) if address):
-            Tools(self._context)._set_up(method, name, *values)
+            _Tools(self._context)._set_up(method, name, *values)
 
 
-class Tools:
-    """See docs/exercises.md."""
+class _Tools:
+    """`student.reload()` and the other ways to set up the guest. See docs/exercises.md."""
 
     def __init__(self, context: TestContext) -> None:
         self._context = context
@@ -122,11 +122,11 @@ class Tools:
         self._set_up("stdin", text)
 
     def write_file(self, name: str | os.PathLike[str], content: str | bytes) -> None:
-        self._set_up("write_file", _relative(name), content)
+        self._set_up("write_file", _relative_name(name), content)
 
     def read_file(self, name: str | os.PathLike[str], *, binary: bool = False) -> Any:
         __tracebackhide__ = True
-        return self._channel.arrange("read_file", _relative(name), binary)
+        return self._channel.arrange("read_file", _relative_name(name), binary)
 
     @contextmanager
     def patch(self, target: str, /, *arguments: Any, **options: Any) -> Iterator[Any]:
@@ -140,7 +140,7 @@ class Tools:
         try:
             yield replacement
         finally:
-            # Where the test was halted, its end takes the patch away.
+            # After an abort, `TestContext.finish` removes the patch.
             if not self._context.aborted:
                 self._context.setup[:] = [done for done in self._context.setup if done is not step]
                 self._channel.arrange("unpatch")
@@ -177,7 +177,7 @@ def agrees(
 ) -> None:
     """Fail unless the function does what the reference does. See docs/exercises.md."""
     __tracebackhide__ = True
-    context, member = _attempt_of(address), address.member
+    context, member = _context_of(address), address.member
     if member is not context.members.get(member.name) or member.kind != "function":
         raise GraderError(
             "`agrees` takes the exercise's top-level functions. Call classes and methods by hand."
@@ -202,23 +202,25 @@ def agrees(
 
 
 class CallRecord:
+    """What `student.f.call(...)` gives: the result, the output and the arguments afterwards."""
+
     def __init__(self, address: Address, /, *arguments: Any, **keywords: Any) -> None:
         __tracebackhide__ = True
-        channel = address.carrier
+        channel = address.channel
         assert isinstance(channel, Channel)
         self.result, self._case, self._answer = channel.record(address, arguments, keywords)
         self._channel = channel
         self._address = address
-        self._member = address.member
-        self._owner = address.owner
+        # A later call may change the address.
+        self._member, self._owner = address.member, address.owner
 
     @property
     def printed(self) -> str:
-        return _attempt_of(self._address).output_of(self._answer).stdout
+        return _context_of(self._address).output_of(self._answer).stdout
 
     @property
     def arguments(self) -> dict[str, Any]:
-        """By name, as they were after the call. The test's own objects are never touched."""
+        """The copies of the arguments by name, as they were after the call."""
         after = self._answer.after
         return name_arguments(self._member, self._case if after == NOTHING else after)
 
@@ -243,9 +245,9 @@ class CallRecord:
         case = Case(self._case, Behaviour(self._channel.encoded_content(expected)))
         wanted = serialize.decode(case.expected.value)
         if remotes := serialize.handles_in(wanted):
-            # If it came from the student, the reference has got past this point with data.
+            # The reference passed here, so in a student's run the object is the student's fault.
             fault = (
-                GraderError if _attempt_of(self._address).process.is_reference else AssertionError
+                GraderError if _context_of(self._address).process.is_reference else AssertionError
             )
             raise fault(
                 f"`gives` cannot compare a `{remotes[0].type_name}`. "
@@ -256,7 +258,7 @@ class CallRecord:
         case_result = CaseResult(
             self._member, options, case, self._answer_by_content(), self._owner
         )
-        _attempt_of(self._address).case_results.append(case_result)
+        _context_of(self._address).case_results.append(case_result)
         if case_result.failure_kinds:
             raise WrongAnswer(case_result)
 
@@ -269,23 +271,26 @@ class CallRecord:
         return replace(self._answer, value=self._channel.encoded_content(self.result))
 
 
-def _attempt_of(address: Address) -> TestContext:
-    assert isinstance(address.carrier, Channel)
-    if not isinstance(address.carrier.asker, TestContext):
+def _context_of(address: Address) -> TestContext:
+    assert isinstance(address.channel, Channel)
+    if not isinstance(address.channel.asker, TestContext):
         raise GraderError("`agrees` and `gives` work only in a test itself.")
-    return address.carrier.asker
+    return address.channel.asker
 
 
 def _may_be_secret(on: Inputs, context: TestContext) -> bool:
-    """Listed cases are, and so is a generator that could have captured a test's parameters,
-    or that may call student code."""
+    """Whether a hidden test's cases must not be shown.
+
+    That holds for a list of cases, and for a generator that could have captured the test's
+    parameters or that may call student code.
+    """
     if not callable(on):
         return on is not None
     is_local = "<" in getattr(on, "__qualname__", "<partial>")
     return is_local and (context.holds_secrets or fingerprint(on) is None)
 
 
-def _relative(name: str | os.PathLike[str]) -> str:
+def _relative_name(name: str | os.PathLike[str]) -> str:
     path = PurePath(name)
     if path.anchor or ".." in path.parts:
         raise GraderError(f"{path} is outside the student's working folder. Give a relative name.")

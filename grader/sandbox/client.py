@@ -29,7 +29,7 @@ from grader.values import framing
 _CALLBACK_SECONDS = 1e-4
 _ITEMS_PER_CALLBACK = 16
 _decode_reply = msgspec.json.Decoder(Reply).decode
-# Runs a function that the test has lent.
+# Runs the test's function that student code has called.
 Lender = Callable[[Callback], Return]
 
 
@@ -43,7 +43,7 @@ class FolderContents:
     working: str = ""
 
     def write_into(self, scratch: str) -> None:
-        """The exercise's data comes last, so that it replaces a student's copy."""
+        """Write the files. The exercise's data comes last, and so replaces a student's copy."""
         for name, content in self.files.items():
             path = Path(scratch, name)
             # An archive may hold a name that is too long, or one for both a file and a folder.
@@ -95,7 +95,7 @@ def too_much_data() -> GuestStopped:
 
 
 def _bounded(answer: Answer, scratch: str) -> Answer:
-    """An honest guest has cut these short already."""
+    """Cut the answer's texts to their limits, in case the guest has not."""
     answer.printed = answer.printed[: limits.PRINTED_CHARACTERS]
     if raised := answer.raised:
         raised.name, raised.nearest_builtin = raised.name[:80], raised.nearest_builtin[:80]
@@ -107,7 +107,7 @@ def _bounded(answer: Answer, scratch: str) -> Answer:
 
 
 class _Ended(Exception):
-    pass
+    """The guest has closed its end."""
 
 
 @dataclass
@@ -116,13 +116,15 @@ class _Pending:
 
     time_limit: TimeLimit
     lender: Lender
-    # Secret, so that no function can answer for a later one.
+    # Random, so that student code cannot send the answer to a later request ahead of time.
     serial: int = field(default_factory=lambda: 1 + secrets.randbits(53))
     answers: list[Answer] = field(default_factory=list)
     callbacks: int = 0
 
 
 class ProcessClient:
+    """Talks to a guest in another process, and holds it to its limits while it waits."""
+
     def __init__(self, process: Process, allowed: limits.Limits, contents: FolderContents) -> None:
         contents.write_into(process.scratch)
         self._process = process
@@ -204,7 +206,7 @@ class ProcessClient:
             time_limit.note_import(reply.importing[:200])
         for answer in reply.answers:
             if answer.raised and answer.raised.nearest_builtin == "MemoryError":
-                raise self._watchdog.out_of_memory()  # what it still holds would starve the rest
+                raise self._watchdog.out_of_memory()  # later calls would lack the memory it holds
             answers.append(
                 _bounded(answer, self._process.scratch)
                 if answer.raised or answer.printed

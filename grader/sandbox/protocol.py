@@ -14,27 +14,27 @@ OUTPUT_BYTES = MB
 
 # A top-level name in the student's main module, or the number of a `Remote`.
 Target = str | int
-# The target whose attributes are the methods of `Surroundings`.
-SURROUNDINGS = ""
+# The target whose attributes are the methods of `GuestFixtures`.
+FIXTURES = ""
 # A `Remote` with this number is named "module:name". Without a module, the name is the student's.
 BY_NAME = -2
-# From this number down, a `Remote` is an object that a test keeps in the judge.
+# A `Remote` with this number or a lower one is a test's object, which stays in the judge.
 FIRST_LENT = -3
 
 
 class Settings(Struct):
-    """What a host tells its processes when it starts them."""
+    """What a backend tells its processes when it starts them."""
 
     libraries: list[str]
     limits: Limits
 
 
 class Handshake(Struct):
-    """The first line from a host's process."""
+    """The first line from a backend's process."""
 
     pid: int
     readable: list[str] = []
-    # It holds the folders of all guests.
+    # The parent of all guests' scratch folders.
     folder: str = ""
     missing_library: str = ""
     unconfinable: str = ""
@@ -68,14 +68,16 @@ class Link(Struct, array_like=True):
 
 
 class Change(Struct, array_like=True):
+    """The new content of a linked value."""
+
     value: Raw
     link: Link
 
 
 class Sharing(Struct, array_like=True):
-    """What keeps the two copies of mutable values the same. See shared.py."""
+    """What keeps the two copies of mutable values the same. See shared_values.py."""
 
-    # Of the case or the result that this comes with.
+    # The links of the arguments or the result in the same message.
     link: Link | None = None
     changes: list[Change] = []
     forgotten: list[int] = []
@@ -96,7 +98,7 @@ class Call(Struct, tag=True, array_like=True, omit_defaults=True):
     awaits: bool = False
     # In place of a call, one of `OPERATIONS`. The target is its first argument.
     operation: str = ""
-    # The cases count their lent objects from 0. This many were lent before them.
+    # The cases number the test's objects afresh. The guest has been given this many before.
     lent_before: int = 0
     sharing: Sharing | None = None
     # The test reads what is printed, so each answer must have its `output`.
@@ -128,13 +130,15 @@ class Raised(Struct, array_like=True):
     frames: list[tuple[str, int]] = []
     # The name that was asked for does not exist.
     missing: bool = False
-    # The names of its class and of that one's bases, as far as they are not built in.
+    # The names of its class and bases, without the built-in ones.
     lineage: list[str] = []
-    # The exception itself, as that of a `Remote`.
+    # The number of the exception's `Remote`.
     number: int = -1
 
 
 class ClassInfo(Struct, array_like=True):
+    """What the judge needs to make a handle class for one of the guest's classes."""
+
     number: int
     name: str
     # Empty for a class of the student's.
@@ -146,7 +150,7 @@ class ClassInfo(Struct, array_like=True):
     is_hashable: bool
     # It is an enum, or a dataclass without an `__eq__` of its own.
     equals_by_content: bool
-    # Among the objects that the answer refers to.
+    # The numbers of its instances among the objects that the answer refers to.
     instances: list[int] = []
 
 
@@ -165,14 +169,14 @@ class Answer(Struct, array_like=True, omit_defaults=True):
     printed: str = ""
     # The case as it was after the call, if tracked and changed.
     after: Raw = NOTHING
-    # Of the objects that it refers to. A base comes before its subclasses.
+    # The classes of the objects that it refers to. A base comes before its subclasses.
     classes: list[ClassInfo] = []
     sharing: Sharing | None = None
     output: Output | None = None
 
 
 class Callback(Struct, array_like=True):
-    """The running call uses an object that the test has lent, and waits for a `Return`."""
+    """The running call uses one of the test's objects, and waits for a `Return`."""
 
     number: int
     action: str

@@ -21,10 +21,10 @@ from grader.sandbox.protocol import Change, Link, Sharing
 from grader.values import standins
 
 IMMUTABLE = {int, float, complex, bool, str, bytes, type(None)}
-# The last that writes equal values alike, however often each is referred to.
+# Later versions write equal values differently, depending on their reference counts.
 MARSHAL_VERSION = 2
 # Every request looks at all linked values for changes. This much stays linked for good.
-LASTING_CONTAINERS, LASTING_BYTES = 256, 256_000
+_LASTING_CONTAINERS, _LASTING_BYTES = 256, 256_000
 # The rest stays linked until a test has looked at this many bytes of it, about a second's work.
 _EXTRA_BYTES_PER_TEST = 300_000_000
 # Each container counts as this many bytes more.
@@ -40,14 +40,17 @@ _MUTABLE_IN_LIBRARIES = {"pandas": ("DataFrame", "Series"), "torch": ("Tensor",)
 @dataclass
 class _Copy:
     value: Any
-    # As the other side has it, or None until the message that links it is complete.
+    # The content that the other side has, or None until `settle` notes it.
     snapshot: bytes | Raw | None = None
     # Whether a change to it has crossed since the last `trim`.
     has_changed: bool = False
 
 
-class Shared:
-    """The judge gives odd numbers, the guest even ones. `stays` tells what crosses as a handle."""
+class SharedValues:
+    """One side's linked values. `stays` tells which values cross as handles, not as copies.
+
+    The judge gives odd numbers and the guest even ones, so that they never clash.
+    """
 
     def __init__(
         self, encode: Callable[[Any], Raw], stays: Callable[[Any], bool], *, in_judge: bool
@@ -58,7 +61,7 @@ class Shared:
         # Those that crossed last come last, and a container comes after its parts.
         self._copies: dict[int, _Copy] = {}
         self._numbers: dict[int, int] = {}
-        self._room = limits.LINKED_CONTAINERS
+        self._links_left = limits.LINKED_CONTAINERS
         self._recent: set[int] = set()
         self._extra_bytes = _EXTRA_BYTES_PER_TEST
 
@@ -69,14 +72,14 @@ class Shared:
         """Number the mutable parts of a value that is about to be sent."""
         number = self._numbers.get(id(value), 0)
         if not number:
-            if type(value) in IMMUTABLE or self._room <= 0 or self._stays(value):
+            if type(value) in IMMUTABLE or self._links_left <= 0 or self._stays(value):
                 return None
-            self._room -= 1
+            self._links_left -= 1
             number = next(self._new_numbers) if _is_mutable(value) else 0
         parts = parts_of(value)
         links = {}
         if not IMMUTABLE.issuperset(map(type, parts)):
-            links = {at: link for at, part in enumerate(parts) if (link := self.link(part))}
+            links = {index: link for index, part in enumerate(parts) if (link := self.link(part))}
         if number:
             self._remember(number, value)
         return Link(number, links) if number or links else None
@@ -94,6 +97,7 @@ class Shared:
         return value
 
     def changes(self) -> list[Change]:
+        """The linked values that have changed here since the other side last had them."""
         found = []
         for number, copy in list(self._copies.items()):
             if copy.snapshot is None:
@@ -105,6 +109,7 @@ class Shared:
         return found
 
     def apply(self, sharing: Sharing, decode: Callable[[Raw], Any]) -> None:
+        """Make the other side's changes to our copies, in place."""
         for change in sharing.changes:
             if copy := self._copies.get(change.link.number):
                 state = self._adopt_parts(decode(change.value), change.link)
@@ -134,7 +139,9 @@ class Shared:
         size, excess = 0, []
         for rank, (number, copy) in enumerate(reversed(self._copies.items())):
             size += (length := len(copy.snapshot or b""))
-            if (rank >= LASTING_CONTAINERS or size > LASTING_BYTES) and number not in self._recent:
+            if (
+                rank >= _LASTING_CONTAINERS or size > _LASTING_BYTES
+            ) and number not in self._recent:
                 excess.append(number)
                 is_block = type(copy.snapshot) is bytes and not copy.has_changed
                 factor = 1 if is_block or type(copy.value) is np.ndarray else _ITEM_BY_ITEM
@@ -146,8 +153,8 @@ class Shared:
         return excess
 
     def settle(self) -> None:
-        """Note that both sides now have the same."""
-        self._room = limits.LINKED_CONTAINERS
+        """Take the missing snapshots, now that both sides have the same content."""
+        self._links_left = limits.LINKED_CONTAINERS
         for copy in self._copies.values():
             if copy.snapshot is None:
                 copy.snapshot = self._snapshot(copy.value)
@@ -173,7 +180,7 @@ class Shared:
         if not link.parts:
             return value
         old = parts_of(value)
-        new = [self.adopt(part, link.parts.get(at)) for at, part in enumerate(old)]
+        new = [self.adopt(part, link.parts.get(index)) for index, part in enumerate(old)]
         if all(ours is theirs for ours, theirs in zip(old, new, strict=True)):
             return value
         if isinstance(value, tuple):
@@ -216,6 +223,7 @@ def _rebuilt(value: Any, parts: list[Any]) -> Any:
 
 
 def _state(value: Any) -> Any:
+    """A record's fields as a dict. Any other value is its own state."""
     if isinstance(value, _MUTABLE) or not standins.is_record(type(value)):
         return value
     _, compared, others = standins.record_parts(value)

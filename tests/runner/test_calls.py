@@ -117,7 +117,7 @@ def test_an_agreeable_object_earns_nothing_where_the_reference_gives_data(tmp_pa
         assert len(failures(judge, FORGER)) == FORGEABLE.count("def test_")
 
 
-SURROUNDED = """
+STATEFUL = """
 import numpy as np
 _count = 0
 def five(): return 5
@@ -134,9 +134,9 @@ def area(function, steps): return sum(function(k / steps) for k in range(steps))
 def count(n): yield from range(n)
 def shout(n): print("a" * n)
 def defaults(function): return repr((function.__defaults__, function.__code__.co_consts))
-def peek(lent): return lent.reveal()
+def peek(thing): return thing.reveal()
 """
-SURROUNDING = """
+STATEFUL_TESTS = """
 import pytest
 
 KEPT = []
@@ -182,9 +182,9 @@ def test_handle_of_an_earlier_test(student):
 """
 
 
-def test_a_test_sets_up_the_surroundings(tmp_path):
-    wrong = SURROUNDED.replace('"w").write(text)', '"w")').replace("2 * int", "3 * int")
-    with judge_of(tmp_path, SURROUNDING, SURROUNDED) as judge:
+def test_a_test_sets_up_input_and_files(tmp_path):
+    wrong = STATEFUL.replace('"w").write(text)', '"w")').replace("2 * int", "3 * int")
+    with judge_of(tmp_path, STATEFUL_TESTS, STATEFUL) as judge:
         wrong = (
             wrong.replace("range(n)", "range(min(n, 1))")
             .replace("k / steps", "0")
@@ -209,7 +209,7 @@ def test_a_patch_reaches_the_guest(tmp_path):
         def test_afterwards(student):
             assert list(student.smooth([1, 2])) == [3]
     """
-    reference = SURROUNDED.replace("def patch", "def negate")
+    reference = STATEFUL.replace("def patch", "def negate")
     own = "[a + b for a, b in zip(values, values[1:])]"
     with judge_of(tmp_path, tests, reference) as judge:
         assert failures(judge, reference) == set()
@@ -236,7 +236,7 @@ def test_what_cannot_work_names_its_fix(tmp_path):
         def test_outside(student): student.read_file("../x")
         def test_data_stays(student): student.peek(Oracle())
         def test_subclass(student): student.peek([Counted()])
-        def test_subclass_in_a_case(student): student.peek.agrees(on=[{"lent": Counted()}])
+        def test_subclass_in_a_case(student): student.peek.agrees(on=[{"thing": Counted()}])
         def test_issubclass(student): assert not issubclass(type(student.count(1)), list)
         def test_mock_open(student):
             with mock.patch("builtins.open"): student.five()
@@ -259,7 +259,7 @@ def test_what_cannot_work_names_its_fix(tmp_path):
             student.count(5)
             assert next(numbers) == 0
     """
-    with judge_of(tmp_path, tests, SURROUNDED) as judge:
+    with judge_of(tmp_path, tests, STATEFUL) as judge:
         runner = judge.runner(judge._exercises[0])
         faults = {
             test.id.partition("::test_")[2]: test.fault for test in runner.tests if test.fault

@@ -1,4 +1,4 @@
-"""Tell an author that a test changes the judge's process, which student code never sees."""
+"""Tell an author when a test patches or inspects the judge's process instead of the student's."""
 
 import builtins
 import importlib
@@ -26,11 +26,11 @@ import pytest
 
 from grader.errors import GraderError
 from grader.runner.context import TestContext
-from grader.runner.remote.handles import Mirror
+from grader.runner.remote.handles import HandleClass
 from grader.runner.student_fixture import Function
 from grader.values.course_classes import is_of_course
 
-_APART = "Student code runs in a process of its own"
+_ISOLATED = "Student code runs in a process of its own"
 _INPUT = 'Give it typed input with `student.stdin("4\\n")` before the call.'
 _PRINTED = "Read what it prints from `student.f.call(...).printed`, or with `capsys`."
 _FILES = (
@@ -41,7 +41,7 @@ _LOOKING_FOR_FILES = (
     "Look into its working folder with `student.read_file(name)`, which raises FileNotFoundError "
     "for a missing file. Find the test's own files from `__file__`."
 )
-_CHANCE = "Let the function take a seed, or replace the draw with `student.patch(...)`."
+_SEEDING = "Let the function take a seed, or replace the draw with `student.patch(...)`."
 _WARNINGS = (
     'Make a warning raise there with `student.patch("warnings.warn", side_effect=UserWarning)`, '
     "and check the values that it returns."
@@ -56,8 +56,8 @@ _FIXES = {
     "builtins.print": _PRINTED,
     "builtins.open": _FILES,
 }
-# What these return is about the judge, whatever student code has done.
-_READINGS = {
+# These read the judge's state, not the student's. Each has the function to patch instead.
+_PROCESS_STATE = {
     "sys.getrecursionlimit": "sys.setrecursionlimit",
     "random.getstate": "random.seed",
     "threading.active_count": "threading.Thread",
@@ -72,13 +72,13 @@ _PATH_MODULES = {"os", "genericpath", "posixpath", "ntpath", "pathlib", "glob"}
 # For a test that fails on the reference: what its source shows, and the likely reason.
 _ADVICE = {
     r"\btmp_path|\btmpdir|\btempfile|\bopen\(|\bPath\(|\bos\.(path|listdir)|\.read_(?!file)": (
-        f"{_APART}, with its own files. {_FILES}"
+        f"{_ISOLATED}, with its own files. {_FILES}"
     ),
-    r"\bseed\(": f"{_APART}, which a seed in the test does not reach. {_CHANCE}",
-    r"(?<!student\.)\bpatch\b|\bmonkeypatch": f"{_APART}. Patch it with `student.patch(...)`.",
+    r"\bseed\(": f"{_ISOLATED}, which a seed in the test does not reach. {_SEEDING}",
+    r"(?<!student\.)\bpatch\b|\bmonkeypatch": f"{_ISOLATED}. Patch it with `student.patch(...)`.",
     r"\binspect\.|\bweakref\b|\bgc\.|\bpickle\b|\bid\(|\bis\b(?! (not )?(None|True|False))"
     r"|\b(gather|wait_for|create_task)\(|\bstudent\.\w+\(.*\b[A-Z]\w*(Error|Exception)\b": (
-        f"{_APART}, so a test gets copies of its data and handles on its objects. If the test "
+        f"{_ISOLATED}, so a test gets copies of its data and handles on its objects. If the test "
         'passes in plain pytest, see "What differs from pytest" in docs/exercises.md, and check '
         "what the code returns or does instead."
     ),
@@ -97,7 +97,7 @@ _PATCHES = pytest.StashKey[list[_Patch]]()
 
 
 class PatchDetector:
-    """Notes the patches of one test, and objects if one is in place while student code runs."""
+    """Notes the patches of one test, and raises if one is in place while student code runs."""
 
     def __init__(self, item: pytest.Item, is_own_module: Callable[[object], bool]) -> None:
         self._item = item
@@ -119,22 +119,22 @@ class PatchDetector:
     def __enter__(self) -> Self:
         if "unittest.mock" in sys.modules or b"mock" in self._item.path.read_bytes():
             patcher = importlib.import_module("unittest.mock")._patch
-            self._before(patcher, "__enter__", self._note_mock)
-        self._before(type(os.environ), "__setitem__", self._note_variable)
+            self._hook(patcher, "__enter__", self._note_mock)
+        self._hook(type(os.environ), "__setitem__", self._note_variable)
         for module, names in _TAKING_A_PATH.items():
             for name in names:
-                self._before(module, name, self._check_path)
-        for reading in _READINGS:
+                self._hook(module, name, self._check_path)
+        for reading in _PROCESS_STATE:
             library, _, name = reading.partition(".")
-            self._before(
+            self._hook(
                 importlib.import_module(library), name, partial(self._check_reading, reading)
             )
-        self._before(sys, "setrecursionlimit", self._check_recursion_limit)
-        checked = _preceded(issubclass, self._check_subclass)
+        self._hook(sys, "setrecursionlimit", self._check_recursion_limit)
+        checked = _with_hook(issubclass, self._check_subclass)
         self._hooks.setattr(self._module, "issubclass", checked, raising=False)
         # Last, or they would note the hooks above.
-        self._before(pytest.MonkeyPatch, "delattr", self._note_monkeypatch)
-        self._before(pytest.MonkeyPatch, "setattr", self._note_monkeypatch)
+        self._hook(pytest.MonkeyPatch, "delattr", self._note_monkeypatch)
+        self._hook(pytest.MonkeyPatch, "setattr", self._note_monkeypatch)
         # A plain assignment, such as `np.convolve = None`, passes through no hook.
         self._libraries = {
             module: dict(vars(module))
@@ -147,15 +147,15 @@ class PatchDetector:
 
     def __exit__(self, *exception: object) -> None:
         self._hooks.undo()
-        if tracemalloc.is_tracing() and not self._was_tracing:  # our error kept the test from it
+        if tracemalloc.is_tracing() and not self._was_tracing:  # the test ended before it could
             tracemalloc.stop()
         self._patches[:] = [patch for patch in self._patches if patch.is_in_place()]
 
     @contextmanager
     def checking(self, context: TestContext) -> Iterator[None]:
-        """Check before each request to student code."""
+        """Check for patches before each request to student code."""
         process = context.process
-        vars(process)["ask"] = _preceded(process.ask, self._check)
+        vars(process)["ask"] = _with_hook(process.ask, self._check)
         try:
             yield
         finally:
@@ -181,41 +181,41 @@ class PatchDetector:
                 if re.search(pattern, source):
                     error.add_note(advice)
 
-    def _before(self, owner: object, name: str, note: Callable[..., None]) -> None:
+    def _hook(self, owner: object, name: str, note: Callable[..., None]) -> None:
         original = getattr(owner, name)
-        self._hooks.setattr(owner, name, hooked := _preceded(original, note))
+        self._hooks.setattr(owner, name, hooked := _with_hook(original, note))
         if vars(self._module).get(name) is original:  # as after `from os import listdir`
             self._hooks.setattr(self._module, name, hooked)
 
     def _check_path(self, path: object = os.curdir, *_: object, **options: object) -> None:
-        """Object to a relative path, unless it leads to a file that the test itself has."""
+        """Refuse a relative path, unless it leads to a file that the test itself has."""
         if not isinstance(path, str | PurePath) or not _is_called_by_test(_PATH_MODULES):
             return
         path = Path(path)
         if path.is_absolute() or options.get("dir_fd") or str(Path.cwd()) != self._folder:
             return
         if not path.parts or not path.exists():
-            raise self._object(f"Looking at `{path}`", _LOOKING_FOR_FILES)
+            raise self._error_for(f"Looking at `{path}`", _LOOKING_FOR_FILES)
 
     def _check_reading(self, name: str) -> None:
         if self._has_run_student_code and _is_called_by_test():
-            fix = f"{_patch_there(_READINGS[name])} To choose an input, read it before any call."
-            raise self._object(f"`{name}` after a call", fix)
+            fix = f"{_how_to_patch(_PROCESS_STATE[name])} Or read it before the first call."
+            raise self._error_for(f"`{name}` after a call", fix)
 
     def _check_recursion_limit(self, limit: int) -> None:
         if limit < self._recursion_limit and _is_called_by_test():
             fix = "To rule out recursion, give it an input that is over 1,000 levels deep."
-            raise self._object("Lowering the recursion limit", fix)
+            raise self._error_for("Lowering the recursion limit", fix)
 
     def _check_subclass(self, kind: object, bases: Any) -> None:
-        """A handle's class has no real bases but the student's own classes and exceptions."""
+        """Refuse a library's class, from which a handle's class never really derives."""
         for base in bases if isinstance(bases, tuple) else get_args(bases) or [bases]:
-            if not isinstance(kind, Mirror) or isinstance(base, Mirror) or base is object:
+            if not isinstance(kind, HandleClass) or isinstance(base, HandleClass) or base is object:
                 continue
             is_abstract = base.__module__ in ("collections.abc", "numbers", "typing")
             if not is_abstract and not issubclass(base, BaseException):
                 fix = f"Write `{base.__name__} in student.{kind.__name__}.__mro__`."
-                raise self._object(f"`issubclass` with `{base.__name__}`", fix)
+                raise self._error_for(f"`issubclass` with `{base.__name__}`", fix)
 
     def _note_mock(self, patcher: Any) -> None:
         self._note(patcher.getter(), patcher.attribute)
@@ -229,9 +229,9 @@ class PatchDetector:
         self._note(target, name)
 
     def _note(self, target: Any, attribute: str) -> None:
-        if isinstance(target, Function | Mirror):  # undoing it would delete the attribute
+        if isinstance(target, Function | HandleClass):  # undoing it would delete the attribute
             name = f"{target.__name__}.{attribute}"
-            raise self._object(f"Patching `{name}`", f"Assign `student.{name}` and put it back.")
+            raise self._error_for(f"Patching `{name}`", f"Assign `student.{name}` and put it back.")
         if isinstance(target, ModuleType):
             module, name = target, f"{target.__name__}.{attribute}"
         elif isinstance(target, type) and target.__module__ in sys.modules:
@@ -246,7 +246,7 @@ class PatchDetector:
             def is_in_place() -> bool:
                 return _unhooked(vars(target).get(attribute)) is not original
 
-            self._patches.append(_Patch(f"Patching `{name}`", is_in_place, _patch_there(name)))
+            self._patches.append(_Patch(f"Patching `{name}`", is_in_place, _how_to_patch(name)))
 
     def _note_variable(self, _: object, name: str, value: str) -> None:
         if name == "PYTEST_CURRENT_TEST" or not isinstance(name, str):
@@ -267,7 +267,7 @@ class PatchDetector:
         __tracebackhide__ = True
         self._has_run_student_code = True
         for change, fix in self._changes(arguments):
-            raise self._object(change, fix)
+            raise self._error_for(change, fix)
 
     def _changes(self, arguments: tuple[object, ...]) -> Iterator[tuple[str, str]]:
         yield from ((patch.name, patch.fix) for patch in self._patches if patch.is_in_place())
@@ -276,7 +276,7 @@ class PatchDetector:
             for attribute, value in before.items():
                 if now.get(attribute) is not value and callable(value) and attribute[0] != "_":
                     name = f"{module.__name__}.{attribute}"
-                    yield f"Replacing `{name}`", _patch_there(name)
+                    yield f"Replacing `{name}`", _how_to_patch(name)
         if sys.stdin is not self._stdin:
             yield "Replacing `sys.stdin`", _INPUT
         if os.getcwd() != self._folder:  # noqa: PTH109
@@ -290,7 +290,7 @@ class PatchDetector:
         if self._catches_warnings():
             yield "Catching warnings", _WARNINGS
         if "caplog" in getattr(self._item, "fixturenames", ()):
-            yield "`caplog`", _patch_there("logging.warning")
+            yield "`caplog`", _how_to_patch("logging.warning")
 
     def _is_given_a_temporary_path(self, arguments: tuple[object, ...]) -> bool:
         factory = getattr(self._item.config, "_tmp_path_factory", None)
@@ -299,16 +299,16 @@ class PatchDetector:
         return folder.name.encode() in msgspec.json.encode(arguments, enc_hook=repr)
 
     def _catches_warnings(self) -> bool:
-        graded_exercises = self._item.iter_markers("filterwarnings")
+        marks = self._item.iter_markers("filterwarnings")
         added = [rule for rule in warnings.filters if rule not in self._filters]
         return (
-            any(str(rule).startswith("error") for mark in graded_exercises for rule in mark.args)
+            any(str(rule).startswith("error") for mark in marks for rule in mark.args)
             or any(rule[0] == "error" and rule[2].__module__ == "builtins" for rule in added)
             or vars(warnings).get("_showwarnmsg_impl") != self._show_warning
         )
 
-    def _object(self, change: str, fix: str) -> GraderError:
-        self._fault = GraderError(f"{change} cannot take effect. {_APART}. {fix}")
+    def _error_for(self, change: str, fix: str) -> GraderError:
+        self._fault = GraderError(f"{change} cannot take effect. {_ISOLATED}. {fix}")
         return self._fault
 
 
@@ -325,18 +325,20 @@ def _is_called_by_test(through: Collection[str] = ()) -> bool:
     return bool(frame and is_of_course(frame.f_globals.get("__name__", "")))
 
 
-def _patch_there(name: str) -> str:
+def _how_to_patch(name: str) -> str:
     return _FIXES.get(name, f'Use `with student.patch("{name}", side_effect=...):`.')
 
 
-def _preceded(function: Callable[..., Any], first: Callable[..., None]) -> Callable[..., Any]:
+def _with_hook(function: Callable[..., Any], first: Callable[..., None]) -> Callable[..., Any]:
+    """The function, with `first` called on the same arguments before it."""
+
     @wraps(function)
-    def both(*arguments: Any, **keywords: Any) -> Any:
+    def hooked(*arguments: Any, **keywords: Any) -> Any:
         __tracebackhide__ = True
         first(*arguments, **keywords)
         return function(*arguments, **keywords)
 
-    return both
+    return hooked
 
 
 def _unhooked(value: object) -> object:

@@ -1,4 +1,4 @@
-"""A test's functions and iterators as arguments: they stay in the judge, which runs them."""
+"""A test's functions and objects as arguments: they stay in the judge, and the guest calls back."""
 
 import inspect
 import io
@@ -14,10 +14,12 @@ from grader.values import copied_types, serialize
 from grader.values.course_classes import is_of_course as is_of_course
 from grader.values.course_classes import methods_from_course
 
-_NAME_CHARACTERS = 100  # as the wire format cuts them
+_NAME_CHARACTERS = 100  # `serialize` cuts a longer name short
 
 
 class Loans:
+    """Numbers the objects that a test has passed, so that a guest can refer to them."""
+
     def __init__(self) -> None:
         self.objects: list[Any] = []
         self._remotes: dict[int, serialize.Remote] = {}
@@ -34,7 +36,7 @@ class Loans:
         return self._remotes[id(value)]
 
     def find(self, number: int) -> Any:
-        """Raises LookupError for a number that was never given."""
+        """The object with that number. Raises LookupError if there is none."""
         if number > FIRST_LENT:
             raise LookupError(number)
         return self.objects[FIRST_LENT - number]
@@ -49,10 +51,10 @@ def importable_name(value: Any) -> str:
     name = getattr(value, "__qualname__", None) or getattr(value, "__name__", None)
     if not isinstance(name, str):
         return ""
-    home = getattr(value, "__module__", None) or "builtins"
+    own_module = getattr(value, "__module__", None) or "builtins"
     short = name.rpartition(".")[2]
     # Ufuncs name no module, and `random.random` is a method.
-    for module, path in (home, name), ("numpy", name), ("random", short):
+    for module, path in (own_module, name), ("numpy", name), ("random", short):
         found = sys.modules.get(module)
         for part in path.split("."):
             found = getattr(found, part, None)
@@ -67,26 +69,26 @@ def named(remote: serialize.Remote) -> Any:
     return reduce(getattr, name.split("."), __import__(module, fromlist=["_"]))
 
 
-def use(lent: Any, action: str, positional: list[Any], keywords: dict[str, Any]) -> Any:
-    """All that a guest can do with a lent object."""
+def use(target: Any, action: str, positional: list[Any], keywords: dict[str, Any]) -> Any:
+    """Do what the guest asks with a test's object. These actions are all that it may ask."""
     match action, positional:
         case "call", _:
-            return lent(*positional, **keywords)
+            return target(*positional, **keywords)
         case "signature", []:
-            return _signature(lent)
+            return _signature(target)
         case "special methods", []:
-            return sorted(_special_methods(lent))
-        case "special", [str(name), *operands] if name in _special_methods(lent):
-            return getattr(lent, name)(*operands)
-        case "bases", [] if _is_exception_class(lent):
-            return lineage(lent)[1:]
+            return sorted(_special_methods(target))
+        case "special", [str(name), *operands] if name in _special_methods(target):
+            return getattr(target, name)(*operands)
+        case "bases", [] if _is_exception_class(target):
+            return lineage(target)[1:]
         case "method", [str(name)]:
-            return _method(lent, name)
-        case "await", [] if inspect.iscoroutine(lent):
-            return _run(lent)
-        case "raise", [] if isinstance(lent, BaseException):
-            raise lent
-    raise TypeError(f"A test's {_name_of(lent)} cannot be used in this way.")
+            return _method(target, name)
+        case "await", [] if inspect.iscoroutine(target):
+            return _run(target)
+        case "raise", [] if isinstance(target, BaseException):
+            raise target
+    raise TypeError(f"A test's {_name_of(target)} cannot be used in this way.")
 
 
 def lineage(kind: type) -> list[Any]:
@@ -113,7 +115,7 @@ def _signature(function: Any) -> tuple[str | None, int, list[tuple[str, int, boo
 
 
 def _special_methods(value: Any) -> set[str]:
-    """Those that student code may use. A library's `__repr__`, say, might show hidden data."""
+    """Those that student code may call. An inherited `__repr__` could reveal hidden values."""
     names = methods_from_course(type(value)) & SPECIAL.keys()
     if isinstance(value, Iterator):
         names |= {"__iter__", "__next__"}
@@ -135,12 +137,12 @@ def _has_methods(value: Any) -> bool:
     return is_of_the_test or _is_mock(value) or isinstance(value, io.StringIO | io.BytesIO)
 
 
-def _method(lent: Any, name: str) -> Any:
-    """Only a public method: data, and a mock's own controls, would lead to the test's secrets."""
-    is_allowed = _has_methods(lent) and not name.startswith("_")
-    if is_allowed and _is_mock(lent):
+def _method(target: Any, name: str) -> Any:
+    """Look up a public method. Fields, and a mock's own controls, could reveal hidden values."""
+    is_allowed = _has_methods(target) and not name.startswith("_")
+    if is_allowed and _is_mock(target):
         is_allowed = name not in dir(sys.modules["unittest.mock"].AsyncMock)
-    if is_allowed and callable(method := getattr(lent, name)):
+    if is_allowed and callable(method := getattr(target, name)):
         return method
     raise AttributeError(
         f"Student code cannot reach `{name}` of a test's object, only its public methods. "
@@ -149,6 +151,7 @@ def _method(lent: Any, name: str) -> Any:
 
 
 def _sort_of(value: Any) -> str:
+    """Which stand-in the guest should make for the value."""
     if isinstance(value, COPIED) or copied_types.form_of(value):
         _refuse_subclass(type(value))
     if _is_exception_class(value):
@@ -182,7 +185,7 @@ def _name_of(value: Any) -> str:
 
 
 def _run(coroutine: Any) -> Any:
-    """In a thread, since the test's own event loop may be waiting for this very call."""
+    """Run it in a thread, since the test's own event loop may be blocked by this call."""
     import asyncio
     from concurrent.futures import ThreadPoolExecutor
 

@@ -1,4 +1,4 @@
-"""A test's hand-written calls: values to a sitting's guest and back, and the guest's callbacks."""
+"""Carry a test's hand-written calls to the guest, and bring back results and callbacks."""
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping
@@ -12,7 +12,7 @@ from msgspec import Raw
 from grader.course.outline import RequiredName
 from grader.errors import GraderError
 from grader.runner.remote import callbacks
-from grader.runner.remote.classes import Mirrors
+from grader.runner.remote.classes import HandleRegistry
 from grader.runner.remote.handles import Address, StudentError, address_of, awaited
 from grader.runner.remote.trust import Trust
 from grader.sandbox.client import malformed_reply
@@ -20,28 +20,31 @@ from grader.sandbox.guest.callbacks import extra_frames
 from grader.sandbox.protocol import (
     BY_NAME,
     FIRST_LENT,
-    SURROUNDINGS,
+    FIXTURES,
     Answer,
     Call,
     Callback,
     Return,
     Sharing,
 )
-from grader.sandbox.shared_values import Shared, substituted
+from grader.sandbox.shared_values import SharedValues, substituted
 from grader.values import serialize
 
 NO_ARGUMENTS = serialize.encode([[], []])
 # A report does not list these among a test's calls, unless they raise.
-_MINOR = {"__iter__", "__next__", "__hash__", "__bool__", "__await__", "finish", "take", "plain"}
-_MINOR |= {"is_done", "signature", "fields", "inherits"}
+_UNLISTED_OPERATIONS = {
+    "__iter__", "__next__", "__hash__", "__bool__", "__await__", "is_done", "finish", "take",
+    "plain", "signature", "fields", "inherits",
+}  # fmt: skip
+# Their operands tell nothing that the test expects, so an untrusted object may have them.
 _TAKES_DATA = {"__getitem__", "__format__", "__exit__", "__aexit__", "take", "inherits"}
-_ENDS = ("StopIteration", "StopAsyncIteration")
-# More than lie between a test's call and the student's call of the test's function.
+_ENDS_OF_ITERATION = ("StopIteration", "StopAsyncIteration")
+# An upper bound on the grader's own stack frames between a call and a callback.
 _FRAMES_PER_CALLBACK = 40
 # As deep as Python lets functions call one another by default.
 _NESTED_CALLBACKS = 1000
-_LOST = (
-    "This object is gone with the sandbox that held it, after a crash, a timeout or "
+_OBJECT_IS_GONE = (
+    "This object is gone with the sandbox that state it, after a crash, a timeout or "
     "`student.reload()`. Make it again inside this test."
 )
 
@@ -55,8 +58,8 @@ class RecordedCall:
     answer: Answer | None = None
 
 
-class Asker(Protocol):
-    """Whoever is using the guest now."""
+class Caller(Protocol):
+    """Who is using the guest: a running test, the answer key or the diagnosis."""
 
     recorded_calls: list[RecordedCall]
     members: Mapping[str, RequiredName]
@@ -65,25 +68,27 @@ class Asker(Protocol):
     def ask(self, function: str, request: Call, recorded: RecordedCall | None = None) -> Answer: ...
 
 
-class _Holdings:
-    """All that means something only to one guest."""
+class _GuestState:
+    """What the judge knows of one guest's objects. It is dropped when that guest ends."""
 
-    def __init__(self, shared: Shared) -> None:
+    def __init__(self, shared: SharedValues) -> None:
         self.shared = shared
-        self.mirrors = Mirrors()
-        self.loans = callbacks.Loans()
+        self.classes = HandleRegistry()
+        self.test_objects = callbacks.Loans()
         # The handle behind each coroutine that the test was given.
         self.coroutines: dict[Any, Any] = {}
 
     def close(self) -> None:
         """Close the coroutines that nobody has awaited, or Python would warn of each."""
-        for value in *self.coroutines, *self.loans.objects:
+        for value in *self.coroutines, *self.test_objects.objects:
             if inspect.iscoroutine(value) and inspect.getcoroutinestate(value) == "CORO_CREATED":
                 value.close()
 
 
 class Channel:
-    asker: Asker
+    """Turns what a test does into requests, and the answers into values and handles."""
+
+    asker: Caller
 
     def __init__(self) -> None:
         # What functions, methods and classes offer besides their own attributes, by name.
@@ -93,25 +98,26 @@ class Channel:
         self._callback_depth = 0
 
     @cached_property
-    def _held(self) -> _Holdings:
-        return _Holdings(Shared(self.encode, self._is_handle, in_judge=True))
+    def _state(self) -> _GuestState:
+        return _GuestState(SharedValues(self.encode, self._is_handle, in_judge=True))
 
     def forget_guest(self) -> None:
         self._guest += 1
-        if held := vars(self).pop("_held", None):
-            held.close()
+        if state := vars(self).pop("_state", None):
+            state.close()
 
-    def start_test(self, asker: Asker) -> None:
-        self.asker = asker
-        if "_held" in vars(self):
-            self._held.shared.start_test()
+    def start_test(self, caller: Caller) -> None:
+        self.asker = caller
+        if "_state" in vars(self):
+            self._state.shared.start_test()
 
     def address(self, member: RequiredName, owner: str) -> Address:
-        """Of a top-level name."""
+        """The address of a top-level name."""
         return Address(self, None, member.name, member, owner, member.name)
 
     def holds(self, address: Address) -> bool:
-        return address.carrier is self and address.guest in (None, self._guest)
+        """Whether the object is in the guest that runs now."""
+        return address.channel is self and address.guest in (None, self._guest)
 
     def read(self, address: Address, attribute: str = "") -> Any:
         __tracebackhide__ = True
@@ -123,7 +129,7 @@ class Channel:
         request = Call(address.target, [], attribute, operation="read")
         value = self._ask(address, request, None, member, source, source)[0]
         if callable(value) and self.asker.recorded_calls[-1:] and address_of(value):
-            self.asker.recorded_calls.pop()  # the call that follows says it all
+            self.asker.recorded_calls.pop()  # the report lists the call that follows instead
         return value
 
     def operate(self, address: Address, operation: str, *operands: Any) -> Any:
@@ -143,7 +149,7 @@ class Channel:
     def record(
         self, address: Address, arguments: Any, keywords: dict[str, Any], *, on_copies: bool = True
     ) -> tuple[Any, Raw, Answer]:
-        """The result, the case and the answer."""
+        """Make a call, and return its result, its encoded arguments and the guest's answer."""
         __tracebackhide__ = True
         if arguments or keywords:
             _require_trust(address)
@@ -152,22 +158,22 @@ class Channel:
         return self._ask(address, request, (arguments, keywords), address.member, step, step)
 
     def arrange(self, method: str, *arguments: Any) -> Any:
-        """Call a method of the guest's `Surroundings`."""
+        """Call a method of the guest's `GuestFixtures`."""
         __tracebackhide__ = True
         member = RequiredName(f"student.{method}", "function", 0)
-        address = Address(self, None, SURROUNDINGS, member, "", member.name)
-        request = Call(SURROUNDINGS, [], method)
+        address = Address(self, None, FIXTURES, member, "", member.name)
+        request = Call(FIXTURES, [], method)
         return self._ask(address, request, (arguments, {}), member, member.name, member.name)[0]
 
     def content(self, value: Any) -> Any:
-        """As `agrees` would get it. What has no content remains a `Remote`."""
+        """The value with each handle's content, as `agrees` gets it, or else with a `Remote`."""
         return serialize.decode(self.encoded_content(value))
 
     def encoded_content(self, value: Any) -> Raw:
         def fetch(part: Any) -> Any:
             if (address := address_of(part)) is None:
                 return part
-            self._require(address)
+            self._require_alive(address)
             request = Call(address.target, [NO_ARGUMENTS], by_content=True, operation="read")
             answer = self.asker.ask(address.owner, request)
             if answer.raised:
@@ -184,7 +190,7 @@ class Channel:
         return True
 
     def encode(self, value: Any) -> Raw:
-        """An iterator stays one: student code takes its items only as it needs them."""
+        """Encode for the guest. An iterator stays here, and yields only the items asked for."""
 
         def referred(part: Any) -> Any:
             return self._refer(part) if issubclass(type(part), Iterator) else part
@@ -192,29 +198,30 @@ class Channel:
         return serialize.encode(substituted(value, referred), self._refer, by_content=True)
 
     def lend(self, objects: list[Any]) -> int:
-        """Take over the objects of a set of cases, and say how many were lent before."""
+        """Add the test's objects from a set of cases, and return how many there were before."""
         if not objects:
             return 0
-        self._held.loans.objects += objects
-        return len(self._held.loans.objects) - len(objects)
+        self._state.test_objects.objects += objects
+        return len(self._state.test_objects.objects) - len(objects)
 
     def has_shared_values(self) -> bool:
-        return "_held" in vars(self) and bool(self._held.shared)
+        return "_state" in vars(self) and bool(self._state.shared)
 
     def result_of(self, member: RequiredName, case: Raw, answer: Answer) -> Any:
-        """Of a call that `agrees` made, for the author's `meaning` or `accept`."""
+        """The result of a call that `agrees` made, for the author's `meaning` or `accept`."""
         step = f"{'await ' * member.is_async}{member.name}()"
         address = replace(self.address(member, member.name), source=step)
-        self._learn(answer, address)
+        self._learn_classes(answer, address)
         return self._receive(answer.value, address, step, self.asker.trust.use_of(step, "", case))
 
     def call_back(self, callback: Callback) -> Return:
-        exercises_in, step = self._held, f"argument of {self._owner}"
+        """Run the test's function that student code has called."""
+        state, step = self._state, f"argument of {self._owner}"
         address = Address(self, None, "", RequiredName("argument", "value", 0), self._owner, step)
-        self._learn(callback.case, address)
-        shared = Shared(self.encode, self._is_handle, in_judge=True)
+        self._learn_classes(callback.case, address)
+        shared = SharedValues(self.encode, self._is_handle, in_judge=True)
         try:
-            lent = exercises_in.loans.find(callback.number)
+            target = state.test_objects.find(callback.number)
             packed = self._receive(callback.case.value, address, step, "")
             positional, *keywords = shared.adopt(packed, (callback.case.sharing or Sharing()).link)
             shared.settle()
@@ -226,7 +233,7 @@ class Channel:
             if self._callback_depth > _NESTED_CALLBACKS:
                 raise RecursionError("maximum recursion depth exceeded")
             with extra_frames(_FRAMES_PER_CALLBACK):
-                result = callbacks.use(lent, callback.action, positional, dict(*keywords))
+                result = callbacks.use(target, callback.action, positional, dict(*keywords))
             returned = Return(self.encode(result))
         except GraderError:
             raise  # student code must not be able to catch it
@@ -246,7 +253,7 @@ class Channel:
         if isinstance(error, AssertionError):
             arguments = [str(error).partition("\n")[0].partition("assert ")[0]]  # not its code
         arguments = arguments if self.can_send(arguments) else [str(error)]
-        number = self._held.loans.refer(error).number
+        number = self._state.test_objects.refer(error).number
         return self.encode([number, callbacks.lineage(type(error)), arguments])
 
     def _ask(
@@ -259,37 +266,45 @@ class Channel:
         source: str,
     ) -> tuple[Any, Raw, Answer]:
         __tracebackhide__ = True
-        self._require(address)
-        exercises_in, asker = self._held, self.asker
+        self._require_alive(address)
+        state, caller = self._state, self.asker
         positional, keywords = arguments or ((), {})
         packed = [list(positional), [list(pair) for pair in keywords.items()]]
         case = self.encode(packed)
         as_tuples = tuple(positional), tuple(keywords.items())  # so only the arguments are linked
         request.cases, request.sharing = [case], self._sharing(as_tuples, request.track_arguments)
-        use = asker.trust.use_of(step, address.source, case)
+        use = caller.trust.use_of(step, address.source, case)
         recorded = RecordedCall(member, case if arguments else None)
         self._owner = address.owner
-        answer = asker.ask(address.owner, request, recorded)
-        has_ended = answer.raised is None or answer.raised.nearest_builtin in _ENDS
-        is_minor = request.operation in _MINOR or request.attribute in ("unpatch", "supply")
-        if is_minor and has_ended and asker.recorded_calls and asker.recorded_calls[-1] is recorded:
-            asker.recorded_calls.pop()
+        answer = caller.ask(address.owner, request, recorded)
+        has_ended = answer.raised is None or answer.raised.nearest_builtin in _ENDS_OF_ITERATION
+        is_unlisted = request.operation in _UNLISTED_OPERATIONS or request.attribute in (
+            "unpatch",
+            "supply",
+        )
+        if (
+            is_unlisted
+            and has_ended
+            and caller.recorded_calls
+            and caller.recorded_calls[-1] is recorded
+        ):
+            caller.recorded_calls.pop()
         origin = replace(address, member=member, source=source)
-        self._learn(answer, origin)
+        self._learn_classes(answer, origin)
         sharing = answer.sharing or Sharing()
-        exercises_in.shared.apply(
+        state.shared.apply(
             sharing, lambda value: self._receive(value, origin, f"{step} changes", "")
         )
         result = None if answer.raised else self._receive(answer.value, origin, step, use)
-        result = exercises_in.shared.adopt(result, sharing.link)
-        exercises_in.shared.forget(sharing.forgotten)
-        exercises_in.shared.settle()
+        result = state.shared.adopt(result, sharing.link)
+        state.shared.forget(sharing.forgotten)
+        state.shared.settle()
         if answer.raised:
             raise self._exception(origin, answer)
         return result, case, answer
 
     def _sharing(self, packed: tuple[Any, ...], on_copies: bool) -> Sharing:
-        shared = self._held.shared
+        shared = self._state.shared
         changes = shared.changes()
         forgotten = shared.release() + shared.trim()
         shared.start_exchange()
@@ -297,17 +312,20 @@ class Channel:
         shared.settle()
         return Sharing(link, changes, forgotten)
 
-    def _learn(self, answer: Answer, origin: Address) -> None:
+    def _learn_classes(self, answer: Answer, origin: Address) -> None:
+        """Make a handle class for each new class that the answer describes."""
+
         def address_for(number: int, name: str) -> Address:
             member = self.asker.members.get(name) or RequiredName(name, "class", 0)
             owner = name if name in self.asker.members else origin.owner
             return Address(self, self._guest, number, member, owner, name)
 
         if answer.classes:
-            self._held.mirrors.learn(answer.classes, address_for)
+            self._state.classes.learn(answer.classes, address_for)
 
     def _receive(self, encoded: Raw, origin: Address, step: str, use: str) -> Any:
-        trust, mirrors = self.asker.trust, self._held.mirrors
+        """Decode a guest's value, with a handle for each object that stays there."""
+        trust, classes = self.asker.trust, self._state.classes
         remotes: list[serialize.Remote] = []
         value = read_value(encoded, lambda remote: remotes.append(remote) or remote)  # type: ignore[func-returns-value]
         if not remotes:
@@ -319,16 +337,16 @@ class Channel:
 
         def resolve(remote: serialize.Remote) -> Any:
             if remote.number <= FIRST_LENT:
-                return self._held.loans.find(remote.number)
+                return self._state.test_objects.find(remote.number)
             is_trusted = origin.is_trusted and remote.number not in distrusted
             address = replace(
                 self._address_at(origin, remote.number),
                 is_trusted=is_trusted,
                 equals_by_content=trust.equals_by_content(step),
             )
-            handle, info = mirrors.handle(address), mirrors.class_of(remote.number)
+            handle, info = classes.handle(address), classes.class_of(remote.number)
             if info and (info.module, info.name) == ("builtins", "coroutine"):
-                self._held.coroutines[coroutine := awaited(handle)] = handle
+                self._state.coroutines[coroutine := awaited(handle)] = handle
                 return coroutine
             if info and not is_trusted and step != "plain" and "__eq__" in info.special_methods:
                 data = self.operate(address, "plain")
@@ -339,13 +357,13 @@ class Channel:
         return read_value(encoded, resolve)
 
     def _equals_by_content(self, remote: serialize.Remote) -> bool:
-        """A class that the student writes may have an `__eq__` of their own."""
-        info = self._held.mirrors.class_of(remote.number)
+        """Never for a class that the student must write, since they may give it an `__eq__`."""
+        info = self._state.classes.class_of(remote.number)
         return bool(info and info.equals_by_content and info.name not in self.asker.members)
 
     def _address_at(self, origin: Address, number: int) -> Address:
-        """A method keeps the name under which it was read."""
-        info = self._held.mirrors.class_of(number)
+        """The address of an object that `origin` gave. A method keeps the name it was read by."""
+        info = self._state.classes.class_of(number)
         member = origin.member
         if not (info and "__call__" in info.special_methods and origin.source.startswith(".")):
             member = RequiredName(info.name[:100].lower() if info else "object", "function", 0)
@@ -355,17 +373,19 @@ class Channel:
         assert answer.raised
         if answer.raised.number <= FIRST_LENT:  # it comes from the test's own function
             try:
-                if isinstance(own := self._held.loans.find(answer.raised.number), Exception):
+                if isinstance(
+                    own := self._state.test_objects.find(answer.raised.number), Exception
+                ):
                     return own
             except LookupError:
                 pass
         address = self._address_at(origin, answer.raised.number)
-        return self._held.mirrors.exception(address, answer.raised)
+        return self._state.classes.exception(address, answer.raised)
 
     def _is_routine(self, address: Address) -> bool:
         if isinstance(address.target, str) or address.member.kind == "class":
             return True
-        info = self._held.mirrors.class_of(address.target)
+        info = self._state.classes.class_of(address.target)
         return bool(info and info.module == "builtins" and "__call__" in info.special_methods)
 
     def _is_handle(self, value: Any) -> bool:
@@ -373,26 +393,26 @@ class Channel:
 
     def _refer(self, value: Any) -> serialize.Remote:
         if type(value).__name__ == "coroutine":
-            value = self._held.coroutines.get(value, value)
+            value = self._state.coroutines.get(value, value)
         if address_of(value):
             return self._refer_to_handle(value)
-        return self._held.loans.refer(value)
+        return self._state.test_objects.refer(value)
 
     def _refer_to_handle(self, value: Any) -> serialize.Remote:
         if (address := address_of(value)) is None:
             return serialize.refuse(value)
-        self._require(address)
+        self._require_alive(address)
         if isinstance(address.target, str):
             return serialize.Remote(BY_NAME, f":{address.target}")
         return serialize.Remote(address.target, type(value).__name__)
 
-    def _require(self, address: Address) -> None:
+    def _require_alive(self, address: Address) -> None:
         if not self.holds(address):
-            pytest.fail(_LOST, pytrace=False)
+            pytest.fail(_OBJECT_IS_GONE, pytrace=False)
 
 
 def read_value(value: Raw, resolve: serialize.Resolve = lambda remote: remote) -> Any:
-    """A guest that sends nonsense is treated like one that returns a useless object."""
+    """Decode a guest's value. Malformed data becomes an object that equals nothing."""
     try:
         return serialize.decode(value, resolve)
     except serialize.Malformed:

@@ -1,4 +1,4 @@
-"""The handles on one guest's objects, and the classes that mirror its classes."""
+"""Make the handles on one guest's objects, with a handle class for each class in the guest."""
 
 import builtins
 import dataclasses
@@ -11,7 +11,14 @@ from typing import Any
 
 from grader import limits
 from grader.runner.remote import handles
-from grader.runner.remote.handles import HARMLESS, Address, EnumMirror, Handle, Mirror, StudentError
+from grader.runner.remote.handles import (
+    HARMLESS,
+    Address,
+    EnumHandleClass,
+    Handle,
+    HandleClass,
+    StudentError,
+)
 from grader.sandbox.guest.objects import ABSTRACT_CLASSES
 from grader.sandbox.protocol import ClassInfo, Raised
 
@@ -23,9 +30,11 @@ _SINGLETONS = {
 _FUNCTION_CLASSES = {("builtins", "function"), ("functools", "_lru_cache_wrapper")}
 
 
-class Mirrors:
+class HandleRegistry:
+    """The handle classes and handles of one guest, by the numbers that it gave them."""
+
     def __init__(self) -> None:
-        self._classes: dict[int, tuple[ClassInfo, Mirror]] = {}
+        self._classes: dict[int, tuple[ClassInfo, HandleClass]] = {}
         self._class_numbers: dict[int, int] = {}
         # By number, and by whether operators reach the object.
         self._handles: dict[tuple[int, bool], Any] = {}
@@ -36,7 +45,7 @@ class Mirrors:
                 bases = [self._classes[base][1] for base in info.bases if base in self._classes]
                 address = address_for(info.number, info.name[:100])
                 with suppress(TypeError, ValueError):  # no such class can exist
-                    self._classes[info.number] = info, _mirror(info, bases, address)
+                    self._classes[info.number] = info, _handle_class(info, bases, address)
             self._class_numbers.update(dict.fromkeys(info.instances, info.number))
 
     def class_of(self, number: int) -> ClassInfo | None:
@@ -44,12 +53,12 @@ class Mirrors:
         return found[0] if found else None
 
     def handle(self, address: Address) -> Any:
-        """The same object always gives the same handle."""
+        """The handle at that address. The same object always gives the same handle, for `is`."""
         number = int(address.target)
         if address.is_trusted and number in self._classes:
-            info, mirror = self._classes[number]
-            built_in = info.module == "builtins" and vars(mirror)["_counterpart"]
-            return built_in or mirror
+            info, handle_class = self._classes[number]
+            built_in = info.module == "builtins" and vars(handle_class)["_counterpart"]
+            return built_in or handle_class
         if (kind := self.class_of(number)) and (kind.module, kind.name) in _SINGLETONS:
             return _SINGLETONS[kind.module, kind.name]
         if (key := (number, address.is_trusted)) not in self._handles:
@@ -69,15 +78,17 @@ class Mirrors:
     def _class_for(self, address: Address) -> type:
         found = self._classes.get(self._class_numbers.get(int(address.target), -1))
         if found is None:
-            return _guarded_class("object", frozenset())
-        info, mirror = found
+            return _untrusted_class("object", frozenset())
+        info, handle_class = found
         if address.is_trusted:
-            return mirror
-        return _guarded_class(mirror.__name__, frozenset(HARMLESS & {*info.special_methods}))
+            return handle_class
+        return _untrusted_class(
+            handle_class.__name__, frozenset(HARMLESS & {*info.special_methods})
+        )
 
 
 def builtin_exception(name: str) -> type[BaseException]:
-    """The built-in of that name, but never one that would stop the judge."""
+    """The built-in exception of that name, or `Exception` if it would stop the judge."""
     found = getattr(builtins, name, None)
     return found if isinstance(found, type) and _can_be_raised(found) else Exception
 
@@ -93,7 +104,8 @@ def _error_class(name: str) -> type:
 
 
 @lru_cache(maxsize=100)
-def _guarded_class(name: str, special_methods: frozenset[str]) -> type:
+def _untrusted_class(name: str, special_methods: frozenset[str]) -> type:
+    """The class of an untrusted handle, which has only these special methods."""
     return type(name, (Handle,), handles.special_methods(list(special_methods)))
 
 
@@ -101,9 +113,11 @@ def _bound(function: Any, instance: object, owner: type | None = None) -> Any:
     return function if instance is None else MethodType(function, instance)
 
 
-def _mirror(info: ClassInfo, mirrored_bases: list[Mirror], address: Address) -> Mirror:
+def _handle_class(
+    info: ClassInfo, handle_bases: list[HandleClass], address: Address
+) -> HandleClass:
     counterpart = handles.counterpart(info.module, info.name)
-    bases: list[type] = [*mirrored_bases]
+    bases: list[type] = [*handle_bases]
     if counterpart is BaseException:
         bases = [StudentError]
     elif counterpart and _can_be_raised(counterpart) and bases:
@@ -117,8 +131,8 @@ def _mirror(info: ClassInfo, mirrored_bases: list[Mirror], address: Address) -> 
     namespace |= {"__module__": "student", "__doc__": info.doc}
     namespace |= {"_address": address, "_counterpart": counterpart}
     is_enum = (info.module, info.name) == ("enum", "Enum")
-    metaclass = EnumMirror if is_enum or EnumMirror in map(type, bases) else Mirror
-    mirror = metaclass(address.member.name, tuple(bases) or (Handle,), namespace)
+    metaclass = EnumHandleClass if is_enum or EnumHandleClass in map(type, bases) else HandleClass
+    handle_class = metaclass(address.member.name, tuple(bases) or (Handle,), namespace)
     for name in ABSTRACT_CLASSES.keys() & info.abstract_classes:
-        ABSTRACT_CLASSES[name].register(mirror)
-    return mirror
+        ABSTRACT_CLASSES[name].register(handle_class)
+    return handle_class

@@ -1,6 +1,6 @@
 """Handles: what a test holds in place of an object that stays in the guest.
 
-A handle's class mirrors the object's, with the same name, bases and special methods. So Python
+A handle's class has the name, bases and special methods of the object's class. So Python
 itself decides what `isinstance`, `except`, `list` and the operators do with it.
 """
 
@@ -20,20 +20,21 @@ from grader.sandbox.protocol import Raised, Target
 from grader.values import serialize, standins
 from grader.values.course_classes import is_of_course
 
-# Libraries probe for other special names, and numpy would read memory at `__array_interface__`.
+# The special names that are read in the guest. Libraries look for many others, and numpy would
+# read the judge's memory at the address in `__array_interface__`.
 _READABLE = {
     *SPECIAL, "__annotations__", "__array__", "__defaults__", "__dict__", "__doc__", "__init__",
     "__kwdefaults__", "__members__", "__name__", "__qualname__", "__slots__", "__wrapped__",
     "__getattr__", "__setattr__",
 }  # fmt: skip
-# Python, pytest and the grader read these for their own ends, and get the handle's own.
+# These are read in the guest only for a test. Python, pytest and the grader get the handle's own.
 _READABLE_BY_TESTS = {
     "__cause__", "__context__", "__suppress_context__", "__notes__", "__code__", "__signature__",
     "__dataclass_fields__", "__dataclass_params__", "__abstractmethods__", "__flags__",
     "__match_args__",
 }  # fmt: skip
 _READABLE_OF_CLASSES = (_READABLE | _READABLE_BY_TESTS) - {"__doc__", "__name__", "__qualname__"}
-# Through these an object can only choose its answer: it is told nothing that the test expects.
+# An untrusted object keeps these, since none of them passes it a value that the test expects.
 HARMLESS = {
     "__len__", "__getitem__", "__iter__", "__next__", "__reversed__", "__bool__", "__str__",
     "__repr__", "__format__", "__int__", "__float__", "__complex__", "__index__", "__call__",
@@ -41,12 +42,13 @@ HARMLESS = {
 }  # fmt: skip
 _INTROSPECTING_MODULES = {"inspect", "dataclasses", "asyncio.coroutines"}
 _COMPARISONS = {"__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__"}
-_ONE_BY_ONE, _AT_ONCE = 10_000, 100
+# An iterator's first items are fetched one by one, and later ones in batches.
+_SINGLE_ITEMS, _BATCH_ITEMS = 10_000, 100
 _TYPES = {kind.__name__: kind for kind in vars(types).values() if isinstance(kind, type)}
 
 
-class Carrier(Protocol):
-    """Takes what is done to a handle to the guest."""
+class ChannelProtocol(Protocol):
+    """What handles need of `Channel`, which imports this module."""
 
     def holds(self, address: "Address") -> bool: ...
 
@@ -65,8 +67,8 @@ class Carrier(Protocol):
 class Address:
     """Where an object is, and how the test came by it."""
 
-    carrier: Carrier
-    # Which of the carrier's guests. A top-level name holds for any.
+    channel: ChannelProtocol
+    # Which of the channel's guests has the object. None for a top-level name, which each has.
     guest: int | None
     target: Target
     # What reports call it, and which of the exercise's names they blame.
@@ -74,27 +76,30 @@ class Address:
     owner: str
     # The last name on the way to it, as in `.owner` or `Account()`.
     source: str
+    # Whether the test's operators may reach it. See trust.py.
     is_trusted: bool = True
     equals_by_content: bool = False
-    # Of an iterator.
+    # For an iterator: how many items the test has taken, and those fetched ahead.
     items_taken: int = 0
     items_ahead: deque[Any] = field(default_factory=deque)
 
 
 class Handle:
+    """Forwards what a test does with it to the object in the guest."""
+
     def __getattribute__(self, name: str) -> Any:
         __tracebackhide__ = True
         if name == "__class__":
             address = address_of(self)
             if address and address.guest is None and _is_asked_by_test():
-                self = address.carrier.read(address, "")  # so far, only a function's name
+                self = address.channel.read(address, "")  # so far, only a function's name
             return _apparent_class(self, sys._getframe(1))
         if name in _READABLE_BY_TESTS and _is_asked_by_test():
             return _introspect(self, name)
-        if not is_forwarded(name):
+        if not _is_forwarded(name):
             return object.__getattribute__(self, name)
         address = _address(self)
-        return address.carrier.read(address, name)
+        return address.channel.read(address, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
         _operate(self, "__setattr__", name, value)
@@ -135,19 +140,19 @@ class StudentError(Handle, Exception):
     def __getattribute__(self, name: str) -> Any:
         __tracebackhide__ = True
         address = address_of(self)
-        is_local = name in ("with_traceback", "add_note") or not is_forwarded(name)
+        is_local = name in ("with_traceback", "add_note") or not _is_forwarded(name)
         if name in _READABLE_BY_TESTS and _is_asked_by_test():
             is_local = False
-        if not is_local and address and address.carrier.holds(address):
+        if not is_local and address and address.channel.holds(address):
             return _introspect(self, name)
         return object.__getattribute__(self, name)
 
     def __str__(self) -> str:
-        raised: Raised | None = _own(self).get("raised")
+        raised: Raised | None = _local_attributes(self).get("raised")
         return raised.message if raised else str(_operate(self, "__str__"))
 
     def __repr__(self) -> str:
-        raised: Raised | None = _own(self).get("raised")
+        raised: Raised | None = _local_attributes(self).get("raised")
         return f"{type(self).__name__}({repr(raised.message) if raised else '...'})"
 
     # Python and pytest set attributes of an exception in flight, and keep it in sets.
@@ -155,10 +160,12 @@ class StudentError(Handle, Exception):
     __eq__, __ne__, __hash__ = Exception.__eq__, Exception.__ne__, Exception.__hash__
 
 
-class Mirror(type):
-    """The class of a handle's class, which is itself a handle: on the class in the guest."""
+class HandleClass(type):
+    """The metaclass of handles. Each of its classes is also a handle on the class in the guest."""
 
-    def __new__(cls, name: str, bases: tuple[type, ...], namespace: dict[str, Any]) -> "Mirror":
+    def __new__(
+        cls, name: str, bases: tuple[type, ...], namespace: dict[str, Any]
+    ) -> "HandleClass":
         if "_address" not in namespace:
             raise GraderError(
                 f"A test cannot derive `{name}` from the student's class. "
@@ -180,12 +187,12 @@ class Mirror(type):
 
     def __getattr__(cls, name: str) -> Any:
         __tracebackhide__ = True
-        # `abc` and the wire format look at classes too.
+        # The grader's own look at a class, as in `serialize`, must not become a request.
         caller = sys._getframe(1).f_globals.get("__name__", "")
-        if not is_forwarded(name) or caller.startswith("grader."):
+        if not _is_forwarded(name) or caller.startswith("grader."):
             raise AttributeError(name)
         address = _address(cls)
-        return address.carrier.read(address, name)
+        return address.channel.read(address, name)
 
     def __setattr__(cls, name: str, value: Any) -> None:
         _operate(cls, "__setattr__", name, value)
@@ -199,7 +206,7 @@ class Mirror(type):
     __hash__ = type.__hash__
 
 
-class EnumMirror(Mirror):
+class EnumHandleClass(HandleClass):
     def __iter__(cls) -> Iterator[Any]:
         return iter(list(_operate(cls, "__iter__")))
 
@@ -219,8 +226,8 @@ class EnumMirror(Mirror):
 def address_of(value: Any) -> Address | None:
     found: Address | None = None
     if issubclass(type(value), Handle):
-        found = _own(value).get("_address")
-    elif issubclass(type(value), Mirror):
+        found = _local_attributes(value).get("_address")
+    elif issubclass(type(value), HandleClass):
         found = vars(value)["_address"]
     return found
 
@@ -228,16 +235,16 @@ def address_of(value: Any) -> Address | None:
 def new_handle(kind: type, address: Address | None, raised: Raised | None = None) -> Any:
     built_in: Any = next(base for base in kind.__mro__ if base.__module__ == "builtins")
     handle = built_in.__new__(kind)
-    _own(handle).update(_address=address, raised=raised)
+    _local_attributes(handle).update(_address=address, raised=raised)
     return handle
 
 
 def note_raised(error: StudentError, raised: Raised) -> None:
-    _own(error)["raised"] = raised
+    _local_attributes(error)["raised"] = raised
 
 
 def special_methods(names: list[str]) -> dict[str, Any]:
-    """For the class of a handle."""
+    """The forwarding methods of these names, for the class of a handle."""
     return {name: _SPECIAL_METHODS[name] for name in names if name in _SPECIAL_METHODS}
 
 
@@ -249,14 +256,14 @@ def counterpart(module: str, name: str) -> type | None:
     return found if isinstance(found, type) and not is_of_course(module) else None
 
 
-def is_forwarded(name: str) -> bool:
+def _is_forwarded(name: str) -> bool:
     """Whether reading this attribute of a handle asks the guest."""
-    is_probe = name.startswith(("__", "_asyncio", "_abc_", "_pytest")) and name not in _READABLE
-    return not is_probe and not _is_explaining()
+    is_internal = name.startswith(("__", "_asyncio", "_abc_", "_pytest")) and name not in _READABLE
+    return not is_internal and not _is_explaining()
 
 
 async def awaited(handle: Any) -> Any:
-    """Tasks that a test gathers all start in the guest before it waits for the first."""
+    """Await the object in the guest. Tasks that a test gathers all start before one finishes."""
     import asyncio
 
     __tracebackhide__ = True
@@ -270,7 +277,7 @@ async def awaited(handle: Any) -> Any:
     return result
 
 
-def _own(handle: Any) -> dict[str, Any]:
+def _local_attributes(handle: Any) -> dict[str, Any]:
     found: dict[str, Any] = object.__getattribute__(handle, "__dict__")
     return found
 
@@ -312,7 +319,7 @@ def _introspect(handle: Any, name: str) -> Any:
             raise AttributeError(name)
         return {remote.name: _Field(remote) for remote in fields}
     address = _address(handle)
-    return address.carrier.read(address, name)
+    return address.channel.read(address, name)
 
 
 class _Field:
@@ -328,12 +335,12 @@ class _Field:
 
 
 def _apparent_class(handle: Handle, caller: types.FrameType) -> type:
-    """For a test's `isinstance`: its own class of the same name, or the nearest of a library."""
+    """The `__class__` for `isinstance`: the test's class of that name, or a library's base."""
     kind, module = type(handle), caller.f_globals.get("__name__", "")
     is_asked_by_name = "__class__" in caller.f_code.co_names
     if is_asked_by_name or not (is_of_course(module) or module == "inspect"):
         return kind
-    for base in (base for base in kind.__mro__ if isinstance(base, Mirror)):
+    for base in (base for base in kind.__mro__ if isinstance(base, HandleClass)):
         found = caller.f_globals.get(base.__name__)
         if not isinstance(found, type):
             found = vars(base)["_counterpart"]
@@ -348,13 +355,13 @@ def _operate(handle: Any, operation: str, *operands: Any) -> Any:
     if _is_explaining():
         raise TypeError("The object stays in the sandbox.")
     address = _address(handle)
-    return address.carrier.operate(address, operation, *operands)
+    return address.channel.operate(address, operation, *operands)
 
 
 def _call(handle: Any, /, *arguments: Any, **keywords: Any) -> Any:
     __tracebackhide__ = True
     address = _address(handle)
-    return address.carrier.call(address, arguments, keywords)
+    return address.channel.call(address, arguments, keywords)
 
 
 def _equality(handle: Handle, other: Any, operation: str) -> Any:
@@ -365,11 +372,11 @@ def _equality(handle: Handle, other: Any, operation: str) -> Any:
     # The test's own dataclass or enum is not the student's, so only contents can be equal.
     is_the_tests = (not theirs and standins.is_record(type(other))) or _is_enum_member(other)
     if is_the_tests or (theirs and (ours.equals_by_content or theirs.equals_by_content)):
-        left, right = ours.carrier.content([handle, other])
+        left, right = ours.channel.content([handle, other])
         if not (serialize.handles_in(left) and serialize.handles_in(right)):
             return bool(left == right) == (operation == "__eq__")
     elif ours.equals_by_content:
-        return bool(ours.carrier.content(handle) == other) == (operation == "__eq__")
+        return bool(ours.channel.content(handle) == other) == (operation == "__eq__")
     return _binary(operation)(handle, other)
 
 
@@ -381,8 +388,8 @@ def _binary(operation: str) -> Callable[..., Any]:
     def method(self: Any, other: Any, *more: Any) -> Any:
         __tracebackhide__ = True
         theirs = address_of(other)
-        # Such as `pytest.approx`, which then gets its own turn.
-        if not (theirs.is_trusted if theirs else _address(self).carrier.can_send(other)):
+        # What cannot be sent, such as `pytest.approx`, gets to try the reflected operator.
+        if not (theirs.is_trusted if theirs else _address(self).channel.can_send(other)):
             return NotImplemented
         return _operate(self, operation, other, *more)
 
@@ -403,26 +410,26 @@ def _exiting(operation: str) -> Callable[..., Any]:
         if error is not None and not isinstance(error, Exception):
             return False  # the test is over
         swallows = _operate(self, operation, error)
-        # Student code must not be able to swallow the test's own verdict.
-        is_verdict = isinstance(error, AssertionError) and not isinstance(error, StudentError)
+        # Student code must not be able to swallow the test's failed assertion.
+        is_failure = isinstance(error, AssertionError) and not isinstance(error, StudentError)
         if operation == "__aexit__":
-            return _unless(is_verdict, swallows)
-        return swallows and not is_verdict
+            return _swallows_unless(is_failure, swallows)
+        return swallows and not is_failure
 
     return method
 
 
-async def _unless(is_verdict: bool, swallows: Coroutine[Any, Any, Any]) -> Any:
-    return await swallows and not is_verdict
+async def _swallows_unless(is_failure: bool, swallows: Coroutine[Any, Any, Any]) -> Any:
+    return await swallows and not is_failure
 
 
 def _next(self: Any) -> Any:
-    """A long run of items comes in batches, or the test would make too many requests."""
+    """The next item. A long run comes in batches, or the test would make too many requests."""
     __tracebackhide__ = True
     address = _address(self)
     address.items_taken += 1
-    if address.items_taken > _ONE_BY_ONE and not address.items_ahead:
-        address.items_ahead.extend(_operate(self, "take", _AT_ONCE))
+    if address.items_taken > _SINGLE_ITEMS and not address.items_ahead:
+        address.items_ahead.extend(_operate(self, "take", _BATCH_ITEMS))
     return address.items_ahead.popleft() if address.items_ahead else _operate(self, "__next__")
 
 
@@ -432,7 +439,7 @@ def _await(self: Any) -> Any:
 
 def _repr(self: Any) -> Any:
     address = _address(self)
-    is_local = _is_explaining() or not address.carrier.holds(address)
+    is_local = _is_explaining() or not address.channel.holds(address)
     return Handle.__repr__(self) if is_local else _operate(self, "__repr__")
 
 

@@ -20,7 +20,11 @@ _HANDLE = re.compile(rb'\{"remote":\[\d+,"[^"]*"\]\}')
 
 
 class Trust:
-    """For one test. Without `origins`, as for the author's own code, every object is trusted."""
+    """Decides for one test. With `learns`, it notes in `origins` what the reference gives.
+
+    Without `origins`, as for the author's own code, every object is trusted. A step is what gave
+    a value, such as `Account()` or `.owner`.
+    """
 
     def __init__(
         self, origins: Origins | None = None, test_id: str = "", *, learns: bool = False
@@ -31,7 +35,7 @@ class Trust:
         self._uses: Counter[bytes] = Counter()
 
     def use_of(self, step: str, source: str, case: Raw) -> str:
-        """A name for this use of the step, the same whoever is tested."""
+        """A key for this use of the step, which is the same for the reference and any student."""
         if self._origins is None or not (self._learns or step in self._origins.steps):
             return ""
         use = f"{self._test_id} {source} ".encode() + step.encode() + _HANDLE.sub(b"", bytes(case))
@@ -64,12 +68,15 @@ class Trust:
 
 
 def needed(origins: Origins) -> Origins:
-    """Without the steps that never gave an object."""
+    """What a recording must keep: only the steps that gave an object."""
     return Origins(origins.steps, {step: origins.data.get(step, {}) for step in origins.steps})
 
 
 def _places_of_data(value: Any, place: str) -> Iterator[str]:
-    """A star stands for all within. None is no data: another right tree may have a node there."""
+    """The paths in a value that hold plain data. A star covers everything below a path.
+
+    None does not count as data, since another right tree may have a node there.
+    """
     if value is None or isinstance(value, serialize.Remote):
         return
     if not serialize.handles_in(value):

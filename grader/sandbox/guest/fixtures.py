@@ -1,4 +1,4 @@
-"""In the guest: what a test sets up around the student's code."""
+"""What a test sets up around the student's code: typed input, files and patches."""
 
 import builtins
 import io
@@ -15,7 +15,9 @@ from grader.sandbox.guest.objects import is_library
 Namespace = dict[str, Any]
 
 
-class Surroundings:
+class GuestFixtures:
+    """The judge calls these methods by name, through `Channel.arrange`."""
+
     def __init__(self, namespace: Callable[[], Namespace]) -> None:
         self._namespace = namespace
         self._until_restored = ExitStack()
@@ -81,6 +83,7 @@ class Surroundings:
         self._until_restored.close()
 
     def _holders_of(self, name: str) -> list[Namespace]:
+        """The main module, and each other module in which the name means the same object."""
         main, *others = self._namespaces()
         return [main, *(other for other in others if other.get(name, ...) is main.get(name, main))]
 

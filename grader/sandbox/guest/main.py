@@ -1,4 +1,4 @@
-"""A guest as a plain child process, with no confinement, and the start that all guests share."""
+"""Prepare a process to be a guest. Run as a program, it serves as an unconfined guest."""
 
 import builtins
 import importlib
@@ -19,7 +19,7 @@ _MOST_PROCESSORS = 8
 
 
 def prepare(settings: Settings) -> Handshake:
-    """Standard error stays open, so that a failure to start can say why."""
+    """Load the course's libraries. Standard error stays open, so that a failure can say why."""
     silence(0, 1)
     handshake = Handshake(os.getpid())
     for library in settings.libraries:
@@ -39,7 +39,7 @@ def prepare(settings: Settings) -> Handshake:
 
 
 def _limit_processors() -> None:
-    """A pool takes a thread per processor, which on a large machine is more than a guest may."""
+    """Report few processors, or a pool with a thread for each would exceed the thread limit."""
     processors = min(os.cpu_count() or 1, _MOST_PROCESSORS)
     for name in {"cpu_count", "process_cpu_count"} & vars(os).keys():
         vars(os)[name] = lambda: processors

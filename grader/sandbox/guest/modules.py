@@ -1,4 +1,4 @@
-"""In the guest: build the student's modules, one top-level statement at a time."""
+"""Build the student's modules, one top-level statement at a time."""
 
 import inspect
 import marshal
@@ -29,7 +29,7 @@ class Modules:
     def enter(self, folder: str | None) -> None:
         """Start in that folder of the student's, as `python file.py` would."""
         if folder is not None and not self._own_folder:
-            with suppress(OSError, ValueError):  # its name may have been one that cannot be made
+            with suppress(OSError, ValueError):  # the folder may have had an illegal name
                 os.chdir(folder or os.curdir)
             # Last, so that no file of the student's breaks a library's own imports.
             self._own_folder = os.getcwd()
@@ -46,7 +46,7 @@ class Modules:
         if step.uses_ipython:
             # Not as a built-in, since pandas and others would call it just to see if it exists.
             namespace["get_ipython"] = partial(_ipython_shell, self._module(step.module))
-        # The statement before may have written a module, faster than the folder's clock ticks.
+        # The last statement may have written a module too recently for the cached listing to show.
         sys.path_importer_cache.pop(self._own_folder, None)
         code: CodeType = marshal.loads(step.code)
         if step.uses_ipython and code.co_filename != self._cell:
@@ -64,7 +64,7 @@ class Modules:
             self._stdout = None if sys.stdout is ours else sys.stdout
 
     def _place(self, module: ModuleType, file: str) -> None:
-        """Where its file is on disk, `importlib` can find a module's data and submodules."""
+        """Give the module its file, so that `importlib` can find its data and submodules."""
         module.__file__ = file
         if self._own_folder and module.__name__ != "__main__":
             module.__spec__ = spec = spec_from_file_location(module.__name__, file)

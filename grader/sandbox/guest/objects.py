@@ -33,7 +33,7 @@ _FUNCTIONS: list[Operation] = [
     abs, bool, bytes, complex, dir, divmod, float, format, hash, int, iter, len, next, pow, repr,
     reversed, round, str, aiter, anext, math.ceil, math.floor, math.trunc, copy.copy,
 ]  # fmt: skip
-# Those that a class cannot belong to just by having certain special methods.
+# A handle's class must be registered with these. The other ABCs go by special methods alone.
 ABSTRACT_CLASSES: dict[str, Any] = {
     kind.__name__: kind
     for kind in (
@@ -55,6 +55,7 @@ def _exit(manager: Any, error: BaseException | None, method: str) -> Any:
 
 
 def _start(awaitable: Any) -> Any:
+    """Start it as a task on the guest's event loop."""
     import asyncio
 
     async def start() -> Any:
@@ -115,6 +116,7 @@ SPECIAL: dict[str, Operation] = {
     "__exit__": lambda manager, error: _exit(manager, error, "__exit__"),
     "__aexit__": lambda manager, error: _exit(manager, error, "__aexit__"),
 }
+# All that a `Call` may name as its `operation`.
 OPERATIONS: dict[str, Operation] = SPECIAL | {
     "__setattr__": setattr,
     "__delattr__": delattr,
@@ -131,6 +133,8 @@ OPERATIONS: dict[str, Operation] = SPECIAL | {
 
 
 class Objects:
+    """Keeps each object that a test holds a handle on, under its number."""
+
     def __init__(self) -> None:
         self._objects: list[Any] = []
         self._numbers: dict[int, int] = {}

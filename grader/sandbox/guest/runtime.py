@@ -21,15 +21,15 @@ from msgspec import Raw
 
 from grader import limits
 from grader.sandbox.guest.callbacks import extra_frames, stand_in
-from grader.sandbox.guest.fixtures import Surroundings
+from grader.sandbox.guest.fixtures import GuestFixtures
 from grader.sandbox.guest.modules import Modules, finish, imports_reported
 from grader.sandbox.guest.objects import OPERATIONS, Objects, is_library
-from grader.sandbox.guest.stdout import Printed
+from grader.sandbox.guest.stdout import CapturedStream
 from grader.sandbox.protocol import (
     BY_NAME,
     FIRST_LENT,
+    FIXTURES,
     NOTHING,
-    SURROUNDINGS,
     Answer,
     Call,
     Callback,
@@ -44,12 +44,12 @@ from grader.sandbox.protocol import (
     Sharing,
     Target,
 )
-from grader.sandbox.shared_values import IMMUTABLE, Shared, substituted
+from grader.sandbox.shared_values import IMMUTABLE, SharedValues, substituted
 from grader.text import valid_text
 from grader.values import framing, serialize, standins
 
 _FLUSH_SECONDS = 0.02
-# More than lie between a student's call of a test's function and the test's next call.
+# An upper bound on the grader's own stack frames between a callback and the next call.
 _FRAMES_PER_CALLBACK = 20
 _decode_envelope = msgspec.json.Decoder(Envelope).decode
 
@@ -59,17 +59,19 @@ class _Missing(Exception):
 
 
 class Runtime:
+    """Answers the judge's requests, whichever way they arrive."""
+
     def __init__(self, namespace: dict[str, Any], ask_judge: Callable[[Callback], Return]) -> None:
         self._namespace = namespace
         self._ask_judge = ask_judge
         self._modules = Modules()
         self._objects = Objects()
-        self._stdout, self._stderr = Printed("<stdout>", 1), Printed("<stderr>", 2)
-        self._shared = Shared(self._encode, self._stays, in_judge=False)
-        self.surroundings = Surroundings(lambda: self._namespace)
-        # What stands for each object that the test has lent, by its number, and the reverse.
-        self._lent: dict[int, Any] = {}
-        self._lent_numbers: dict[int, int] = {}
+        self._stdout, self._stderr = CapturedStream("<stdout>", 1), CapturedStream("<stderr>", 2)
+        self._shared = SharedValues(self._encode, self._stays, in_judge=False)
+        self.surroundings = GuestFixtures(lambda: self._namespace)
+        # The stand-in for each of the test's objects by number, and the numbers by id.
+        self._stand_ins: dict[int, Any] = {}
+        self._stand_in_numbers: dict[int, int] = {}
         # Stand-ins for the exception classes that a test has passed, by name.
         self._error_classes: dict[str, type] = {}
 
@@ -138,9 +140,10 @@ class Runtime:
             return result
         # An instance keeps its methods, even if its class extends `list`.
         is_instance = isinstance(found, type) and not request.operation
-        return self._objects.keep(result) if is_instance or self._has_methods(result) else result
+        return self._objects.keep(result) if is_instance or self._needs_handle(result) else result
 
-    def _has_methods(self, value: Any) -> bool:
+    def _needs_handle(self, value: Any) -> bool:
+        """Whether the value must stay here, even if its base class could be copied."""
         kind = type(value)
         is_own = self._namespace.get(kind.__name__) is kind and not isinstance(value, tuple)
         return (
@@ -155,6 +158,7 @@ class Runtime:
     def _changed_case(
         self, arguments: list[Any], remotes: dict[int, serialize.Remote], case: Raw
     ) -> Raw:
+        """The arguments as they are after the call, or NOTHING if they are unchanged."""
         positional, keywords = arguments
         if not keywords and IMMUTABLE.issuperset(map(type, positional)):
             return NOTHING
@@ -201,7 +205,7 @@ class Runtime:
     def _find(self, target: Target) -> Any:
         if isinstance(target, int):
             return self._objects[target]
-        if target == SURROUNDINGS:
+        if target == FIXTURES:
             return self.surroundings
         if (found := self._namespace.get(target, ...)) is ...:
             raise _Missing
@@ -221,19 +225,19 @@ class Runtime:
         number = remote.number - lent_before
         if remote.type_name.startswith("error "):
             return self._error_class(number, remote.type_name.removeprefix("error "))
-        if number not in self._lent:
-            self._lend(number, stand_in(number, remote.type_name, self._call_back))
-        return self._lent[number]
+        if number not in self._stand_ins:
+            self._add_stand_in(number, stand_in(number, remote.type_name, self._call_back))
+        return self._stand_ins[number]
 
     def _error_class(self, number: int, name: str) -> Any:
         """What stands for a test's exception class: the student's of that name, or a new one."""
         if own := self._class_named(name):
             return own
-        if number not in self._lent:
+        if number not in self._stand_ins:
             base = next(self._known_classes(self._call_back(number, "bases", (), {})))
             self._error_classes[name] = type(name, (base,), {})
-            self._lend(number, self._error_classes[name])
-        return self._lent[number]
+            self._add_stand_in(number, self._error_classes[name])
+        return self._stand_ins[number]
 
     def _known_classes(self, classes: list[Any]) -> Iterator[type]:
         """Those that exist here. Some are given by name alone."""
@@ -243,11 +247,11 @@ class Runtime:
             elif found := self._class_named(kind) or self._error_classes.get(kind):
                 yield found
 
-    def _lend(self, number: int, value: Any) -> None:
-        self._lent[number], self._lent_numbers[id(value)] = value, number
+    def _add_stand_in(self, number: int, value: Any) -> None:
+        self._stand_ins[number], self._stand_in_numbers[id(value)] = value, number
 
     def _refer(self, value: Any) -> serialize.Remote:
-        if number := self._lent_numbers.get(id(value)):
+        if number := self._stand_in_numbers.get(id(value)):
             return serialize.Remote(number, "function")
         return self._objects.keep(value)
 
@@ -266,7 +270,7 @@ class Runtime:
         packed = [list(positional), keywords] if keywords else [list(positional)]
         case = Answer(self._encode(packed))
         # Linked for this call alone, since a sort may call back once for each of a list's items.
-        shared = Shared(self._encode, self._stays, in_judge=False)
+        shared = SharedValues(self._encode, self._stays, in_judge=False)
         if keywords or not IMMUTABLE.issuperset(map(type, positional)):
             with suppress(RecursionError):  # an argument contains itself
                 case.sharing = Sharing(
@@ -281,12 +285,12 @@ class Runtime:
         shared.apply(sharing, self._decode)
         if not returned.raised:
             return shared.adopt(self._decode(returned.value), sharing.link)
-        lent, classes, arguments = self._decode(returned.value)
-        if isinstance(lent, BaseException):  # it is the student's own
-            raise lent
-        if lent not in self._lent:
-            self._lend(lent, self._exception(classes, arguments))
-        raise self._lent[lent]
+        error, classes, arguments = self._decode(returned.value)
+        if isinstance(error, BaseException):  # the student's own, or else the number of the test's
+            raise error
+        if error not in self._stand_ins:
+            self._add_stand_in(error, self._exception(classes, arguments))
+        raise self._stand_ins[error]
 
     def _exception(self, classes: list[Any], arguments: list[Any]) -> BaseException:
         """An instance of the first of these classes that exists here and takes the arguments."""
@@ -337,6 +341,8 @@ def serve(requests: BinaryIO, replies: BinaryIO, namespace: dict[str, Any] | Non
 
 
 class _Server:
+    """Connects a `Runtime` to the judge through two pipes."""
+
     def __init__(self, requests: BinaryIO, replies: BinaryIO, namespace: dict[str, Any]) -> None:
         self._requests = framing.messages(requests)
         self._replies = replies

@@ -1,4 +1,4 @@
-"""The guest's standard output: a real text stream that keeps the start of what is printed."""
+"""The guest's standard output and error: real text streams that keep the start of the text."""
 
 import io
 from typing import Any
@@ -26,7 +26,7 @@ class _FirstBytes(io.BufferedIOBase):
         """Stay open. A wrapper that a program put around this closes it when it is dropped."""
 
 
-class Printed:
+class CapturedStream:
     def __init__(self, name: str, descriptor: int) -> None:
         self._bytes = _FirstBytes(name, descriptor)
         self.stream = self._new_stream()
