@@ -4,7 +4,7 @@ import os
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext, redirect_stdout
+from contextlib import closing, contextmanager, nullcontext, redirect_stderr, redirect_stdout
 from functools import cached_property
 from pathlib import Path
 
@@ -241,13 +241,20 @@ class ExerciseRunner(ExerciseSetup):
 
 @contextmanager
 def _output_dropped() -> Iterator[None]:
-    """Discard stdout: `capsys` prints what a test left unread, which may reveal hidden inputs."""
+    """Discard output: `capsys` prints what a test left unread, which may reveal hidden inputs."""
     sys.stdout.flush()
-    terminal = os.dup(1)
-    with Path(os.devnull).open("w", encoding="utf-8") as nowhere, redirect_stdout(nowhere):
-        os.dup2(nowhere.fileno(), 1)
+    sys.stderr.flush()
+    terminals = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
+    with (
+        Path(os.devnull).open("w", encoding="utf-8") as nowhere,
+        redirect_stdout(nowhere),
+        redirect_stderr(nowhere),
+    ):
+        for descriptor in terminals:
+            os.dup2(nowhere.fileno(), descriptor)
         try:
             yield
         finally:
-            os.dup2(terminal, 1)
-            os.close(terminal)
+            for descriptor, terminal in terminals.items():
+                os.dup2(terminal, descriptor)
+                os.close(terminal)

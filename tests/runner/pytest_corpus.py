@@ -251,9 +251,8 @@ _PROCESS_WIDE = """
     def test_a(student, tmp_path):
         assert student.double(3) in (6, 9)
         assert decimal.getcontext().Emax == 999
-        assert not ("CORPUS" in os.environ or os.path.exists("marker"))
+        assert not ("CORPUS" in os.environ or "test_a" in os.fsdecode(os.getcwdb()))
         assert (decimal.getcontext().prec, np.geterr()["under"]) == (28, "ignore")
-        (tmp_path / "marker").touch()
         os.chdir(tmp_path)
         os.environ["CORPUS"], decimal.getcontext().prec = "1", 27
         np.seterr(under="warn")

@@ -310,10 +310,11 @@ def test_printed_text_goes_no_further_than_the_test(tmp_path, capfd):
         def test_standard_error(student, capsys):
             student.warn("careful")
             assert capsys.readouterr() == ("", "careful\\n")
+            student.warn("unread")
 
         def test_neither(student):
             student.greet("unread")
     """
     with judge_of(tmp_path, tests) as judge:
         assert failures(judge, REFERENCE) == set()
-    assert "unread" not in capfd.readouterr().out
+    assert "unread" not in "".join(capfd.readouterr())
