@@ -93,6 +93,10 @@ class Shown(Struct):
 
     text: str
     mark: tuple[int, int] | None = None
+    # What its box holds, unless that is simply the call's result.
+    label: str = ""
+    # The text describes something, and is no Python value.
+    is_description: bool = False
 
 
 class Example(Struct):
@@ -103,6 +107,17 @@ class Example(Struct):
     expected: Shown | None = None
     difference: str = ""
     printed: str = ""
+    # What the call returned, where `actual` is only the meaning of that.
+    returned: Shown | None = None
+
+    def boxes(self) -> list[tuple[str, Shown]]:
+        """Each value to show, after a label that says what it is."""
+        usual = [
+            ("Your result", self.returned),
+            ("Your result", self.actual),
+            ("Expected result", self.expected),
+        ]
+        return [(shown.label or label, shown) for label, shown in usual if shown]
 
 
 class Finding(Struct, kw_only=True):
@@ -144,6 +159,8 @@ class TestResult(Struct, kw_only=True):
     max_score: float
     mistake: str | None = None
     hint: str = ""
+    # Why it did not pass, in a few words.
+    reason: str = ""
 
 
 class ExerciseResult(Struct, kw_only=True):
@@ -222,6 +239,7 @@ class Failure(Struct):
     outcome: Outcome
     detail: str
     printed: str = ""
+    reason: str = ""
 
 
 class StaffNotes(Struct):
@@ -247,3 +265,11 @@ def total(scores: Iterable[float | None]) -> float | None:
             return None
         known += score
     return round(known, 4)
+
+
+def labelled(boxes: list[tuple[str, str]]) -> str:
+    """Texts below one another, each after its label, lined up for a fixed-width font."""
+    margin = max(len(label) for label, _ in boxes) + len(": ")
+    return "\n".join(
+        f"{label}:".ljust(margin) + text.replace("\n", "\n" + " " * margin) for label, text in boxes
+    )

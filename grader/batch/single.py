@@ -9,6 +9,7 @@ from grader.errors import GraderError
 from grader.files import write_atomically
 from grader.judge.judge import Judge
 from grader.report.files import feedback_files
+from grader.report.handed_in import FileLister
 from grader.report.wording import score
 from grader.submission.own_data import read_own
 from grader.text import say
@@ -32,8 +33,11 @@ def grade_one(
 
     result = graded.result
     (out / "staff").mkdir(parents=True, exist_ok=True)
-    write_atomically(out / "staff" / "report.html", render_staff(graded))
-    for name, data in feedback_files(submission, result, annotate=annotate).items():
+    files = feedback_files(submission, result, annotate=annotate)
+    handed_in = FileLister(course).handed_in(submission, graded)
+    page = render_staff(graded, handed_in, student_files=files)
+    write_atomically(out / "staff" / "report.html", page)
+    for name, data in files.items():
         write_atomically(out / name, data)
     total = f"{result.student}: {score(result.score, result.max_score)}"
     causes = [text for texts in graded.staff.attention.values() for text in texts]

@@ -18,11 +18,12 @@ from typing import TYPE_CHECKING, BinaryIO
 import msgspec
 
 from grader.batch.jobs import Job, Output, Setup
-from grader.course.course import load_course
+from grader.course.course import Course, load_course
 from grader.errors import GraderError, UsageError
 from grader.files import page_bytes
 from grader.limits import WORKER_IDLE_SECONDS
 from grader.report.files import feedback_files
+from grader.report.handed_in import FileLister
 from grader.report.html import render_staff
 from grader.report.json import compact_json
 from grader.results import Failure, Graded, Result, StaffNotes
@@ -98,7 +99,17 @@ class _JobRunner(ExitStack):
         if not self._setup.pages:
             return Output(result.student, compact_json(graded))
         files = feedback_files(job.submission, result, annotate=self._setup.annotate)
-        return Output(result.student, compact_json(graded), files, page_bytes(render_staff(graded)))
+        handed_in = self._lister.handed_in(job.submission, graded)
+        page = render_staff(graded, handed_in, student_files=files, in_batch=True)
+        return Output(result.student, compact_json(graded), files, page_bytes(page))
+
+    @cached_property
+    def _course(self) -> Course:
+        return load_course(self._course_folder())
+
+    @cached_property
+    def _lister(self) -> FileLister:
+        return FileLister(self._course)
 
     @cached_property
     def _judge(self) -> "Judge":
@@ -107,9 +118,8 @@ class _JobRunner(ExitStack):
 
         setup = self._setup
         os.environ["GRADER_SEED"] = setup.seed
-        course = load_course(self._course_folder())
-        exercises = course.select(None, setup.exercises)
-        judge = Judge(course, exercises, sandbox=setup.sandbox, private=setup.private)
+        exercises = self._course.select(None, setup.exercises)
+        judge = Judge(self._course, exercises, sandbox=setup.sandbox, private=setup.private)
         return self.enter_context(judge)
 
     def _course_folder(self) -> Path:

@@ -64,7 +64,7 @@ def _arrays_side_by_side(case_result: CaseResult) -> Grids | None:
                 [depth] if is_aligned or value.ndim < 3 else range(value.shape[2])[:_MOST_SLICES]
             )
             grids += [_grid(f"input {name}", value, at) for at in slices]
-    grids += [_grid("expected", want, depth, wrong), _grid("yours", got, depth, wrong)]
+    grids += [_grid("expected result", want, depth, wrong), _grid("your result", got, depth, wrong)]
     if same_shape:
         grids.append(_grid("difference", got * 1 - want * 1, depth, wrong))
     return Grids(grids)

@@ -90,6 +90,7 @@ class Judge:
 
     def grade(self, submission: Submission, only: Collection[str] | None = None) -> Graded:
         """Grade all of the judge's exercises, or `only` those with these ids."""
+        from grader.feedback.misplaced import MisplacedWork
         from grader.judge.scoring import grade_exercise, score_without_running
         from grader.submission.finder import SubmissionFiles
 
@@ -103,6 +104,11 @@ class Judge:
             score_without_running(runner, "error") if problem else grade_exercise(runner, workspace)
             for runner in runners
         ]
+        misplaced = MisplacedWork(submission, self._course)
+        for part in parts:
+            for note, attention in misplaced.notes_on(part.result):
+                part.result.notes.append(note)
+                part.attention.append(attention)
         said = {finding.headline for part in parts for finding in part.result.findings}
         unread = (
             [] if problem else [text for text in workspace.problems.values() if text not in said]
@@ -126,7 +132,7 @@ class Judge:
             for exercise in exercises:
                 staff.findings[exercise.id], exercise.findings = exercise.findings, []
                 for test in exercise.tests:
-                    test.mistake, test.hint = None, ""
+                    test.mistake, test.hint, test.reason = None, "", ""
         blank = Result(
             student=student,
             course=self._course.config.title,

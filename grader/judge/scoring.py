@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from grader.feedback.attention import attention_for
 from grader.feedback.diagnose import Diagnosis, diagnose
+from grader.feedback.reasons import reason_for
 from grader.feedback.skipped_code import notes_on
 from grader.feedback.top_level import blame_top_level
 from grader.results import ExerciseResult, Failure, Finding, Note, Outcome, TestResult, total
@@ -158,6 +159,7 @@ def _score(runner: ExerciseRunner, runs: list[TestRun], diagnosis: Diagnosis) ->
         test, worst = run.test, run.worst
         points = runner.points(test)
         is_wrong = worst.is_students_fault
+        reason = reason_for(run) if is_wrong else ""
         tests.append(
             TestResult(
                 id=test.id,
@@ -169,10 +171,13 @@ def _score(runner: ExerciseRunner, runs: list[TestRun], diagnosis: Diagnosis) ->
                 max_score=points,
                 mistake=diagnosis.mistake_behind(worst) if is_wrong else None,
                 hint=test.hint if is_wrong else "",
+                reason=reason,
             )
         )
         if worst.outcome != "passed" and (detail := worst.detail):
-            failures.append(Failure(exercise.id, test.title, worst.outcome, detail, worst.printed))
+            failures.append(
+                Failure(exercise.id, test.title, worst.outcome, detail, worst.printed, reason)
+            )
     result = ExerciseResult(
         id=exercise.id,
         title=exercise.title,

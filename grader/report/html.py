@@ -1,11 +1,13 @@
 """A result as HTML that needs no script and no other file."""
 
+from collections.abc import Collection
 from functools import lru_cache
 from typing import Any
 
 import msgspec
 from markupsafe import Markup
 
+from grader.report.handed_in import HandedIn
 from grader.report.jinja import environment
 from grader.report.json import compact_json
 from grader.results import ExerciseResult, Graded, Note, Result
@@ -24,10 +26,29 @@ def render_fragment(result: Result) -> str:
     return environment().get_template("fragment.html").render(result=result)
 
 
-def render_staff(graded: Graded) -> str:
-    """The student's page, and what they may not see: hidden inputs, output, the graded code."""
-    page = environment().get_template("staff.html")
-    return page.render(result=graded.result, staff=graded.staff, section=_section)
+def render_staff(
+    graded: Graded,
+    handed_in: HandedIn | None = None,
+    *,
+    student_files: Collection[str] = (),
+    in_batch: bool = False,
+) -> str:
+    """The student's page, and what they may not see: hidden inputs, output, the files' code.
+
+    It links to those `student_files` that are pages, and `in_batch` to the overview.
+    """
+    return (
+        environment()
+        .get_template("staff.html")
+        .render(
+            result=graded.result,
+            staff=graded.staff,
+            section=_section,
+            handed_in=handed_in or HandedIn([], {}),
+            pages=[name for name in student_files if name.endswith(".html")],
+            in_batch=in_batch,
+        )
+    )
 
 
 def _section(exercise: ExerciseResult, notes: list[Note]) -> Markup:

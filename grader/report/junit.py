@@ -51,7 +51,7 @@ def _unique_name(test: TestResult, taken: set[str]) -> str:
 def _explanation(test: TestResult, exercise: ExerciseResult) -> str:
     if test.outcome == "grader_error":
         return wording.GRADER_ERROR
-    parts = [f"{wording.OUTCOMES[test.outcome].capitalize()}: {wording.points(test)}"]
+    parts = [f"{wording.OUTCOMES[test.outcome].capitalize()}: {wording.points(test)}", test.reason]
     parts += [
         explain(finding)
         for finding in exercise.findings
@@ -59,7 +59,7 @@ def _explanation(test: TestResult, exercise: ExerciseResult) -> str:
     ]
     if hint := wording.own_hint(test, exercise):
         parts.append(f"Hint: {hint}")
-    return "\n\n".join(parts)
+    return "\n\n".join(filter(None, parts))
 
 
 def _clean(text: str) -> str:

@@ -90,7 +90,7 @@ def _tests(exercise: ExerciseResult) -> Iterator[tuple[str, ...]]:
     for function, rows in wording.test_rows(exercise):
         for test, symbol, outcome, points, hint in rows:
             title = test.title + " (hidden)" * test.hidden
-            lines = [title, f"Hint: {hint}"] if hint else [title]
+            lines = filter(None, [title, test.reason, hint and f"Hint: {hint}"])
             described = "<br>".join(plain("".join(wording.code_spans(line))) for line in lines)
             yield symbol, plain(function), described, outcome, points
 

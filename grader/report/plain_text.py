@@ -1,11 +1,11 @@
 """Tests and findings as plain text, laid out for a fixed-width font."""
 
 from collections.abc import Iterator
-from textwrap import fill, indent
+from textwrap import fill
 
 from grader.report import wording
 from grader.report.terminal.figures import draw
-from grader.results import Example, Finding, TestResult
+from grader.results import Example, Finding, TestResult, labelled
 from grader.text import printable
 
 _WIDTH = 80
@@ -41,15 +41,8 @@ def evidence_text(finding: Finding, *, figure: bool = True) -> str:
 
 def _example(example: Example) -> Iterator[str]:
     yield example.call
-    yield _labelled("Yours:", example.actual.text)
-    if example.expected:
-        yield _labelled("Expected:", example.expected.text)
+    yield labelled([(label, shown.text) for label, shown in example.boxes()])
     if example.difference:
         yield fill(example.difference, _WIDTH)
     if example.printed:
-        yield _labelled("It printed:", example.printed.rstrip())
-
-
-def _labelled(label: str, text: str) -> str:
-    margin = len("It printed: ")
-    return label.ljust(margin) + indent(text, " " * margin).lstrip(" ")
+        yield labelled([("It printed", example.printed.rstrip())])

@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from msgspec.structs import replace
+
 from grader.course.recording import Behaviour
-from grader.results import Example, Shown
+from grader.results import Example, Shown, labelled
 from grader.runner.comparison import (
     CaseResult,
     FailureKind,
@@ -19,7 +21,8 @@ from grader.values.compare import EXACTLY, Difference, difference, has_float_for
 
 _PRINTED_CHARACTERS = 600
 _MOST_CALLS = 8
-NO_RESULT = Shown("no result")
+_HAPPENED = "What happened"
+NO_RESULT = Shown("the call gave no result", label=_HAPPENED, is_description=True)
 
 
 @once_per_result
@@ -34,9 +37,13 @@ def example_of(result: CaseResult, failure_kind: FailureKind) -> Example:
     if failure_kind == "arguments":
         _show_changed_argument(result, example)
     elif not result.behaviour.raised and example.expected and not result.case.expected.raised:
-        example.actual = _compared_text(result, result.actual, exact=failure_kind == "types")
-        if failure_kind == "types":
-            example.expected = _compared_text(result, result.expected, exact=True)
+        if result.options.meaning:
+            example.returned = example.actual
+            example.actual = _meaning_text(result, result.actual, "What it amounts to")
+        else:
+            exact = failure_kind == "types"
+            example.actual = show.value_text(result.actual, result.difference, exact=exact)
+            example.expected = show.value_text(result.expected, result.difference, exact=exact)
         found = result.difference or (type_difference(result) if failure_kind == "types" else None)
         if found and (found.path or found.what != "value"):
             of_meaning = result.options.meaning is not None
@@ -53,17 +60,15 @@ def type_difference(result: CaseResult) -> Difference | None:
 
 def example_text(example: Example) -> str:
     """The example as plain text, for pytest's output and for staff."""
-    lines = [example.call, f"yours:    {example.actual.text}".replace("\n", "\n" + 10 * " ")]
-    if example.expected:
-        lines.append(f"expected: {example.expected.text}".replace("\n", "\n" + 10 * " "))
-    return "\n".join(filter(None, [*lines, example.difference]))
+    boxes = labelled([(label, shown.text) for label, shown in example.boxes()])
+    return "\n".join(filter(None, [example.call, boxes, example.difference]))
 
 
 def _exception_text(answer: Answer) -> Shown | None:
     if (raised := answer.raised) is None:
         return None
-    text = f"raised {raised.name}"
-    return Shown(f"{text}: {clip(raised.message, 400)}" if raised.message else text)
+    message = f": {clip(raised.message, 400)}" if raised.message else ""
+    return Shown(f"raised {raised.name}{message}", label=_HAPPENED, is_description=True)
 
 
 def _printed_text(answer: Answer) -> str:
@@ -80,25 +85,29 @@ def is_withheld(result: CaseResult) -> bool:
 def _expected_text(result: CaseResult) -> Shown | None:
     expected: Behaviour = result.case.expected
     if expected.raised:
-        return Shown(f"raises {expected.raised}")
+        return Shown(f"raises {expected.raised}", label="What should happen", is_description=True)
     if is_withheld(result) or (result.options.meaning and result.behaviour.value == NOTHING):
         return None
-    return _compared_text(result, result.expected)
-
-
-def _compared_text(result: CaseResult, value: Any, *, exact: bool = False) -> Shown:
     if result.options.meaning:
-        return show.meaning_text(value, result.difference)
-    return show.value_text(value, result.difference, exact=exact)
+        return _meaning_text(result, result.expected, "What it should amount to")
+    return show.value_text(result.expected, result.difference)
+
+
+def _meaning_text(result: CaseResult, meaning: Any, label: str) -> Shown:
+    # Without quotes, blanks at the ends and control characters would not show.
+    if isinstance(meaning, str) and meaning.isprintable() and meaning.strip() == meaning != "":
+        return Shown(clip(meaning, _PRINTED_CHARACTERS), label=label, is_description=True)
+    return replace(show.meaning_text(meaning, result.difference), label=label)
 
 
 def _show_changed_argument(result: CaseResult, example: Example) -> None:
     after = name_arguments(result.member, result.answer.after)
     for name, before in result.arguments.items():
         if found := difference(after.get(name), before, EXACTLY):
-            example.actual = show.value_text(after.get(name), found)
-            example.expected = show.value_text(before, found)
-            example.difference = f"This is `{name}` after the call. It should be as it was before."
+            changed, original = (show.value_text(one, found) for one in (after.get(name), before))
+            example.actual = replace(changed, label=f"`{name}` after the call")
+            example.expected = replace(original, label=f"`{name}` before the call")
+            example.difference = f"The call should leave `{name}` as it was."
             return
 
 
@@ -112,6 +121,12 @@ def transcript(recorded_calls: list[RecordedCall]) -> Example | None:
         return Example(calls, NO_RESULT)
     actual = _exception_text(answer) or show.value_text(read_value(answer.value))
     return Example(calls, actual, printed=_printed_text(answer))
+
+
+def each_call_text(recorded_calls: list[RecordedCall]) -> str:
+    """The last few calls, each with its result."""
+    examples = (transcript([call]) for call in recorded_calls[-_MOST_CALLS:])
+    return "\n\n".join(map(example_text, filter(None, examples)))
 
 
 def _text(recorded: RecordedCall) -> str:

@@ -9,7 +9,7 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import pytest
@@ -19,7 +19,7 @@ from grader.errors import GraderError
 from grader.results import Outcome
 from grader.runner.comparison import FailureKind, is_authors_fault
 from grader.runner.context import TestAborted, TestContext, WrongAnswer
-from grader.runner.examples import example_text, transcript
+from grader.runner.examples import each_call_text, example_text, transcript
 from grader.runner.pytest_session.suite import Test
 from grader.runner.student_fixture import StudentError
 
@@ -29,6 +29,13 @@ _FAULTS_OF_THE_MACHINE = {
     *(errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EAGAIN),
     *(errno.EIO, errno.EPIPE, errno.EROFS),
 }
+
+
+class Credit(float):
+    """The share of its points that a test awarded, with the reasons that it gave."""
+
+    reason = ""
+    for_student = ""
 
 
 @dataclass(frozen=True)
@@ -76,6 +83,8 @@ class ItemOutcome:
     @property
     def detail(self) -> str:
         """The last calls and the error. For staff alone, since it may hold hidden inputs."""
+        if self.context and self.error is None:
+            return f"{self._cause}\n\n{each_call_text(self.context.recorded_calls)}".strip()
         calls = transcript(self.context.recorded_calls) if self.context else None
         if calls is None or isinstance(self.error, WrongAnswer):
             return self._cause
@@ -83,13 +92,14 @@ class ItemOutcome:
 
     @property
     def _cause(self) -> str:
-        return "\n".join([self._error_text, *getattr(self.error, "__notes__", ())]).strip()
+        return "\n".join([self.error_text, *getattr(self.error, "__notes__", ())]).strip()
 
-    @property
-    def _error_text(self) -> str:
+    @cached_property
+    def error_text(self) -> str:
         match self.error:
             case None:
-                return f"Earned {self.credit:.0%} of the points." if self.context else ""
+                reason = self.credit.reason if isinstance(self.credit, Credit) else ""
+                return f"Earned {self.credit:.0%} of the points. {reason}" if self.context else ""
             case StudentError():
                 return ""
             case WrongAnswer() | TestAborted() | GraderError():

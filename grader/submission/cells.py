@@ -3,7 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import msgspec
 
@@ -72,11 +72,15 @@ def is_notebook(file: str) -> bool:
     return file.lower().endswith(".ipynb")
 
 
+def holds_notebook(file: str, data: bytes) -> bool:
+    """A notebook that was renamed, not exported, is still a notebook."""
+    return is_notebook(file) or bool(re.match(rb'\W*\{\s*"(cells|nbformat|metadata)"', data[:100]))
+
+
 def read_cells(file: str, data: bytes) -> list[Cell]:
     if not data.strip(b" \t\r\n\xef\xbb\xbf"):
         raise Unreadable(f"{file} is empty. Save your work, and hand it in again.")
-    # A notebook that was renamed, not exported, is still a notebook.
-    if is_notebook(file) or re.match(rb'\W*\{\s*"(cells|nbformat|metadata)"', data[:100]):
+    if holds_notebook(file, data):
         texts = _notebook_code(file, data)
     elif len(data) > 4 * limits.CODE_CHARACTERS:
         raise _too_much_code(file)
@@ -85,10 +89,11 @@ def read_cells(file: str, data: bytes) -> list[Cell]:
         texts = {None: _script_text(data)}
     if sum(map(len, texts.values())) > limits.CODE_CHARACTERS:
         raise _too_much_code(file)
-    return [
-        Cell(file, number, _UNPARSABLE_CHARACTER.sub("\ufffd", _NEWLINE.sub("\n", text)))
-        for number, text in texts.items()
-    ]
+    return [Cell(file, number, _tidy(text)) for number, text in texts.items()]
+
+
+def _tidy(text: str) -> str:
+    return _UNPARSABLE_CHARACTER.sub("\ufffd", _NEWLINE.sub("\n", text))
 
 
 def _script_text(data: bytes) -> str:
@@ -103,7 +108,26 @@ def _too_much_code(file: str) -> Unreadable:
     return Unreadable(f"{file} holds over {limits.CODE_CHARACTERS // limits.MB} MB of code.")
 
 
+def other_cells(file: str, data: bytes) -> list[Cell]:
+    """A notebook's cells that are not code: Markdown, raw, or of a type that Jupyter lacks."""
+    return [
+        Cell(file, number, _tidy(cell.text))
+        for number, cell in enumerate(_notebook_cells(file, data), 1)
+        if cell.cell_type != "code"
+    ]
+
+
 def _notebook_code(file: str, data: bytes) -> dict[int | None, str]:
+    return {
+        number: _without_payload(cell.text)
+        for number, cell in enumerate(_notebook_cells(file, data), 1)
+        if cell.cell_type == "code"
+    }
+
+
+# A notebook is read for its code, and right after that for its other cells.
+@lru_cache(maxsize=2)
+def _notebook_cells(file: str, data: bytes) -> list[_NotebookCell]:
     # nbformat would take longer to import and to validate than the grading takes.
     try:
         notebook = msgspec.convert(json.loads(decode_unicode(data)), _Notebook)
@@ -116,12 +140,7 @@ def _notebook_code(file: str, data: bytes) -> dict[int | None, str]:
         if not data.lstrip(b" \t\r\n\xef\xbb\xbf").startswith(b"{"):
             raise Unreadable(f"{file} is not a notebook. If it is Python code, name it .py.")
         raise Unreadable(f"{file} is damaged or cut short. Save the notebook again from Jupyter.")
-    cells = [cell for part in notebook.worksheets or [notebook] for cell in part.cells or []]
-    return {
-        number: _without_payload(cell.text)
-        for number, cell in enumerate(cells, 1)
-        if cell.cell_type == "code"
-    }
+    return [cell for part in notebook.worksheets or [notebook] for cell in part.cells or []]
 
 
 def _without_payload(text: str) -> str:

@@ -22,6 +22,10 @@ def train(student, rng, direction):
     return call, error_share(call.result, unseen, target(unseen), n_neurons)
 
 
+def share_text(share):
+    return f"{100 * share:.3g}% of a flat line's" if np.isfinite(share) else "not a finite number"
+
+
 @pytest.mark.points(8)
 @pytest.mark.hint(
     "Nudge one number by 1e-6, and compare the change in the loss with your gradient."
@@ -54,17 +58,24 @@ def test_gradients_keep_arguments(student):
 def test_training(student, rng, credit):
     """Fits a bowl and a hill, also between the points"""
     # The worse of two opposite curves counts, so that no fixed network earns anything.
-    shares = [train(student, rng, direction)[1] for direction in (1, -1)]
-    assert all(share < ROUGH for share in shares)
-    credit(1 if max(shares) < CLOSE else 0.5)
+    bowl, hill = (train(student, rng, direction)[1] for direction in (1, -1))
+    measured = f"The error is {share_text(bowl)} on the bowl, and {share_text(hill)} on the hill."
+    if not (bowl < ROUGH and hill < ROUGH):
+        credit(0, measured, for_student=f"Your error is not below {ROUGH:.0%} of a flat line's.")
+    elif max(bowl, hill) >= CLOSE:
+        rule = f"Your error is below {ROUGH:.0%} of a flat line's, but not below {CLOSE:.0%}."
+        credit(0.5, measured, for_student=rule)
 
 
 @pytest.mark.points(1)
 @pytest.mark.seconds(SECONDS)
-@pytest.mark.hint("Shuffling or rescaling `x` and `y` in place changes the caller's data.")
-def test_training_keeps_data(student, rng):
+def test_training_keeps_data(student, rng, credit):
     """Trains without changing the data"""
     # A hill, where the public example is a bowl.
     call, share = train(student, rng, -1)
-    assert share < ROUGH
-    assert not call.changed_arguments
+    if call.changed_arguments:
+        advice = "Shuffling or rescaling `x` and `y` in place changes the caller's data."
+        credit(0, f"It changed {' and '.join(call.changed_arguments)}.", for_student=advice)
+    elif not share < ROUGH:
+        cause = "Failed on a poor fit, not on changed data."
+        credit(0, f"The error is {share_text(share)}.", for_student=cause)

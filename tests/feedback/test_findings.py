@@ -67,7 +67,7 @@ def test_a_mistake_is_named_by_its_behaviour(judge):
     }
     assert eval(finding.example.call, {"np": np, "center": np.shape}) == (2, 3)
     titles = [grid.title for grid in finding.figure.grids]
-    assert titles == ["input table", "expected", "yours", "difference"]
+    assert titles == ["input table", "expected result", "your result", "difference"]
     start, stop = finding.example.actual.mark
     assert finding.example.actual.text[start:stop] in finding.example.difference
 

@@ -120,10 +120,10 @@ def test_minified_styles_look_the_same(visit):
     assert first == second
 
 
-def test_the_staff_view_adds_hidden_inputs_output_and_source(visit):
+def test_the_staff_view_adds_hidden_inputs_and_output(visit):
     seen = visit(render_staff(GRADED))
     assert unsaid(seen) == []
-    for words in ("Staff only", "relu([-731]) gave [731]", "saw -731", "# <all> of it"):
+    for words in ("Staff only", "relu([-731]) gave [731]", "saw -731"):
         assert words in seen.text
 
 

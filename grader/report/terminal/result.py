@@ -137,6 +137,8 @@ def _tests(page: Page, exercise: ExerciseResult) -> None:
             title = page.prose(test.title)
             if test.hidden:
                 title.append(" (hidden)", "dim")
+            if test.reason:
+                title.append("\n").append(page.prose(test.reason, "dim"))
             if hint:
                 title.append("\nHint: ", "bold blue").append(page.prose(hint))
             symbol = page.symbol(test.outcome)
@@ -178,9 +180,7 @@ def _example(page: Page, example: Example, indent: int) -> None:
     page.gap()
     page.verbatim(page.text(example.call, "cyan").split(), indent)
     page.gap()
-    blocks = [_value(page, "Yours", example.actual, page.width - indent)]
-    if example.expected:
-        blocks.append(_value(page, "Expected", example.expected, page.width - indent))
+    blocks = [_value(page, label, shown, page.width - indent) for label, shown in example.boxes()]
     page.verbatim(side_by_side(blocks, page.width - indent), indent)
     if example.difference:
         page.say(page.prose(example.difference), indent)
@@ -194,7 +194,7 @@ def _value(page: Page, title: str, shown: Shown, width: int) -> list[Text]:
     """A titled value, with carets under its first difference."""
     before, difference, after = map(page.escape, wording.around_mark(shown))
     value = Text.assemble(before, (difference, MARKED), after)
-    lines = [Text(title, "dim")]
+    lines = [page.text(title, "dim")]
     for line in value.wrap(page.console, max(width, 8), overflow="fold"):
         lines.append(line)
         for start, stop, _ in line.spans:
