@@ -19,6 +19,7 @@ import githubkit
 from githubkit_schemas.latest import models
 
 from tests.ci.checkouts import environment
+from tests.ci.fast_clock import FastClock
 
 TOKEN = "token-that-must-stay-secret"
 STAFF = "teacher"
@@ -164,6 +165,10 @@ class Hub:
         self.login = STAFF
         self.requests, self.mistakes, self.downloaded = [], [], 0
         self._hooks = []
+        self.clock = FastClock(folder.with_name("clock"))
+        # The secondary rate limit: the most writes within so many seconds.
+        self.most_writes = {60: 80, 3600: 500}
+        self.write_times, self.refusal_times = [], []
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self._server.hub = self
         self.url = f"http://127.0.0.1:{self._server.server_port}"
@@ -196,6 +201,15 @@ class Hub:
                     raise hook[1]
                 return hook[1]()
         return None
+
+    def limit_writes(self):
+        now = self.clock.monotonic()
+        for seconds, most in self.most_writes.items():
+            if sum(now - when < seconds for when in self.write_times) >= most:
+                self.refusal_times.append(now)
+                message = "You have exceeded a secondary rate limit."
+                raise Reply(403, message, x_ratelimit_remaining=4000)
+        self.write_times.append(now)
 
     def answer(self, request, query, body):
         def route(pattern, operation, body_model=None):
@@ -282,6 +296,8 @@ class Handler(BaseHTTPRequestHandler):
     def _api(self, hub, request, address, data):
         if self.headers.get("Authorization", "").partition(" ")[2] != TOKEN:
             raise Reply(401, "Bad credentials")
+        if re.match("(POST|PATCH) /repos", request):
+            hub.limit_writes()
         query, headers = dict(parse_qsl(address.query)), {"Content-Type": "application/json"}
         value = hub.answer(request, query, json.loads(data) if data else None)
         if isinstance(value, list):

@@ -2,23 +2,25 @@
 
 import csv
 import random
+import sys
 import threading
 import time
+from itertools import pairwise
 
 import pytest
 from githubkit_schemas.latest import models
 
 from grader import limits
-from grader.ci.pulls import fetch
+from grader.ci.pulls import fetch, pacing
 from grader.ci.pulls.find import Scope
 from grader.ci.pulls.github import connect
-from grader.ci.pulls.model import GitHubError
+from grader.ci.pulls.model import GitHubError, RateLimited
 from grader.errors import UsageError
 from grader.lms.entries import Entry
 from grader.submission.files import Unreadable
+from tests.ci import fast_clock
 from tests.ci.checkouts import (
     COURSE,
-    GRADER,
     HIDDEN_INPUT,
     SEED,
     SMALL_ONLY,
@@ -41,7 +43,8 @@ def hub(tmp_path):
 
 
 def pulls(hub, *options, out="out", status=0, **variables):
-    command = [GRADER, "pulls", "--api-url", hub.url, "--out", out, "-j1", *options]
+    grader = [sys.executable, "-P", fast_clock.__file__, hub.clock.path]
+    command = [*grader, "pulls", "--api-url", hub.url, "--out", out, "-j1", *options]
     return run(*command, cwd=hub.folder.parent, status=status, **{"GH_TOKEN": TOKEN} | variables)
 
 
@@ -195,8 +198,9 @@ def test_each_failure_is_named_and_stops_no_one_else(hub):
     assert hub.requests.count("POST /repos/uni/hw-lost/issues/1/comments") == 1
     for message in (
         "Waiting 1 s for GitHub's rate limit.",
-        "uni/missing: Not graded. GitHub answered 404",
-        "down: Not graded, since uni/hw-down#1 could not be fetched. git fetch failed",
+        "uni/missing: Its pull requests could not be listed. GitHub answered 404",
+        "uni/hw-down#1: The work could not be fetched. git fetch failed",
+        "cut, down, uni/missing: No score, and missing from grades.csv",
         "uni/hw-locked#1: Graded, but not posted. GitHub answered 403 (Issue is locked)",
         "uni/hw-moved#1: Pushed to during grading",
         "uni/hw-closed#1: Closed during grading",
@@ -238,9 +242,73 @@ def test_a_long_rate_limit_ends_the_requests_and_keeps_the_results(hub):
     reset = int(time.time()) + 3000
     hub.on("GET .*/pulls", Reply(403, "limit", x_ratelimit_remaining=0, x_ratelimit_reset=reset))
     log = pulls(hub, *CLASS, status=3)
-    assert log.count("rate limit is used up until") == 2
+    assert log.count("rate limit is used up") == 2
     assert "out was left as it was" in log
     assert sum(request.endswith("/pulls") for request in hub.requests) == 1
+
+
+def test_writes_are_paced_and_what_a_rate_limit_leaves_is_posted_by_the_next_run(hub):
+    opened = [hub.add(f"uni/hw-{name}").open_pull(name, answers()) for name in "abcd"]
+    hub.on("POST .*hw-a/issues/1/comments", Reply(429, "Too many requests"))
+    hub.on("GET .*hw-a/activity", Reply(403, "You have exceeded a secondary rate limit."))
+    hub.most_writes[3600] = 3
+
+    log = pulls(hub, *CLASS, status=3)
+    assert grades(hub) == dict.fromkeys("abcd", "10")
+    assert "3 of 4 pull requests: Graded, but left for the next run to post." in log
+    assert "permission" not in log
+    assert "does not say when" not in log
+    assert all(later - earlier >= 1 for earlier, later in pairwise(hub.write_times))
+    assert [later - earlier for earlier, later in pairwise(hub.refusal_times)] == [60, 120, 240]
+    assert hub.requests[-1].startswith("POST /repos/uni/hw-b/statuses")
+
+    hub.clock.sleep(3600)
+    hub.most_writes = {60: 3}
+    hub.on("POST .*hw-d/statuses/.*", Reply(403, "Resource not accessible by integration"))
+    log = pulls(hub, *CLASS, out="fresh", status=3)
+    assert [len(pull.comments) for pull in opened] == [1, 1, 1, 1]
+    assert [len(pull.repository.statuses) for pull in opened] == [1, 1, 1, 0]
+    assert log.count("The token lacks a permission") == 1
+
+
+def test_no_more_is_written_in_an_hour_than_github_allows(hub, monkeypatch):
+    monkeypatch.setattr(pacing, "time", hub.clock)
+    pacer = pacing.Pacer()
+    for _ in range(500):
+        pacer.before_write()
+        hub.limit_writes()
+    with pytest.raises(RateLimited):
+        pacer.before_write()
+
+
+def test_a_student_whom_github_fails_keeps_the_last_grade(hub, tmp_path):
+    links = {"exercises/link.py": "x"}
+    ada = hub.add("uni/hw-ada").open_pull("ada", answers(), pushed=LATE, links=links)
+    bob = hub.add("uni/course").open_pull("bob", answers(negate=None))
+    hub.add("uni/hw-cy").open_pull("cy", answers())
+    write(tmp_path, {"roster.csv": "Username,Name\nada,A\nbob,B\ncy,C\nnew,N\n"})
+    options = ("uni/course", *CLASS, "--gradebook", "roster.csv")
+    pulls(hub, *options)
+    hub.writes()
+
+    ada.push(answers("0"))
+    hub.add("uni/hw-new").open_pull("new", answers())
+    for name in ("ada", "new"):
+        hub.on(f"GET .*{name}.git/.*", Reply(500, "Oops"), times=2)
+    hub.on("GET .*course/pulls", Reply(404, "Not Found"))
+    log = pulls(hub, *options, status=3)
+    assert grades(hub) == {"ada": "8", "bob": "7.5", "cy": "10"}
+    assert "3 students: 0 graded" in log
+    assert "ada, bob: Last grade kept" in log
+    assert "new: No score" in log
+    assert "Last grade kept" in (tmp_path / "out/index.html").read_text()
+    assert not hub.writes()
+
+    bob.push(answers())
+    hub.on("GET /orgs/uni/repos", Reply(404, "Not Found"))
+    write(tmp_path, {"out/overrides.csv": "student,days_late\nada,1\n"})
+    assert "ada, cy: Last grade kept" in pulls(hub, *options, status=3)
+    assert grades(hub) == {"ada": "9", "bob": "10", "cy": "10"}
 
 
 @pytest.mark.parametrize(

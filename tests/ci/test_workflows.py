@@ -58,10 +58,23 @@ def test_the_students_jobs_have_no_secret_and_only_read():
     assert reports == {"junit": "results/junit.xml"}
 
 
+def test_the_scheduled_job_restores_the_last_work_or_warns(tmp_path):
+    steps = yaml.safe_load(course_files()[".github/workflows/pulls.yml"])["jobs"]["grade"]["steps"]
+    (script,) = [step["run"] for step in steps if "gh run download" in step.get("run", "")]
+
+    def restore(gh):
+        command = f"gh() {{ {gh}; }}\n{script}"
+        return run("bash", "-e", "-c", command, cwd=tmp_path, RUNNER_TEMP=tmp_path)
+
+    assert restore("false").startswith("::warning::No earlier results")
+    assert restore('mkdir -p "$6/staff/fetched"') == ""
+    assert (tmp_path / "results/staff/fetched").is_dir()
+
+
 def test_the_scheduled_job_passes_its_variables_as_arguments(tmp_path):
     workflow = yaml.safe_load(course_files()[".github/workflows/pulls.yml"])
     (step,) = [
-        step for step in workflow["jobs"]["grade"]["steps"] if "GH_TOKEN" in step.get("env", {})
+        step for step in workflow["jobs"]["grade"]["steps"] if "GRADER_SEED" in step.get("env", {})
     ]
     write(tmp_path, {"overrides.csv": ""})
     script = 'grader() { printf "%s\\n" "$@"; }\n' + step["run"]

@@ -113,6 +113,7 @@ def _split(batch: Path, store: Path) -> None:
 class _Git:
     def __init__(self, folder: Path, url: str, token: str) -> None:
         self._folder = folder
+        self._url = url
         self._environment = _environment(folder, url, token)
 
     def download(self, *arguments: str, stdin: str = "", most: int | None = None) -> None:
@@ -147,6 +148,8 @@ class _Git:
                 f"and {limits.SUBMISSION_BYTES // limits.MB} MB of code and notebooks."
             )
         message = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        # Without the address, students with the same cause are listed together.
+        message = message.replace(self._url, "...")
         raise GitHubError(f"git {arguments[0]} failed: {message[:300]}")
 
 

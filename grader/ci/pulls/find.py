@@ -22,6 +22,7 @@ from grader.submission.files import Unreadable
 # Also as copied from a browser or a clone command.
 _REPOSITORY = re.compile(r"(?:https://[^/]+/|git@[^:]+:)?([\w-]+)/(?!\.+/?$)([\w.-]+?)(?:\.git)?/?")
 _FETCHES_AT_ONCE = 4
+_KEPT = "Last grade kept: the newest work could not be fetched from GitHub."
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,8 @@ def find_pulls(github: GitHub, scope: Scope, log: Log) -> dict[str, list[Pull]]:
         try:
             pulls = github.open_pulls(owner, name)
         except GitHubError as error:
-            log.failed(f"{owner}/{name}", f"Not graded. {error}")
+            log.failed(f"{owner}/{name}", f"Its pull requests could not be listed. {error}")
+            log.unlisted.add(f"{owner}/{name}".lower())
             continue
         if not pulls:
             log.note(f"{owner}/{name}", "No open pull request, so no grade.")
@@ -74,6 +76,7 @@ def _repositories(github: GitHub, scope: Scope, log: Log) -> Iterator[tuple[str,
         listed = github.repositories(scope.organisation)
     except GitHubError as error:
         log.failed(scope.organisation, f"Its repositories could not be listed. {error}")
+        log.unlisted.add(scope.organisation.lower())
         return
     matching = [
         repository
@@ -137,12 +140,39 @@ def collect(
                     submitted = _submitted(github, student, pull, log) if timed else None
                     works.append(Work(pull, replace(fetches[pull].result(), submitted=submitted)))
             except GitHubError as error:
-                log.failed(student, f"Not graded, since {pull} could not be fetched. {error}")
+                log.failed(str(pull), f"The work could not be fetched. {error}")
             else:
                 collected[student] = works
     finally:
         fetchers.shutdown(cancel_futures=True)
     return collected
+
+
+def stand_ins(
+    last: list[Entry], scope: Scope, unfetched: dict[str, list[Pull]], log: Log
+) -> dict[str, Entry]:
+    """The `last` work of the students whom GitHub failed. Those who have none are logged."""
+    failed = {
+        (student, str(pull.base.repo).lower()) for student, own in unfetched.items() for pull in own
+    }
+    kept, covered = {}, set()
+    for entry in last:
+        repository = entry.origin.partition("#")[0].lower()
+        owner, _, name = repository.partition("/")
+        is_unlisted = repository in log.unlisted or (
+            owner in log.unlisted and scope.suffix_of(name)
+        )
+        if is_unlisted or (entry.student, repository) in failed:
+            kept[entry.student] = entry
+            covered |= {owner, repository}
+            log.note(entry.student, f"{_KEPT} Run again before you upload.")
+    for name in sorted((unfetched.keys() - kept.keys()) | (log.unlisted - covered)):
+        log.note(
+            name,
+            "No score, and missing from grades.csv and any upload: GitHub failed, and the output "
+            "folder holds no earlier work to grade instead. Run again before you upload.",
+        )
+    return kept
 
 
 def _fetch(student: str, pull: Pull, token: str, store: Path) -> Entry:

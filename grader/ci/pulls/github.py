@@ -1,15 +1,15 @@
 """Every request to GitHub's API. Whatever goes wrong with one becomes a `GitHubError`."""
 
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
+from functools import partial
 from typing import Any, TypeVar
 
 import githubkit
 import msgspec
 from githubkit import Response
-from githubkit.exception import GitHubException, RateLimitExceeded, RequestError, RequestFailed
+from githubkit.exception import GitHubException, RequestError, RequestFailed
 from githubkit.typing import RetryOption
 
 from grader import limits
@@ -23,6 +23,7 @@ from grader.ci.pulls.model import (
     User,
     WorkflowRuns,
 )
+from grader.ci.pulls.pacing import Pacer, is_rate_limit
 from grader.report.ci_status import State
 
 T = TypeVar("T")
@@ -41,11 +42,10 @@ class _Denied(GitHubError):
 
 
 class GitHub:
-    def __init__(self, client: githubkit.GitHub[Any]) -> None:
+    def __init__(self, client: githubkit.GitHub[Any], pacer: Pacer) -> None:
         self._client = client
         self._rest = client.rest
-        # Set by a rate limit that is too long to wait out. To go on asking risks a ban.
-        self._exhausted = ""
+        self._pacer = pacer
 
     def login(self) -> str:
         """The account that the token posts as."""
@@ -93,12 +93,14 @@ class GitHub:
         return self._all(Status, listing, *_path(pull), pull.head.sha)
 
     def write_comment(self, pull: Pull, body: str, replacing: Comment | None) -> Comment:
+        self._pacer.before_write()
         issues = self._rest.issues
         if replacing:
             return self._one(Comment, issues.update_comment, *_path(pull), replacing.id, body=body)
         return self._one(Comment, issues.create_comment, *_path(pull), pull.number, body=body)
 
     def set_status(self, pull: Pull, context: str, state: State, text: str, url: str) -> None:
+        self._pacer.before_write()
         with self._requesting():
             self._rest.repos.create_commit_status(
                 *_path(pull),
@@ -131,14 +133,9 @@ class GitHub:
     @contextmanager
     def _requesting(self) -> Iterator[None]:
         """Turn whatever a request raises into a `GitHubError`."""
-        if self._exhausted:
-            raise GitHubError(self._exhausted)
+        self._pacer.before_request()
         try:
             yield
-        except RateLimitExceeded as fault:
-            until = datetime.now(UTC) + fault.retry_after
-            self._exhausted = f"GitHub's rate limit is used up until {until:%H:%M} UTC."
-            raise GitHubError(self._exhausted) from None
         except RequestFailed as fault:
             raise _refusal(fault) from None
         except RequestError as fault:
@@ -149,21 +146,18 @@ class GitHub:
 
 @contextmanager
 def connect(api_url: str, token: str) -> Iterator[GitHub]:
+    pacer = Pacer()
     with githubkit.GitHub(
-        token, base_url=api_url, timeout=30, http_cache=False, auto_retry=_retry
+        token, base_url=api_url, timeout=30, http_cache=False, auto_retry=partial(_retry, pacer)
     ) as client:
-        yield GitHub(client)
+        yield GitHub(client, pacer)
 
 
-def _retry(fault: GitHubException, retries: int) -> RetryOption:
-    if retries == _RETRIES:
+def _retry(pacer: Pacer, fault: GitHubException, retries: int) -> RetryOption:
+    if isinstance(fault, RequestFailed) and is_rate_limit(fault):
+        return RetryOption(True, timedelta(seconds=pacer.seconds_to_wait(fault, retries)))
+    if retries >= _RETRIES:
         return RetryOption(False)
-    if isinstance(fault, RateLimitExceeded):
-        seconds = max(fault.retry_after.total_seconds(), 1)
-        if seconds > limits.RATE_LIMIT_WAIT_SECONDS:
-            return RetryOption(False)
-        print(f"Waiting {seconds:.0f} s for GitHub's rate limit.", file=sys.stderr)
-        return RetryOption(True, timedelta(seconds=seconds))
     if isinstance(fault, RequestFailed) and fault.response.status_code < 500:
         return RetryOption(False)
     # A comment whose reply was lost may exist all the same. The next run looks before it posts.

@@ -1,6 +1,8 @@
 """Grades every pull request. Of a student's several, the best goes into the output folder."""
 
 import dataclasses
+from operator import attrgetter
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -8,6 +10,7 @@ from grader.batch.console import progress_bar
 from grader.batch.run import Batch, grade_class
 from grader.batch.summary import Summary
 from grader.ci.pulls.find import Work
+from grader.ci.pulls.last_work import LastWork
 from grader.ci.pulls.model import Log, Pull
 from grader.lms.entries import Download, Entry, StaffWarning
 from grader.report.wording import overall
@@ -23,14 +26,18 @@ class GradedPull(Struct):
 
 
 def grade_pulls(
-    batch: Batch, works: dict[str, list[Work]], log: Log
+    batch: Batch, works: dict[str, list[Work]], kept: list[Entry], store: Path, log: Log
 ) -> tuple[Summary, list[GradedPull]]:
+    """`kept` is work from an earlier run. It is graded too, but has no pull request to post on."""
     results = _grade_candidates(
         batch, {student: own for student, own in works.items() if len(own) > 1}
     )
     best = {student: _best(student, own, results, log) for student, own in works.items()}
-    summary, counted = _grade(batch, list(best.values()), log.attention)
-    results |= counted
+    entries = sorted([*(work.entry for work in best.values()), *kept], key=attrgetter("student"))
+    summary, counted = _grade(batch, entries, log.attention)
+    if not batch.dry_run:
+        LastWork(batch).save(entries, store)
+    results |= {work.pull: counted[student] for student, work in best.items()}
     graded = [
         GradedPull(student, work.pull, results[work.pull], best[student].pull)
         for student, own in works.items()
@@ -44,7 +51,9 @@ def _grade_candidates(batch: Batch, works: dict[str, list[Work]]) -> dict[Pull, 
     results: dict[Pull, Result] = {}
     for index in range(max(map(len, works.values()), default=0)):
         round_ = [own[index] for own in works.values() if index < len(own)]
-        results |= _grade(dataclasses.replace(batch, dry_run=True), round_, [])[1]
+        entries = [work.entry for work in round_]
+        _, by_student = _grade(dataclasses.replace(batch, dry_run=True), entries, [])
+        results |= {work.pull: by_student[work.entry.student] for work in round_}
     return results
 
 
@@ -63,15 +72,13 @@ def _best(student: str, own: list[Work], results: dict[Pull, Result], log: Log) 
 
 
 def _grade(
-    batch: Batch, works: list[Work], attention: list[StaffWarning]
-) -> tuple[Summary, dict[Pull, Result]]:
-    pulls = {work.entry.student: work.pull for work in works}
+    batch: Batch, entries: list[Entry], attention: list[StaffWarning]
+) -> tuple[Summary, dict[str, Result]]:
     results = {}
-    with progress_bar(len(works)) as advance:
+    with progress_bar(len(entries)) as advance:
 
         def keep(entry: Entry, result: Result) -> None:
-            results[pulls[entry.student]] = result
+            results[entry.student] = result
             advance()
 
-        download = Download("GitHub", [work.entry for work in works], attention)
-        return grade_class(batch, download, keep), results
+        return grade_class(batch, Download("GitHub", entries, attention), keep), results

@@ -13,6 +13,10 @@ class GitHubError(Exception):
     """A failure that stops one repository or pull request, and is not the student's fault."""
 
 
+class RateLimited(GitHubError):
+    """The rate limit outlasts what a run may wait, so no more requests are made."""
+
+
 class User(Struct, frozen=True):
     login: str
     type: str = "User"
@@ -92,6 +96,8 @@ class Log:
     attention: list[StaffWarning] = field(default_factory=list)
     # Something could not be fetched or posted, so the run is not complete.
     has_failures: bool = False
+    # Repositories and organisations that could not be listed, in lower case.
+    unlisted: set[str] = field(default_factory=set)
 
     def note(self, about: str, text: str) -> None:
         self.attention.append(StaffWarning(about, text))

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from grader.ci.pulls.github import GitHub
 from grader.ci.pulls.grading import GradedPull
-from grader.ci.pulls.model import Comment, GitHubError, Log, Pull, Status, User
+from grader.ci.pulls.model import Comment, GitHubError, Log, Pull, RateLimited, Status, User
 from grader.report.ci_status import State, headline, state_of
 from grader.report.markdown import code, render_markdown
 
@@ -73,14 +73,20 @@ class Poster:
         # How many were written, or would be, by kind.
         self.written: Counter[str] = Counter()
 
-    def post(self, feedback: Feedback) -> None:
-        if feedback.pull.base.repo.archived:
-            self._log.note(str(feedback.pull), "Graded. Nothing can be posted, as it is archived.")
-            return
-        try:
-            self._post(feedback)
-        except GitHubError as error:
-            self._log.failed(str(feedback.pull), f"Graded, but not posted. {error}")
+    def post(self, feedbacks: list[Feedback]) -> None:
+        for done, feedback in enumerate(feedbacks):
+            pull = feedback.pull
+            if pull.base.repo.archived:
+                self._log.note(str(pull), "Graded. Nothing can be posted, as it is archived.")
+                continue
+            try:
+                self._post(feedback)
+            except RateLimited as error:
+                left = f"{len(feedbacks) - done} of {len(feedbacks)} pull requests"
+                self._log.failed(left, f"Graded, but left for the next run to post. {error}")
+                return
+            except GitHubError as error:
+                self._log.failed(str(pull), f"Graded, but not posted. {error}")
 
     def _post(self, feedback: Feedback) -> None:
         pull, body = feedback.pull, f"{self._marker}\n{feedback.comment}".strip()

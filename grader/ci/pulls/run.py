@@ -9,9 +9,10 @@ from urllib.parse import urlsplit
 
 from grader.batch.console import print_summary
 from grader.batch.run import Batch
-from grader.ci.pulls.find import Scope, collect, find_pulls
+from grader.ci.pulls.find import Scope, collect, find_pulls, stand_ins
 from grader.ci.pulls.github import GitHub, connect
 from grader.ci.pulls.grading import GradedPull, grade_pulls
+from grader.ci.pulls.last_work import LastWork
 from grader.ci.pulls.model import GitHubError, Log
 from grader.ci.pulls.post import Poster, feedback_for
 from grader.errors import GraderError, UsageError
@@ -37,8 +38,7 @@ def run_pulls(batch: Batch, scope: Scope, api_url: str, *, require_all: bool) ->
             raise UsageError(f"Cannot sign in to {api_url}. {error}") from None
         graded = _grade(github, token, batch, scope, found)
         poster = Poster(github, login, batch.assignment, posted, dry_run=batch.dry_run)
-        for feedback in feedback_for(graded, require_all=require_all):
-            poster.post(feedback)
+        poster.post(list(feedback_for(graded, require_all=require_all)))
         _print(posted)
         verb = "Would write" if batch.dry_run else "Wrote"
         print(
@@ -59,11 +59,15 @@ def _grade(github: GitHub, token: str, batch: Batch, scope: Scope, log: Log) -> 
     with TemporaryDirectory(prefix="grader-pulls-") as folder:
         store = Path(folder).resolve()
         works = collect(github, pulls, token, store, log, timed=timed)
-        if not works:
+        unfetched = {student: own for student, own in pulls.items() if student not in works}
+        kept = stand_ins(LastWork(batch).load(), scope, unfetched, log)
+        works = {student: own for student, own in works.items() if student not in kept}
+        if not works and not kept:
             _print(log)
             print(f"There is nothing to grade, so {batch.out} was left as it was.")
             return []
-        summary, graded = grade_pulls(dataclasses.replace(batch, private=[store]), works, log)
+        batch = dataclasses.replace(batch, private=[store])
+        summary, graded = grade_pulls(batch, works, list(kept.values()), store, log)
     print_summary(summary, batch.out)
     return graded
 

@@ -28,6 +28,9 @@ jobs:
     if: vars.GRADER_ORG != '' || vars.GRADER_REPOSITORIES != ''
     runs-on: ubuntu-24.04
     timeout-minutes: 120
+    permissions:
+      contents: read
+      actions: read # for the last run's artifact
     steps:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:
@@ -37,6 +40,15 @@ jobs:
           python-version: "PYTHON_VERSION"
       - name: Install the grader
         run: pip install --quiet -r requirements.txt
+      - name: Restore the work that stands in if a repository cannot be fetched
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          mkdir -p results/staff
+          if ! { gh run download --name results --dir "$RUNNER_TEMP/last" &&
+                 mv "$RUNNER_TEMP/last/staff/fetched" results/staff/; }; then
+            echo "::warning::No earlier results: a student whose work cannot be fetched has no score."
+          fi
       - name: Grade and post
         env:
           GH_TOKEN: ${{ secrets.GRADER_TOKEN }}
