@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test test-lowest lint
 
 demo: .venv/installed
-	$(BIN)/grader batch examples/class --out results $(DEMO_FLAGS)
+	$(BIN)/grader batch examples/class -a relu --out results $(DEMO_FLAGS)
 
 # The tests start hundreds of interpreters, which may be forbidden to write bytecode themselves.
 test: lint

@@ -37,12 +37,12 @@ Check = tuple[str, str, bool]
 
 
 def check_under_load(bench: Bench, times: int) -> Iterator[Check]:
-    """The example class has loops and crashes, whose scores are the likeliest to move."""
+    """These examples have loops and crashes, whose scores are the likeliest to move."""
     root = bench.course(SHIPPED_COURSE)
 
     def results() -> dict[str, str]:
         out = bench.folder("out")
-        bench.grader("batch", REPOSITORY / "examples" / "class", "--out", out, cwd=root)
+        bench.grader("batch", REPOSITORY / "examples" / "hard_cases", "--out", out, cwd=root)
         return {path.parent.name: _scores(path) for path in out.glob("students/*/result.json")}
 
     quiet, changed = results(), set[str]()

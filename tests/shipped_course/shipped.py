@@ -8,7 +8,7 @@ from grader.course.course import load_course
 from grader.submission.files import Submission
 
 ROOT = Path(__file__).parents[2]
-CLASS = ROOT / "examples" / "class"
+HARD_CASES = ROOT / "examples" / "hard_cases"
 COURSE = load_course(ROOT / "solutions")
 
 
@@ -22,7 +22,7 @@ def reference(exercise):
 
 def right_work(exercise):
     """A student's right solution, written apart from the reference."""
-    return (CLASS / "aardvark" / f"{exercise}.py").read_text()
+    return (HARD_CASES / "aardvark" / f"{exercise}.py").read_text()
 
 
 def grade(judge, exercise, code):

@@ -1,6 +1,6 @@
 """Wrong solutions as students write them, sharing no code with the course's `mistakes.py`.
 
-Each is an edit of the right work in examples/class/aardvark, or a function written over it.
+Each is an edit of the right work in examples/hard_cases/aardvark, or a function written over it.
 """
 
 from textwrap import dedent

@@ -1,11 +1,13 @@
-"""The example class against its golden results, through the command that the README shows."""
+"""The example classes, through the commands that their README shows."""
 
 import csv
 import json
+import statistics
 import subprocess
 import sys
+from collections import Counter
 
-from tests.shipped_course.shipped import CLASS, ROOT
+from tests.shipped_course.shipped import HARD_CASES, ROOT
 
 # Each score, and each named mistake as "function: mistake".
 GOLDEN = {
@@ -92,16 +94,26 @@ def named_mistakes(folder):
     ]
 
 
-def test_scores_and_mistakes_are_golden(tmp_path):
+def graded(students, out, *options):
+    """Each student's score and named mistakes."""
     # Only Linux has the sandbox, and the example class is our own code.
-    options = [] if sys.platform == "linux" else ["--no-sandbox"]
-    command = [sys.executable, "-m", "grader", "batch", CLASS, "--out", tmp_path, *options]
+    sandbox = [] if sys.platform == "linux" else ["--no-sandbox"]
+    command = [sys.executable, "-m", "grader", "batch", students, "--out", out, *options, *sandbox]
     subprocess.run(command, cwd=ROOT, check=True)
-    rows = csv.DictReader((tmp_path / "grades.csv").read_text("utf-8-sig").splitlines())
-    assert {
-        row["student"]: (
-            float(row["score"]),
-            named_mistakes(tmp_path / "students" / row["student"]),
-        )
+    rows = csv.DictReader((out / "grades.csv").read_text("utf-8-sig").splitlines())
+    return {
+        row["student"]: (float(row["score"]), named_mistakes(out / "students" / row["student"]))
         for row in rows
-    } == GOLDEN
+    }
+
+
+def test_scores_and_mistakes_are_golden(tmp_path):
+    assert graded(HARD_CASES, tmp_path) == GOLDEN
+
+
+def test_most_of_the_demo_class_does_well_and_mistakes_are_shared(tmp_path):
+    results = graded(ROOT / "examples" / "class", tmp_path, "-a", "relu").values()
+    assert statistics.median(score for score, _ in results) == 55.5
+    mistakes = Counter(mistake for _, named in results for mistake in named)
+    assert mistakes["local_linear_map: bias_not_switched"] == 8
+    assert mistakes["as_crelu_weights: weights_sign_lost"] == 9
