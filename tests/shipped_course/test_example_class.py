@@ -116,4 +116,4 @@ def test_most_of_the_demo_class_does_well_and_mistakes_are_shared(tmp_path):
     assert statistics.median(score for score, _ in results) == 55.5
     mistakes = Counter(mistake for _, named in results for mistake in named)
     assert mistakes["local_linear_map: bias_not_switched"] == 8
-    assert mistakes["as_crelu_weights: weights_sign_lost"] == 9
+    assert mistakes["leaky_relu: larger_of_the_two"] == 7

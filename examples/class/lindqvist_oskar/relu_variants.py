@@ -37,5 +37,4 @@ def crelu(x: np.ndarray) -> np.ndarray:
     >>> crelu(np.array([3.0, -2.0, 1.0])).tolist()
     [3.0, 0.0, 1.0, 0.0, 2.0, 0.0]
     """
-    both = np.concatenate((x, -x), axis=-1)
-    return np.maximum(both, 0)
+    return np.concatenate([np.maximum(x, 0), np.maximum(-x, 0)])

@@ -42,13 +42,15 @@ def relu_switches(layers: list[Layer], x: np.ndarray) -> list[np.ndarray]:
     >>> [on.tolist() for on in relu_switches([first, last], np.array([3.0]))]
     [[True, False]]
     """
-    masks = []
-    k = 0
-    while k < len(layers) - 1:
+    switches = []
+    h = x
+    for k in range(len(layers) - 1):
         W, b = layers[k]
-        z = W @ x + b
-        on = z > 0
-    return masks
+        h = W.dot(h) + b
+        on = h > 0
+        switches.append(on)
+        h = h * on
+    return switches
 
 
 def local_linear_map(layers: list[Layer], x: np.ndarray) -> Layer:

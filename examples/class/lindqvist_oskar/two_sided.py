@@ -14,12 +14,11 @@ def two_sided_layer(x: np.ndarray, w_pos: np.ndarray, w_neg: np.ndarray) -> np.n
     >>> two_sided_layer(np.array([2.0, -3.0]), w_pos, w_neg).tolist()
     [-4.0, 11.0]
     """
-    out = np.zeros(w_pos.shape[0])
-    for i in range(len(x)):
-        if x[i] > 0:
-            out += x[i] * w_pos[:, i]
-        else:
-            out += x[i] * w_neg[:, i]
+    out = np.zeros(len(w_pos))
+    i = 0
+    while i < len(x):
+        w = w_pos if x[i] > 0 else w_neg
+        out = out + x[i] * w[:, i]
     return out
 
 
