@@ -35,6 +35,7 @@ class Summary:
         # Students who had results, and are no longer in the input.
         self.absent: list[str] = []
         self.uploads: list[Path] = []
+        self._notes: dict[str, str] = {}
         self._overview = Overview()
 
     @property
@@ -44,6 +45,8 @@ class Summary:
     def add(self, student_job: StudentJob, graded: Graded) -> None:
         student, result = student_job.entry.student, graded.result
         self._overview.add(graded, student_job.entry.name)
+        if student_job.entry.note:
+            self._notes[student] = student_job.entry.note
         self.reasons.update(student_job.reasons)
         if student_job.job is None:
             self.unchanged += 1
@@ -95,11 +98,13 @@ class Summary:
         rows = self.rows
         adjusted = any(row.final for row in rows)
         finals = ["final_score", "final_max_score"] if adjusted else []
-        yield ["student", "score", "max_score", *self.exercises, *finals]
+        notes = ["note"] if self._notes else []
+        yield ["student", "score", "max_score", *self.exercises, *finals, *notes]
         for row in rows:
             final = row.final or row
             numbers = [final.score, final.max_score] if adjusted else []
-            yield [row.student, row.score, row.max_score, *row.exercises, *numbers]
+            note = [self._notes.get(row.student, "")] if notes else []
+            yield [row.student, row.score, row.max_score, *row.exercises, *numbers, *note]
 
     def _changes(self) -> Iterator[_Line]:
         yield ["student", "exercise", "test", "before", "after"]

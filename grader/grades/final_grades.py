@@ -133,8 +133,13 @@ class FinalGrades:
 
     def _upload(self, scores: Mapping[str, RawScore]) -> "_Upload":
         upload = _Upload(self._book)
+        # Only in a plain table. In an LMS a note would replace the instructor's feedback, and stay.
+        notes = {entry.student: entry.note for entry in self._entries if type(self._book) is Roster}
         for student, raw in scores.items():
-            upload.add(student, raw, self.policies[student], self._rows.get(student, []))
+            policy = self.policies[student]
+            if note := notes.get(student):
+                policy = replace(policy, comment=f"{policy.comment} {note}")
+            upload.add(student, raw, policy, self._rows.get(student, []))
         for row in self._absent:
             upload.add_absent(row, self._absent_policies.get(row))
         return upload

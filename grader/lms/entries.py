@@ -112,6 +112,8 @@ class Entry(Struct, frozen=True, kw_only=True):
     files: tuple[Source, ...] = ()
     # Why the work cannot be graded, where the download already shows it.
     problem: str | None = None
+    # What to know about its grade, shown beside it in the tables.
+    note: str = ""
 
     def read(self, course: Course | None = None) -> Submission:
         """With a course, what its handout gave the student does not count as their data."""

@@ -301,6 +301,9 @@ def test_a_student_whom_github_fails_keeps_the_last_grade(hub, tmp_path):
     assert "3 students: 0 graded" in log
     assert "ada, bob: Last grade kept" in log
     assert "new: No score" in log
+    for table in (tmp_path / "out/grades.csv", *(tmp_path / "out/upload").iterdir()):
+        marked = [line for line in table.read_text().splitlines() if "Last grade kept" in line]
+        assert [line.split(",")[0] for line in marked] == ["ada", "bob"]
     assert "Last grade kept" in (tmp_path / "out/index.html").read_text()
     assert not hub.writes()
 

@@ -163,7 +163,7 @@ def stand_ins(
             owner in log.unlisted and scope.suffix_of(name)
         )
         if is_unlisted or (entry.student, repository) in failed:
-            kept[entry.student] = entry
+            kept[entry.student] = replace(entry, note=_KEPT)
             covered |= {owner, repository}
             log.note(entry.student, f"{_KEPT} Run again before you upload.")
     for name in sorted((unfetched.keys() - kept.keys()) | (log.unlisted - covered)):
