@@ -12,7 +12,7 @@ from datetime import datetime
 
 from grader import limits
 from grader.lms.entries import Download, Entry, StaffWarning, shared_start
-from grader.lms.layout import Layout, Named, add_latest, grouped
+from grader.lms.layout import Layout, Named, add_uploads, grouped
 from grader.lms.roster import Grade, Gradebook, Row, as_html
 from grader.lms.spreadsheets import Table, write_csv
 from grader.lms.tree import Node
@@ -43,7 +43,7 @@ def _read(nodes: list[Node]) -> Download:
     for head, group in groups.items():
         name, user = signed.get(head, ("", head.removeprefix(title)))
         entry = Entry(student=user, name=name, origin=head, ids={"label": (user,)})
-        add_latest(download, entry, group, _time, _originals(group))
+        add_uploads(download, entry, group, _time, _originals(group))
     return download
 
 

@@ -10,14 +10,15 @@ from datetime import datetime
 
 from grader.lms.dates import parse_lms_time
 from grader.lms.entries import Download, Entry
-from grader.lms.layout import Layout, add_latest, grouped
+from grader.lms.layout import Layout, add_uploads, grouped
 from grader.lms.roster import Grade, Gradebook, Row, Wanted
 from grader.lms.spreadsheets import Table, squash, write_csv
 from grader.lms.tree import Node
 
 _NAME = re.compile(
     r"(?P<user>\d+)-\d+ - (?P<name>.{1,200}?) ?- "
-    r"(?P<time>(?:(?! - ).){0,30}20\d\d(?:(?! - ).){0,20}?\d\d(?:(?! - ).){0,12})"
+    # No dash with a space follows in the time, so a name or a student number is not taken for it.
+    r"(?P<time>(?:(?!- ).){0,30}20\d\d(?:(?!- ).){0,20}?\s(?:(?!- ).){0,8}?\d\d(?:(?! - ).){0,12})"
     r"(?: - (?P<file>.+))?",
     re.DOTALL,
 )
@@ -29,14 +30,16 @@ def _read(nodes: list[Node]) -> Download:
     download = Download("Brightspace")
     for group in grouped(nodes, _NAME, "user"):
         name, user = group[0][0].group("name", "user")
-        # Some sites put a username or student number before the name.
+        # Some sites put a username or student number before the name, or a number after it.
         label, _, rest = name.partition(" - ")
+        if re.search(r"\d", rest) and not re.search(r"\d", label):
+            label, rest = rest, label
         entry = Entry(
             student=f"{rest or name}_{user}",
             name=rest or name,
             ids={"label": (label,)} if rest else {},
         )
-        add_latest(download, entry, group, _time)
+        add_uploads(download, entry, group, _time)
     return download
 
 

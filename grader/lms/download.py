@@ -11,8 +11,9 @@ from grader.lms import blackboard, brightspace, canvas, gradescope, moodle
 from grader.lms.entries import Download, StaffWarning, assign_ids
 from grader.lms.folders import CLASS_NAME, is_part_of_work, is_work, read_plain, stem, stray
 from grader.lms.layout import Layout
-from grader.lms.tree import Node, folder_tree, zip_tree
+from grader.lms.tree import Node, folder_tree, legacy_names, zip_tree
 from grader.submission.files import ZIP_FAULTS, Unreadable, leads_out
+from grader.submission.paths import encoding_of
 
 _LAYOUTS: list[Layout] = [
     lms.LAYOUT for lms in (moodle, blackboard, brightspace, gradescope, canvas)
@@ -34,7 +35,7 @@ def read_class(
     """
     with ExitStack() as stack:
         try:
-            root = _open(path, [other for other in leave_out if other], encoding, stack)
+            root, remarks = _open(path, [other for other in leave_out if other], encoding, stack)
             download = _read_tree(root, {name.lower() for name in exercises})
         except OSError as fault:
             raise UsageError(f"Cannot read {fault.filename or path}: {fault.strerror}.") from None
@@ -43,16 +44,28 @@ def read_class(
         if not download.entries:
             found = "".join(f" {item.text}" for item in download.attention[:3])
             raise UsageError(f"{path} holds no submissions.{found}")
+        download.attention += [StaffWarning("", text) for text in remarks]
         yield assign_ids(download)
 
 
-def _open(path: Path, leave_out: list[Path], encoding: str | None, stack: ExitStack) -> Node:
+def _open(
+    path: Path, leave_out: list[Path], encoding: str | None, stack: ExitStack
+) -> tuple[Node, list[str]]:
+    """The class's files, and any remark on how their names were read."""
     if path.is_dir():
-        return folder_tree(path.resolve(), leave_out)
+        return folder_tree(path.resolve(), leave_out, encoding), []
     size = path.stat().st_size
     if path.is_file():
         with suppress(*ZIP_FAULTS):
-            return zip_tree(stack.enter_context(zipfile.ZipFile(path)), size, encoding)
+            archive = stack.enter_context(zipfile.ZipFile(path))
+            if not (names := legacy_names(archive)):
+                return zip_tree(archive, size, None), []
+            taken = encoding_of(names, encoding)
+            remark = (
+                f"The names in {path.name} are not Unicode, and were read as {taken}. "
+                "If they look garbled, give --encoding."
+            )
+            return zip_tree(archive, size, taken), [] if taken == encoding else [remark]
     raise UsageError(
         f"{path} is neither a folder nor a whole zip file. If it is a download, fetch it again. "
         "To grade one submission, use `grader grade`."

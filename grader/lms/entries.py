@@ -23,7 +23,6 @@ from grader.submission.files import (
     Unreadable,
     gather,
     is_link,
-    leads_out,
     read_member,
 )
 from grader.submission.own_data import gather_own
@@ -63,8 +62,8 @@ class InZip(Struct, frozen=True):
 
     def add_to(self, reader: Reader) -> None:
         if ".." in self.name.split("/"):
-            raise leads_out(self.name)
-        if is_link(self.member):
+            reader.notes.append(f"Skipped {self.name}: its path leads out of the archive.")
+        elif is_link(self.member):
             reader.notes.append(f"Skipped {self.name}: it is a link.")
         else:
             reader.add_file(self.name, self.member.file_size, self.read)
@@ -85,7 +84,26 @@ class TooLarge(Struct, frozen=True):
         reader.left_out.append(self.name)
 
 
-Source = OnDisk | InMemory | InZip | TooLarge
+class PartOfUpload(Struct, frozen=True):
+    """Those files of one upload that count, where a student made several."""
+
+    sources: "tuple[Source, ...]"
+    # From a file's name in the upload to its name in the submission.
+    names: dict[str, str]
+    notes: list[str]
+
+    def add_to(self, reader: Reader) -> None:
+        whole = Reader()
+        for source in self.sources:
+            source.add_to(whole)
+        reader.notes += [*self.notes, *whole.notes]
+        reader.left_out += whole.left_out
+        for name, content in (whole.files | whole.data).items():
+            if name in self.names:
+                InMemory(self.names[name], content).add_to(reader)
+
+
+Source = OnDisk | InMemory | InZip | TooLarge | PartOfUpload
 
 
 class StaffWarning(Struct, frozen=True):
@@ -110,6 +128,10 @@ class Entry(Struct, frozen=True, kw_only=True):
     has_late_flag: bool = False
     late: bool = False
     files: tuple[Source, ...] = ()
+    # The uploads before this one, oldest first. `combine_uploads` decides what counts of them.
+    earlier: "tuple[Entry, ...]" = ()
+    # As in `Submission`.
+    chosen: dict[str, list[str]] = {}
     # Why the work cannot be graded, where the download already shows it.
     problem: str | None = None
     # What to know about its grade, shown beside it in the tables.
@@ -118,8 +140,10 @@ class Entry(Struct, frozen=True, kw_only=True):
     def read(self, course: Course | None = None) -> Submission:
         """With a course, what its handout gave the student does not count as their data."""
         if course:
-            return gather_own(self.student, self._add_files, course)
-        return gather(self.student, self._add_files)
+            submission = gather_own(self.student, self._add_files, course)
+        else:
+            submission = gather(self.student, self._add_files)
+        return replace(submission, chosen=self.chosen)
 
     def _add_files(self, reader: Reader) -> None:
         if self.problem:

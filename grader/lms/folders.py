@@ -8,7 +8,7 @@ from grader.lms.tree import Node, sources_of
 
 # This includes archives that we cannot open, so that their students get a report that says so.
 _WORK = re.compile(
-    r"\.((py|ipynb)(\.txt|\.json)?|zip|rar|7z|tgz|tar(\.(gz|bz2|xz))?)\Z", re.IGNORECASE
+    r"\.((py|ipynb)(\.txt|\.json)?|zip|rar|7z|tgz|tbz2|txz|tar(\.(gz|bz2|xz))?)\Z", re.IGNORECASE
 )
 CLASS_NAME = re.compile(
     r"(?<![a-z])(submissions|submitted|class|students|downloads?|export|handins|repos|clones)"
@@ -29,7 +29,7 @@ def stem(node: Node) -> str:
 
 def stray(node: Node) -> StaffWarning:
     return StaffWarning(
-        "", f"Not graded: {node.name} is not a folder, a .py file, a notebook or a zip."
+        "", f"Not graded: {node.name} is not a folder, a .py file, a notebook or an archive."
     )
 
 

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from grader import limits
 from grader.lms.entries import Download, Entry, StaffWarning
-from grader.lms.layout import Layout
+from grader.lms.layout import Layout, latest_of
 from grader.lms.tree import Node, sources_of
 from grader.submission.files import Unreadable
 
@@ -42,7 +42,7 @@ def _read(nodes: list[Node]) -> Download | None:
             key = entry.student.casefold() if entry.ids else f"{node.name}/{number}"
             entry = replace(entry, origin=node.name, files=sources_of([(None, node)]))
             attempts.setdefault(key, []).append(entry)
-    download.entries = [max(entries, key=_order) for entries in attempts.values()]
+    download.entries = [latest_of(sorted(entries, key=_order)) for entries in attempts.values()]
     for folder, record in records.items():
         names = ", ".join(entry.name for entry in _submitters(record))
         text = f"{_METADATA} lists {folder} ({names}), but the download lacks it."

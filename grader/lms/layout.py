@@ -7,8 +7,7 @@ from datetime import datetime
 from msgspec import Struct
 from msgspec.structs import replace
 
-from grader.lms.entries import Download, Entry, StaffWarning
-from grader.lms.folders import is_work
+from grader.lms.entries import Download, Entry
 from grader.lms.tree import Node, sources_of
 
 # A file or folder, with the match of its name against an LMS's pattern.
@@ -40,14 +39,14 @@ def grouped(nodes: list[Node], pattern: re.Pattern[str], *keys: str) -> list[lis
     return list(groups.values())
 
 
-def add_latest(
+def add_uploads(
     download: Download,
     entry: Entry,
     group: list[Named],
     parse: Callable[[str], datetime],
     originals: Mapping[str, str] | None = None,
 ) -> None:
-    """Add `entry` to the download, with the files and the time of the student's latest attempt.
+    """Add `entry` to the download, with the files and the times of the student's uploads.
 
     Each match in `group` has the parts `time`, which `parse` reads, and `file`. `originals` has
     the student's own names for the files that the LMS renamed.
@@ -64,12 +63,16 @@ def add_latest(
                 problem = f"The latest attempt is unknown, because the date {text} {fault}."
                 download.entries.append(replace(entry, problem=problem))
                 return
-    chosen = max(times, key=times.__getitem__, default=next(iter(attempts)))
-    latest = attempts.pop(chosen)
-    if attempts and not any(is_work(node) for _, node in latest):
-        text = "The latest attempt holds no code. Earlier attempts were not graded."
-        download.attention.append(StaffWarning(entry.student, text))
-    files = sources_of(
-        ((originals or {}).get(node.name, match["file"]), node) for match, node in latest
-    )
-    download.entries.append(replace(entry, submitted=times.get(chosen), files=files))
+    uploads = []
+    for text in sorted(attempts, key=lambda text: times.get(text, datetime.min)):
+        files = sources_of(
+            ((originals or {}).get(node.name, match["file"]), node)
+            for match, node in attempts[text]
+        )
+        uploads.append(replace(entry, submitted=times.get(text), files=files))
+    download.entries.append(latest_of(uploads))
+
+
+def latest_of(uploads: list[Entry]) -> Entry:
+    """The last of a student's uploads, which carries the others."""
+    return replace(uploads[-1], earlier=tuple(uploads[:-1]))

@@ -1,7 +1,6 @@
 """One view of a class's files, whether they are on disk or in a zip."""
 
 import os
-import re
 import stat
 import zipfile
 from collections.abc import Iterable, Iterator
@@ -12,17 +11,29 @@ from pathlib import Path
 from grader import limits
 from grader.lms.entries import InZip, OnDisk, Source
 from grader.submission.files import Unreadable, is_clutter, is_link, leads_out
+from grader.submission.paths import (
+    DEEPEST,
+    environment_parts,
+    is_absolute,
+    legacy_name,
+    member_name,
+)
 
-_ENCRYPTED, _UTF8_NAME = 0x1, 0x800
-# A path in a zip is split into at most this many folders, to bound the size of the tree.
-_DEEPEST = 40
+_ENCRYPTED = 0x1
 
 
 class DiskNode:
     """A file or folder on disk. Links and special files have `is_link`, and are never opened."""
 
-    def __init__(self, path: str, mode: int, left_out: frozenset[str]) -> None:
+    def __init__(
+        self, path: str, mode: int, left_out: frozenset[str], encoding: str | None
+    ) -> None:
         self.name = os.path.basename(path)
+        # Unpacking a zip can leave its names in their old encoding.
+        if encoding and not _is_utf8(raw := os.fsencode(self.name)):
+            with suppress(UnicodeError):
+                self.name = raw.decode(encoding)
+        self._encoding = encoding
         self.is_folder = stat.S_ISDIR(mode)
         self.is_link = not self.is_folder and not stat.S_ISREG(mode)
         self._path = path
@@ -34,7 +45,12 @@ class DiskNode:
             return []
         with os.scandir(self._path) as listing:
             nodes = [
-                DiskNode(child.path, child.stat(follow_symlinks=False).st_mode, self._left_out)
+                DiskNode(
+                    child.path,
+                    child.stat(follow_symlinks=False).st_mode,
+                    self._left_out,
+                    self._encoding,
+                )
                 for child in sorted(listing, key=lambda child: child.name)
                 if not is_clutter(child.name) and child.path not in self._left_out
             ]
@@ -80,9 +96,13 @@ class ZipNode:
             node, name = pending.pop()
             if member := node._member:
                 yield InZip(name, member.archive, member.member)
-            elif node is self or all(child.name != "pyvenv.cfg" for child in node.children):
-                prefix = f"{name}/" if name else ""
-                pending += [(child, prefix + child.name) for child in reversed(node.children)]
+            else:
+                ignored = environment_parts(name, [child.name for child in node.children])
+                pending += [
+                    (child, f"{name}/{child.name}" if name else child.name)
+                    for child in reversed(node.children)
+                    if child.name not in ignored
+                ]
 
     def read(self, most: int) -> bytes:
         return self._member.read(most) if self._member else b""
@@ -104,8 +124,10 @@ def sources_of(files: Iterable[tuple[str | None, Node]]) -> tuple[Source, ...]:
     )
 
 
-def folder_tree(path: Path, leave_out: list[Path]) -> DiskNode:
-    return DiskNode(str(path), stat.S_IFDIR, frozenset(str(other.resolve()) for other in leave_out))
+def folder_tree(path: Path, leave_out: list[Path], encoding: str | None) -> DiskNode:
+    return DiskNode(
+        str(path), stat.S_IFDIR, frozenset(str(other.resolve()) for other in leave_out), encoding
+    )
 
 
 def zip_tree(archive: zipfile.ZipFile, size: int, encoding: str | None) -> ZipNode:
@@ -113,8 +135,11 @@ def zip_tree(archive: zipfile.ZipFile, size: int, encoding: str | None) -> ZipNo
     root = ZipNode("")
     folders: dict[tuple[int, str], ZipNode] = {}
     for member in archive.infolist():
-        parts = _parts(member, encoding)
-        is_folder = member.filename.endswith(("/", "\\"))
+        name = member_name(member, encoding)
+        if is_absolute(name):
+            raise leads_out(name)
+        parts = [part for part in name.split("/", DEEPEST) if part not in ("", ".")]
+        is_folder = name.endswith("/")
         node = root
         for depth, part in enumerate(parts, 1):
             if is_clutter(part) and part != "..":
@@ -132,16 +157,14 @@ def zip_tree(archive: zipfile.ZipFile, size: int, encoding: str | None) -> ZipNo
     return root
 
 
-def _parts(member: zipfile.ZipInfo, encoding: str | None) -> list[str]:
-    name = member.filename
-    if not member.flag_bits & _UTF8_NAME:
-        # macOS writes UTF-8 without saying so.
-        with suppress(UnicodeError):
-            name = name.encode("cp437").decode(encoding or "utf-8")
-    name = name.replace("\\", "/")
-    if re.match(r"/.|[A-Za-z]:/", name):
-        raise leads_out(name)
-    return [part for part in name.split("/", _DEEPEST) if part not in ("", ".")]
+def legacy_names(archive: zipfile.ZipFile) -> list[bytes]:
+    """The names that are not Unicode."""
+    names = (legacy_name(member) for member in archive.infolist() if not member.filename.isascii())
+    return [name for name in names if name and not _is_utf8(name)]
+
+
+def _is_utf8(name: bytes) -> bool:
+    return name.decode(errors="ignore").encode() == name
 
 
 def _check_members(members: list[zipfile.ZipInfo], size: int) -> None:

@@ -1,28 +1,49 @@
-"""Read a submission (a file, a folder or a zip) into memory, following no link."""
+"""Read a submission (a file, a folder or an archive) into memory, following no link."""
 
+import bz2
+import gzip
 import io
 import lzma
 import os
 import stat
+import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable
 from functools import partial
-from pathlib import Path, PurePosixPath, PureWindowsPath
+from itertools import islice
+from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
 
 from grader import limits
+from grader.submission.paths import (
+    environment_parts,
+    in_environments,
+    is_absolute,
+    member_name,
+    unused_name,
+)
+from grader.submission.ungraded import ungraded_notes
 from grader.text import some, valid_text
 
 # What zipfile raises for a damaged, encrypted or unsupported archive.
 ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError)
+_ARCHIVE_FAULTS = (OSError, tarfile.TarError, OverflowError, *ZIP_FAULTS)
 CODE_SUFFIXES = (".py", ".ipynb")
+ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
+# A tar has no index, so it is unpacked whole, with any environment in it.
+TAR_BYTES = 400 * limits.MB  # all of a submission's together
+TAR_ENTRIES = 100_000
 _CLUTTER = {"__macosx", "__pycache__", "node_modules", "site-packages", "thumbs.db", "desktop.ini"}
 
 
 class Unreadable(Exception):
     """Work that cannot be read. The message tells its author why."""
+
+
+class _OverLimit(Unreadable):
+    """The submission as a whole is too large, so skipping one file does not help."""
 
 
 def leads_out(name: str) -> Unreadable:
@@ -31,16 +52,6 @@ def leads_out(name: str) -> Unreadable:
 
 def is_link(member: zipfile.ZipInfo) -> bool:
     return stat.S_ISLNK(member.external_attr >> 16)
-
-
-def member_path(member: zipfile.ZipInfo) -> PurePosixPath:
-    """Where the member would be unpacked. Refuses links and paths that leave the archive."""
-    path = PureWindowsPath(member.filename)  # reads both kinds of slash
-    if path.anchor or ".." in path.parts:
-        raise leads_out(member.filename)
-    if is_link(member):
-        raise Unreadable(f"The archive holds a link, {member.filename}. Pack the file itself.")
-    return PurePosixPath(*path.parts)
 
 
 def read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, most: int) -> bytes:
@@ -58,12 +69,64 @@ def read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, most: int) ->
 
 def check_expansion(members: list[zipfile.ZipInfo]) -> None:
     unpacked = sum(member.file_size for member in members)
-    packed = sum(member.compress_size for member in members)
+    _check_sizes(unpacked, sum(member.compress_size for member in members))
+
+
+def _check_sizes(unpacked: int, packed: int) -> None:
     if unpacked > max(limits.FILE_BYTES, packed * limits.ARCHIVE_EXPANSION):
         raise Unreadable(
             f"The archive would unpack to {unpacked // limits.MB:,} MB, "
             f"over {limits.ARCHIVE_EXPANSION} times its size."
         )
+
+
+class _Member(Struct, frozen=True):
+    """A file in a zip or a tar. Links and special files have no `read`."""
+
+    name: str
+    size: int
+    read: Callable[[], bytes] | None
+
+
+def _zip_members(data: bytes) -> list[_Member]:
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    return [
+        _Member(
+            member_name(member),
+            member.file_size,
+            None if is_link(member) else partial(read_member, archive, member, limits.FILE_BYTES),
+        )
+        for member in archive.infolist()
+    ]
+
+
+def _tar_members(data: bytes) -> list[_Member]:
+    def read(member: tarfile.TarInfo) -> bytes:
+        stream = archive.extractfile(member)
+        assert stream
+        return stream.read()
+
+    archive = tarfile.TarFile(fileobj=io.BytesIO(data), encoding="utf-8")
+    members = list(islice(archive, TAR_ENTRIES + 1))
+    if len(members) > TAR_ENTRIES:
+        raise _OverLimit(f"The archive holds over {TAR_ENTRIES:,} files and folders.")
+    # tarfile takes a damaged header for the end of the archive.
+    if data[archive.offset : archive.offset + tarfile.BLOCKSIZE].strip(b"\0"):
+        raise tarfile.ReadError
+    return [
+        _Member(member.name, max(member.size, 0), partial(read, member) if member.isreg() else None)
+        for member in members
+        if not member.isdir()
+    ]
+
+
+def _decompressed(data: bytes, most: int) -> bytes:
+    """Judged by its first bytes, since browsers decompress a file and keep its name."""
+    for start, module in ((b"\x1f\x8b", gzip), (b"BZh", bz2), (b"\xfd7zXZ", lzma)):
+        if data.startswith(start):
+            with module.open(io.BytesIO(data)) as stream:
+                return bytes(stream.read(most))
+    return data
 
 
 class Submission(Struct, frozen=True):
@@ -75,6 +138,8 @@ class Submission(Struct, frozen=True):
     notes: list[str] = []
     # The other files, which the code may open.
     data: dict[str, bytes] = {}
+    # Where uploads were combined: by exercise, the only files that count for it.
+    chosen: dict[str, list[str]] = {}
 
 
 def is_clutter(name: str) -> bool:
@@ -107,16 +172,31 @@ def gather(student: str, add: "Callable[[Reader], None]") -> Submission:
     except OSError as fault:
         return Submission(student, problem=f"The submission could not be read: {fault.strerror}.")
     notes = [valid_text(note) for note in reader.notes[:10]]
+    if len(reader.notes) > 10:
+        notes.append("More files were skipped than are named here.")
+    if reader.data:
+        notes += ungraded_notes(reader.files, reader.data)
     if reader.left_out and reader.files:
         most = f"{limits.DATA_BYTES // limits.MB} MB or {limits.DATA_FILES:,} files"
         notes.append(
             f"The code cannot open {valid_text(some(reader.left_out))}: data may take up {most}."
         )
+    data = dict(sorted(reader.data.items()))
     if files := dict(sorted(reader.files.items())):
-        return Submission(student, files, notes=notes, data=dict(sorted(reader.data.items())))
+        return Submission(student, files, notes=notes, data=data)
     found = f"Found only: {valid_text(', '.join(reader.others[:5]))}." if reader.others else ""
     problem = " ".join(["The submission holds no .py or .ipynb file to grade.", *notes, found])
-    return Submission(student, problem=problem.strip())
+    return Submission(student, problem=problem.strip(), data=data)
+
+
+def _is_ignored(path: str) -> bool:
+    return any(is_clutter(part) for part in path.split("/") if part not in (".", ".."))
+
+
+def _reason(fault: Exception) -> str:
+    if isinstance(fault, Unreadable):
+        return str(fault)
+    return "It is damaged, or not what its name says. Pack it again."
 
 
 def _read(path: str) -> bytes:
@@ -135,6 +215,7 @@ class Reader:
         self._entries = 0
         self._bytes = 0
         self._data_bytes = 0
+        self._tar_bytes = 0
         # The names of data files that a limit has kept out.
         self.left_out: list[str] = []
 
@@ -148,15 +229,18 @@ class Reader:
             elif stat.S_ISDIR(status.st_mode):
                 children = sorted(os.listdir(path), reverse=True)
                 self._count_entries(len(children))
-                if "pyvenv.cfg" not in children or path is top:
-                    prefix = f"{name}/" if name else ""
-                    pending += [(f"{path}/{c}", prefix + c) for c in children if not is_clutter(c)]
+                ignored = environment_parts(name, children)
+                pending += [
+                    (f"{path}/{child}", f"{name}/{child}" if name else child)
+                    for child in children
+                    if not is_clutter(child) and child not in ignored
+                ]
             else:
                 skipped = name or os.path.basename(path)
                 self.notes.append(f"Skipped {skipped}: it is a link or a special file.")
 
     def add_file(self, name: str, size: int, read: Callable[[], bytes], depth: int = 0) -> None:
-        is_archive = name.lower().endswith(".zip")
+        is_archive = name.lower().endswith(ARCHIVE_SUFFIXES)
         # Browsers and mail programs turn hw.ipynb into hw.ipynb.json, and hw.py into hw.py.txt.
         code_name = name.removesuffix(".txt").removesuffix(".json")
         if not is_archive and not code_name.lower().endswith(CODE_SUFFIXES):
@@ -168,13 +252,13 @@ class Reader:
             return
         self._bytes += size
         if self._bytes > limits.SUBMISSION_BYTES:
-            raise Unreadable(f"The submission is over {limits.SUBMISSION_BYTES // limits.MB} MB.")
+            raise _OverLimit(f"The submission is over {limits.SUBMISSION_BYTES // limits.MB} MB.")
         if is_archive:
             self._add_archive(name, read(), depth + 1)
         elif len(self.files) == limits.CODE_FILES:
-            raise Unreadable(f"The submission holds over {limits.CODE_FILES} code files.")
+            raise _OverLimit(f"The submission holds over {limits.CODE_FILES} code files.")
         else:
-            self.files[valid_text(name if code_name in self.files else code_name)] = read()
+            self.files[unused_name(valid_text(code_name), self.files)] = read()
 
     def _add_data(self, name: str, size: int, read: Callable[[], bytes]) -> None:
         """Add a data file. If not all fit, drop the largest: a video must not push out a table."""
@@ -188,9 +272,9 @@ class Reader:
             self.left_out.append(name)
             return
         try:
-            self.data[valid_text(name)] = read()
+            self.data[unused_name(valid_text(name), self.data)] = read()
             self._data_bytes += size
-        except (Unreadable, OSError, *ZIP_FAULTS):  # which must not cost the code beside it
+        except (Unreadable, *_ARCHIVE_FAULTS):  # which must not cost the code beside it
             self.notes.append(f"Skipped {name}: it could not be read.")
 
     def _add_archive(self, name: str, data: bytes, depth: int) -> None:
@@ -200,33 +284,55 @@ class Reader:
         try:
             if depth > limits.ARCHIVE_DEPTH:
                 raise Unreadable(f"Archives are nested over {limits.ARCHIVE_DEPTH} deep.")
-            with zipfile.ZipFile(io.BytesIO(data)) as archive:
-                self._add_members(archive, name, depth)
-        except (Unreadable, OSError, *ZIP_FAULTS) as fault:
-            if depth > 1 and isinstance(fault, Unreadable):
-                raise
-            self.files, self._entries, self._bytes = before
-            reason = fault if isinstance(fault, Unreadable) else "It is damaged, or not a zip file."
-            self.notes.append(f"Refused {name}. {reason}")
+            self._add_members(self._members(name, data), name, len(data), depth)
+        except (Unreadable, *_ARCHIVE_FAULTS) as fault:
+            if isinstance(fault, _OverLimit):
+                if depth > 1:
+                    raise
+                self.files, self._entries, self._bytes = before
+            self.notes.append(f"Refused {name}. {_reason(fault)}")
         if len(self.files) == len(before[0]):
             # An archive without code is data, which the program may open as an archive.
             self.data, self._data_bytes = data_before
             self._add_data(name, len(data), lambda: data)
 
-    def _add_members(self, archive: zipfile.ZipFile, name: str, depth: int) -> None:
-        members = [
-            member
-            for member in archive.infolist()
-            if not member.is_dir()
-            and not any(is_clutter(p) and p != ".." for p in PurePosixPath(member.filename).parts)
-        ]
+    def _members(self, name: str, data: bytes) -> list[_Member]:
+        if name.lower().endswith(".zip"):
+            return _zip_members(data)
+        allowed = max(limits.FILE_BYTES, len(data) * limits.ARCHIVE_EXPANSION)
+        most = max(0, min(allowed, TAR_BYTES - self._tar_bytes))
+        # Charged first, so that an archive which fails near its end counts too.
+        self._tar_bytes += most
+        unpacked = _decompressed(data, most + 1)
+        if len(unpacked) > most:
+            raise Unreadable(f"The archive would unpack to over {most // limits.MB:,} MB.")
+        self._tar_bytes -= most - len(unpacked)
+        return _tar_members(unpacked)
+
+    def _add_members(self, members: list[_Member], name: str, packed: int, depth: int) -> None:
+        members = [member for member in members if not _is_ignored(member.name)]
+        ignored = in_environments(member.name for member in members)
+        members = [member for member in members if member.name not in ignored]
+        members = [member for member in members if not member.name.endswith("/")]
         self._count_entries(len(members))
-        check_expansion(members)
+        # A member that is too large is never unpacked, and must not cost the others.
+        sizes = [member.size for member in members]
+        _check_sizes(sum([size for size in sizes if size <= limits.FILE_BYTES] or sizes), packed)
         for member in members:
-            read = partial(read_member, archive, member, limits.FILE_BYTES)
-            self.add_file(f"{name}/{member_path(member)}", member.file_size, read, depth)
+            path = PurePosixPath(member.name)
+            if is_absolute(member.name) or ".." in path.parts:
+                self.notes.append(f"Skipped {member.name}: its path leads out of the archive.")
+            elif member.read is None:
+                self.notes.append(f"Skipped {name}/{path}: it is a link or a special file.")
+            else:
+                try:
+                    self.add_file(f"{name}/{path}", member.size, member.read, depth)
+                except _OverLimit:
+                    raise
+                except (Unreadable, *_ARCHIVE_FAULTS) as fault:
+                    self.notes.append(f"Skipped {name}/{path}. {_reason(fault)}")
 
     def _count_entries(self, count: int) -> None:
         self._entries += count
         if self._entries > limits.ENTRIES:
-            raise Unreadable(f"The submission holds over {limits.ENTRIES:,} files and folders.")
+            raise _OverLimit(f"The submission holds over {limits.ENTRIES:,} files and folders.")

@@ -21,7 +21,13 @@ from grader.submission.statement import Import, Parsed
 class SubmissionFiles:
     """One student's files. Each is parsed only when something in it is needed."""
 
-    def __init__(self, files: dict[str, bytes], data: dict[str, bytes] | None = None) -> None:
+    def __init__(
+        self,
+        files: dict[str, bytes],
+        data: dict[str, bytes] | None = None,
+        chosen: dict[str, list[str]] | None = None,
+    ) -> None:
+        self._chosen = chosen or {}
         self.files = files
         self.data = data or {}
         self.problems: dict[str, str] = {}
@@ -53,9 +59,24 @@ class SubmissionFiles:
                 self._sources[file] = Source(file)
         return self._sources[file]
 
+    def code(self, file: str) -> bytes:
+        """The file's code, without what saving it again may change: outputs and blank space."""
+        lines = (line.rstrip() for cell in self._cells[file] for line in cell.lines)
+        return "\n".join(filter(None, lines)).encode()
+
     def candidates(self, exercise: str, names: Collection[str]) -> list[Source]:
         """The files with work on these names, best named first. If none has, the likeliest file."""
+        if found := self.with_work(exercise, names):
+            return found
         readable = self.readable
+        likely = [file for file in readable if len(readable) == 1 or is_named_for(file, exercise)]
+        likely.sort(key=lambda file: _rank(file, exercise, is_named=True))
+        return [*map(self.source, likely[:1])]
+
+    def with_work(self, exercise: str, names: Collection[str]) -> list[Source]:
+        readable = self.readable
+        if chosen := self._chosen.get(exercise):
+            readable = [file for file in readable if self._is_in(file, chosen)]
         named = {file for file in readable if is_named_for(file, exercise)}
         files = sorted(
             (file for file in readable if file in named or self._mentions(file, names)),
@@ -66,8 +87,11 @@ class SubmissionFiles:
             for source in map(self.source, files)
             if _has_work(source, names, source.file in named)
         )
-        likely = readable if len(readable) == 1 else [file for file in files if file in named]
-        return [*islice(edited, limits.COMPETING_FILES)] or [*map(self.source, likely[:1])]
+        return [*islice(edited, limits.COMPETING_FILES)]
+
+    def _is_in(self, file: str, files: list[str]) -> bool:
+        """Whether it is one of the files, or a module that one of them writes."""
+        return any(cell.file in files for cell in self._cells[file][:1])
 
     def _mentions(self, file: str, names: Collection[str]) -> bool:
         return any(name in cell.text for cell in self._cells[file] for name in names)

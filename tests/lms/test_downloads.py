@@ -87,11 +87,49 @@ def test_one_students_file_name_does_not_decide_the_platform(place):
     assert list(read(save(place, dict.fromkeys(names, RIGHT)))[1]) == ["al_101", "bo_102"]
 
 
-def test_a_latest_attempt_without_code_is_not_filled_from_an_earlier_one(place):
-    files = DOWNLOADS["blackboard"] | {"Lab_1_mquill_attempt_2026-03-05-10-00-00_a.pdf": ""}
-    _, work, attention = read(save(place, files))
-    assert "a.pdf" in work["mquill"].problem
-    assert "Earlier attempts" in attention
+@pytest.mark.parametrize(
+    "who",
+    ["N0123 - Bo Wren- ", "20231234 - Bo Wren - ", "Bo Wren - 20231234 - "],
+    ids=["no space", "like a year", "after the name"],
+)
+def test_brightspace_names_with_a_student_number(place, who):
+    names = [f"7-8 - {who}{day} March 2026 905 AM - a.py" for day in (2, 10)]
+    [entry] = read(save(place, dict.fromkeys(names, RIGHT)))[0].entries
+    assert (entry.student, entry.submitted) == ("Bo Wren_7", datetime(2026, 3, 10, 9, 5))
+    assert entry.ids["label"][0] in ("N0123", "20231234")
+    assert len(entry.earlier) == 1
+
+
+def legacy_zip(path, names, encoding):
+    raw = [name.encode(encoding) for name in names]
+    blanks = [chr(ord("Q") + number) * len(name) for number, name in enumerate(raw)]
+    data = zipped(dict.fromkeys(blanks, RIGHT))
+    for blank, name in zip(blanks, raw, strict=True):
+        data = data.replace(blank.encode(), name)
+    path.write_bytes(data)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("names", "encoding", "given", "students"),
+    [
+        (["能勢.py", "能登.py"], "cp932", None, ["能勢", "能登"]),
+        (["能勢\\a.py", "能登\\a.py"], "cp932", "cp932", ["能勢", "能登"]),
+        (["José\\a.py", "José\\b.py", "Müller\\a.py"], "cp437", None, ["José", "Müller"]),
+        (["Łukasz.py", "Żaneta.py"], "cp852", "cp852", ["Łukasz", "Żaneta"]),
+    ],
+    ids=["guessed", "backslashes", "western", "given"],
+)
+def test_names_that_are_not_unicode(tmp_path, names, encoding, given, students):
+    _, work, attention = read(legacy_zip(tmp_path / "a.zip", names, encoding), encoding=given)
+    assert list(work) == students
+    assert (f"read as {encoding}" in attention) == (given is None)
+
+
+@pytest.mark.parametrize("wrong", ["cp1250", "cp437", "utf-8"])
+def test_a_wrong_encoding_merges_no_students(tmp_path, wrong):
+    path = legacy_zip(tmp_path / "a.zip", ["能勢.py", "能登.py", "al.py"], "cp932")
+    assert [len(one.files) for one in read(path, encoding=wrong)[1].values()] == [1, 1, 1]
 
 
 def test_attempts_that_cannot_be_ordered_are_not_guessed(place):
