@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
 from itertools import islice
 from textwrap import dedent
 
@@ -44,24 +43,21 @@ class MisplacedWork:
         missing = (test.function for test in result.tests if test.outcome == "not_attempted")
         for name in filter(None, dict.fromkeys(missing)):
             member = self._course.exercises[result.id].outline.members.get(name)
-            for cell in self._texts:
+            for cell in self._texts_with(name):
                 if member and name in cell.text and (line := self._line_of(member, cell)):
                     advice, attention = _IN_A_CELL if cell.number else _IN_A_DATA_FILE
                     yield Note(f"`{name}` {advice}", cell.place(line)), attention
                     break
 
-    @cached_property
-    def _texts(self) -> list[Cell]:
-        files, data = self._submission.files, self._submission.data
-        notebooks = (pair for pair in files.items() if holds_notebook(*pair))
-        return [
-            *(cell for pair in notebooks for cell in _other_cells(*pair)),
-            *(
-                Cell(file, None, decode_unicode(content).replace("\r\n", "\n"))
-                for file, content in data.items()
-                if len(content) <= limits.CODE_CHARACTERS
-            ),
-        ]
+    def _texts_with(self, name: str) -> Iterator[Cell]:
+        """The cells and data files that do not run, of the files that may mention the name."""
+        for file, data in self._submission.files.items():
+            if holds_notebook(file, data) and _may_mention(data, name):
+                with suppress(Unreadable):  # the judge tells of that
+                    yield from other_cells(file, data)
+        for file, data in self._submission.data.items():
+            if len(data) <= limits.CODE_CHARACTERS and _may_mention(data, name):
+                yield Cell(file, None, decode_unicode(data).replace("\r\n", "\n"))
 
     def _line_of(self, member: RequiredName, cell: Cell) -> int | None:
         """Where the cell has a definition that is neither a stub nor a quotation of a lesson."""
@@ -82,11 +78,9 @@ class MisplacedWork:
         return False
 
 
-def _other_cells(file: str, data: bytes) -> list[Cell]:
-    try:
-        return other_cells(file, data)
-    except Unreadable:  # the judge tells of that
-        return []
+def _may_mention(data: bytes, name: str) -> bool:
+    # JSON may escape other letters, and UTF-16 has a zero byte beside each of these.
+    return not name.isascii() or 0 in data[:4] or name.encode() in data
 
 
 def _is_placeholder(code: str) -> bool:
