@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property, lru_cache
 from itertools import islice
 from textwrap import dedent
 
@@ -11,11 +12,12 @@ from grader.course.course import Course
 from grader.course.outline import RequiredName
 from grader.errors import GraderError, UsageError
 from grader.results import ExerciseResult, Note
-from grader.submission.cells import Cell, holds_notebook, other_cells
+from grader.submission.cells import CACHED_BYTES, Cell, holds_notebook, other_cells
 from grader.submission.files import Submission, Unreadable
 from grader.submission.source import Source
 from grader.text import decode_unicode
 
+_MAY_DEFINE = re.compile(r"\n[ \t]*(def |async |class |\w+ *=)")
 _MOST_TRIED = 5
 _MOST_CHARACTERS = 5000
 # For the student, and for the instructor.
@@ -43,21 +45,24 @@ class MisplacedWork:
         missing = (test.function for test in result.tests if test.outcome == "not_attempted")
         for name in filter(None, dict.fromkeys(missing)):
             member = self._course.exercises[result.id].outline.members.get(name)
-            for cell in self._texts_with(name):
+            for cell in self._texts:
                 if member and name in cell.text and (line := self._line_of(member, cell)):
                     advice, attention = _IN_A_CELL if cell.number else _IN_A_DATA_FILE
                     yield Note(f"`{name}` {advice}", cell.place(line)), attention
                     break
 
-    def _texts_with(self, name: str) -> Iterator[Cell]:
-        """The cells and data files that do not run, of the files that may mention the name."""
+    @cached_property
+    def _texts(self) -> list[Cell]:
+        """The cells and data files that do not run."""
+        texts = []
         for file, data in self._submission.files.items():
-            if holds_notebook(file, data) and _may_mention(data, name):
-                with suppress(Unreadable):  # the judge tells of that
-                    yield from other_cells(file, data)
+            if holds_notebook(file, data):
+                read = _cached_cells if len(data) <= CACHED_BYTES else _other_cells
+                texts += read(file, data)
         for file, data in self._submission.data.items():
-            if len(data) <= limits.CODE_CHARACTERS and _may_mention(data, name):
-                yield Cell(file, None, decode_unicode(data).replace("\r\n", "\n"))
+            if len(data) <= limits.CODE_CHARACTERS:
+                texts.append(Cell(file, None, decode_unicode(data).replace("\r\n", "\n")))
+        return texts
 
     def _line_of(self, member: RequiredName, cell: Cell) -> int | None:
         """Where the cell has a definition that is neither a stub nor a quotation of a lesson."""
@@ -78,9 +83,15 @@ class MisplacedWork:
         return False
 
 
-def _may_mention(data: bytes, name: str) -> bool:
-    # JSON may escape other letters, and UTF-16 has a zero byte beside each of these.
-    return not name.isascii() or 0 in data[:4] or name.encode() in data
+def _other_cells(file: str, data: bytes) -> list[Cell]:
+    try:
+        return [cell for cell in other_cells(file, data) if _MAY_DEFINE.search(f"\n{cell.text}")]
+    except Unreadable:  # the judge tells of that
+        return []
+
+
+# Many students hand in the same untouched notebooks.
+_cached_cells = lru_cache(maxsize=64)(_other_cells)
 
 
 def _is_placeholder(code: str) -> bool:

@@ -11,7 +11,7 @@ from grader.course.course import Course
 from grader.course.exercise import PUBLIC_TESTS
 from grader.errors import GraderError, UsageError
 from grader.results import ExerciseResult, Graded
-from grader.submission.cells import GENERATED_CELL, Cell, other_cells, read_cells
+from grader.submission.cells import CACHED_BYTES, GENERATED_CELL, Cell, other_cells, read_cells
 from grader.submission.files import Submission, Unreadable
 from grader.text import decode_unicode, some
 
@@ -20,7 +20,6 @@ _PAGE_CHARACTERS = 300_000
 _UNREADABLE_CHARACTERS = 2000
 _MOST_DATA_FILES = 200
 _MOST_NAMES = 30
-_CACHED_BYTES = 200_000
 _DEFINITION = re.compile(r"(?m)^(?:(?:async )?def|class) +(\w+)|^(\w+) *(?::[^=\n]*)?=(?!=)")
 _STUB_LINE = re.compile(r"raise NotImplementedError|.*= \.\.\.")
 
@@ -46,6 +45,8 @@ class HandedIn:
     looked_for: dict[str, dict[str, str]]
     # How many data files are not among `files`.
     unlisted: int = 0
+    # They name the files that were skipped.
+    notes: list[str] = field(default_factory=list)
 
 
 class FileLister:
@@ -78,12 +79,12 @@ class FileLister:
             if any(test.outcome == "not_attempted" for test in exercise.tests) or not exercise.file
         }
         files = [*_bounded([*code, *data[:_MOST_DATA_FILES]])]
-        return HandedIn(files, looked_for, len(data[_MOST_DATA_FILES:]))
+        return HandedIn(files, looked_for, len(data[_MOST_DATA_FILES:]), submission.notes)
 
     def _code_file(
         self, name: str, data: bytes, graded: Graded, misplaced: set[tuple[str, int | None]]
     ) -> ListedFile:
-        read = self._read_cached if len(data) <= _CACHED_BYTES else self._read_file
+        read = self._read_cached if len(data) <= CACHED_BYTES else self._read_file
         file = read(name, data)
         # A module that a notebook writes is named as if the notebook were its folder.
         ours = [

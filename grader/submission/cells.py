@@ -14,6 +14,8 @@ from grader.text import decode_unicode
 
 CONFLICT_MARKER = re.compile(r"^(<{7}|>{7})( |$)|^={7}$", re.MULTILINE)
 GENERATED_CELL = "# rectify:"
+# A cache keeps the files that it has read in memory, so it takes none that are larger.
+CACHED_BYTES = 200_000
 _NEWLINE = re.compile(r"\r\n?")
 _UNPARSABLE_CHARACTER = re.compile("[\0\ud800-\udfff]")
 _READS_TYPES = re.compile(r"annotation|\.type\b")
