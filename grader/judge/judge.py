@@ -94,7 +94,7 @@ class Judge:
         from grader.judge.scoring import grade_exercise, score_without_running
         from grader.submission.finder import SubmissionFiles
 
-        workspace = SubmissionFiles(submission.files, submission.data)
+        workspace = SubmissionFiles(submission.files, submission.data, submission.chosen)
         chosen = (exercise for exercise in self._exercises if only is None or exercise.id in only)
         runners = list(map(self.runner, chosen))
         problem = submission.problem

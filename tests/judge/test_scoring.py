@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from grader.errors import UsageError
+from grader.submission.files import Submission
 from tests.tables import REFERENCE, RIGHT, grade, open_judge, with_center, write_course
 
 GRADER = Path(sys.executable).with_name("grader")
@@ -228,3 +229,9 @@ def test_plain_pytest_tests_the_references(tmp_path):
     write_course(tmp_path / "wrong", tables=REFERENCE.replace("+ 1", ""))
     assert "8 passed" in pytest_on(tmp_path / "right")
     assert "4 failed, 4 passed" in pytest_on(tmp_path / "wrong")
+
+
+def test_only_the_files_chosen_from_the_uploads_count(judge):
+    files = {"tables.py": RIGHT.encode(), "newer.py": b"def span(low, high): return 0"}
+    result = judge.grade(Submission("ada", files, chosen={"tables": ["newer.py"]})).result
+    assert (result.exercises[0].file, result.score) == ("newer.py", 0)
