@@ -40,16 +40,21 @@ class MisplacedWork:
         self._submission = submission
         self._course = course
 
-    def notes_on(self, result: ExerciseResult) -> Iterator[tuple[Note, str]]:
-        """For each name that is found: a note for the student, and an item for the instructor."""
+    def notes_on(self, result: ExerciseResult) -> Iterator[tuple[Note, list[str]]]:
+        """For each name that is found: a note for the student, and any item for the instructor."""
         missing = (test.function for test in result.tests if test.outcome == "not_attempted")
         for name in filter(None, dict.fromkeys(missing)):
             member = self._course.exercises[result.id].outline.members.get(name)
             for cell in self._texts:
                 if member and name in cell.text and (line := self._line_of(member, cell)):
                     advice, attention = _IN_A_CELL if cell.number else _IN_A_DATA_FILE
-                    yield Note(f"`{name}` {advice}", cell.place(line)), attention
+                    is_known = not cell.number and self._is_already_named(cell.file)
+                    yield Note(f"`{name}` {advice}", cell.place(line)), [attention] * (not is_known)
                     break
+
+    def _is_already_named(self, file: str) -> bool:
+        """Whether the instructor has an item on the file from when it was read."""
+        return any(file.rpartition("/")[2] in note for note in self._submission.notes)
 
     @cached_property
     def _texts(self) -> list[Cell]:

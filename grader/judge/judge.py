@@ -108,7 +108,7 @@ class Judge:
         for part in parts:
             for note, attention in misplaced.notes_on(part.result):
                 part.result.notes.append(note)
-                part.attention.append(attention)
+                part.attention += attention
         said = {finding.headline for part in parts for finding in part.result.findings}
         unread = (
             [] if problem else [text for text in workspace.problems.values() if text not in said]

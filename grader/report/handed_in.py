@@ -17,7 +17,7 @@ from grader.text import decode_unicode, some
 
 _FILE_CHARACTERS = 50_000
 _PAGE_CHARACTERS = 300_000
-_UNREADABLE_CHARACTERS = 2000
+_UNREADABLE_BYTES = 5000
 _MOST_DATA_FILES = 200
 _MOST_NAMES = 30
 _DEFINITION = re.compile(r"(?m)^(?:(?:async )?def|class) +(\w+)|^(\w+) *(?::[^=\n]*)?=(?!=)")
@@ -67,7 +67,7 @@ class FileLister:
         }
         code = [self._code_file(*pair, graded, misplaced) for pair in submission.files.items()]
         data = [
-            _data_file(name, content, holds_work=(name, None) in misplaced)
+            _data_file(name, content, holds_work=(name, None) in misplaced, is_alone=not code)
             for name, content in submission.data.items()
         ]
         # What was graded comes first, so that the page has room for it.
@@ -113,10 +113,7 @@ class FileLister:
         try:
             cells = read_cells(name, data)
         except Unreadable as fault:
-            start = data[:_UNREADABLE_CHARACTERS]
-            code = [Cell(name, None, decode_unicode(start))] if start and 0 not in start else []
-            status = f"Could not be read: {fault}"
-            return ListedFile(name, len(data), status, code, is_cut=start != data)
+            return _with_start(name, data, f"Could not be read: {fault}")
         cells = [cell for cell in cells if cell.text.strip() and not _is_generated(cell)]
         found = (pair for cell in cells for pair in _DEFINITION.findall(cell.text))
         defines = list(dict.fromkeys(map("".join, found)))
@@ -154,11 +151,23 @@ def _is_generated(cell: Cell) -> bool:
     return is_marked and not _DEFINITION.search(cell.text.rpartition("'''")[2])
 
 
-def _data_file(name: str, content: bytes, *, holds_work: bool) -> ListedFile:
-    if not holds_work:
-        return ListedFile(name, len(content), "Data, which the code may open.")
-    code = [Cell(name, None, decode_unicode(content))]
-    return ListedFile(name, len(content), "Holds work, but is no code file, so did not run.", code)
+def _data_file(name: str, content: bytes, *, holds_work: bool, is_alone: bool) -> ListedFile:
+    """`is_alone` if there is no code file beside it."""
+    if holds_work:
+        status = "Holds work, but is no code file, so did not run."
+        return ListedFile(name, len(content), status, [Cell(name, None, decode_unicode(content))])
+    if is_alone:
+        return _with_start(name, content, "Not a code file, so it did not run.")
+    return ListedFile(name, len(content), "Not a code file. The code may open it as data.")
+
+
+def _with_start(name: str, content: bytes, status: str) -> ListedFile:
+    """A file that was not read as code, with its start if that is text."""
+    start = content[:_UNREADABLE_BYTES]
+    text = decode_unicode(start)
+    is_text = text.strip() and "\0" not in text and text.count("\ufffd") < len(text) / 20
+    code = [Cell(name, None, text)] if is_text else []
+    return ListedFile(name, len(content), status, code, is_cut=start != content)
 
 
 def _found(name: str, exercise: ExerciseResult, files: list[ListedFile]) -> str:

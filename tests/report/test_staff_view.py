@@ -52,7 +52,7 @@ def test_a_zero_shows_the_files_and_the_names(staff_page, visit):
         "2 files with only the handout's code",
         "cut.ipynb is damaged",
         '[ "lost',
-        "table.csv Data, which the code may open. 2.0 kB",
+        "table.csv Not a code file. The code may open it as data. 2.0 kB",
     ):
         assert words in text
     assert "NotImplementedError" not in text and not seen.scrolls_sideways
@@ -67,6 +67,10 @@ def test_an_edited_stub_is_shown_but_no_set_up_cell(staff_page):
     )
     assert "draft = 17" in page and "Graded for <code>tables</code>" in page
     assert "set-up" not in page
+
+
+def test_without_code_files_the_other_files_are_shown(staff_page):
+    assert "<i></i>1,2" in staff_page({})
 
 
 def test_long_code_is_cut(staff_page):
