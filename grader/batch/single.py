@@ -41,7 +41,8 @@ def grade_one(
         write_atomically(out / name, data)
     total = f"{result.student}: {score(result.score, result.max_score)}"
     causes = [text for texts in graded.staff.attention.values() for text in texts]
-    attention = dict.fromkeys([*departures(course, exercises), *causes])
+    notes = [note.text for note in result.notes]
+    attention = dict.fromkeys([*departures(course, exercises), *notes, *causes])
     for line in filter(None, [total, result.problem, *attention, f"Report: {out / 'report.html'}"]):
         say(line)
     for failure in graded.staff.failures:
