@@ -15,6 +15,7 @@ from grader.batch.dependencies import CourseFiles
 from grader.batch.jobs import Pool, Setup
 from grader.batch.output import FinishedRun, OutputFolder
 from grader.batch.pool import LocalPool, work_through
+from grader.batch.refusals import check_upload, refuse_other_results
 from grader.batch.regrade import Regrader, complete, input_hashes
 from grader.batch.summary import Summary
 from grader.course.config import Assignment
@@ -24,6 +25,7 @@ from grader.course.exercise import Exercise
 from grader.errors import GraderError, UsageError
 from grader.grades.final_grades import FinalGrades
 from grader.grades.overrides import read_overrides
+from grader.grades.overrides_file import OverridesFile
 from grader.lms.download import read_class
 from grader.lms.entries import Download, Entry, StaffWarning
 from grader.results import Result
@@ -49,6 +51,12 @@ class Batch:
     gradebook: Path | None = None
     column: str | None = None
     overrides: Path | None = None
+    # Of text that is not Unicode. Without it, the encoding is guessed.
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.column and not self.gradebook:
+            raise UsageError("--column names a column of the gradebook. Give --gradebook too.")
 
     @property
     def ids(self) -> list[str]:
@@ -64,7 +72,9 @@ def open_class(batch: Batch, path: Path) -> AbstractContextManager[Download]:
             f"The results would be written among the work in {path}. Choose another --out."
         )
     own = [batch.out, batch.gradebook, batch.overrides, batch.course.folder]
-    return read_class(path, exercises=batch.course.config.exercises, leave_out=own)
+    return read_class(
+        path, exercises=batch.course.config.exercises, leave_out=own, encoding=batch.encoding
+    )
 
 
 def grade_class(
@@ -74,17 +84,23 @@ def grade_class(
     folder = OutputFolder(batch.out)
     folder.refuse_foreign_folder()
     name, assignment = _assignment(batch)
-    overrides = batch.overrides or folder.overrides
-    if batch.overrides is None or batch.overrides.resolve() != folder.overrides.resolve():
-        _refuse_other_assignment(folder, name, batch.ids, assignment)
+    if not batch.dry_run:
+        refuse_other_results(folder, batch.course.config, name, batch.ids)
+    if batch.overrides is None:
+        _refuse_other_overrides(batch, folder, name, assignment)
+    overrides = OverridesFile(batch.overrides, folder.overrides, folder.staff / "overrides-path")
+    overrides.check()
     final_grades = FinalGrades(
-        download, assignment, name, overrides=overrides, gradebook=batch.gradebook
+        download, assignment, name, overrides.path, batch.gradebook, batch.encoding
     )
+    remarks = overrides.others_unread(assignment, final_grades.has_overrides)
+    if final_grades.book:
+        remarks += check_upload(final_grades.book, batch.course.config, name, batch.ids)
     title = " · ".join(filter(None, [batch.course.config.title, assignment.title or name]))
     summary = Summary(title, batch.ids, batch.dry_run)
     summary.attention += download.attention
     summary.attention += [
-        StaffWarning("", text) for text in departures(batch.course, batch.exercises)
+        StaffWarning("", text) for text in (*remarks, *departures(batch.course, batch.exercises))
     ]
     try:
         with ExitStack() as stack:
@@ -102,6 +118,7 @@ def grade_class(
                 summary.uploads = final_grades.export(
                     summary.raw_scores(), batch.out, folder.report
                 )
+                overrides.remember()
                 folder.finish(FinishedRun(folder.finished_runs() + 1, name, batch.ids))
     except OSError as fault:
         place = f" ({fault.filename})" if fault.filename else ""
@@ -112,12 +129,14 @@ def grade_class(
     return summary
 
 
-def _refuse_other_assignment(
-    folder: OutputFolder, name: str, ids: list[str], assignment: Assignment
+def _refuse_other_overrides(
+    batch: Batch, folder: OutputFolder, name: str, assignment: Assignment
 ) -> None:
     """Scores that were set by hand for one assignment must not pass to the next."""
     last = folder.last_run()
-    if last and not last.is_for(name, ids) and read_overrides(folder.overrides, assignment)[0]:
+    if not last or last.is_for(name, batch.ids):
+        return
+    if read_overrides(folder.overrides, assignment, batch.encoding)[0]:
         raise UsageError(
             f"{folder.overrides} holds your overrides for "
             f"{last.assignment or ', '.join(last.exercises)}. Choose another --out for this "

@@ -9,6 +9,7 @@ from typing import Any
 import typer
 
 from grader.cli import author, ci, instructor, student
+from grader.cli.strict_command import StrictCommand
 from grader.errors import GraderError, UsageError
 from grader.text import printable
 
@@ -27,7 +28,7 @@ _PANELS: dict[str, Sequence[Any]] = {
 }
 for panel, commands in _PANELS.items():
     for command in commands:
-        app.command(rich_help_panel=panel)(command)
+        app.command(cls=StrictCommand, rich_help_panel=panel)(command)
 
 
 def main() -> None:

@@ -5,7 +5,13 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from grader.cli.instructor import ColumnOption, GradebookOption, JobsOption, OverridesOption
+from grader.cli.instructor import (
+    ColumnOption,
+    EncodingOption,
+    GradebookOption,
+    JobsOption,
+    OverridesOption,
+)
 from grader.cli.options import (
     DEFAULT_OUT,
     AssignmentOption,
@@ -60,6 +66,7 @@ def pulls(
     gradebook: GradebookOption = None,
     column: ColumnOption = None,
     overrides: OverridesOption = None,
+    encoding: EncodingOption = None,
     require_all: RequireAllOption = False,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Grade, but post and write nothing.")
@@ -93,6 +100,7 @@ def pulls(
         gradebook=gradebook,
         column=column,
         overrides=overrides,
+        encoding=encoding,
     )
     raise Exit(run_pulls(plan, scope, api_url, require_all=require_all))
 

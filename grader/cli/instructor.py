@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, BadParameter, Exit, Option
 
 from grader.cli.options import (
     DEFAULT_OUT,
@@ -16,6 +16,25 @@ from grader.cli.options import (
 )
 from grader.errors import GraderError
 
+
+def _known_encoding(name: str | None) -> str | None:
+    try:
+        if name is not None:
+            b"text".decode(name, "replace")
+    except (LookupError, ValueError):
+        raise BadParameter(f"{name!r} is unknown. Use a name like cp1250 or shift_jis.") from None
+    return name
+
+
+EncodingOption = Annotated[
+    str | None,
+    Option(
+        "--encoding",
+        metavar="NAME",
+        callback=_known_encoding,
+        help="Of tables and names in zips that are not Unicode, such as cp1250.",
+    ),
+]
 GradebookOption = Annotated[
     Path | None,
     Option(
@@ -57,11 +76,13 @@ def grade(
     no_sandbox: NoSandboxOption = False,
 ) -> None:
     """Run all tests on one submission, and write its result and report."""
+    from grader.batch.refusals import refuse_batch_folder
     from grader.batch.single import grade_one
     from grader.course.course import open_course
 
     opened = open_course(course, path)
     exercises = opened.select(assignment, exercise)
+    refuse_batch_folder(out)
     grade_one(opened, exercises, path, out, sandbox=not no_sandbox, annotate=annotate)
 
 
@@ -77,6 +98,7 @@ def batch(
     gradebook: GradebookOption = None,
     column: ColumnOption = None,
     overrides: OverridesOption = None,
+    encoding: EncodingOption = None,
     dry_run: DryRunOption = False,
     annotate: AnnotateOption = False,
     jobs: JobsOption = None,
@@ -103,6 +125,7 @@ def batch(
         gradebook=gradebook,
         column=column,
         overrides=overrides,
+        encoding=encoding,
     )
     with open_class(plan, path) as download, progress_bar(len(download.entries)) as advance:
         summary = grade_class(plan, download, advance)

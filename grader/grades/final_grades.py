@@ -1,6 +1,7 @@
 """Final grades: bring together the download, the gradebook, the policy and the overrides."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from datetime import datetime
 from pathlib import Path
 
 from msgspec import Struct
@@ -8,8 +9,22 @@ from msgspec.structs import replace
 
 from grader.course.config import Assignment
 from grader.files import write_atomically
-from grader.grades.overrides import Override, People, all_ids, blank_overrides, read_overrides
-from grader.grades.policy import Extension, Part, StudentPolicy, days_late, penalty
+from grader.grades.overrides import (
+    Override,
+    People,
+    all_ids,
+    blank_overrides,
+    read_overrides,
+    without_effect,
+)
+from grader.grades.policy import (
+    Extension,
+    Part,
+    StudentPolicy,
+    days_late,
+    is_before_deadline,
+    penalty,
+)
 from grader.lms.dates import parse_lms_time
 from grader.lms.entries import Download, Entry, StaffWarning
 from grader.lms.gradebook import read_gradebook, total_of, write_uploads
@@ -19,6 +34,9 @@ from grader.lms.roster import Grade, Roster, Row
 from grader.text import some
 
 _NO_OVERRIDE = Override(student="", place="")
+_NO_GROUP_ID = (
+    "Not in the feedback zip, for lack of a group id. Attach the report in Moodle by hand."
+)
 
 
 class RawScore(Struct, frozen=True):
@@ -47,32 +65,43 @@ class FinalGrades:
         name: str,
         overrides: Path,
         gradebook: Path | None = None,
+        encoding: str | None = None,
     ) -> None:
         self._entries = download.entries
         self._by_student = {entry.student: entry for entry in download.entries}
         self._assignment = assignment
         self._overrides = overrides
-        self._book = read_gradebook(gradebook, assignment, name) if gradebook else None
+        self.book = read_gradebook(gradebook, assignment, name, encoding) if gradebook else None
         self._rows: dict[str, list[Row]] = {}
         self._absent: list[Row] = []
-        listed, self._attention = read_overrides(overrides, assignment)
-        if self._book:
-            self._match(self._book, listed)
+        listed, self._attention = read_overrides(overrides, assignment, encoding)
+        self.has_overrides = bool(listed)
+        pinned = self._match(self.book, listed) if self.book else {}
         people = People(self._entries, self._rows, self._absent)
         given, extensions = people.overrides(listed), people.extensions(assignment)
-        rules = _Rules(assignment, total_of(assignment, self._book))
+        rules = _Rules(assignment, total_of(assignment, self.book))
         self.policies = {
             entry.student: rules.policy_for(
-                self._with_time(entry), given.get(entry.student), extensions.get(entry.student)
+                self._with_time(entry),
+                given.get(entry.student),
+                extensions.get(entry.student),
+                self._rows.get(entry.student, []),
             )
             for entry in self._entries
         }
         self._absent_policies = {
-            row: rules.policy_for(Entry(student=str(row)), given[row], None)
+            row: rules.policy_for(Entry(student=str(row)), given[row], None, [])
             for row in self._absent
             if row in given
         }
         self._attention += people.attention + rules.attention()
+        self._attention += [
+            StaffWarning(person, text)
+            if isinstance(person, str)
+            else StaffWarning("", f"{person}: {text}")
+            for person, override in given.items()
+            for text in self._unused(override, is_pinned=person in pinned)
+        ]
 
     def details(self, student: str) -> StudentDetails:
         entry, rows = self._by_student[student], self._rows.get(student, [])
@@ -95,16 +124,24 @@ class FinalGrades:
             for entry in self._entries
             if entry.student in scores and scores[entry.student].score is not None
             for name, participant in participants(
-                entry, self._rows.get(entry.student, []), self._book
+                entry, self._rows.get(entry.student, []), self.book
             )
         ]
-        written = write_uploads(out / "upload", self._book, upload.ready(), upload.total, reports)
+        written = write_uploads(out / "upload", self.book, upload.ready(), upload.total, reports)
         if self._overrides.suffix.lower() != ".xlsx" and not self._overrides.exists():
             self._overrides.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(self._overrides, blank_overrides(self._entries, self._assignment))
         return written
 
-    def _match(self, book: Roster, listed: list[Override]) -> None:
+    def _unused(self, override: Override, *, is_pinned: bool) -> Iterator[str]:
+        yield from without_effect(override, self._assignment)
+        if override.gradebook_id and not self.book:
+            yield "The override's gradebook_id has no effect without --gradebook."
+        elif override.gradebook_id and not is_pinned:
+            yield "The override's gradebook_id has no effect. Put the submission's id in `student`."
+
+    def _match(self, book: Roster, listed: list[Override]) -> dict[str, str]:
+        """Find each submission's rows. Returns the gradebook ids that the overrides gave."""
         pins = People(self._entries).overrides(
             [override for override in listed if override.gradebook_id]
         )
@@ -117,6 +154,18 @@ class FinalGrades:
         self._rows, self._absent = matching.rows, matching.absent
         self._attention += [StaffWarning("", text) for text in book.warnings]
         self._attention += matching.attention
+        self._attention += [
+            StaffWarning(student, remark)
+            for student, rows in self._rows.items()
+            for remark in dict.fromkeys(row.remark for row in rows if row.remark)
+        ]
+        if book.has_teams:
+            self._attention += [
+                StaffWarning(entry.student, _NO_GROUP_ID)
+                for entry in self._entries
+                if not any(entry.ids.get("participant", ()))
+            ]
+        return pinned
 
     def _with_time(self, entry: Entry) -> Entry:
         """Take the time of submission from the gradebook, if the download has none."""
@@ -132,9 +181,9 @@ class FinalGrades:
             return entry
 
     def _upload(self, scores: Mapping[str, RawScore]) -> "_Upload":
-        upload = _Upload(self._book)
+        upload = _Upload(self.book)
         # Only in a plain table. In an LMS a note would replace the instructor's feedback, and stay.
-        notes = {entry.student: entry.note for entry in self._entries if type(self._book) is Roster}
+        notes = {entry.student: entry.note for entry in self._entries if type(self.book) is Roster}
         for student, raw in scores.items():
             policy = self.policies[student]
             if note := notes.get(student):
@@ -179,7 +228,10 @@ class _Upload:
     def add_absent(self, row: Row, policy: StudentPolicy | None) -> None:
         if policy and (policy.excused or policy.score is not None):
             self._grades[row] = Grade(policy.score, policy.comment)
-        elif row.expected:
+            if policy.score and policy.total and policy.score > policy.total:
+                text = f"{row}: {policy.score:g} is over the maximum, and may be capped in the LMS."
+                self._attention.append(StaffWarning("", text))
+        elif row.expected or policy:
             hint = " Only a score in the overrides file gives them a grade." if policy else ""
             self._attention.append(StaffWarning("", f"No submission from {row}.{hint}"))
 
@@ -214,13 +266,19 @@ class _Rules:
         self._untimed: list[str] = []
 
     def policy_for(
-        self, entry: Entry, override: Override | None, extension: Extension | None
+        self, entry: Entry, override: Override | None, extension: Extension | None, rows: list[Row]
     ) -> StudentPolicy:
         override = override or _NO_OVERRIDE
         if override.extension is not None:
             extension = override.extension
+        if is_before_deadline(self._assignment, extension):
+            text = (
+                "The extension ends before the deadline, so it was not applied. Correct its date."
+            )
+            self._attention.append(StaffWarning(entry.student, text))
+            extension = None
         if override.days_late is None:
-            percent, reason = self._penalty(entry, extension)
+            percent, reason = self._penalty(entry, extension, rows)
         else:
             percent, reason = penalty(self._assignment, override.days_late)
         return StudentPolicy(
@@ -247,12 +305,18 @@ class _Rules:
         )
         return [*self._attention, StaffWarning("", text)]
 
-    def _penalty(self, entry: Entry, extension: Extension | None) -> tuple[float, str]:
+    def _penalty(
+        self, entry: Entry, extension: Extension | None, rows: list[Row]
+    ) -> tuple[float, str]:
         assignment = self._assignment
         if not assignment.late_penalty:
+            if extension:
+                text = "The extension has no effect. Set `late_penalty` in course.toml."
+                self._attention.append(StaffWarning(entry.student, text))
             return 0, ""
         if entry.submitted and assignment.deadline:
-            return penalty(assignment, days_late(assignment, entry.submitted, extension))
+            days = self._days_late(entry.student, entry.submitted, extension, rows)
+            return penalty(assignment, days)
         if entry.late and not extension:
             return penalty(assignment, assignment.late_flag_days, "Marked late")
         if entry.late:
@@ -264,3 +328,23 @@ class _Rules:
         elif not entry.has_late_flag and entry.files:
             self._untimed.append(entry.student)
         return 0, ""
+
+    def _days_late(
+        self, student: str, submitted: datetime, extension: Extension | None, rows: list[Row]
+    ) -> int:
+        """Of the instructor's extension and those that the LMS granted, the longest counts."""
+        days = days_late(self._assignment, submitted, extension)
+        try:
+            granted = [parse_lms_time(row.extension) for row in rows if days and row.extension]
+        except ValueError as fault:
+            text = (
+                f"The date of the extension in the worksheet {fault}, so there is no penalty. "
+                "If the extension was missed, set days_late in the overrides file."
+            )
+            self._attention.append(StaffWarning(student, text))
+            return 0
+        fewest = min([days, *(days_late(self._assignment, submitted, end) for end in granted)])
+        if fewest < days and extension is not None:
+            text = "The worksheet's extension is longer than yours, and counts. Or set days_late."
+            self._attention.append(StaffWarning(student, text))
+        return fewest

@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
@@ -49,9 +49,11 @@ def blank_overrides(entries: Iterable[Entry], assignment: Assignment) -> bytes:
     return codecs.BOM_UTF8 + write_csv([header, *rows])  # without the mark, Excel garbles accents
 
 
-def read_overrides(path: Path, assignment: Assignment) -> tuple[list[Override], list[StaffWarning]]:
-    """The rows that set anything, and a remark on each column that was passed over."""
-    if not path.exists() or not (table := read_table(path, "student")).header:
+def read_overrides(
+    path: Path, assignment: Assignment, encoding: str | None = None
+) -> tuple[list[Override], list[StaffWarning]]:
+    """The rows that set anything, and a remark on each row, column and sheet passed over."""
+    if not path.exists() or not (table := read_table(path, "student", encoding)).header:
         return [], []
     student = table.column("student")
     if student is None:
@@ -63,9 +65,33 @@ def read_overrides(path: Path, assignment: Assignment) -> tuple[list[Override], 
         if any(line.cells[column] for column in columns)
     ]
     advice = "Head it `comment` for students to see it, or `notes` if it is your own."
-    return overrides, [
-        StaffWarning("", f"{path}: {text!r} was not read. {advice}") for text in unknown
+    remarks = [
+        *table.remarks,
+        *(f"{path}: {text!r} was not read. {advice}" for text in unknown),
+        *(
+            f"{path}, row {line.number} was not read. If it is no title, move it below the header."
+            for line in table.above
+            if sum(map(bool, line.cells)) > 1
+        ),
+        *(
+            f"{path}: the sheet {name!r} was not read. Keep all overrides on one visible sheet."
+            for name in table.other_sheets
+        ),
     ]
+    return overrides, [StaffWarning("", text) for text in remarks]
+
+
+def without_effect(override: Override, assignment: Assignment) -> Iterator[str]:
+    """A remark on each cell of the row that cannot change the grade."""
+    lateness = {"extension": override.extension, "days_late": override.days_late}
+    late = [name for name, value in lateness.items() if value is not None]
+    if override.score is not None or override.excused:
+        for name in [*override.points, *["adjustment"] * bool(override.adjustment), *late]:
+            yield f"The override's {name} has no effect beside its score. Clear one of them."
+    elif override.days_late and not assignment.late_penalty:
+        yield "The override's days_late has no effect. Set `late_penalty` in course.toml."
+    elif len(late) > 1:
+        yield "The override's extension has no effect beside its days_late. Clear one of them."
 
 
 def _columns(

@@ -85,6 +85,12 @@ def _sum(scaled: float, steps: list[Adjustment]) -> float:
     return round(scaled + sum(step.points for step in steps), 2) + 0.0
 
 
+def is_before_deadline(assignment: Assignment, extension: Extension | None) -> bool:
+    if assignment.deadline is None or not isinstance(extension, datetime):
+        return False
+    return _zoned(extension, assignment) < _zoned(assignment.deadline, assignment)
+
+
 def days_late(assignment: Assignment, submitted: datetime, extension: Extension | None) -> int:
     """The days since the deadline or its extension, rounded up."""
     due = extension if isinstance(extension, datetime) else assignment.deadline

@@ -9,6 +9,13 @@ INSTRUCTOR_EXTRA = "`pip install 'rectify-grader[instructor]'`"
 _YEAR_FIRST = re.compile(r"\d{4}\b")
 _NAMED_MONTH = re.compile(r"[^\W\d]{3}|[年월]")
 _DOTTED = re.compile(r"\d{1,2}\.\d{1,2}\.\d")
+# dateutil follows POSIX, where UTC-4 lies east of Greenwich. People mean the opposite.
+_UTC_OFFSET = re.compile(
+    r"\(?(?:UTC?|GMT) *(?P<sign>[-+−–]) *"
+    r"(?P<hours>[01]?\d)(?::?(?P<minutes>[0-5]\d))?(?![\d:.,])\)?",
+    re.IGNORECASE,
+)
+_OTHER_OFFSET = re.compile(r"(?::\d\d|[AaPp][Mm]) *(?![AP]M)[A-Z]{1,5}[-+]\d")
 
 
 def parse_date(text: str) -> datetime:
@@ -17,6 +24,12 @@ def parse_date(text: str) -> datetime:
     The message of a ValueError continues the sentence "The date ...".
     """
     text = text.strip()
+    if found := _UTC_OFFSET.search(text):
+        offset = timedelta(hours=int(found["hours"]), minutes=int(found["minutes"] or 0))
+        zone = timezone(offset if found["sign"] == "+" else -offset)
+        return parse_date(text.replace(found[0], " ")).replace(tzinfo=zone)
+    if _OTHER_OFFSET.search(text):
+        raise ValueError("cannot be read")
     # Parse with different defaults and orders. If the dates differ, the text is ambiguous.
     day_first = not _YEAR_FIRST.match(text)
     first = _parse(text, datetime(2000, 1, 1, 23, 59), day_first)

@@ -16,8 +16,10 @@ from grader.lms.spreadsheets import read_table
 _KINDS = (Canvas, Brightspace, Blackboard, Worksheet, Roster)
 
 
-def read_gradebook(path: Path, assignment: Assignment, name: str) -> Roster:
-    table = read_table(path, HEADING)
+def read_gradebook(
+    path: Path, assignment: Assignment, name: str, encoding: str | None = None
+) -> Roster:
+    table = read_table(path, HEADING, encoding)
     kind = next((kind for kind in _KINDS if kind.fits(table)), None)
     if kind is None:
         raise UsageError(

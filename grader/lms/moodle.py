@@ -7,6 +7,7 @@ row in the worksheet. Only the worksheet has the time of submission. An upload c
 
 import re
 import zipfile
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -25,6 +26,12 @@ _NAME = re.compile(
 )
 _PARTICIPANT = re.compile(r"(\D+?) ?(\d+)")
 _GROUP = "group|team|gruppe|groupe|grupo|gruppo|groep|grupp|grupa|группа"
+_STATUS = "status|statut|stato|estado|estat|статус|состояние|状態|状态|狀態"
+_SCALE = "scale|skala|bareme|escala|scala|schaal|шкала|尺度"
+# In any language: "Submitted for grading - Graded - Extension granted until: <a date>".
+_STATUS_JOINT = re.compile(r" - |\n")
+_EXTENSION = re.compile(r"(?:\D*[:：]\s*|\D*)(?P<date>.*\d{4}.*)", re.DOTALL)
+_BRACKETED_END = re.compile(r"[(（].*[)）]$")
 
 
 def _read(nodes: list[Node]) -> Download:
@@ -61,6 +68,7 @@ class Worksheet(Roster):
             self._feedback = next(iter(range(dated[-1] + 1, len(table.header))), None)
         self._group = table.column(_GROUP)
         super().__init__(table, wanted)
+        self._read_statuses()
         if most is not None:
             maxima = (parse_maximum(row.cells[most]) for row in self.rows)
             self.maximum = next(filter(None, maxima), None)
@@ -99,6 +107,31 @@ class Worksheet(Roster):
         words = [word for word in map(squash, row.name.split()) if len(word) > 1]
         return blind or name == squash(row.name) or any(word in name for word in words)
 
+    @property
+    def has_teams(self) -> bool:
+        return bool(self._teams)
+
+    def _read_statuses(self) -> None:
+        column = self.table.column(_STATUS) or max(self.names + self.labels) + 1
+        if column >= self._grade:
+            return
+        statuses = {row: _split_status(row.cells[column]) for row in self.rows}
+        # The status of a draft ends in brackets in most languages: "Draft (not submitted)".
+        drafts = {state for state, _ in statuses.values() if _BRACKETED_END.search(state)}
+        others = Counter(
+            state for row, (state, _) in statuses.items() if row.submitted and state not in drafts
+        )
+        usual = max(
+            others, key=lambda state: (state == "Submitted for grading", others[state]), default=""
+        )
+        for row, (state, extension) in statuses.items():
+            row.extension = extension
+            if state in drafts or (row.submitted and state != usual):
+                row.remark = (
+                    f"Moodle's status is “{state}”, and the work was graded as if submitted. "
+                    "If it should not count, set score in the overrides file."
+                )
+
     def _team_name(self, row: Row) -> str:
         return "" if self._group is None else row.cells[self._group]
 
@@ -131,6 +164,15 @@ class Worksheet(Roster):
         return row
 
 
+def _split_status(status: str) -> tuple[str, str]:
+    """The state of the submission, and the date of an extension, which Moodle writes last."""
+    state, *rest = _STATUS_JOINT.split(status)
+    for start, part in enumerate(rest):
+        if found := _EXTENSION.fullmatch(part):
+            return state, " ".join([found["date"], *rest[start + 1 :]]).strip()
+    return state, ""
+
+
 def _identifier(table: Table) -> int | None:
     """The column that has one word and a number in each row, like Participant 731."""
     headed = [column for column, heading in enumerate(table.header) if heading]
@@ -138,23 +180,31 @@ def _identifier(table: Table) -> int | None:
         found = [_PARTICIPANT.fullmatch(line.cells[column]) for line in table.lines]
         words = [match[1] for match in found if match]
         if len(set(words)) == 1 and len(words[0]) > 2 and 2 * len(words) > len(found):
-            return column if table.columns("identifier") or _maximum_column(table) else None
+            is_sure = table.columns("identifier") or _maximum_column(table) or _has_times(table)
+            return column if is_sure else None
     return None
+
+
+def _has_times(table: Table) -> bool:
+    """Whether the table ends as a worksheet does, with a time of grading or a dash in each row."""
+    dated = _dated(table)
+    return len(dated) > 1 and all(
+        re.fullmatch(r"-|.*\d{4}.*\d:\d\d.*", line.cells[dated[-1]]) for line in table.lines
+    )
 
 
 def _dated(table: Table) -> list[int]:
     """The columns of dates, the submission's first. In any language they end in brackets."""
-    dated = [
-        column for column, text in enumerate(table.header) if re.search(r"[(（].*[)）]$", text)
-    ]
+    dated = [column for column, text in enumerate(table.header) if _BRACKETED_END.search(text)]
     return sorted(dated, key=lambda column: column not in table.columns("lastmodifiedsubmission"))
 
 
 def _maximum_column(table: Table) -> int | None:
     """The last column before the dates that holds the same number in every row."""
     dated = _dated(table)
-    for column in reversed(range(2, dated[0] if dated else 0)):
-        values = {line.cells[column] for line in table.lines} - {""}
+    # Only the marking state and "Grade can be changed" may lie between it and the dates.
+    for column in reversed(range(2, dated[0] if dated else 0)[-3:]):
+        values = {line.cells[column] for line in table.lines if line.cells[dated[0]]}
         if len(values) == 1 and parse_maximum(values.pop()):
             return column
     return None
@@ -162,20 +212,25 @@ def _maximum_column(table: Table) -> int | None:
 
 def _grade_columns(table: Table) -> tuple[int, int | None]:
     """The column of grades, and that of the maximum grade if there is one."""
-    if table.columns("scale"):
+    if table.columns(_SCALE):
         raise UsageError(f"{table.path} grades by a scale. Set the assignment to points in Moodle.")
     if table.columns("identifier") and (grade := table.column("grade")) is not None:
         return grade, table.column("maximumgrade")
     if most := _maximum_column(table):
         return most - 1, most
     raise UsageError(
-        f"{table.path} has no column of grades. Set the assignment to points in Moodle."
+        f"{table.path} has no maximum grade, so it grades by a scale or not at all. "
+        "Set the assignment to points in Moodle."
     )
 
 
 def participants(entry: Entry, rows: list[Row], book: Roster | None) -> Iterator[tuple[str, str]]:
-    """The name and participant id of everyone in Moodle who gets this submission's report."""
-    people: list[Row] | list[Entry] = rows if isinstance(book, Worksheet) else [entry]
+    """The name and number of each folder under which Moodle takes this submission's report.
+
+    Where students submit in teams, Moodle reads the number as a group's id, as in the download.
+    """
+    by_row = isinstance(book, Worksheet) and not book.has_teams
+    people: list[Row] | list[Entry] = rows if by_row else [entry]
     for person in people:
         for participant in filter(None, person.ids.get("participant", ())):
             yield person.name, participant

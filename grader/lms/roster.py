@@ -19,13 +19,18 @@ _LAST = (
 )
 _FULL = "(student|full|display|sortable)?name|student|vollstandigername|nom|nombre|nome|naam"
 _LABEL = (
-    "(?!.*(section|course|group|team|phone|room|seat))"
-    "(.*(email|courriel|correo|почты|メール|login|username|matri[ck]).*|mail|user|anmeldename"
+    "e?mail(address|adresse)?|user(name)?|(sis)?login(id)?|anmeldename|github(id|user(name)?)?"
     "|(student|sis|sisuser|user|net|uni|university|campus|orgdefined|integration|[sup])?id"
-    "|(student|id|roll|candidate|registration)(number|no|nr|nummer)|identifier|numerodidentification"
-    "|numerodeid|github.*)"
+    "|(student|id|roll|candidate|registration|matrikel|matric(ulation)?)(number|no|nr|nummer)"
+    "|matric(ula|ola|ule)|identifier|numerodidentification|numerodeid"
 )
-HEADING = f"{_FIRST}|{_LAST}|{_FULL}|{_LABEL}"
+# Assignments have such titles too, so the cells decide.
+_MAYBE_LABEL = (
+    "(?!.*(section|course|group|team|phone|room|seat))"
+    ".*(email|courriel|correo|почты|メール|login|username|matri[ck]|github).*"
+)
+_MARK = re.compile(r"-|-?\d{1,3}([.,]\d+)?%?|\d+[.,]\d\d+|[A-F][+-]?|EX|.*\s.*", re.DOTALL)
+HEADING = f"{_FIRST}|{_LAST}|{_FULL}|{_LABEL}|{_MAYBE_LABEL}"
 _FULL += "|nomcomplet|nombrecompleto|nomecompleto|volledigenaam"
 
 
@@ -39,6 +44,10 @@ class Row(Struct, eq=False):
     expected: bool = True
     # The time of submission as the gradebook writes it, if it has one.
     submitted: str = ""
+    # Likewise the end of an extension that the LMS granted.
+    extension: str = ""
+    # What the instructor should know if this student has work in the download.
+    remark: str = ""
 
     def __str__(self) -> str:
         ids = [text for texts in self.ids.values() for text in texts if text != self.name]
@@ -69,7 +78,7 @@ class Roster:
 
     def __init__(self, table: Table, wanted: Wanted) -> None:
         self.table = table
-        self.warnings: list[str] = []
+        self.warnings = list(table.remarks)
         self.maximum: float | None = None
         self.names = self._name_columns()
         self.labels = self._label_columns()
@@ -87,6 +96,15 @@ class Roster:
     def fits(cls, table: Table) -> bool:
         return bool(table.columns(HEADING))
 
+    @property
+    def fills_existing_column(self) -> bool:
+        """Whether the upload may overwrite an assignment's grades in the LMS."""
+        header = self.table.header
+        # Moodle's grade export has headings like "Assignment: Lab 1 (Real)".
+        return self.heading in header or any(
+            re.fullmatch(r".+: .+ \(.+\)", text) for text in header
+        )
+
     def upload(self, grades: dict[Row, Grade], total: float) -> bytes:
         """The file for the LMS to import. `total` is the maximum grade."""
         kept = sorted({*self.names, *self.labels})
@@ -99,6 +117,10 @@ class Roster:
         # An empty column of feedback would erase what the LMS holds.
         width = len(header) - (not any(grade.comment for grade in grades.values()))
         return write_csv([header[:width], *(line[:width] for line in lines)])
+
+    @property
+    def has_teams(self) -> bool:
+        return False
 
     def team_of(self, entry: Entry) -> list[Row]:
         """The rows of its members, if the submission is a team's."""
@@ -118,7 +140,15 @@ class Roster:
         return parts or ([] if full is None else [full])
 
     def _label_columns(self) -> list[int]:
-        return self.table.columns(_LABEL)
+        likely = filter(self._holds_ids, self.table.columns(_MAYBE_LABEL))
+        return sorted({*self.table.columns(_LABEL), *likely})
+
+    def _holds_ids(self, column: int) -> bool:
+        """Unlike grades, most ids differ from each other and do not look like marks."""
+        cells = [line.cells[column] for line in self.table.lines if line.cells[column]]
+        if any("@" in cell for cell in cells):
+            return True
+        return 2 * len({cell for cell in cells if not _MARK.fullmatch(cell)}) > len(cells)
 
     def _row(self, cells: list[str]) -> Row | None:
         name = " ".join(filter(None, (cells[column] for column in self.names)))
@@ -202,11 +232,15 @@ class Gradebook(Roster):
             asked = f" {wanted.column!r}" if wanted.column else " to fill"
             choices = ", ".join(repr(header[column]) for column in found or items)
             raise UsageError(
-                f"{self.table.path}: which is the column{asked}? Give --column, or set `column` "
-                f"for the assignment in course.toml, to one of: {choices}."
+                f"{self.table.path}: which is the column{asked}? Name the assignment with -a. "
+                "Failing that, give --column, or set `column` in course.toml, to one of: "
+                f"{choices}."
             )
         self.maximum = self._maximum(found[0])
         return header[found[0]]
+
+    def _holds_ids(self, column: int) -> bool:
+        return not self._item(column) and super()._holds_ids(column)
 
     def _is_empty(self, column: int) -> bool:
         return not any(

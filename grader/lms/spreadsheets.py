@@ -2,12 +2,14 @@
 
 import csv
 import io
+import json
 import re
 import unicodedata
 import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from datetime import datetime, time
 from itertools import islice
 from pathlib import Path
@@ -20,9 +22,12 @@ from grader.errors import UsageError
 from grader.lms.dates import INSTRUCTOR_EXTRA
 from grader.report.wording import number
 from grader.submission.files import check_expansion
+from grader.text import clip
 
 _TITLE_ROWS = 20
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251", "cp932"]
+_NO_TABLE = 'is not a table that can be read. Save it as "CSV UTF-8" or xlsx.'
+# A few accents fit many code pages about equally well, and the Western one is the commonest.
+_WESTERN_BONUS = 1.1
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?0?\d)?", re.ASCII)
 
 
@@ -31,12 +36,23 @@ class Line(Struct):
     cells: list[str]
 
 
+class _Sheet(Struct):
+    lines: list[Line]
+    name: str = ""
+    is_visible: bool = True
+
+
 class Table(Struct):
     """The header and every line have the same number of cells. Blank lines are left out."""
 
     path: Path
     header: list[str]
     lines: list[Line]
+    # Filled rows above the header, and the names of the other sheets that hold anything.
+    above: list[Line] = []
+    other_sheets: list[str] = []
+    # For the instructor, on an encoding that had to be guessed.
+    remarks: list[str] = []
 
     def columns(self, pattern: str) -> list[int]:
         """The columns whose heading, once squashed, is the pattern."""
@@ -53,13 +69,17 @@ def squash(text: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold()))
 
 
-def read_table(path: Path, heading: str) -> Table:
+def read_table(path: Path, heading: str, encoding: str | None = None) -> Table:
     """Read a CSV or xlsx file.
 
     Its header is the first row with a cell that, once squashed, matches the pattern `heading`.
+    `encoding` applies only if the file is not Unicode.
     """
-    sheets = [_filled(lines) for lines in _read_sheets(path)]
-    lines, start = _find_header(sheets, lambda cell: bool(re.fullmatch(heading, squash(cell))))
+    sheets, remarks = _read_sheets(path, encoding)
+    lines, start = _find_header(
+        [sheet.lines for sheet in sheets if sheet.is_visible],
+        lambda cell: bool(re.fullmatch(heading, squash(cell))),
+    )
     if not lines:
         return Table(path, [], [])
     width = max(len(line.cells) for line in lines[start:])
@@ -67,7 +87,9 @@ def read_table(path: Path, heading: str) -> Table:
     for line in lines:
         line.cells += [""] * (width - len(line.cells))
     header = lines[start].cells
-    return Table(path, header, [line for line in lines[start + 1 :] if line.cells != header])
+    below = [line for line in lines[start + 1 :] if line.cells != header]
+    others = [sheet.name for sheet in sheets if sheet.lines and sheet.lines is not lines]
+    return Table(path, header, below, lines[:start], others, remarks)
 
 
 def _check_cells(path: Path, cells: int) -> None:
@@ -107,7 +129,7 @@ def _plain(cell: str) -> str:
     return cell[1:] if re.match(r"'[=+\-@\d]", cell) else cell
 
 
-def _read_sheets(path: Path) -> list[list[Line]]:
+def _read_sheets(path: Path, encoding: str | None) -> tuple[list[_Sheet], list[str]]:
     try:
         with path.open("rb") as stream:
             data = stream.read(limits.TABLE_BYTES + 1)
@@ -117,23 +139,45 @@ def _read_sheets(path: Path) -> list[list[Line]]:
         raise UsageError(f"{path} is over {limits.TABLE_BYTES // limits.MB} MB.")
     # Go by the content and not the suffix, because Blackboard's .xls is text.
     if data.startswith(b"PK\x03\x04"):
-        return [
-            [Line(row, cells) for row, cells in enumerate(rows, 1)]
-            for rows in _read_workbook(path, data)
-        ]
-    return [_read_csv(path, data)]
+        return _read_workbook(path, data), []
+    text, remarks = _decode(path, data, encoding)
+    return [_Sheet(_filled(_read_csv(path, text)))], remarks
 
 
-def _read_csv(path: Path, data: bytes) -> list[Line]:
-    from charset_normalizer import from_bytes
-
-    # Left to itself, the library reads short tables of Western names as some other code page.
-    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=9)
-    decoded = min(
-        readings, key=lambda reading: not reading.encoding.startswith("utf"), default=None
+def _decode(path: Path, data: bytes, encoding: str | None) -> tuple[str, list[str]]:
+    """The text, and a remark if its encoding was guessed."""
+    with suppress(UnicodeError):
+        return data.decode(json.detect_encoding(data)), []
+    taken = encoding or _guess_encoding(data)
+    try:
+        text = data.decode(taken)
+    except UnicodeError:
+        advice = f"If it is text, it is not {taken}: give its --encoding."
+        raise UsageError(f"{path} {_NO_TABLE} {advice}") from None
+    sample = next((word for word in re.findall(r"[^\s,;\"]+", text) if not word.isascii()), "")
+    remark = (
+        f"{path} is not Unicode, and was read as {taken}. If “{clip(sample, 30)}” is garbled, "
+        'give --encoding, or save the file as "CSV UTF-8".'
     )
-    if decoded is None or "\0" in (text := str(decoded)):
-        raise UsageError(f'{path} is not a table that can be read. Save it as "CSV UTF-8" or xlsx.')
+    return text, [] if encoding else [remark]
+
+
+def _guess_encoding(data: bytes) -> str:
+    from chardet import detect_all
+
+    best = max(
+        detect_all(data, ignore_threshold=True, prefer_superset=True),
+        key=lambda guess: (
+            guess["confidence"] * (_WESTERN_BONUS if guess["encoding"] == "Windows-1252" else 1)
+        ),
+    )
+    return best["encoding"] or "UTF-8"
+
+
+def _read_csv(path: Path, text: str) -> list[Line]:
+    if "\0" in text:
+        raise UsageError(f"{path} {_NO_TABLE}")
+    csv.field_size_limit(limits.TABLE_BYTES)  # Moodle puts a student's whole online text in a cell
     delimiter = max(",;\t|", key=lambda delimiter: _fit(text, delimiter))
     text = text.rstrip(f"{delimiter}\r\n")  # a spreadsheet may save a million empty rows
     _check_cells(path, text.count(delimiter) + max(map(text.count, "\r\n")))
@@ -193,8 +237,7 @@ def _cell(value: str | float | None) -> str:
     return number(value)
 
 
-def _read_workbook(path: Path, data: bytes) -> list[list[list[str]]]:
-    """The rows of each visible sheet."""
+def _read_workbook(path: Path, data: bytes) -> list[_Sheet]:
     try:
         import openpyxl
     except ImportError:
@@ -204,22 +247,25 @@ def _read_workbook(path: Path, data: bytes) -> list[list[list[str]]]:
         # The warnings are about styles and extensions, which hold no values.
         with warnings.catch_warnings(action="ignore"):
             book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-            return [_rows(sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"]
+            return [
+                _Sheet(_filled(_lines(sheet)), sheet.title, sheet.sheet_state == "visible")
+                for sheet in book.worksheets
+            ]
     except Exception as fault:  # openpyxl passes on whatever its zip and XML readers raise
         raise UsageError(
             f"{path} cannot be read as an xlsx workbook ({fault}). Save it as xlsx or CSV."
         ) from None
 
 
-def _rows(sheet: Any) -> list[list[str]]:
+def _lines(sheet: Any) -> list[Line]:
     sheet.reset_dimensions()  # some programs state them wrongly
-    rows, cells = [], 0
-    for row in sheet.iter_rows():
+    lines, cells = [], 0
+    for row_number, row in enumerate(sheet.iter_rows(), 1):
         cells += len(row) + 1
         if cells > limits.TABLE_CELLS:
             raise ValueError(f"a sheet has over {limits.TABLE_CELLS:,} cells")
-        rows.append([_shown(cell) for cell in row])
-    return rows
+        lines.append(Line(row_number, [_shown(cell) for cell in row]))
+    return lines
 
 
 def _shown(cell: Any) -> str:

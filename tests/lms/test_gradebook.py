@@ -29,7 +29,7 @@ RAW_SCORES = {
 def run(tmp_path):
     """The upload's rows and the attention list. No code is run: RAW_SCORES has the scores."""
 
-    def run(files, book, overrides=None, **policy):
+    def run(files, book, overrides=None, encoding=None, **policy):
         book = GRADEBOOKS.get(book, book)
         save(tmp_path, {"book": book, "report.html": "<p>Report</p>"})
         if overrides:
@@ -42,7 +42,7 @@ def run(tmp_path):
             }
         assignment = Assignment(exercises=["signs"], **policy)
         grades = FinalGrades(
-            download, assignment, "lab1", tmp_path / "overrides.csv", tmp_path / "book"
+            download, assignment, "lab1", tmp_path / "overrides.csv", tmp_path / "book", encoding
         )
         written = grades.export(raw_scores, tmp_path, lambda _: tmp_path / "report.html")
         return rows_of(written[0]), "\n".join(item.text for item in grades.attention(raw_scores))
@@ -287,7 +287,7 @@ def as_workbook(text):
     ids=["semicolons", "all quoted", "title row", "float ids", "xlsx"],
 )
 def test_gradebooks_as_really_saved(run, book, resave):
-    assert run("folder", resave(GRADEBOOKS[book])) == run("folder", book)
+    assert run("folder", resave(GRADEBOOKS[book]), encoding="cp1252") == run("folder", book)
 
 
 def test_the_overrides_file_is_started_once_and_survives_a_spreadsheet(run, tmp_path):
@@ -306,3 +306,135 @@ def test_what_was_assumed_is_listed(run):
     assert scores(rows, 2) == {"0042": "4", "0043": "2"}
     assert "'Remarks' was not read" in attention
     assert "the upload is out of 4" in attention
+
+
+def with_status(book, status):
+    """José handed in at 00:15 on 4 March, and has 5 of 10 before any penalty."""
+    usual = "Submitted for grading" if book == "moodle" else "Abgegeben"
+    return GRADEBOOKS[book].replace(usual, status, 1)
+
+
+@pytest.mark.parametrize(
+    ("book", "extension", "grade"),
+    [
+        ("moodle", "16 mins late - Extension granted until: Thursday, 5 March 2026, 1:00 PM", "5"),
+        ("moodle", "Extension granted until: Thursday, March 5, 2026, 1:00 PM - ", "5"),
+        ("moodle", "Extension granted until: Wednesday, 4 March 2026, 12:05 AM", "4"),
+        ("moodle", "Extension granted until: Sunday, 1 February 2026, 1:00 PM", "4"),
+        ("moodle", "次の日時まで延長が許可されました: 2026年 03月 5日(木曜日) 13:00", "5"),
+        ("moodle", "Prolongation accordée jusqu'au jeudi 5 mars 2026, 13:00", "5"),
+        ("moodle-german", "Abgabeende verlängert bis: Donnerstag, 5. März 2026, 13:00", "5"),
+    ],
+    ids=["kept", "month first", "missed", "too early", "japanese", "no colon", "german"],
+)
+def test_moodle_extensions(run, book, extension, grade):
+    usual = "Submitted for grading" if book == "moodle" else "Abgegeben"
+    rows, attention = run("moodle", with_status(book, f"{usual} - {extension}"), **LATE)
+    assert rows[1][4] == grade
+    assert attention == "No submission from Wen Ng (733)."
+
+
+@pytest.mark.parametrize(
+    ("status", "grade", "remark"),
+    [
+        ("Draft (not submitted)", "4", "“Draft (not submitted)”, and the work was graded"),
+        ("草稿（尚未繳交）", "4", "“草稿（尚未繳交）”"),
+        ("Черновик", "4", "“Черновик”"),
+        ("Submitted for grading - Until: 14 Esfand 1404", "5", "extension in the worksheet cannot"),
+    ],
+    ids=["draft", "translated draft", "unknown state", "unreadable extension"],
+)
+def test_an_unusual_moodle_status_is_named(run, status, grade, remark):
+    rows, attention = run("moodle", with_status("moodle", status), **LATE)
+    assert rows[1][4] == grade
+    assert remark in attention
+
+
+def test_a_moodle_teams_report_goes_under_its_group_id(run, tmp_path):
+    book = GRADEBOOKS["moodle"].replace("Status", "Group").replace("Submitted for grading", "Owls")
+    files = {"Owls_7_assignsubmission_file/a.py": RIGHT, "Rest__assignsubmission_file/a.py": HALF}
+    _, attention = run(files, book.replace("No submission", "Rest"))
+    with zipfile.ZipFile(tmp_path / "upload/moodle-feedback.zip") as feedback:
+        assert feedback.namelist() == ["Owls_7_assignsubmission_file/feedback.html"]
+    assert "for lack of a group id" in attention
+
+
+@pytest.mark.parametrize("heading", ["Skala", "Asteikko"])
+def test_a_translated_scale_is_refused(run, heading):
+    book = GRADEBOOKS["moodle-german"].replace("Bestwertung", heading)
+    book = book.replace(";;10,00", ';3;"1\n2\n3"', 1).replace("10,00", '"1\n2\n3"')
+    with pytest.raises(UsageError, match="by a scale"):
+        run("moodle", book)
+
+
+def test_a_very_long_cell_is_kept(run):
+    rows, _ = run("moodle", GRADEBOOKS["moodle"].replace("Seen in class", "word " * 40_000 + "end"))
+    assert len(rows[1][-1]) == 200_003
+
+
+@pytest.mark.parametrize("title", ["Matrices", "Email classifier", "Login form", "GitHub basics"])
+@pytest.mark.parametrize("book", ["canvas", "blackboard", "roster"])
+def test_an_assignment_is_no_id_column_whatever_its_title(run, book, title):
+    rows, _ = run("folder", GRADEBOOKS[book].replace("Lab 1", title), column=title, total=10)
+    assert sum(title in heading for heading in rows[0]) == 1
+    assert rows[1:] == run("folder", book, total=10)[0][1:]
+
+
+def test_other_columns_of_a_roster_count_as_ids_by_their_cells(run):
+    book = "Name,Campus login,Matrices\nMara Quill,mquill,4\nJosé,j_pena,7.5\n"
+    assert run("folder", book)[0][0] == ["Name", "Campus login", "lab1"]
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [
+        ("Łukasz Wójcik", "cp1250"),
+        ("José de la Peña", "cp1252"),
+        ("Иван Петров", "cp1251"),
+        ("Ayşe Yılmaz", "cp1254"),
+        ("山田 太郎", "cp932"),
+    ],
+    ids=["polish", "spanish", "russian", "turkish", "japanese"],
+)
+def test_a_code_page_is_guessed_and_named_or_else_given(run, name, encoding):
+    book = f"Username,Name\nmquill,{name}\n".encode(encoding)
+    rows, attention = run("folder", book)
+    assert rows[1][1] == name
+    assert "is not Unicode, and was read as" in attention
+    # The overrides file that a run starts is UTF-8, whatever the gradebook is.
+    rows, attention = run("folder", book, f"student,comment\nmquill,{name}\n", encoding)
+    assert rows[1][1] == rows[1][-1] == name
+    assert "Unicode" not in attention
+
+
+def test_an_extension_before_the_deadline_costs_nothing(run):
+    rows, attention = run("blackboard", "canvas", "student,extension\nmquill,2025-03-05", **LATE)
+    assert scores(rows, 1)["4412"] == "10"
+    assert "ends before the deadline" in attention
+
+
+def workbook_with_two_sheets():
+    book = openpyxl.Workbook()
+    for sheet in (book.active, book.create_sheet("Section B")):
+        sheet.append(["student", "score"])
+        sheet.append(["mquill", 3])
+    book.save(stream := io.BytesIO())
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("overrides", "remark"),
+    [
+        ("student,score,adjustment\nmquill,3,1", "adjustment has no effect beside its score"),
+        ("student,extension,days_late\nmquill,3,0", "extension has no effect beside its days_late"),
+        ("student,days_late\nmquill,3", "days_late has no effect. Set `late_penalty`"),
+        ("student,extension\nmquill,3", "extension has no effect. Set `late_penalty`"),
+        ("student,gradebook_id\n0042,4414", "gradebook_id has no effect"),
+        ("student,adjustment\nwng,1", "Only a score in the overrides file"),
+        ("mquill,3\nstudent,score\nwng,1", "row 1 was not read"),
+        (workbook_with_two_sheets(), "the sheet 'Section B' was not read"),
+    ],
+    ids=["score", "days", "no penalty", "extension", "pin", "absent", "above header", "sheet"],
+)
+def test_an_override_without_effect_is_named(run, overrides, remark):
+    assert remark in run("folder", "canvas", overrides)[1]
