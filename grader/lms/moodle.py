@@ -29,7 +29,7 @@ _GROUP = "group|team|gruppe|groupe|grupo|gruppo|groep|grupp|grupa|группа"
 _STATUS = "status|statut|stato|estado|estat|статус|состояние|状態|状态|狀態"
 _SCALE = "scale|skala|bareme|escala|scala|schaal|шкала|尺度"
 # In any language: "Submitted for grading - Graded - Extension granted until: <a date>".
-_STATUS_JOINT = re.compile(r" - |\n")
+_STATUS_JOINT = re.compile(r"\s[-–—]\s|\n")
 _EXTENSION = re.compile(r"(?:\D*[:：]\s*|\D*)(?P<date>.*\d{4}.*)", re.DOTALL)
 _BRACKETED_END = re.compile(r"[(（].*[)）]$")
 
@@ -112,9 +112,11 @@ class Worksheet(Roster):
         return bool(self._teams)
 
     def _read_statuses(self) -> None:
-        column = self.table.column(_STATUS) or max(self.names + self.labels) + 1
-        if column >= self._grade:
-            return
+        column = self.table.column(_STATUS)
+        if column is None:
+            column = max(self.names + self.labels) + 1
+            if column >= self._grade or column == self._group:
+                return
         statuses = {row: _split_status(row.cells[column]) for row in self.rows}
         # The status of a draft ends in brackets in most languages: "Draft (not submitted)".
         drafts = {state for state, _ in statuses.values() if _BRACKETED_END.search(state)}

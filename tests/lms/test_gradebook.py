@@ -334,6 +334,15 @@ def test_moodle_extensions(run, book, extension, grade):
     assert attention == "No submission from Wen Ng (733)."
 
 
+def test_a_moodle_extension_survives_a_spreadsheet(run):
+    book = with_status("moodle", "Submitted for grading – Extension granted until: 5 March 2026")
+    stream = io.StringIO()
+    csv.writer(stream).writerows(
+        row[:3] + row[4:] + row[3:4] for row in csv.reader(io.StringIO(book))
+    )
+    assert run("moodle", stream.getvalue(), **LATE)[0][1][3] == "5"
+
+
 @pytest.mark.parametrize(
     ("status", "grade", "remark"),
     [
