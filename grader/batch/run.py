@@ -28,6 +28,7 @@ from grader.grades.overrides import read_overrides
 from grader.grades.overrides_file import OverridesFile
 from grader.lms.download import read_class
 from grader.lms.entries import Download, Entry, StaffWarning
+from grader.lms.uploads import combine_uploads
 from grader.results import Result
 
 
@@ -90,6 +91,7 @@ def grade_class(
         _refuse_other_overrides(batch, folder, name, assignment)
     overrides = OverridesFile(batch.overrides, folder.overrides, folder.staff / "overrides-path")
     overrides.check()
+    download = combine_uploads(download, batch.course, batch.exercises)
     final_grades = FinalGrades(
         download, assignment, name, overrides.path, batch.gradebook, batch.encoding
     )

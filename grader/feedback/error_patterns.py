@@ -61,7 +61,7 @@ def _broken_part(program: Program, name: str) -> Broken | None:
         return newest
     if method := source.broken_method(name):
         return method
-    if not any(isinstance(statement, Broken) for statement in source.statements):
+    if not any(isinstance(source.definition(other), Broken) for other in source.bindings):
         return None  # `reached_from` is slow
     definitions = map(source.definition, [name, *sorted(program.reached_from(name))])
     return next((found for found in definitions if isinstance(found, Broken)), None)

@@ -18,6 +18,7 @@ from grader.student.check import open_checker
 from grader.student.unsaved import quoted, unsaved
 from grader.student.work import PACKED_BY_US, Work, is_packed_by_us
 from grader.submission.files import unpack_submission
+from grader.submission.ungraded import BEFORE_NAMES
 from grader.text import count, some
 
 _ZIP_NAME = "submission.zip"
@@ -37,7 +38,7 @@ def pack_work(work: Work, out: Path | None, console: Console) -> None:
     remarks = [
         *_shortcomings(result, work),
         *(("Unsaved:", text) for text in unsaved(work, submission.files)),
-        *(("Not packed:", text) for text in submission.notes),
+        *(("Not packed:", text) for text in submission.notes if BEFORE_NAMES not in text),
     ]
     if submission.data:
         remarks.append(("Also packed:", f"{some(list(submission.data))}."))
