@@ -75,7 +75,7 @@ def draw_sum(target, yours, terms, tolerance=1e-3):
     curves = [Curve(f"neuron {i}", *term, "part") for i, term in enumerate(terms, 1)]
     curves += [Curve("target", *target, "expected"), Curve("your sum", *yours, "yours")]
     x = parting_point(target, yours, tolerance)
-    if x is None:
+    if x is None or not np.isfinite(x):
         return Curves(curves)
     if abs(yours.at(x) - target.at(x)) <= tolerance:
         caption = f"Your sum follows the target up to x = {x:.3g}, and leaves it there."

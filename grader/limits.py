@@ -57,7 +57,7 @@ FRAMES = 40  # of a traceback
 # Between a test and a guest
 CALLBACKS_PER_REQUEST = 500_000
 LINKED_CONTAINERS = 2000  # in one message; deeper ones are copied back as parts of their holders
-MIRRORED_CLASSES = 1000  # objects of further classes offer only their attributes
+HANDLE_CLASSES = 1000  # objects of further classes offer only their attributes
 READ_FILE_BYTES = 16 * MB
 ITERATOR_ITEMS = 100_000  # of all the iterators in one value together
 ITERATOR_BYTES = 32 * MB

@@ -9,11 +9,22 @@ from pathlib import Path
 _STEERING = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 )
+# A few accents fit many code pages about equally well, and the Western one is the commonest.
+_WESTERN_BONUS = 1.1
 
 
 def decode_unicode(data: bytes) -> str:
     """Decode UTF-8, -16 or -32. Other encodings keep only their ASCII: a guess could garble."""
     return data.decode(json.detect_encoding(data), "replace")
+
+
+def guess_encoding(data: bytes) -> str:
+    """For tables and names in zips. Whoever uses the guess must say so."""
+    from chardet import detect_all
+
+    guesses = detect_all(data, ignore_threshold=True, prefer_superset=True)
+    scores = {guess["encoding"] or "UTF-8": guess["confidence"] for guess in reversed(guesses)}
+    return max(scores, key=lambda name: scores[name] * (_WESTERN_BONUS if "1252" in name else 1))
 
 
 def valid_text(text: str) -> str:

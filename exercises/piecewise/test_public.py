@@ -29,6 +29,7 @@ def heights(result, xs, ys):
     allowed = TOLERANCE["atol"] + TOLERANCE["rtol"] * np.abs(ys).max()
     if np.abs(network.at(xs) - ys).max() <= allowed:
         x, gap = gaps(Polyline(xs, ys), network)
+        assert np.isfinite(gap).all(), "Your network's height is not a finite number everywhere."
         assert gap.max() <= allowed, (
             f"Your network meets every point, but leaves the line near x = {x[gap.argmax()]:.3g}."
         )

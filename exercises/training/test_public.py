@@ -10,6 +10,7 @@ from ..public_graphs import network_graphs, read_network
 TOLERANCE = 1e-3
 SECONDS = 3
 CLOSE, ROUGH = 0.1, 0.5
+OVERFLOW = "Your network's error is not a finite number. Are its steps so large that it overflows?"
 
 
 def points_and_networks(rng, size):
@@ -58,6 +59,7 @@ def error_share(result, x, y, n_neurons):
 
 def verdict(result, x, y, n_neurons):
     share = error_share(result, x, y, n_neurons)
+    assert np.isfinite(share), OVERFLOW
     if share < CLOSE:
         return "a close fit"
     if share < 0.999:
@@ -70,6 +72,8 @@ def draw_fit(result, expected, x, y, n_neurons):
     curves = [Curve(f"neuron {i}", *term, "part") for i, term in enumerate(terms, 1)]
     curves += [Curve("data", x, y, "expected"), Curve("your network", *network, "yours")]
     share = error_share(result, x, y, n_neurons)
+    if not np.isfinite(share):
+        return None
     caption = f"Your error is {100 * share:.3g}% of a flat line's. Aim for less than {CLOSE:.0%}."
     return Curves(curves, caption=caption)
 

@@ -38,7 +38,7 @@ class Stream(Struct):
     generator: str = ""
 
 
-class Origins(Struct):
+class ObjectSources(Struct):
     """Where hand-written tests get objects from the reference, and not plain data."""
 
     # Each step that ever gives one, such as `Account()` or `.owner`, and whether its objects
@@ -58,4 +58,4 @@ class Recording(Struct, kw_only=True):
     mistakes: list[Mistake]
     streams: dict[str, Stream]
     # Older files lack it.
-    origins: Origins | None = None
+    origins: ObjectSources | None = None

@@ -130,9 +130,9 @@ class _FunctionDiagnosis:
             )
             time_limit = TimeLimit(context.time_limit.seconds * share)
             caller = OutsideTests(self._process, time_limit, context.members, context.trust)
-            lent = comparison.shown_arguments().lent if shown.has_callbacks else []
-            answers = caller.answers(comparison, Draw(shown.arguments, lent))
-            case_results = list(shown.case_results(comparison, answers, channel, lent))
+            test_objects = comparison.shown_arguments().test_objects if shown.has_callbacks else []
+            answers = caller.answers(comparison, Draw(shown.arguments, test_objects))
+            case_results = list(shown.case_results(comparison, answers, channel, test_objects))
         if is_plain:
             self._answers.update(
                 zip(cases, (case_result.answer for case_result in case_results), strict=True)

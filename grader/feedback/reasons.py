@@ -9,7 +9,7 @@ import pytest
 from grader.runner.comparison import CaseResult, FailureKind, authors_message
 from grader.runner.context import TestAborted, WrongAnswer
 from grader.runner.definition_status import DefinitionStatus
-from grader.runner.outcomes import Credit, ItemOutcome, TestRun
+from grader.runner.outcomes import ItemOutcome, TestRun
 from grader.runner.remote.handles import StudentError
 from grader.text import clip
 
@@ -40,7 +40,7 @@ def _reason(item: ItemOutcome, *, hidden: bool) -> str:
         return "Did not finish within the time limit."
     match error := item.error:
         case None:
-            said = item.credit.for_student if isinstance(item.credit, Credit) else ""
+            said = item.context.reason_for_student if item.context else ""
             return said or f"The test rated the result at {item.credit:.0%} of its points."
         case WrongAnswer():
             return _of_comparison(error.case_result)

@@ -24,13 +24,13 @@ from grader.submission.statement import Parsed
 
 
 def blame_top_level(
-    runner: ExerciseRunner, workspace: SubmissionFiles, tried: Try, diagnosis: Diagnosis
+    runner: ExerciseRunner, submitted: SubmissionFiles, tried: Try, diagnosis: Diagnosis
 ) -> None:
     for function, findings in diagnosis.by_function.items():
         finding = findings.get("values")
         if not finding or finding.function != function:
             continue
-        cause = _failed_statement(tried, finding) or _later_line(runner, workspace, tried, function)
+        cause = _failed_statement(tried, finding) or _later_line(runner, submitted, tried, function)
         if cause and finding.mistake:
             # Both are true, and the declared mistake teaches more.
             finding.detail = f"`{function}` {cause.headline} See {cause.places[0]}."
@@ -64,7 +64,7 @@ def _advice(fault: Raised | GuestStopped) -> str:
 
 
 def _later_line(
-    runner: ExerciseRunner, workspace: SubmissionFiles, tried: Try, function: str
+    runner: ExerciseRunner, submitted: SubmissionFiles, tried: Try, function: str
 ) -> Pattern | None:
     """A later line that breaks the function, which passes its public tests without that line."""
     public = [
@@ -75,8 +75,8 @@ def _later_line(
     if not any(run.outcome in ("failed", "error") for run in public):
         return None
     for name, statements in islice(_rebindings(tried, function), limits.REBINDINGS_TRIED):
-        program = program_of(runner, workspace, tried.sources, tried.extent, statements)
-        with runner.fresh_state(start_program(runner, workspace, program, tried.extent)) as process:
+        program = program_of(runner, submitted, tried.sources, tried.extent, statements)
+        with runner.fresh_state(start_program(runner, submitted, program, tried.extent)) as process:
             if any(runner.run(run.test, process).outcome != "passed" for run in public):
                 continue
         change = "replaces it" if name == function else f"gives `{name}` another value"

@@ -94,14 +94,14 @@ class Judge:
         from grader.judge.scoring import grade_exercise, score_without_running
         from grader.submission.finder import SubmissionFiles
 
-        workspace = SubmissionFiles(submission.files, submission.data, submission.chosen)
+        submitted = SubmissionFiles(submission.files, submission.data, submission.chosen)
         chosen = (exercise for exercise in self._exercises if only is None or exercise.id in only)
         runners = list(map(self.runner, chosen))
         problem = submission.problem
-        if not problem and not workspace.readable:
-            problem = " ".join(workspace.problems.values())
+        if not problem and not submitted.readable:
+            problem = " ".join(submitted.problems.values())
         parts = [
-            score_without_running(runner, "error") if problem else grade_exercise(runner, workspace)
+            score_without_running(runner, "error") if problem else grade_exercise(runner, submitted)
             for runner in runners
         ]
         misplaced = MisplacedWork(submission, self._course)
@@ -111,7 +111,7 @@ class Judge:
                 part.attention += attention
         said = {finding.headline for part in parts for finding in part.result.findings}
         unread = (
-            [] if problem else [text for text in workspace.problems.values() if text not in said]
+            [] if problem else [text for text in submitted.problems.values() if text not in said]
         )
         graded = self._assemble(submission.student, parts)
         if graded.result.score is None:

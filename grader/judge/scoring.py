@@ -26,22 +26,22 @@ class GradedExercise:
     attention: list[str] = field(default_factory=list)
 
 
-def grade_exercise(runner: ExerciseRunner, workspace: SubmissionFiles) -> GradedExercise:
+def grade_exercise(runner: ExerciseRunner, submitted: SubmissionFiles) -> GradedExercise:
     """Find the exercise among the files, and grade it."""
     exercise = runner.exercise
     if not runner.can_grade:
         return score_without_running(runner, "grader_error")
-    sources = workspace.candidates(exercise.id, exercise.outline.members)
+    sources = submitted.candidates(exercise.id, exercise.outline.members)
     if sources and is_named_for(sources[0].file, exercise.id):
         sources[1:] = [source for source in sources[1:] if not _is_for_another(source.file, runner)]
     if sources:
-        graded_exercise = grade_files(runner, workspace, sources)
+        graded_exercise = grade_files(runner, submitted, sources)
     else:
         graded_exercise = score_without_running(runner, "not_attempted")
-    if sources and _is_only_a_helper(graded_exercise.result, workspace, runner):
+    if sources and _is_only_a_helper(graded_exercise.result, submitted, runner):
         return score_without_running(runner, "not_attempted")
     problems = [
-        text for file, text in workspace.problems.items() if is_named_for(file, exercise.id)
+        text for file, text in submitted.problems.items() if is_named_for(file, exercise.id)
     ]
     if problems and not graded_exercise.result.attempted:
         graded_exercise = score_without_running(runner, "error")
@@ -59,24 +59,24 @@ def _is_for_another(file: str, runner: ExerciseRunner) -> bool:
 
 
 def _is_only_a_helper(
-    result: ExerciseResult, workspace: SubmissionFiles, runner: ExerciseRunner
+    result: ExerciseResult, submitted: SubmissionFiles, runner: ExerciseRunner
 ) -> bool:
     """Whether the function that was found is only a namesake, in another exercise's file."""
     file = result.file or ""
     return (
         not any(test.score or test.outcome in ("passed", "grader_error") for test in result.tests)
         and _is_for_another(file, runner)
-        and any(is_named_for(other, result.id) and other != file for other in workspace.readable)
+        and any(is_named_for(other, result.id) and other != file for other in submitted.readable)
     )
 
 
 def grade_files(
-    runner: ExerciseRunner, workspace: SubmissionFiles, candidates: list[Source]
+    runner: ExerciseRunner, submitted: SubmissionFiles, candidates: list[Source]
 ) -> GradedExercise:
     """Grade each file, and take the best: by public tests passed, then by score, then by order."""
     exercise = runner.exercise
     tries_by_file = [
-        tries_of(runner, workspace, sources) for sources in _ways_to_combine(runner, candidates)
+        tries_of(runner, submitted, sources) for sources in _ways_to_combine(runner, candidates)
     ]
     tries = max(tries_by_file, key=lambda tries: (tries[0].public_passes, tries[0].rank))
     best = tries[0]
@@ -84,7 +84,7 @@ def grade_files(
     if not best.passed:
         with runner.fresh_state(best.process):
             diagnosis = diagnose(runner, best.process, best.runs)
-        blame_top_level(runner, workspace, best, diagnosis)
+        blame_top_level(runner, submitted, best, diagnosis)
     graded_exercise = _score(runner, best.runs, diagnosis)
     program, result = best.process.program, graded_exercise.result
     result.file = program.main.source.file

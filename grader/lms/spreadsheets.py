@@ -22,12 +22,12 @@ from grader.errors import UsageError
 from grader.lms.dates import INSTRUCTOR_EXTRA
 from grader.report.wording import number
 from grader.submission.files import check_expansion
-from grader.text import clip
+from grader.text import clip, guess_encoding
 
 _TITLE_ROWS = 20
+# A formula that a script wrote, and no spreadsheet has calculated. It would read as a blank.
+_UNCALCULATED = re.compile(rb'<c r="(\w+)"(?: s="\d+")?><f>[^<]*+</f>(?:<v ?/>|<v></v>)?</c>')
 _NO_TABLE = 'is not a table that can be read. Save it as "CSV UTF-8" or xlsx.'
-# A few accents fit many code pages about equally well, and the Western one is the commonest.
-_WESTERN_BONUS = 1.1
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?0?\d)?", re.ASCII)
 
 
@@ -148,7 +148,7 @@ def _decode(path: Path, data: bytes, encoding: str | None) -> tuple[str, list[st
     """The text, and a remark if its encoding was guessed."""
     with suppress(UnicodeError):
         return data.decode(json.detect_encoding(data)), []
-    taken = encoding or _guess_encoding(data)
+    taken = encoding or guess_encoding(data)
     try:
         text = data.decode(taken)
     except UnicodeError:
@@ -160,18 +160,6 @@ def _decode(path: Path, data: bytes, encoding: str | None) -> tuple[str, list[st
         'give --encoding, or save the file as "CSV UTF-8".'
     )
     return text, [] if encoding else [remark]
-
-
-def _guess_encoding(data: bytes) -> str:
-    from chardet import detect_all
-
-    best = max(
-        detect_all(data, ignore_threshold=True, prefer_superset=True),
-        key=lambda guess: (
-            guess["confidence"] * (_WESTERN_BONUS if guess["encoding"] == "Windows-1252" else 1)
-        ),
-    )
-    return best["encoding"] or "UTF-8"
 
 
 def _read_csv(path: Path, text: str) -> list[Line]:
@@ -243,7 +231,11 @@ def _read_workbook(path: Path, data: bytes) -> list[_Sheet]:
     except ImportError:
         raise UsageError(f"To read {path}, run {INSTRUCTOR_EXTRA} or save it as CSV.") from None
     try:
-        check_expansion(zipfile.ZipFile(io.BytesIO(data)).infolist())
+        archive = zipfile.ZipFile(io.BytesIO(data))
+        check_expansion(archive.infolist())
+        for name in (name for name in archive.namelist() if name.startswith("xl/worksheets/")):
+            if formula := _UNCALCULATED.search(archive.read(name)):
+                raise ValueError(f"the formula in {formula[1].decode()} has no saved result")
         # The warnings are about styles and extensions, which hold no values.
         with warnings.catch_warnings(action="ignore"):
             book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 
 from grader.course.exercise import Exercise
 from grader.course.outline import RequiredName
-from grader.course.recording import Behaviour, Case, Origins, Stream
+from grader.course.recording import Behaviour, Case, ObjectSources, Stream
 from grader.errors import GraderError
 from grader.runner.case_set import CaseSet
 from grader.runner.comparison import (
@@ -75,11 +75,13 @@ class OutsideTests:
 
         def request() -> Call:
             for method, *arguments in comparison.setup:
-                channel.arrange(method, *arguments)
-            call = comparison.request(draw.cases, channel.lend(draw.lent), shown=True, eager=True)
+                channel.call_fixture(method, *arguments)
+            call = comparison.request(
+                draw.cases, channel.add_test_objects(draw.test_objects), shown=True, eager=True
+            )
             return replace(call, target=name or call.target)
 
-        channel.asker = self
+        channel.caller = self
         if not draw.cases:
             return []
         return self.process.ask_alone(name or comparison.member.name, request, self.time_limit)
@@ -89,12 +91,12 @@ class AnswerKey:
     def __init__(
         self, exercise: Exercise, seed: str, start_whole: Callable[..., StudentProcess]
     ) -> None:
-        self.origins = Origins() if exercise.has_reference else exercise.recording.origins
+        self.origins = ObjectSources() if exercise.has_reference else exercise.recording.origins
         self._exercise = exercise
         self._seed = seed
         self._start = start_whole
         self._is_running_on_reference = False
-        self._noted: Origins | None = None
+        self._noted: ObjectSources | None = None
         # A list, since a reference with state may answer a repeated comparison differently.
         self._case_sets: dict[object, list[CaseSet]] = {}
         self._kept: set[CaseSet] = set()
@@ -113,7 +115,7 @@ class AnswerKey:
             self._is_running_on_reference = False
 
     @contextmanager
-    def noting(self, origins: Origins | None) -> Iterator[None]:
+    def noting(self, origins: ObjectSources | None) -> Iterator[None]:
         """Record in `origins` which of the reference's calls give the tests objects."""
         self._noted = origins
         try:
@@ -149,17 +151,17 @@ class AnswerKey:
         if case_set := kept(by_generator):
             return case_set, []
         drawn = draw()
-        by_cases = _identity(comparison, [list(map(bytes, drawn.cases)), drawn.lent])
+        by_cases = _identity(comparison, [list(map(bytes, drawn.cases)), drawn.test_objects])
         if case_set := kept(by_cases):
-            return case_set, drawn.lent
-        can_skip_drawing = not drawn.lent and by_generator == _by_generator(comparison)
+            return case_set, drawn.test_objects
+        can_skip_drawing = not drawn.test_objects and by_generator == _by_generator(comparison)
         case_set = self._compute(comparison, drawn, seconds)
         if self._is_running_on_reference:
             self._kept.add(case_set)
             for identity in filter(None, [by_cases, can_skip_drawing and by_generator]):
                 self._case_sets.setdefault(identity, []).append(case_set)
         # Draw the functions again: the reference's calls may have changed their state.
-        return case_set, draw().lent if drawn.lent else []
+        return case_set, draw().test_objects if drawn.test_objects else []
 
     def recorded(
         self, comparison: Comparison, *, may_depend_on_student: bool
@@ -197,9 +199,9 @@ class AnswerKey:
             ):
                 raise GraderError("This test's answers were not recorded. Ask for a new handout.")
             self._recorded[known] = CaseSet(
-                comparison, streams[key], has_callbacks=bool(drawn.lent)
+                comparison, streams[key], has_callbacks=bool(drawn.test_objects)
             )
-        return self._recorded[known], drawn.lent
+        return self._recorded[known], drawn.test_objects
 
     def shown(self, graded: CaseSet, seconds: float) -> CaseSet | None:
         """Cases that may be shown to explain a hidden test.
@@ -222,7 +224,7 @@ class AnswerKey:
                 if mistake.function == case_set.comparison.member.name
             ]
             if names:
-                process = self._start(self._workspace, self._workspace.source("mistakes.py"))
+                process = self._start(self._submitted, self._submitted.source("mistakes.py"))
                 with closing(process):
                     for name in names:
                         case_set.stream.mistakes[name] = self._run_mistake(
@@ -232,8 +234,8 @@ class AnswerKey:
 
     def reference(self) -> StudentProcess:
         """A new process for the reference."""
-        source = self._workspace.source(self._exercise.module.name)
-        return self._start(self._workspace, source, is_reference=True)
+        source = self._submitted.source(self._exercise.module.name)
+        return self._start(self._submitted, source, is_reference=True)
 
     def close_guests(self) -> None:
         """End the reference's guest. It starts again when an answer is next needed."""
@@ -242,7 +244,7 @@ class AnswerKey:
             self._reference.close()
 
     @cached_property
-    def _workspace(self) -> SubmissionFiles:
+    def _submitted(self) -> SubmissionFiles:
         return SubmissionFiles(authors_files(self._exercise))
 
     @contextmanager
@@ -263,7 +265,7 @@ class AnswerKey:
             cases = []
             for arguments, answer in zip(drawn.cases, answers, strict=True):
                 blank = Case(arguments, Behaviour(NOTHING))
-                case_result = comparison.result(blank, answer, process.channel, drawn.lent)
+                case_result = comparison.result(blank, answer, process.channel, drawn.test_objects)
                 cases.append(Case(arguments, _expectation(case_result)))
         except GuestStopped as stopped:
             raise GraderError(f"The reference {stopped.reason}.") from None
@@ -271,7 +273,7 @@ class AnswerKey:
             if comparison.setup:
                 self.close_guests()
         stream = Stream(cases, subject=_subject(comparison), generator=_generator_name(comparison))
-        return CaseSet(comparison, stream, has_callbacks=bool(drawn.lent))
+        return CaseSet(comparison, stream, has_callbacks=bool(drawn.test_objects))
 
     def _catch_up(self, caller: OutsideTests, member: RequiredName) -> None:
         """Give the reference the calls that the student has had, in case it counts them."""
@@ -295,12 +297,12 @@ class AnswerKey:
         self, process: StudentProcess, name: str, case_set: CaseSet, seconds: float
     ) -> list[Behaviour]:
         comparison, members = case_set.comparison, self._exercise.outline.members
-        lent = comparison.shown_arguments().lent if case_set.has_callbacks else []
+        test_objects = comparison.shown_arguments().test_objects if case_set.has_callbacks else []
         try:
             caller = OutsideTests(process, TimeLimit(seconds), members)
-            answers = caller.answers(comparison, Draw(case_set.arguments, lent), name)
+            answers = caller.answers(comparison, Draw(case_set.arguments, test_objects), name)
             return [
-                comparison.result(case, answer, process.channel, lent).behaviour
+                comparison.result(case, answer, process.channel, test_objects).behaviour
                 for case, answer in zip(case_set.cases, answers, strict=True)
             ]
         except (GuestStopped, StudentError):

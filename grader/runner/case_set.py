@@ -35,12 +35,16 @@ class CaseSet:
         self._case_results: list[dict[bytes, CaseResult]] = [{} for _ in self.cases]
 
     def first_failure(
-        self, comparison: Comparison, answers: list[Answer], channel: Channel, lent: Sequence[Any]
+        self,
+        comparison: Comparison,
+        answers: list[Answer],
+        channel: Channel,
+        test_objects: Sequence[Any],
     ) -> CaseResult | None:
         """The first wrong case. Most students answer alike, so passing answers are remembered."""
         if (digest := hashlib.sha256(msgspec.json.encode(answers)).digest()) in self._passed:
             return None
-        results = self.case_results(comparison, answers, channel, lent)
+        results = self.case_results(comparison, answers, channel, test_objects)
         failure = next((result for result in results if result.failure_kinds), None)
         if (
             not failure
@@ -51,13 +55,19 @@ class CaseSet:
         return failure
 
     def case_results(
-        self, comparison: Comparison, answers: list[Answer], channel: Channel, lent: Sequence[Any]
+        self,
+        comparison: Comparison,
+        answers: list[Answer],
+        channel: Channel,
+        test_objects: Sequence[Any],
     ) -> Iterator[CaseResult]:
         """One result per case. A repeated answer gets the earlier one, already compared."""
         member, options = comparison.member, replace(comparison.options, tolerance=self._tolerance)
         for case, answer, known in zip(self.cases, answers, self._case_results, strict=True):
             if not options.compares_results:
-                result = CaseResult(member, options, case, answer, channel=channel, lent=lent)
+                result = CaseResult(
+                    member, options, case, answer, channel=channel, test_objects=test_objects
+                )
                 _ = result.failure_kinds  # now, while the objects in its result still exist
                 yield result
                 continue

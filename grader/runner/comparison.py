@@ -15,11 +15,11 @@ from grader.course.outline import RequiredName
 from grader.course.recording import Behaviour, Case
 from grader.errors import GraderError
 from grader.runner.remote import callbacks
-from grader.runner.remote.callbacks import Loans
+from grader.runner.remote.callbacks import TestObjects
 from grader.runner.remote.channel import Channel, read_value
 from grader.runner.remote.classes import builtin_exception
 from grader.runner.remote.handles import StudentError, address_of
-from grader.sandbox.protocol import BY_NAME, FIRST_LENT, NOTHING, Answer, Call, Raised
+from grader.sandbox.protocol import BY_NAME, FIRST_TEST_OBJECT, NOTHING, Answer, Call, Raised
 from grader.sandbox.watchdog import GuestStopped
 from grader.text import clip
 from grader.values import serialize, show
@@ -91,7 +91,7 @@ def _as_written(remote: serialize.Remote) -> serialize.Remote:
     if remote.number == BY_NAME:
         name = remote.type_name.replace(":", ".").removeprefix("builtins").lstrip(".")
         return _Name(remote.number, name)
-    if remote.number <= FIRST_LENT:
+    if remote.number <= FIRST_TEST_OBJECT:
         return _Name(remote.number, remote.type_name.partition(" ")[2])
     return remote
 
@@ -136,7 +136,7 @@ class CaseResult:
     owner: str = ""
     # For `meaning` and `accept`, which may use the result's objects and the case's functions.
     channel: Channel | None = None
-    lent: Sequence[Any] = ()
+    test_objects: Sequence[Any] = ()
 
     @cached_property
     def arguments(self) -> dict[str, Any]:
@@ -244,8 +244,8 @@ class CaseResult:
             raise _Rejected(authors_message(error)) from error
 
     def _argument(self, remote: serialize.Remote) -> Any:
-        if remote.number <= FIRST_LENT:
-            return self.lent[FIRST_LENT - remote.number]
+        if remote.number <= FIRST_TEST_OBJECT:
+            return self.test_objects[FIRST_TEST_OBJECT - remote.number]
         return remote if remote.type_name.startswith(":") else callbacks.named(remote)
 
     def _raised_as_required(self) -> bool:
@@ -281,7 +281,7 @@ class Draw:
     """Encoded cases, and the functions of the test that they refer to."""
 
     cases: list[Raw]
-    lent: list[Any]
+    test_objects: list[Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -297,7 +297,7 @@ class Comparison:
     inputs: Generator | list[Mapping[str, Any]]
     cases: int
     options: CompareOptions
-    # What the test has set up around the code: methods of `Surroundings`, with their arguments.
+    # What the test has set up around the code: methods of `GuestFixtures`, with their arguments.
     setup: tuple[tuple[Any, ...], ...] = ()
 
     @property
@@ -318,7 +318,7 @@ class Comparison:
         drawn = self._encode(
             generator(np.random.default_rng(seed_from(place)), place[0]) for place in places
         )
-        return Draw(list(map(Raw, dict.fromkeys(map(bytes, drawn.cases)))), drawn.lent)
+        return Draw(list(map(Raw, dict.fromkeys(map(bytes, drawn.cases)))), drawn.test_objects)
 
     def graded_arguments(self, seed: int) -> Draw:
         if not callable(generator := self.inputs):
@@ -327,7 +327,7 @@ class Comparison:
         return self._encode(generator(rng, n % _GRADED_SIZES) for n in range(self.cases))
 
     def request(
-        self, cases: list[Raw], lent_before: int, *, shown: bool, eager: bool = False
+        self, cases: list[Raw], test_objects_before: int, *, shown: bool, eager: bool = False
     ) -> Call:
         return Call(
             self.member.name,
@@ -336,11 +336,15 @@ class Comparison:
             eager=eager,
             by_content=self.options.compares_results,
             awaits=self.member.is_async,
-            lent_before=lent_before,
+            test_objects_before=test_objects_before,
         )
 
-    def result(self, case: Case, answer: Answer, channel: Channel, lent: list[Any]) -> CaseResult:
-        return CaseResult(self.member, self.options, case, answer, channel=channel, lent=lent)
+    def result(
+        self, case: Case, answer: Answer, channel: Channel, test_objects: list[Any]
+    ) -> CaseResult:
+        return CaseResult(
+            self.member, self.options, case, answer, channel=channel, test_objects=test_objects
+        )
 
     @cached_property
     def _listed(self) -> Draw:
@@ -348,11 +352,11 @@ class Comparison:
         return self._encode(self.inputs)
 
     def _encode(self, cases: Iterable[Mapping[str, Any]]) -> Draw:
-        loans = Loans()
+        test_objects = TestObjects()
 
         def refer(value: Any) -> serialize.Remote:
             if (address := address_of(value)) is None:
-                return loans.refer(value)
+                return test_objects.refer(value)
             if address.guest is not None and not isinstance(value, type):
                 raise GraderError(
                     "A case holds one of the student's objects, which the reference cannot be "
@@ -365,7 +369,7 @@ class Comparison:
             serialize.encode(self._packed(case), refer, by_content=True, python_numbers=True)
             for case in cases
         ]
-        return Draw(encoded, loans.objects)
+        return Draw(encoded, test_objects.objects)
 
     def _packed(self, arguments: Mapping[str, Any]) -> list[Any]:
         """Pass arguments by position as far as possible, so that a student may rename them."""

@@ -66,6 +66,9 @@ class TestContext:
     # The test uses `capsys` or `capfd`.
     captures_output: bool = False
     credit: float = 1.0
+    # What the test said when it awarded that credit.
+    reason_for_staff: str = ""
+    reason_for_student: str = ""
     # The student's function, class or value that was used last.
     function: str = ""
     aborted: TestAborted | None = None
@@ -117,9 +120,9 @@ class TestContext:
         self._check_callable(function)
         calls_by_hand = len(self.recorded_calls)
         if channel.has_shared_values():
-            channel.arrange("catch_up")
+            channel.call_fixture("catch_up")
         request = comparison.request(
-            case_set.arguments, channel.lend(test_objects), shown=not self.hidden
+            case_set.arguments, channel.add_test_objects(test_objects), shown=not self.hidden
         )
         answers = self._answers(request)
         self._check_written(answers)

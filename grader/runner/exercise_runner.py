@@ -13,7 +13,7 @@ import pytest
 
 from grader.course.course import Course
 from grader.course.exercise import Exercise
-from grader.course.recording import Origins, Recording
+from grader.course.recording import ObjectSources, Recording
 from grader.errors import GraderError
 from grader.runner.answer_key import AnswerKey
 from grader.runner.comparison import seed_from
@@ -56,11 +56,11 @@ class ExerciseSetup:
         return Source.of_text("<given>", self.exercise.outline.given)
 
     def start_whole(
-        self, workspace: SubmissionFiles, source: Source, *, is_reference: bool = False
+        self, submitted: SubmissionFiles, source: Source, *, is_reference: bool = False
     ) -> StudentProcess:
         """A process for the author's own code, of which no statement is ever skipped."""
         sources = dict.fromkeys(self.exercise.outline.members, source)
-        program = plan(sources, self.given, workspace.helper, Extent.IMPORTED)
+        program = plan(sources, self.given, submitted.helper, Extent.IMPORTED)
         return self.start(program, FolderContents(self.exercise.data), is_reference=is_reference)
 
     def start(
@@ -163,7 +163,7 @@ class ExerciseRunner(ExerciseSetup):
             if test.fault:
                 file = self.exercise.test_file(hidden=False)
                 raise GraderError(f"{file}: {test.id.rpartition('::')[2]}: {test.fault}")
-        key, origins = self.key, Origins()
+        key, origins = self.key, ObjectSources()
         with self.fresh_state(key.reference()) as process, key.noting(origins):
             runs = (self._run_items(test, process) for test in public)
             streams = {

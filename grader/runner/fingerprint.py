@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from grader.runner.remote.callbacks import is_of_course
 from grader.sandbox.shared_values import IMMUTABLE, MARSHAL_VERSION
+from grader.values.course_classes import is_of_course
 
 Fingerprint = tuple[Any, ...]
 

@@ -31,13 +31,6 @@ _FAULTS_OF_THE_MACHINE = {
 }
 
 
-class Credit(float):
-    """The share of its points that a test awarded, with the reasons that it gave."""
-
-    reason = ""
-    for_student = ""
-
-
 @dataclass(frozen=True)
 class ItemOutcome:
     """How one pytest item ended. `context` is None if the item did not have to be run."""
@@ -98,7 +91,7 @@ class ItemOutcome:
     def error_text(self) -> str:
         match self.error:
             case None:
-                reason = self.credit.reason if isinstance(self.credit, Credit) else ""
+                reason = self.context.reason_for_staff if self.context else ""
                 return f"Earned {self.credit:.0%} of the points. {reason}" if self.context else ""
             case StudentError():
                 return ""
@@ -115,7 +108,7 @@ class ItemOutcome:
         places = [
             f"{frame.filename}:{frame.lineno}: {frame.line}"
             for frame in frames
-            if "test_" in frame.filename
+            if Path(frame.filename).name.startswith("test_")
         ]
         return "\n".join([*places[-1:], f"{type(self.error).__name__}: {self.error}"[:4000]])
 

@@ -64,7 +64,7 @@ class Student:
             return getattr(_Tools(context), name)
         member = self._member(name)
         if name not in outline.members:
-            channel.arrange("supply", name, outline.given)
+            channel.call_fixture("supply", name, outline.given)
         address = channel.address(member, name if name in outline.members else "")
         if member.kind == "function":
             if is_checked and not callable(value := channel.read(address)):
@@ -126,7 +126,7 @@ class _Tools:
 
     def read_file(self, name: str | os.PathLike[str], *, binary: bool = False) -> Any:
         __tracebackhide__ = True
-        return self._channel.arrange("read_file", _relative_name(name), binary)
+        return self._channel.call_fixture("read_file", _relative_name(name), binary)
 
     @contextmanager
     def patch(self, target: str, /, *arguments: Any, **options: Any) -> Iterator[Any]:
@@ -143,11 +143,11 @@ class _Tools:
             # After an abort, `TestContext.finish` removes the patch.
             if not self._context.aborted:
                 self._context.setup[:] = [done for done in self._context.setup if done is not step]
-                self._channel.arrange("unpatch")
+                self._channel.call_fixture("unpatch")
 
     def _set_up(self, method: str, *arguments: Any) -> Any:
         self._context.setup.append((method, *arguments))
-        return self._channel.arrange(method, *arguments)
+        return self._channel.call_fixture(method, *arguments)
 
 
 class Function(Handle):
@@ -273,9 +273,9 @@ class CallRecord:
 
 def _context_of(address: Address) -> TestContext:
     assert isinstance(address.channel, Channel)
-    if not isinstance(address.channel.asker, TestContext):
+    if not isinstance(address.channel.caller, TestContext):
         raise GraderError("`agrees` and `gives` work only in a test itself.")
-    return address.channel.asker
+    return address.channel.caller
 
 
 def _may_be_secret(on: Inputs, context: TestContext) -> bool:

@@ -49,7 +49,7 @@ class Try:
         return is_scored, self.score, self.public_passes, has_loaded
 
 
-def tries_of(runner: ExerciseRunner, workspace: SubmissionFiles, sources: Sources) -> list[Try]:
+def tries_of(runner: ExerciseRunner, submitted: SubmissionFiles, sources: Sources) -> list[Try]:
     """Run the short program and, if it fails, the whole one. The best try comes first.
 
     In a tie the whole program wins, since its errors are those that the student sees.
@@ -63,18 +63,18 @@ def tries_of(runner: ExerciseRunner, workspace: SubmissionFiles, sources: Source
         for statement in source.accidents()
         if extent is Extent.SHORT or statement.binds <= functions
     ]
-    program = program_of(runner, workspace, sources, extent, accidents)
-    first = _run(runner, workspace, sources, extent, program)
+    program = program_of(runner, submitted, sources, extent, accidents)
+    first = _run(runner, submitted, sources, extent, program)
     items = (item for run in first.runs for item in run.item_outcomes)
     if not any(item.context and item.outcome != "passed" for item in items):
         return [first]
     tries = [first]
-    whole = program_of(runner, workspace, sources, Extent.SCRIPT)
-    if _may_differ(first, whole, workspace):
-        tries.insert(0, _run(runner, workspace, sources, Extent.SCRIPT, whole))
+    whole = program_of(runner, submitted, sources, Extent.SCRIPT)
+    if _may_differ(first, whole, submitted):
+        tries.insert(0, _run(runner, submitted, sources, Extent.SCRIPT, whole))
     if not tries[0].passed and (unreached := _unreached(tries[0].process)):
-        strict = program_of(runner, workspace, sources, Extent.SCRIPT, unreached)
-        tries.append(_run(runner, workspace, sources, Extent.SCRIPT, strict))
+        strict = program_of(runner, submitted, sources, Extent.SCRIPT, unreached)
+        tries.append(_run(runner, submitted, sources, Extent.SCRIPT, strict))
     return sorted(tries, key=lambda tried: tried.rank, reverse=True)
 
 
@@ -85,22 +85,22 @@ def first_extent(has_variables: bool) -> Extent:
 
 def program_of(
     runner: ExerciseRunner,
-    workspace: SubmissionFiles,
+    submitted: SubmissionFiles,
     sources: Sources,
     extent: Extent,
     without: Collection[Statement] = (),
 ) -> Program:
-    return plan(sources, runner.given, workspace.helper, extent, without)
+    return plan(sources, runner.given, submitted.helper, extent, without)
 
 
 def start_program(
-    runner: ExerciseRunner, workspace: SubmissionFiles, program: Program, extent: Extent
+    runner: ExerciseRunner, submitted: SubmissionFiles, program: Program, extent: Extent
 ) -> StudentProcess:
     """A process for the program. A short one goes without the student's files, to save time."""
     contents = FolderContents(runner.exercise.data)
     if extent is not Extent.SHORT:
         folder = str(program.main.source.path.parent)
-        files = workspace.files | workspace.data
+        files = submitted.files | submitted.data
         # A module that a notebook writes is listed below the notebook, as if that were a folder.
         contents = FolderContents(contents.data, files, "" if folder in files else folder)
     return runner.start(program, contents)
@@ -108,18 +108,18 @@ def start_program(
 
 def _run(
     runner: ExerciseRunner,
-    workspace: SubmissionFiles,
+    submitted: SubmissionFiles,
     sources: Sources,
     extent: Extent,
     program: Program,
 ) -> Try:
-    with runner.fresh_state(start_program(runner, workspace, program, extent)) as process:
+    with runner.fresh_state(start_program(runner, submitted, program, extent)) as process:
         runs = [runner.run(test, process) for test in runner.tests]
     score = sum(runner.points(run.test) * run.credit for run in runs)
     return Try(sources, extent, process, runs, round(score, 6))
 
 
-def _may_differ(first: Try, whole: Program, workspace: SubmissionFiles) -> bool:
+def _may_differ(first: Try, whole: Program, submitted: SubmissionFiles) -> bool:
     """Whether the whole program has anything that the first try lacked."""
     ran = {statement for _, statement in first.process.program.steps}
     if any(statement.cell.file and statement not in ran for _, statement in whole.steps):
@@ -130,7 +130,7 @@ def _may_differ(first: Try, whole: Program, workspace: SubmissionFiles) -> bool:
         return False
     if any(statement.stands_in for statement in ran):
         return True
-    return bool(workspace.data) or any(
+    return bool(submitted.data) or any(
         raised.nearest_builtin in _MISSING_FILE for raised in first.raised
     )
 

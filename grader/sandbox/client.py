@@ -30,7 +30,7 @@ _CALLBACK_SECONDS = 1e-4
 _ITEMS_PER_CALLBACK = 16
 _decode_reply = msgspec.json.Decoder(Reply).decode
 # Runs the test's function that student code has called.
-Lender = Callable[[Callback], Return]
+CallbackHandler = Callable[[Callback], Return]
 
 
 @dataclass(frozen=True)
@@ -62,13 +62,16 @@ def malformed_reply() -> GuestStopped:
     return GuestStopped("error", "sent the grader a reply that makes no sense")
 
 
-def nothing_lent(callback: Callback) -> Return:
+def refuse_callback(callback: Callback) -> Return:
     raise malformed_reply()
 
 
 class GuestClient(Protocol):
     def ask(
-        self, request: Request, time_limit: TimeLimit, lender: Lender = nothing_lent
+        self,
+        request: Request,
+        time_limit: TimeLimit,
+        handle_callback: CallbackHandler = refuse_callback,
     ) -> list[Answer]:
         """One answer per step. After `GuestStopped`, the guest is gone."""
 
@@ -115,7 +118,7 @@ class _Pending:
     """A request that awaits its answers. A callback may make further ones meanwhile."""
 
     time_limit: TimeLimit
-    lender: Lender
+    handle_callback: CallbackHandler
     # Random, so that student code cannot send the answer to a later request ahead of time.
     serial: int = field(default_factory=lambda: 1 + secrets.randbits(53))
     answers: list[Answer] = field(default_factory=list)
@@ -133,9 +136,12 @@ class ProcessClient:
         self._exit_code: int | None = None
 
     def ask(
-        self, request: Request, time_limit: TimeLimit, lender: Lender = nothing_lent
+        self,
+        request: Request,
+        time_limit: TimeLimit,
+        handle_callback: CallbackHandler = refuse_callback,
     ) -> list[Answer]:
-        pending = _Pending(time_limit, lender)
+        pending = _Pending(time_limit, handle_callback)
         answers = pending.answers
         try:
             time_limit.start_request()
@@ -223,7 +229,7 @@ class ProcessClient:
             raise GuestStopped("timeout", reason)
         pending.callbacks += 1
         pending.time_limit.refund(_CALLBACK_SECONDS)
-        self._send(pending.lender(callback), pending)
+        self._send(pending.handle_callback(callback), pending)
 
     def _exit_reason(self) -> str:
         if self._exit_code is not None and self._exit_code < 0:

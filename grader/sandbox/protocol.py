@@ -19,7 +19,7 @@ FIXTURES = ""
 # A `Remote` with this number is named "module:name". Without a module, the name is the student's.
 BY_NAME = -2
 # A `Remote` with this number or a lower one is a test's object, which stays in the judge.
-FIRST_LENT = -3
+FIRST_TEST_OBJECT = -3
 
 
 class Settings(Struct):
@@ -99,7 +99,7 @@ class Call(Struct, tag=True, array_like=True, omit_defaults=True):
     # In place of a call, one of `OPERATIONS`. The target is its first argument.
     operation: str = ""
     # The cases number the test's objects afresh. The guest has been given this many before.
-    lent_before: int = 0
+    test_objects_before: int = 0
     sharing: Sharing | None = None
     # The test reads what is printed, so each answer must have its `output`.
     keeps_output: bool = False

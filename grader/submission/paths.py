@@ -7,6 +7,8 @@ from contextlib import suppress
 from itertools import count
 from pathlib import PurePosixPath
 
+from grader.text import guess_encoding
+
 # What the zip format prescribes for names that are not marked as UTF-8.
 ZIP_ENCODING = "cp437"
 _UTF8_NAME = 0x800
@@ -59,10 +61,7 @@ def encoding_of(names: list[bytes], given: str | None) -> str:
     # On a few Western names, a guess does worse than the format's own encoding.
     if not _NOT_WESTERN.search(text):
         return ZIP_ENCODING
-    from charset_normalizer import from_bytes
-
-    guesses = (guess.encoding for guess in from_bytes(text))
-    return next((guess for guess in guesses if not guess.startswith("utf")), ZIP_ENCODING)
+    return guess_encoding(text)
 
 
 def is_absolute(name: str) -> bool:

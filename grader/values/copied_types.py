@@ -496,7 +496,7 @@ COPIED_TYPES = [
 BY_NAME = {copied.name: copied for copied in COPIED_TYPES}
 
 
-def form_of(value: Any) -> CopiedType | None:
+def copied_type_of(value: Any) -> CopiedType | None:
     """The table's entry for this value, if it has one."""
     kind: type = type(value)
     return _for_class(kind)
@@ -515,5 +515,5 @@ def plain(value: Any) -> Any:
     """The value as it is compared."""
     if type(value) is standins.Items:
         return value.items
-    copied = form_of(value)
+    copied = copied_type_of(value)
     return copied.plain(value) if copied and copied.plain else value

@@ -8,7 +8,7 @@ DOUBLE_EPSILON = 2.0**-52
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class GuestFixtures:
     """What is known of the computation that gave some numbers."""
 
     largest_argument: float
@@ -18,7 +18,7 @@ class Surroundings:
     takes_a_function: bool
 
 
-def is_noise(numbers: np.ndarray, around: Surroundings) -> bool:
+def is_noise(numbers: np.ndarray, around: GuestFixtures) -> bool:
     """Whether their exact value is 0, as with sin(pi), rather than tiny, as with photons.
 
     A false yes lets a wrong 0 pass, so each test asks for both a likely size and a likely look.
@@ -33,7 +33,7 @@ def reaches_zero(numbers: np.ndarray) -> bool:
     return bool(numbers.size and numbers.min() <= 0 <= numbers.max())
 
 
-def _is_rounding_error(numbers: np.ndarray, sizes: np.ndarray, around: Surroundings) -> bool:
+def _is_rounding_error(numbers: np.ndarray, sizes: np.ndarray, around: GuestFixtures) -> bool:
     """Whether they are about as large as the last digit of an argument or of another result."""
     largest = sizes.max()
     is_beside_larger = around.largest_result > 1000 * largest
@@ -53,7 +53,7 @@ def _is_rounding_error(numbers: np.ndarray, sizes: np.ndarray, around: Surroundi
     return is_error_of(min(max(terms), 100), 16)  # the terms were scaled down, as z-scores are
 
 
-def _has_lost_its_digits(numbers: np.ndarray, sizes: np.ndarray, around: Surroundings) -> bool:
+def _has_lost_its_digits(numbers: np.ndarray, sizes: np.ndarray, around: GuestFixtures) -> bool:
     """Whether they have only a few significant bits, as is left when large terms cancel."""
     largest = float(sizes.max())
     is_round = largest < 2**24 and not (sizes * 256 % 1).any()
@@ -65,7 +65,7 @@ def _has_lost_its_digits(numbers: np.ndarray, sizes: np.ndarray, around: Surroun
     return largest < 1e-6 * term  # the real terms may be products of arguments, or float32
 
 
-def _is_root_at_zero(numbers: np.ndarray, sizes: np.ndarray, around: Surroundings) -> bool:
+def _is_root_at_zero(numbers: np.ndarray, sizes: np.ndarray, around: GuestFixtures) -> bool:
     """Whether they scatter closely around 0, as the results of a search for a root do."""
     largest, unit = sizes.max(), min(around.largest_argument, 1) or 1
     if around.epsilon != DOUBLE_EPSILON or not numbers.min() < 0 < numbers.max():

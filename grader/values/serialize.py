@@ -100,7 +100,7 @@ class _Packer:
             return _pack_remote(self._refer(value))
         if issubclass(kind, np.generic) and value.dtype.kind in "biufcUS":
             return self._numpy_scalar(value, depth)
-        if copied := copied_types.form_of(value):
+        if copied := copied_types.copied_type_of(value):
             return self._pack_copied(copied, value, depth)
         if isinstance(value, list):
             return self._each(value, depth)
@@ -390,5 +390,5 @@ def _parts_of(value: Any) -> Iterable[Any]:
         return ()
     if standins.is_record(type(value)):
         return standins.record_parts(value)[1].values()
-    copied = copied_types.form_of(value)
+    copied = copied_types.copied_type_of(value)
     return copied.parts(value) if copied else ()

@@ -178,7 +178,7 @@ def _write(value: Any, mark: Path | None, exact: bool, depth: int = 0) -> str:
     if standins.is_record(type(value)):
         name, compared, others = standins.record_parts(value)
         return _write_call((name, [], compared | (others if exact else {})), mark, exact, depth)
-    copied = copied_types.form_of(value)
+    copied = copied_types.copied_type_of(value)
     if copied is None or copied.written is None:
         return _write_scalar(value, exact)
     if isinstance(table := copied_types.plain(value), Table) and not exact:

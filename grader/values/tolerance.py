@@ -115,8 +115,8 @@ class _Scale:
         return SINGLE if noise.are_from_float32(self.whole_result.numbers) else DOUBLE
 
     @cached_property
-    def surroundings(self) -> noise.Surroundings:
-        return noise.Surroundings(
+    def fixtures(self) -> noise.GuestFixtures:
+        return noise.GuestFixtures(
             self.largest_argument,
             self.whole_result.largest,
             self.precision.epsilon,
@@ -282,7 +282,7 @@ class _Quantity:
 
     @cached_property
     def _is_noise(self) -> bool:
-        return noise.is_noise(self.numbers, self._scale.surroundings)
+        return noise.is_noise(self.numbers, self._scale.fixtures)
 
 
 def _parts_of(value: Any) -> Any:

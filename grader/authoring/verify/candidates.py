@@ -26,33 +26,33 @@ from grader.submission.source import Source
 class Candidate:
     label: str
     place: Place
-    workspace: SubmissionFiles
+    submitted: SubmissionFiles
     source: Source
 
     def runs(self, runner: ExerciseRunner) -> list[TestRun]:
-        with runner.fresh_state(runner.start_whole(self.workspace, self.source)) as process:
+        with runner.fresh_state(runner.start_whole(self.submitted, self.source)) as process:
             return [runner.run(test, process) for test in runner.tests]
 
     def first_failure(self, runner: ExerciseRunner, function: str) -> TestRun | None:
         """The first hidden test in which it loses points, trying that function's tests first."""
         tests = [test for test in runner.tests if test.hidden and runner.points(test)]
         tests.sort(key=lambda test: runner.functions[test.id] != function)
-        with runner.fresh_state(runner.start_whole(self.workspace, self.source)) as process:
+        with runner.fresh_state(runner.start_whole(self.submitted, self.source)) as process:
             runs = (runner.run(test, process) for test in tests)
             return next((run for run in runs if run.credit < 1), None)
 
     def graded_exercise(self, runner: ExerciseRunner) -> GradedExercise:
-        return grade_files(runner, self.workspace, [self.source])
+        return grade_files(runner, self.submitted, [self.source])
 
 
 class Candidates:
     def __init__(self, exercise: Exercise) -> None:
         self._exercise = exercise
-        self._workspace = SubmissionFiles(authors_files(exercise))
+        self._submitted = SubmissionFiles(authors_files(exercise))
         self._import_reference = f"from .{exercise.id} import *\n"
 
     def of(self, label: str, place: Place, text: str) -> Candidate:
-        return Candidate(label, place, self._workspace, Source.of_text("<candidate>.py", text))
+        return Candidate(label, place, self._submitted, Source.of_text("<candidate>.py", text))
 
     @cached_property
     def reference(self) -> Candidate:

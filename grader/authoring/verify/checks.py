@@ -123,7 +123,7 @@ def lost_points(right: Candidate, runners: Sequence[ExerciseRunner]) -> Iterator
     """A test that right code fails, or could fail on a slower machine."""
     slowness = []
     for runner in runners:
-        with runner.fresh_state(runner.start_whole(right.workspace, right.source)) as process:
+        with runner.fresh_state(runner.start_whole(right.submitted, right.source)) as process:
             runs = [runner.run(test, process) for test in runner.tests]
         slowness.append(_slowness(right, runs, process))
         if run := next((run for run in runs if run.outcome != "passed"), None):
@@ -254,7 +254,7 @@ def trace(runner: ExerciseRunner, reference: Candidate, repeats: int) -> Traces:
     The number also seeds the global random state. No test may depend on that, or on earlier runs.
     """
     for _ in range(repeats):
-        process = runner.start_whole(reference.workspace, reference.source)
+        process = runner.start_whole(reference.submitted, reference.source)
         with runner.fresh_state(process):
             seed_all(repeats)
             runs = [runner.run(test, process) for test in runner.tests]

@@ -115,12 +115,10 @@ def rng(_context: "TestContext") -> "np.random.Generator":
 @pytest.fixture
 def credit(_context: "TestContext") -> Callable[..., None]:
     """Award a fraction of the test's points. In a hidden test, only staff read the `reason`."""
-    from grader.runner.outcomes import Credit
 
     def award(fraction: float, reason: str = "", *, for_student: str = "") -> None:
-        earned = Credit(min(float(fraction), 1.0) if fraction > 0 else 0.0)
-        earned.reason = str(reason or for_student)
-        earned.for_student = str(for_student or ("" if _context.hidden else reason))
-        _context.credit = earned
+        _context.credit = min(float(fraction), 1.0) if fraction > 0 else 0.0
+        _context.reason_for_staff = str(reason or for_student)
+        _context.reason_for_student = str(for_student or ("" if _context.hidden else reason))
 
     return award

@@ -9,15 +9,14 @@ from typing import Any
 
 from grader.errors import GraderError
 from grader.sandbox.guest.objects import COPIED, SPECIAL, is_library
-from grader.sandbox.protocol import BY_NAME, FIRST_LENT
+from grader.sandbox.protocol import BY_NAME, FIRST_TEST_OBJECT
 from grader.values import copied_types, serialize
-from grader.values.course_classes import is_of_course as is_of_course
-from grader.values.course_classes import methods_from_course
+from grader.values.course_classes import is_of_course, methods_from_course
 
 _NAME_CHARACTERS = 100  # `serialize` cuts a longer name short
 
 
-class Loans:
+class TestObjects:
     """Numbers the objects that a test has passed, so that a guest can refer to them."""
 
     def __init__(self) -> None:
@@ -31,15 +30,17 @@ class Loans:
             return serialize.Remote(BY_NAME, name)
         if id(value) not in self._remotes:
             description = f"{_sort_of(value)} {_name_of(value)}"
-            self._remotes[id(value)] = serialize.Remote(FIRST_LENT - len(self.objects), description)
+            self._remotes[id(value)] = serialize.Remote(
+                FIRST_TEST_OBJECT - len(self.objects), description
+            )
             self.objects.append(value)
         return self._remotes[id(value)]
 
     def find(self, number: int) -> Any:
         """The object with that number. Raises LookupError if there is none."""
-        if number > FIRST_LENT:
+        if number > FIRST_TEST_OBJECT:
             raise LookupError(number)
-        return self.objects[FIRST_LENT - number]
+        return self.objects[FIRST_TEST_OBJECT - number]
 
 
 def importable_name(value: Any) -> str:
@@ -152,7 +153,7 @@ def _method(target: Any, name: str) -> Any:
 
 def _sort_of(value: Any) -> str:
     """Which stand-in the guest should make for the value."""
-    if isinstance(value, COPIED) or copied_types.form_of(value):
+    if isinstance(value, COPIED) or copied_types.copied_type_of(value):
         _refuse_subclass(type(value))
     if _is_exception_class(value):
         return "error"

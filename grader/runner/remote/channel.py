@@ -19,7 +19,7 @@ from grader.sandbox.client import malformed_reply
 from grader.sandbox.guest.callbacks import extra_frames
 from grader.sandbox.protocol import (
     BY_NAME,
-    FIRST_LENT,
+    FIRST_TEST_OBJECT,
     FIXTURES,
     Answer,
     Call,
@@ -74,7 +74,7 @@ class _GuestState:
     def __init__(self, shared: SharedValues) -> None:
         self.shared = shared
         self.classes = HandleRegistry()
-        self.test_objects = callbacks.Loans()
+        self.test_objects = callbacks.TestObjects()
         # The handle behind each coroutine that the test was given.
         self.coroutines: dict[Any, Any] = {}
 
@@ -88,7 +88,7 @@ class _GuestState:
 class Channel:
     """Turns what a test does into requests, and the answers into values and handles."""
 
-    asker: Caller
+    caller: Caller
 
     def __init__(self) -> None:
         # What functions, methods and classes offer besides their own attributes, by name.
@@ -107,7 +107,7 @@ class Channel:
             state.close()
 
     def start_test(self, caller: Caller) -> None:
-        self.asker = caller
+        self.caller = caller
         if "_state" in vars(self):
             self._state.shared.start_test()
 
@@ -128,8 +128,8 @@ class Channel:
             member, source = _part(address, attribute), f".{attribute}"
         request = Call(address.target, [], attribute, operation="read")
         value = self._ask(address, request, None, member, source, source)[0]
-        if callable(value) and self.asker.recorded_calls[-1:] and address_of(value):
-            self.asker.recorded_calls.pop()  # the report lists the call that follows instead
+        if callable(value) and self.caller.recorded_calls[-1:] and address_of(value):
+            self.caller.recorded_calls.pop()  # the report lists the call that follows instead
         return value
 
     def operate(self, address: Address, operation: str, *operands: Any) -> Any:
@@ -157,7 +157,7 @@ class Channel:
         step = f"{address.source}()"
         return self._ask(address, request, (arguments, keywords), address.member, step, step)
 
-    def arrange(self, method: str, *arguments: Any) -> Any:
+    def call_fixture(self, method: str, *arguments: Any) -> Any:
         """Call a method of the guest's `GuestFixtures`."""
         __tracebackhide__ = True
         member = RequiredName(f"student.{method}", "function", 0)
@@ -175,7 +175,7 @@ class Channel:
                 return part
             self._require_alive(address)
             request = Call(address.target, [NO_ARGUMENTS], by_content=True, operation="read")
-            answer = self.asker.ask(address.owner, request)
+            answer = self.caller.ask(address.owner, request)
             if answer.raised:
                 raise self._exception(address, answer)
             return read_value(answer.value)
@@ -197,7 +197,7 @@ class Channel:
 
         return serialize.encode(substituted(value, referred), self._refer, by_content=True)
 
-    def lend(self, objects: list[Any]) -> int:
+    def add_test_objects(self, objects: list[Any]) -> int:
         """Add the test's objects from a set of cases, and return how many there were before."""
         if not objects:
             return 0
@@ -212,7 +212,7 @@ class Channel:
         step = f"{'await ' * member.is_async}{member.name}()"
         address = replace(self.address(member, member.name), source=step)
         self._learn_classes(answer, address)
-        return self._receive(answer.value, address, step, self.asker.trust.use_of(step, "", case))
+        return self._receive(answer.value, address, step, self.caller.trust.use_of(step, "", case))
 
     def call_back(self, callback: Callback) -> Return:
         """Run the test's function that student code has called."""
@@ -267,7 +267,7 @@ class Channel:
     ) -> tuple[Any, Raw, Answer]:
         __tracebackhide__ = True
         self._require_alive(address)
-        state, caller = self._state, self.asker
+        state, caller = self._state, self.caller
         positional, keywords = arguments or ((), {})
         packed = [list(positional), [list(pair) for pair in keywords.items()]]
         case = self.encode(packed)
@@ -316,8 +316,8 @@ class Channel:
         """Make a handle class for each new class that the answer describes."""
 
         def address_for(number: int, name: str) -> Address:
-            member = self.asker.members.get(name) or RequiredName(name, "class", 0)
-            owner = name if name in self.asker.members else origin.owner
+            member = self.caller.members.get(name) or RequiredName(name, "class", 0)
+            owner = name if name in self.caller.members else origin.owner
             return Address(self, self._guest, number, member, owner, name)
 
         if answer.classes:
@@ -325,7 +325,7 @@ class Channel:
 
     def _receive(self, encoded: Raw, origin: Address, step: str, use: str) -> Any:
         """Decode a guest's value, with a handle for each object that stays there."""
-        trust, classes = self.asker.trust, self._state.classes
+        trust, classes = self.caller.trust, self._state.classes
         remotes: list[serialize.Remote] = []
         value = read_value(encoded, lambda remote: remotes.append(remote) or remote)  # type: ignore[func-returns-value]
         if not remotes:
@@ -336,7 +336,7 @@ class Channel:
         distrusted = trust.distrusted(step, use, value, by_content)
 
         def resolve(remote: serialize.Remote) -> Any:
-            if remote.number <= FIRST_LENT:
+            if remote.number <= FIRST_TEST_OBJECT:
                 return self._state.test_objects.find(remote.number)
             is_trusted = origin.is_trusted and remote.number not in distrusted
             address = replace(
@@ -359,7 +359,7 @@ class Channel:
     def _equals_by_content(self, remote: serialize.Remote) -> bool:
         """Never for a class that the student must write, since they may give it an `__eq__`."""
         info = self._state.classes.class_of(remote.number)
-        return bool(info and info.equals_by_content and info.name not in self.asker.members)
+        return bool(info and info.equals_by_content and info.name not in self.caller.members)
 
     def _address_at(self, origin: Address, number: int) -> Address:
         """The address of an object that `origin` gave. A method keeps the name it was read by."""
@@ -371,7 +371,7 @@ class Channel:
 
     def _exception(self, origin: Address, answer: Answer) -> BaseException:
         assert answer.raised
-        if answer.raised.number <= FIRST_LENT:  # it comes from the test's own function
+        if answer.raised.number <= FIRST_TEST_OBJECT:  # it comes from the test's own function
             try:
                 if isinstance(
                     own := self._state.test_objects.find(answer.raised.number), Exception

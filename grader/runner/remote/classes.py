@@ -41,7 +41,7 @@ class HandleRegistry:
 
     def learn(self, classes: list[ClassInfo], address_for: Callable[[int, str], Address]) -> None:
         for info in classes:
-            if info.number not in self._classes and len(self._classes) < limits.MIRRORED_CLASSES:
+            if info.number not in self._classes and len(self._classes) < limits.HANDLE_CLASSES:
                 bases = [self._classes[base][1] for base in info.bases if base in self._classes]
                 address = address_for(info.number, info.name[:100])
                 with suppress(TypeError, ValueError):  # no such class can exist

@@ -12,7 +12,7 @@ from typing import Any
 
 from msgspec import Raw
 
-from grader.course.recording import Origins
+from grader.course.recording import ObjectSources
 from grader.sandbox.shared_values import parts_of
 from grader.values import serialize
 
@@ -27,7 +27,7 @@ class Trust:
     """
 
     def __init__(
-        self, origins: Origins | None = None, test_id: str = "", *, learns: bool = False
+        self, origins: ObjectSources | None = None, test_id: str = "", *, learns: bool = False
     ) -> None:
         self._origins = origins
         self._test_id = test_id
@@ -67,9 +67,11 @@ class Trust:
         return bool(self._origins and not self._learns and self._origins.steps.get(step))
 
 
-def needed(origins: Origins) -> Origins:
+def needed(origins: ObjectSources) -> ObjectSources:
     """What a recording must keep: only the steps that gave an object."""
-    return Origins(origins.steps, {step: origins.data.get(step, {}) for step in origins.steps})
+    return ObjectSources(
+        origins.steps, {step: origins.data.get(step, {}) for step in origins.steps}
+    )
 
 
 def _places_of_data(value: Any, place: str) -> Iterator[str]:

@@ -18,7 +18,7 @@ from unittest import mock
 import numpy as np
 
 from grader.errors import UsageError
-from grader.sandbox.client import FolderContents, Lender, nothing_lent
+from grader.sandbox.client import CallbackHandler, FolderContents, refuse_callback
 from grader.sandbox.guest.modules import imports_reported
 from grader.sandbox.guest.runtime import Runtime
 from grader.sandbox.protocol import Answer, Call, Load, Request
@@ -42,24 +42,27 @@ class InProcessClient:
 
     def __init__(self, namespace: dict[str, Any], contents: FolderContents) -> None:
         self._runtime = Runtime(namespace, lambda callback: self._lender(callback))
-        self._lender: Lender = nothing_lent
+        self._lender: CallbackHandler = refuse_callback
         with ExitStack() as undo:
             undo.enter_context(_scratch_folder(contents))
             undo.enter_context(_figures_closed())
             undo.enter_context(mock.patch.object(builtins, "input", no_input))
             undo.enter_context(mock.patch.dict(namespace))
-            undo.callback(self._runtime.surroundings.restore)
+            undo.callback(self._runtime.fixtures.restore)
             self._undo = undo.pop_all()
         self._copies = _Copies(namespace, self._undo)
         random.seed(0)
         np.random.seed(0)
 
     def ask(
-        self, request: Request, time_limit: TimeLimit, lender: Lender = nothing_lent
+        self,
+        request: Request,
+        time_limit: TimeLimit,
+        handle_callback: CallbackHandler = refuse_callback,
     ) -> list[Answer]:
         if not isinstance(request, Load) and isinstance(request.target, str):
             self._copies.protect(request.target)
-        self._lender = lender
+        self._lender = handle_callback
         answers: list[Answer] = []
         try:
             time_limit.start_request()

@@ -19,7 +19,13 @@ from msgspec.structs import replace
 from grader.limits import MB, Limits
 from grader.sandbox.backends.base import Forked
 from grader.sandbox.backends.in_process import InProcessClient, absolute_search_path, no_input
-from grader.sandbox.client import FolderContents, GuestClient, Lender, ProcessClient, nothing_lent
+from grader.sandbox.client import (
+    CallbackHandler,
+    FolderContents,
+    GuestClient,
+    ProcessClient,
+    refuse_callback,
+)
 from grader.sandbox.guest.runtime import serve
 from grader.sandbox.protocol import Answer, Call, Load, Request
 from grader.sandbox.seeding import seed_all
@@ -89,7 +95,10 @@ class _Loaded:
         self._locate = locate
 
     def ask(
-        self, request: Request, time_limit: TimeLimit, lender: Lender = nothing_lent
+        self,
+        request: Request,
+        time_limit: TimeLimit,
+        handle_callback: CallbackHandler = refuse_callback,
     ) -> list[Answer]:
         if isinstance(request, Load):
             # Only do the imports inside functions, so that they are not charged to a first call.
@@ -97,7 +106,7 @@ class _Loaded:
                 if step.module != request.main:
                     self._guest.ask(_running(step.code), time_limit)
             return [Answer() for _ in request.steps]
-        answers = self._guest.ask(request, time_limit, lender)
+        answers = self._guest.ask(request, time_limit, handle_callback)
         for raised in filter(None, (answer.raised for answer in answers)):
             raised.frames = [self._locate(frame) for frame in raised.frames]
         return answers

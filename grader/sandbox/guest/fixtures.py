@@ -16,7 +16,7 @@ Namespace = dict[str, Any]
 
 
 class GuestFixtures:
-    """The judge calls these methods by name, through `Channel.arrange`."""
+    """The judge calls these methods by name, through `Channel.call_fixture`."""
 
     def __init__(self, namespace: Callable[[], Namespace]) -> None:
         self._namespace = namespace

@@ -70,7 +70,7 @@ def _take(iterator: Iterator[Any], count: int) -> list[Any]:
 
 def _plain(value: Any) -> list[Any]:
     """The data that the object stands for and equals, such as a `UserList`'s list, if any."""
-    if issubclass(type(value), COPIED) or copied_types.form_of(value):
+    if issubclass(type(value), COPIED) or copied_types.copied_type_of(value):
         return [value]  # a subclass is copied as its base
     kinds: list[type] = []
     if isinstance(value, Mapping):

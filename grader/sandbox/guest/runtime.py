@@ -27,7 +27,7 @@ from grader.sandbox.guest.objects import OPERATIONS, Objects, is_library
 from grader.sandbox.guest.stdout import CapturedStream
 from grader.sandbox.protocol import (
     BY_NAME,
-    FIRST_LENT,
+    FIRST_TEST_OBJECT,
     FIXTURES,
     NOTHING,
     Answer,
@@ -68,7 +68,7 @@ class Runtime:
         self._objects = Objects()
         self._stdout, self._stderr = CapturedStream("<stdout>", 1), CapturedStream("<stderr>", 2)
         self._shared = SharedValues(self._encode, self._stays, in_judge=False)
-        self.surroundings = GuestFixtures(lambda: self._namespace)
+        self.fixtures = GuestFixtures(lambda: self._namespace)
         # The stand-in for each of the test's objects by number, and the numbers by id.
         self._stand_ins: dict[int, Any] = {}
         self._stand_in_numbers: dict[int, int] = {}
@@ -92,7 +92,7 @@ class Runtime:
         links: list[Link | None] = [None]
 
         def resolve(remote: serialize.Remote) -> Any:
-            remotes[id(found := self._resolve(remote, request.lent_before))] = remote
+            remotes[id(found := self._resolve(remote, request.test_objects_before))] = remote
             return found
 
         def call() -> Raw:
@@ -206,7 +206,7 @@ class Runtime:
         if isinstance(target, int):
             return self._objects[target]
         if target == FIXTURES:
-            return self.surroundings
+            return self.fixtures
         if (found := self._namespace.get(target, ...)) is ...:
             raise _Missing
         return found
@@ -214,15 +214,15 @@ class Runtime:
     def _class_named(self, name: str) -> type | None:
         return found if isinstance(found := self._namespace.get(name), type) else None
 
-    def _resolve(self, remote: serialize.Remote, lent_before: int = 0) -> Any:
+    def _resolve(self, remote: serialize.Remote, test_objects_before: int = 0) -> Any:
         if remote.number == BY_NAME:
             module, _, name = remote.type_name.partition(":")
             if not module:
                 return self._find(name)
             return reduce(getattr, name.split("."), importlib.import_module(module))
-        if remote.number > FIRST_LENT:
+        if remote.number > FIRST_TEST_OBJECT:
             return self._objects[remote.number]
-        number = remote.number - lent_before
+        number = remote.number - test_objects_before
         if remote.type_name.startswith("error "):
             return self._error_class(number, remote.type_name.removeprefix("error "))
         if number not in self._stand_ins:
