@@ -123,7 +123,7 @@ def legacy_zip(path, names, encoding):
 def test_names_that_are_not_unicode(tmp_path, names, encoding, given, students):
     _, work, attention = read(legacy_zip(tmp_path / "a.zip", names, encoding), encoding=given)
     assert list(work) == students
-    assert (f"read as {encoding}" in attention) == (given is None)
+    assert (f"read as {encoding}" in attention.lower()) == (given is None)
 
 
 @pytest.mark.parametrize("wrong", ["cp1250", "cp437", "utf-8"])

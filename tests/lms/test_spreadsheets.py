@@ -11,4 +11,4 @@ def test_a_formula_without_a_result_is_not_taken_for_a_blank(tmp_path):
         book.active.append(row)
     book.save(tmp_path / "overrides.xlsx")
     with pytest.raises(UsageError, match="B2 has no saved result"):
-        read_table(tmp_path / "overrides.xlsx", lambda headings: True)
+        read_table(tmp_path / "overrides.xlsx", "student")
