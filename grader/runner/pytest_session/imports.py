@@ -47,6 +47,8 @@ class Importer:
         # Modules that are known not to be the course's.
         self._others = {name for name in sys.modules if not name.startswith(self._package)}
         self._compiled: dict[str, CodeType] = {}
+        self._current: Modules = {}
+        self._newest_import = 0, ""
         sys.meta_path.insert(0, self)
 
     def find_spec(
@@ -72,14 +74,22 @@ class Importer:
 
     def switch_to(self, modules: Modules) -> None:
         """Make these the course's only imported modules. Others are imported anew on demand."""
+        # Searching all modules is slow, and usually none was imported since the last switch.
+        if modules is self._current and self._newest_import == _newest_import():
+            return
         for name in self.imported():
             del sys.modules[name]
         sys.modules.update(modules)
+        self._current, self._newest_import = modules, _newest_import()
 
     def close(self) -> None:
         self.switch_to({})
         sys.meta_path.remove(self)
         importlib.invalidate_caches()
+
+
+def _newest_import() -> tuple[int, str]:
+    return len(sys.modules), next(reversed(sys.modules))
 
 
 class _Loader(SourceFileLoader):

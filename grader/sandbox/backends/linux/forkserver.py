@@ -32,6 +32,7 @@ from grader.sandbox.seeding import seed_all
 from grader.values import serialize
 
 _BUFFER_BYTES = 1 << 17
+_WARM_UP_ROUNDS = 20
 
 
 class ForkServer:
@@ -123,12 +124,17 @@ def _remove(folder: str) -> None:
 
 
 def _warm_up() -> None:
-    """Do here, once, what every guest would otherwise initialise for itself."""
-    code = compile("def echo(x): return x", "warm-up", "exec")
-    cases = [serialize.encode([[value], []]) for value in (1, (1.5, "a"), np.ones((2, 2)))] * 20
-    requests = (Load([Step("_warm", "_warm", marshal.dumps(code))], "_warm"), Call("echo", cases))
+    """Run a guest's usual code until Python has specialised it, or every guest would do that."""
+    statements = ("import numpy as np", "SIZE = 1", "def echo(x): return x")
+    steps = [
+        Step("_warm", "_warm", marshal.dumps(compile(line, "", "exec"))) for line in statements
+    ]
+    cases = [serialize.encode([[value], []]) for value in (1, (1.5, "a"), np.ones((2, 2)))]
+    calls = (Call("echo", cases, by_content=True, track_arguments=flag) for flag in (True, False))
+    requests = (Load(steps, "_warm"), *calls)
     lines = b"\n".join(msgspec.json.encode(Envelope(0, request)) for request in requests)
-    serve(io.BytesIO(lines), io.BytesIO())
+    for _ in range(_WARM_UP_ROUNDS):
+        serve(io.BytesIO(lines), io.BytesIO())
     gc.freeze()  # or a guest's first collection would copy every page
 
 
