@@ -7,12 +7,14 @@ from pathlib import Path
 
 from grader.batch.changes import Change
 from grader.batch.summary import Summary
+from grader.report.causes import Item
 from grader.report.wording import number, signed
 from grader.text import count, say
 
 # A real run has the rest in its files. A dry run has no files, so it prints everything.
 _MOST_ITEMS = 50
 _MOST_NAMES = 8
+_MOST_PARTICULARS = 3
 
 
 @contextmanager
@@ -71,18 +73,31 @@ def _move(before: float | None, after: float | None) -> str:
 
 
 def _attention(summary: Summary) -> Iterator[str]:
-    items = summary.attention_by_text()
-    if not items:
+    causes = summary.causes()
+    if not causes:
         return
-    shown = items if summary.dry_run else items[:_MOST_ITEMS]
+    shown = causes if summary.dry_run else causes[:_MOST_ITEMS]
     yield "Needs attention:"
-    for text, students in shown:
-        named = students if summary.dry_run else students[:_MOST_NAMES]
-        others = f" and {len(students) - len(named)} more" if len(named) < len(students) else ""
-        yield f"  - {', '.join(named)}{others}: {text}" if students else f"  - {text}"
-    if rest := len(items) - len(shown):
+    for cause in shown:
+        if len(cause.items) == 1:
+            yield f"  - {_item(cause.items[0], whole=summary.dry_run)}"
+            continue
+        amount = count(len(cause.students), "student") if cause.students else ""
+        yield f"  - {amount or count(len(cause.items), 'item')}: {cause.text}"
+        items = cause.items if summary.dry_run else cause.items[:_MOST_PARTICULARS]
+        yield from (f"      {_item(item, whole=summary.dry_run)}" for item in items)
+        if rest := len(cause.items) - len(items):
+            yield f"      and {rest} more, in the overview"
+    if rest := len(causes) - len(shown):
         yield f"  and {rest} more, in the overview"
     yield ""
+
+
+def _item(item: Item, *, whole: bool) -> str:
+    text, students = item
+    named = students if whole else students[:_MOST_NAMES]
+    others = f" and {len(students) - len(named)} more" if len(named) < len(students) else ""
+    return f"{', '.join(named)}{others}: {text}" if students else text
 
 
 def _totals(summary: Summary, out: Path) -> Iterator[str]:

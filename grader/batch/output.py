@@ -167,14 +167,18 @@ class OutputFolder:
         """Move a student's folder to staff/former/. Their record stays, in case they return."""
         former = self.staff / "former"
         former.mkdir(exist_ok=True)
-        names = (student if number == 1 else f"{student} ({number})" for number in count(1))
-        target = next(former / name for name in names if not (former / name).exists())
         staff_page = self.staff / "students" / f"{student}.html"
         staff_page.unlink(missing_ok=True)
-        shutil.move(self.students / student, target)
+        shutil.move(self.students / student, unused_path(former, student))
 
     def _record(self, student: str) -> str:
         return f"{self._records}/{student}.json"
+
+
+def unused_path(folder: Path, stem: str, suffix: str = "") -> Path:
+    stems = (stem if number == 1 else f"{stem} ({number})" for number in count(1))
+    paths = (folder / f"{numbered}{suffix}" for numbered in stems)
+    return next(path for path in paths if not path.exists())
 
 
 def _remove_drafts(folder: Path) -> None:

@@ -12,6 +12,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from grader.batch.dependencies import CourseFiles
+from grader.batch.history import History
 from grader.batch.jobs import Pool, Setup
 from grader.batch.output import FinishedRun, OutputFolder
 from grader.batch.pool import LocalPool, work_through
@@ -162,19 +163,26 @@ def _grade(
         for entry in download.entries
     )
     with _pool(batch, folder) as pool:
-        summary.absent = folder.absent({entry.student for entry in download.entries})
+        present = {entry.student for entry in download.entries}
+        summary.absent = folder.absent(present)
+        history = None if batch.dry_run else History(folder)
+        if history:
+            history.add_departures(present)
         for student in summary.absent if not batch.dry_run else ():
             folder.set_aside(student)
         for student_job, output in work_through(student_jobs, pool):
+            student = student_job.entry.student
             if output:
                 complete(student_job, output)
-                if not batch.dry_run:
-                    folder.save(
-                        student_job.entry.student, student_job.record, output, student_job.old
-                    )
             assert student_job.graded
-            summary.add(student_job, student_job.graded)
+            if history:
+                history.add(student_job, student_job.graded.result, final_grades.policies[student])
+            if output and not batch.dry_run:
+                folder.save(student, student_job.record, output, student_job.old)
+            summary.add(student_job, student_job.graded, final_grades.details(student))
             yield student_job.entry, student_job.graded.result
+        if history:
+            history.write_table()
 
 
 def _pool(batch: Batch, folder: OutputFolder) -> AbstractContextManager[Pool]:

@@ -10,12 +10,13 @@ from grader.batch.output import OutputFolder
 from grader.batch.regrade import StudentJob
 from grader.errors import GraderError
 from grader.files import write_atomically
-from grader.grades.final_grades import RawScore
+from grader.grades.final_grades import RawScore, StudentDetails
 from grader.lms.entries import StaffWarning
 from grader.lms.spreadsheets import write_csv
-from grader.report.overview import Overview, Row
+from grader.report.causes import Cause, Item, by_cause
+from grader.report.overview import Overview, Row, unreadable_files
 from grader.report.wording import exercise_status
-from grader.results import Graded, Result
+from grader.results import Graded
 
 _Line = list[str | float | None]
 _GRADER_ERROR = "Grader error"
@@ -42,11 +43,11 @@ class Summary:
     def rows(self) -> list[Row]:
         return self._overview.rows()
 
-    def add(self, student_job: StudentJob, graded: Graded) -> None:
+    def add(self, student_job: StudentJob, graded: Graded, details: StudentDetails) -> None:
         student, result = student_job.entry.student, graded.result
-        self._overview.add(graded, student_job.entry.name)
         if student_job.entry.note:
             self._notes[student] = student_job.entry.note
+        self._overview.add(graded, details.name, details.aliases, is_excused=details.is_excused)
         self.reasons.update(student_job.reasons)
         if student_job.job is None:
             self.unchanged += 1
@@ -57,7 +58,7 @@ class Summary:
         before = student_job.record.before
         if before and (change := change_between(student, before, scores_of(result))):
             self.changes.append(change)
-        texts = [*_doubts(result), *chain.from_iterable(graded.staff.attention.values())]
+        texts = [*_doubts(graded), *chain.from_iterable(graded.staff.attention.values())]
         if any(exercise_status(exercise) == "grader_error" for exercise in result.exercises):
             self.grader_errors.append(student)
             texts += _grader_errors(graded)
@@ -68,19 +69,21 @@ class Summary:
             row.student: RawScore(row.score, row.max_score, row.unreadable) for row in self.rows
         }
 
-    def attention_by_text(self) -> list[tuple[str, list[str]]]:
-        """Each text once, with its students. Grader errors come first, then the whole class."""
+    def causes(self) -> list[Cause]:
+        """What needs attention: grader errors, then the whole class's, then the commonest."""
         students: defaultdict[str, set[str]] = defaultdict(set)
         for item in self.attention:
             students[item.text] |= {item.student} - {""}
         if self.absent:
             verb = "would move" if self.dry_run else "moved"
-            text = f"No longer in the input. The earlier report {verb} to staff/former/."
+            text = (
+                f"No longer in the input. The earlier report {verb} to staff/former/. "
+                "If that is a mistake, put the work back and run again."
+            )
             students[text] = set(self.absent)
-        items = [(text, sorted(names)) for text, names in students.items()]
-        return sorted(
-            items, key=lambda item: (not item[0].startswith(_GRADER_ERROR), item[1], item[0])
-        )
+        items = [Item(text, sorted(names)) for text, names in students.items()]
+        ids = {*self.exercises, *(row.student for row in self.rows)}
+        return sorted(by_cause(items, ids), key=_urgency)
 
     def write(self, folder: OutputFolder) -> None:
         def graded_of(student: str) -> Graded:
@@ -90,7 +93,7 @@ class Summary:
 
         write_atomically(folder.root / "grades.csv", write_csv(self._grades()))
         write_atomically(folder.staff / "changes.csv", write_csv(self._changes()))
-        attention = self.attention_by_text()
+        attention = self.causes()
         page = self._overview.render(title=self.title, attention=attention, graded_of=graded_of)
         write_atomically(folder.root / "index.html", page)
 
@@ -114,17 +117,23 @@ class Summary:
                 yield [change.student, test.exercise, test.test, test.before, test.after]
 
 
-def _doubts(result: Result) -> Iterator[str]:
+def _urgency(cause: Cause) -> tuple[bool, bool, int, str]:
+    students = len(cause.students)
+    return not cause.text.startswith(_GRADER_ERROR), students > 0, -students, cause.text
+
+
+def _doubts(graded: Graded) -> Iterator[str]:
     """Signs that the score may not be for the work that the student meant to hand in."""
+    result = graded.result
     if result.problem:
         yield result.problem
     elif all(exercise_status(exercise) == "not_attempted" for exercise in result.exercises):
-        yield "Nothing was attempted: the files hold untouched stubs, or none of the exercises."
-    yield from (note.text for note in result.notes)
-    for exercise in result.exercises:
-        yield from (
-            finding.headline for finding in exercise.findings if finding.pattern == "unreadable"
+        yield (
+            "Nothing was attempted: the files hold untouched stubs, or none of the exercises. "
+            "Check in the staff view whether the right files were handed in."
         )
+    yield from (note.text for note in result.notes)
+    yield from unreadable_files(graded).values()
 
 
 def _grader_errors(graded: Graded) -> Iterator[str]:
@@ -135,4 +144,5 @@ def _grader_errors(graded: Graded) -> Iterator[str]:
             fault = next((fault for fault in faults if fault.exercise == exercise.id), None)
             lines = fault.detail.strip().splitlines() if fault else []
             cause = f" {fault.test}: {lines[-1][:300]}" if fault and lines else ""
-            yield f"{_GRADER_ERROR} in `{exercise.id}`, which has no score.{cause}"
+            fix = "Correct the fault that the staff view shows, and run again."
+            yield f"{_GRADER_ERROR} in `{exercise.id}`, which has no score. {fix}{cause}"

@@ -4,12 +4,14 @@ import base64
 import hashlib
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct, field
 
-from grader.results import Final, Finding, Graded, Outcome
+from grader.report.causes import Cause
+from grader.report.excerpts import Excerpt, excerpts
+from grader.results import ExerciseResult, Final, Finding, Graded, Outcome
 
 # Undeclared mistakes can be as many as the students. The rarest are only counted.
 _MOST_UNDECLARED = 40
@@ -23,6 +25,8 @@ class Row(Struct, frozen=True):
     exercises: tuple[float | None, ...]
     final: Final | None
     unreadable: bool
+    aliases: Sequence[str]
+    is_excused: bool
 
 
 class TestTally(Struct):
@@ -44,9 +48,11 @@ class TestTally(Struct):
 class ExerciseTally(Struct):
     title: str
     tests: dict[str, TestTally] = {}
+    # Students whose work on it could not be read. They are in no test's tally.
+    unreadable: int = 0
 
 
-class _Cause(NamedTuple):
+class _Mistake(NamedTuple):
     """What the students of one group have in common."""
 
     exercise: str
@@ -57,9 +63,12 @@ class _Cause(NamedTuple):
 
 class _Group(NamedTuple):
     exercise: str
+    # It stays the same from run to run.
+    key: str
     students: list[str]
-    # The finding of the first student.
+    # The finding of the first student, and the code that it is about.
     example: Finding
+    code: list[Excerpt]
 
 
 class Overview:
@@ -68,24 +77,37 @@ class Overview:
     def __init__(self) -> None:
         self._rows: list[Row] = []
         self._exercises: dict[str, ExerciseTally] = {}
-        self._groups: defaultdict[_Cause, list[str]] = defaultdict(list)
+        self._groups: defaultdict[_Mistake, list[str]] = defaultdict(list)
 
-    def add(self, graded: Graded, name: str = "") -> None:
+    def add(
+        self, graded: Graded, name: str = "", aliases: Sequence[str] = (), is_excused: bool = False
+    ) -> None:
         result = graded.result
         student = result.student
-        scores = tuple(exercise.score for exercise in result.exercises)
-        unreadable = result.problem is not None
-        self._rows.append(
-            Row(student, name, result.score, result.max_score, scores, result.final, unreadable)
+        row = Row(
+            student=student,
+            name=name,
+            score=result.score,
+            max_score=result.max_score,
+            exercises=tuple(exercise.score for exercise in result.exercises),
+            final=result.final,
+            unreadable=result.problem is not None,
+            aliases=aliases,
+            is_excused=is_excused,
         )
+        self._rows.append(row)
+        unreadable = unreadable_files(graded)
         for exercise in result.exercises:
-            tests = self._exercises.setdefault(exercise.id, ExerciseTally(exercise.title)).tests
+            tally = self._exercises.setdefault(exercise.id, ExerciseTally(exercise.title))
+            is_unreadable = row.unreadable or exercise.id in unreadable
+            tally.unreadable += is_unreadable
             for test in exercise.tests:
-                if test.id not in tests:
-                    tests[test.id] = TestTally(test.title, test.function, test.hidden)
-                tests[test.id].outcomes[test.outcome] += 1
-        for cause in _findings(graded):
-            self._groups[cause].append(student)
+                if test.id not in tally.tests:
+                    tally.tests[test.id] = TestTally(test.title, test.function, test.hidden)
+                if not is_unreadable:
+                    tally.tests[test.id].outcomes[test.outcome] += 1
+        for mistake in _findings(graded):
+            self._groups[mistake].append(student)
 
     def rows(self) -> list[Row]:
         return sorted(self._rows, key=lambda row: (row.student.casefold(), row.student))
@@ -94,16 +116,16 @@ class Overview:
         self,
         *,
         title: str,
-        attention: Iterable[tuple[str, list[str]]],
+        attention: Iterable[Cause],
         graded_of: Callable[[str], Graded],
     ) -> str:
-        """`attention` pairs a text with its students. `graded_of` fetches the examples."""
+        """`graded_of` fetches the examples."""
         from grader.report.jinja import TEMPLATES, environment
 
         rows = self.rows()
-        causes = sorted(self._groups, key=lambda cause: (-len(self._groups[cause]), cause))
-        declared = [cause for cause in causes if cause.declared]
-        undeclared = [cause for cause in causes if not cause.declared]
+        mistakes = sorted(self._groups, key=lambda mistake: (-len(self._groups[mistake]), mistake))
+        declared = [mistake for mistake in mistakes if mistake.declared]
+        undeclared = [mistake for mistake in mistakes if not mistake.declared]
         script = (TEMPLATES / "overview.js").read_text(encoding="utf-8")
         percents = [
             100 * row.score / row.max_score
@@ -131,23 +153,43 @@ class Overview:
         )
 
     def _with_examples(
-        self, causes: list[_Cause], graded_of: Callable[[str], Graded]
+        self, mistakes: list[_Mistake], graded_of: Callable[[str], Graded]
     ) -> Iterator[_Group]:
-        for cause in causes:
-            students = sorted(self._groups[cause], key=str.casefold)
-            yield _Group(cause.exercise, students, _findings(graded_of(students[0]))[cause])
+        for mistake in mistakes:
+            students = sorted(self._groups[mistake], key=str.casefold)
+            graded = graded_of(students[0])
+            example = _findings(graded)[mistake]
+            files = {exercise.id: exercise.file for exercise in graded.result.exercises}
+            code = excerpts(example, files[mistake.exercise], graded.staff.sources)
+            key = f"{mistake.exercise} {mistake.function} {mistake.identity}"
+            yield _Group(mistake.exercise, key, students, example, code)
 
 
-def _findings(graded: Graded) -> dict[_Cause, Finding]:
+def unreadable_files(graded: Graded) -> dict[str, str]:
+    """Why an exercise's own file could not be read, by exercise."""
     return {
-        _Cause(
+        exercise.id: finding.headline
+        for exercise in graded.result.exercises
+        for finding in _findings_in(exercise, graded)
+        if finding.pattern == "unreadable"
+    }
+
+
+def _findings_in(exercise: ExerciseResult, graded: Graded) -> list[Finding]:
+    return graded.staff.findings.get(exercise.id, exercise.findings)
+
+
+def _findings(graded: Graded) -> dict[_Mistake, Finding]:
+    return {
+        _Mistake(
             exercise.id,
             finding.function,
             finding.mistake is not None,
             finding.mistake or finding.fingerprint or finding.headline,
         ): finding
         for exercise in graded.result.exercises
-        for finding in graded.staff.findings.get(exercise.id, exercise.findings)
+        for finding in _findings_in(exercise, graded)
+        if finding.pattern != "unreadable"
     }
 
 

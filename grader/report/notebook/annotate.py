@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from grader.errors import UsageError
 from grader.report.jinja import environment
 from grader.report.notebook.cells import read_cells
-from grader.results import Finding, Note, Place, Result
+from grader.report.wording import exercise_status
+from grader.results import ExerciseResult, Finding, Note, Place, Result
+from grader.submission.finder import is_named_for
 
 # Stands for a cell's number in feedback that concerns the notebook but no cell of it.
 TOP = 0
@@ -41,6 +43,7 @@ def annotate(notebook_bytes: bytes, file_name: str, result: Result) -> str:
         .render(
             result=result,
             file_name=file_name,
+            exercises=exercises_in(file_name, result),
             links=[
                 (cell, finding)
                 for cell in sorted(feedback)
@@ -51,6 +54,23 @@ def annotate(notebook_bytes: bytes, file_name: str, result: Result) -> str:
             cells=export(cells, margins),
         )
     )
+
+
+def exercises_in(file_name: str, result: Result) -> list[ExerciseResult]:
+    """The exercises that the notebook holds, in whole or in part."""
+
+    def holds(exercise: ExerciseResult) -> bool:
+        if exercise_status(exercise) == "not_attempted":
+            # A lone notebook is searched for every exercise, so `file` alone says nothing.
+            return exercise.file == file_name and is_named_for(file_name, exercise.id)
+        places = [place for finding in exercise.findings for place in finding.places]
+        files = [exercise.file, *(place.file for place in places)]
+        # A module that a cell writes is named as if the notebook were its folder.
+        return any(f"{file}/".startswith(f"{file_name}/") for file in files) or any(
+            note.text.endswith(f"` from {file_name}.") for note in exercise.notes
+        )
+
+    return list(filter(holds, result.exercises))
 
 
 def _by_cell(result: Result, file_name: str, cell_count: int) -> dict[int, _Feedback]:

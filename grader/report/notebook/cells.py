@@ -10,6 +10,7 @@ from typing import Any
 
 from grader import limits
 from grader.errors import UsageError
+from grader.submission.cells import GENERATED_CELL
 from grader.text import decode_unicode, valid_text
 
 CUT = "\n[The rest is not shown.]"
@@ -18,6 +19,8 @@ CUT = "\n[The rest is not shown.]"
 PICTURES = {"image/png": "png", "image/jpeg": "jpeg", "image/gif": "gif", "image/svg+xml": "svg"}
 TEXTS = {"text/html": "html", "text/markdown": "markdown", "text/plain": "text"}
 _PASTED_PICTURE = re.compile(r"data:(image/(?:png|jpeg|gif));base64,([A-Za-z0-9+/=]+)")
+_SET_UP = re.compile(rf"^{GENERATED_CELL} run this cell first", re.MULTILINE)
+_PAYLOAD = re.compile(r'^"[A-Za-z0-9+/=]{200,}"$', re.MULTILINE)
 
 Json = dict[str, Any]
 
@@ -65,7 +68,9 @@ def _cell(cell: Json, code: _TextLimit, text: _TextLimit) -> Json:
         if len(saved) > limits.ANNOTATED_OUTPUTS:
             outputs.append({"text/plain": CUT})
         shown = [{"output_type": "display_data", "data": data} for data in outputs if data]
-        return {"cell_type": "code", "source": code.take(source), "outputs": shown}
+        is_set_up = bool(_SET_UP.search(source))
+        source = code.take(_PAYLOAD.sub('"…"', source) if is_set_up else source)
+        return {"cell_type": "code", "source": source, "outputs": shown, "is_set_up": is_set_up}
     if kind == "heading":
         level = cell.get("level")
         source = f"{'#' * (level if level in range(1, 7) and type(level) is int else 1)} {source}"
