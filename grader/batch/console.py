@@ -84,7 +84,8 @@ def _attention(summary: Summary) -> Iterator[str]:
             continue
         amount = count(len(cause.students), "student") if cause.students else ""
         yield f"  - {amount or count(len(cause.items), 'item')}: {cause.text}"
-        items = cause.items if summary.dry_run else cause.items[:_MOST_PARTICULARS]
+        is_whole = summary.dry_run or len(cause.items) <= _MOST_PARTICULARS
+        items = cause.items if is_whole else cause.items[:1]
         yield from (f"      {_item(item, whole=summary.dry_run)}" for item in items)
         if rest := len(cause.items) - len(items):
             yield f"      and {rest} more, in the overview"

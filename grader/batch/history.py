@@ -143,18 +143,20 @@ def _rules(policy: StudentPolicy) -> dict[str, str]:
     general = [
         f"out of {policy.total:g}" if policy.total else "",
         *(f"{part.name} is worth {part.max_points:g}" for part in policy.parts),
-        policy.late_reason,
     ]
     return {
         "an override": ", ".join(filter(None, override)),
         "the policy": ", ".join(filter(None, general)),
+        "the late penalty": policy.late_reason,
     }
 
 
 def _reasons(student_job: StudentJob) -> list[str]:
     if student_job.old is None:
         return ["graded again, because the stored grade was missing"]
-    return [reason.replace("exercise ", "the tests of ", 1) for reason in student_job.reasons]
+    if student_job.job is None:
+        return ["the stored grade applies"]
+    return student_job.reasons
 
 
 def _changes(old: _State, new: _State, reasons: list[str]) -> Iterator[_Line]:

@@ -8,7 +8,11 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
+from grader.submission.ungraded import BEFORE_NAMES
+
 _GAP = "…"
+# Here the name of a library or a version is the cause itself, and decides the fix.
+_NO_PARTICULARS = re.compile("Missing library|Too-new syntax|.* another version of|The handout was")
 # Code, an aside, a quotation, a word or a mark, with the space before it.
 _TOKEN = re.compile(r"""\s*(?:`[^`]*`|\([^()]*\)(?!\.\w)|'[^']*'|"[^"]*"|[^\s`]*[^\s`.,:;]|\S)""")
 _PLAIN = re.compile(r"[a-z][a-z'-]*|[.,:;]")
@@ -61,6 +65,12 @@ def by_cause(items: Iterable[Item], names: Collection[str] = ()) -> list[Cause]:
 
 def _split(text: str, names: Collection[str]) -> tuple[_Shape, list[str]]:
     """The text's words, with one gap for each run of particulars, and the text cut to match."""
+    if _NO_PARTICULARS.match(text):
+        return (text,), [text]
+    cause, before_names, files = text.partition(BEFORE_NAMES)
+    if files:
+        # Such a note is worded alike for all, whatever the files are called.
+        return (cause, ":", _GAP), [cause, before_names.rstrip(), f" {files}"]
     shape: list[str] = []
     pieces: list[str] = []
     for token in _TOKEN.findall(text):
@@ -88,6 +98,8 @@ def _with_one_more_gap(shape: _Shape) -> dict[_Shape, slice]:
 def _possible_names(shape: _Shape) -> Iterator[slice]:
     """Any one word, or a few words that end in a particular."""
     for last, word in enumerate(shape):
+        if " " in word:  # a whole sentence that `_split` kept as it is
+            continue
         longest = _MOST_WORDS_IN_A_NAME if word == _GAP else 1
         for first in range(last, max(last - longest, -1), -1):
             if shape[first] in ".:;":

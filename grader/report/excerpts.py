@@ -26,15 +26,14 @@ def excerpts(finding: Finding, file: str | None, sources: Mapping[str, str]) -> 
     found: list[Excerpt] = []
     for place in finding.places:
         cell = (place.file, place.cell)
-        lines = dict(_cells(sources.get(place.file, ""), place.cell is not None)).get(
-            place.cell, []
-        )
+        cells = dict(_cells(sources.get(place.file, ""), place.cell is not None))
+        lines = cells.get(place.cell, [])
         shown = [part for part in found if part[:2] == cell and place.line in part.lines]
         if shown:
             shown[0].marked.add(place.line)
         elif 0 < place.line <= len(lines):
             found.append(Excerpt(*cell, _around(lines, place.line), {place.line}))
-    if found or file not in sources:
+    if found or file is None or file not in sources:
         return found
     definitions = [
         Excerpt(file, cell_number, _around(lines, number), set())

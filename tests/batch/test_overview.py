@@ -1,11 +1,15 @@
 import pytest
+from msgspec.structs import replace
 
+from grader.report.causes import Item, by_cause
 from grader.report.overview import Overview
 from grader.results import (
     Example,
     ExerciseResult,
+    Final,
     Finding,
     Graded,
+    Place,
     Result,
     Shown,
     StaffNotes,
@@ -60,7 +64,7 @@ def listed(page):
 
 @pytest.fixture
 def seen(visit):
-    return visit(render(CLASS, [(f"Skipped {HOSTILE}", ["di"])]))
+    return visit(render(CLASS, by_cause([Item(f"Skipped {HOSTILE}", ["di"])])))
 
 
 def test_page_is_the_same_in_any_order_of_finishing():
@@ -123,3 +127,62 @@ def test_large_class_is_shown_in_pages_but_searched_whole(visit):
     assert rows.count() == 1000
     seen.page.fill("input", "s09999")
     assert listed(seen.page) == ["s09999"]
+    seen.page.fill("input", "s0")
+    seen.page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert rows.count() == 10_000
+
+
+def page_of(*students, **details):
+    overview = Overview()
+    for graded in students:
+        overview.add(graded, **details)
+    by_student = {graded.result.student: graded for graded in students}
+    return overview.render(title="Sums", attention=[], graded_of=by_student.get)
+
+
+@pytest.mark.parametrize("width", [1024, 1280])
+def test_twelve_exercises_and_long_names_fit(visit, width):
+    wide = result("maximiliana.featherstonehaugh-cholmondeley@students.example.edu", 10)
+    wide.exercises = [
+        replace(wide.exercises[0], id=f"backpropagation_through_time_{number}", score=13.3333)
+        for number in range(12)
+    ]
+    wide.final = Final(score=123.45, max_score=200, scaled=123.45, adjustments=[])
+    name = "Maximiliana Wolfeschlegelsteinhausenbergerdorff de la Cruz"
+    html = page_of(Graded(wide, StaffNotes()), name=name, aliases=["mf42"], is_excused=True)
+    page = visit(html, viewport={"width": width, "height": 800}).page
+    assert page.eval_on_selector(".scroll", "box => box.scrollWidth <= box.clientWidth")
+    page.fill("input", "MF42")
+    assert listed(page) == [f"{wide.student} excused"]
+
+
+def test_back_finds_the_table_as_it_was_left(seen, tmp_path):
+    report = tmp_path / "students/cy/report.html"
+    report.parent.mkdir(parents=True)
+    report.write_text("A report")
+    page = seen.page
+    page.click("#mistakes summary")
+    page.click("#mistakes button")
+    page.dblclick("#students th:has-text('Score')")
+    for search, expected in [("", ["cy", "bo"]), ("c", ["cy"])]:
+        page.fill("input", search)
+        page.click("#students a:text-is('cy')")
+        page.wait_for_url("**/report.html")
+        page.go_back()
+        assert (page.input_value("input"), listed(page)) == (search, expected)
+
+
+def test_unreadable_work_stays_out_of_the_pass_rates(visit):
+    damaged = result("bo", 0, headline="double.ipynb is damaged.", pattern="unreadable")
+    page = visit(render([result("ada", 10), damaged, replace(result("cy", 0), problem="No.")])).page
+    assert page.inner_text("#tests td.points") == "100%"
+    assert "leaves out 2 students whose work could not be read" in page.inner_text("#tests")
+
+
+def test_example_shows_the_function_and_marks_the_line(visit):
+    wrong = result("bo", 2, headline="No.", mistake="squares", places=[Place("double.py", 5)])
+    source = "import math\n\ndef f(x):\n    y = x\n    return y * y\n\nprint(f(2))\n"
+    page = visit(page_of(Graded(wrong, StaffNotes(sources={"double.py": source})))).page
+    page.click("#mistakes summary")
+    assert page.locator(".excerpt i").all_inner_texts() == ["3", "4", "5"]
+    assert page.inner_text(".excerpt .marked") == "5    return y * y"
