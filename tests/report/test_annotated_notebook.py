@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -11,6 +12,7 @@ from grader import limits
 from grader.errors import UsageError
 from grader.report.notebook.annotate import annotate
 from grader.results import Place
+from tests.batch.school import NEGATE, School
 from tests.browser import PHONE
 from tests.report.samples import FINDING, FULL, RELU, result
 
@@ -207,3 +209,28 @@ CELLS = JUNK | st.fixed_dictionaries(
 @given(st.lists(CELLS, max_size=4))
 def test_every_cell_keeps_its_number_however_malformed(cells):
     assert page(*cells).count('<div class="cell" id="cell-') == len(cells)
+
+
+def test_the_set_up_cell_of_a_real_handout_is_folded(visit):
+    handout = Path(__file__).parents[2] / "exercises/relu/relu.ipynb"
+    seen = visit(annotate(handout.read_bytes(), "relu.ipynb", FULL))
+    set_up = seen.page.locator(".cell:has(summary:has-text('sets up the checker'))")
+    assert set_up.bounding_box()["height"] < 50
+
+
+def test_each_graded_notebook_is_named_for_what_it_holds(tmp_path):
+    school = School(tmp_path)
+    school.write("solutions/negate/negate.py", NEGATE + "\n\ndef same(x):\n    return x\n")
+    same = "def test_same(student):\n    assert student.same(1) == 1\n"
+    school.write("solutions/negate/test_public.py", same)
+    negate = notebook(code("def negate(x):\n    return -x")).decode()
+    school.write("class/ada/Untitled.ipynb", negate)
+    school.write("class/bo/one.ipynb", negate)
+    school.write("class/bo/two.ipynb", notebook(code("def same(x):\n    return x")).decode())
+    school.run("--annotate")
+    pages = sorted(name for name in school.files("students") if "annotated" in name)
+    assert pages == [
+        f"{stem}.annotated.html" for stem in ("ada/negate", "bo/negate-2", "bo/negate")
+    ]
+    staff_view = (school.out / "staff/students/bo.html").read_text(encoding="utf-8")
+    assert all(f'href="../../students/{name}"' in staff_view for name in pages[1:])
