@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 import traceback
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
@@ -78,19 +79,22 @@ class _JobRunner(ExitStack):
         self._setup = setup
 
     def work(self, jobs: list[Job]) -> list[Output]:
-        # Grading all and then rendering all is faster than alternating between the two.
-        grades = list(map(self._grade, jobs))
+        # Each step for all jobs, then the next: its code stays in the processor's cache.
+        gradings = list(map(self._prepare, jobs))
+        grades = list(map(self._grade, jobs, gradings))
         return list(map(self._render, jobs, grades))
 
-    def _grade(self, job: Job) -> Graded:
+    def _prepare(self, job: Job) -> Callable[[], Graded] | None:
         if job.stored and not job.stale:
+            return None
+        # An unreadable submission runs no code, yet its result lists every test.
+        blank = Submission(job.submission.student, problem="Not graded.")
+        return self._judge.prepare(blank if job.fault else job.submission, only=job.stale)
+
+    def _grade(self, job: Job, grade: Callable[[], Graded] | None) -> Graded:
+        if grade is None:
             return _stored(job)
-        if job.fault:
-            # An unreadable submission runs no code, yet its result lists every test.
-            blank = Submission(job.submission.student, problem="Not graded.")
-            fresh = _as_grader_error(self._judge.grade(blank, only=job.stale).result, job.fault)
-        else:
-            fresh = self._judge.grade(job.submission, only=job.stale)
+        fresh = _as_grader_error(grade().result, job.fault) if job.fault else grade()
         return _merge(_stored(job), fresh) if job.stored else fresh
 
     def _render(self, job: Job, graded: Graded) -> Output:

@@ -6,8 +6,9 @@ The modules that need numpy and pytest are imported late, while the sandbox star
 import gc
 import importlib
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from grader.judge.scoring import GradedExercise
     from grader.runner.exercise_runner import ExerciseRunner
     from grader.runner.pytest_session.suite import Suite
+    from grader.submission.finder import SubmissionFiles
     from grader.submission.source import Source
 
 
@@ -90,13 +92,29 @@ class Judge:
 
     def grade(self, submission: Submission, only: Collection[str] | None = None) -> Graded:
         """Grade all of the judge's exercises, or `only` those with these ids."""
-        from grader.feedback.misplaced import MisplacedWork
-        from grader.judge.scoring import grade_exercise, score_without_running
+        return self.prepare(submission, only)()
+
+    def prepare(self, submission: Submission, only: Collection[str] | None) -> Callable[[], Graded]:
+        """Parse the work now, and return a function that grades it.
+
+        Parsing several submissions in a row takes half the time, since each guest that runs in
+        between pushes the parser out of the processor's cache.
+        """
         from grader.submission.finder import SubmissionFiles
 
         submitted = SubmissionFiles(submission.files, submission.data, submission.chosen)
         chosen = (exercise for exercise in self._exercises if only is None or exercise.id in only)
         runners = list(map(self.runner, chosen))
+        for exercise in (runner.exercise for runner in runners if runner.can_grade):
+            submitted.compile(exercise.id, exercise.outline.members)
+        return partial(self._grade, submission, submitted, runners)
+
+    def _grade(
+        self, submission: Submission, submitted: "SubmissionFiles", runners: "list[ExerciseRunner]"
+    ) -> Graded:
+        from grader.feedback.misplaced import MisplacedWork
+        from grader.judge.scoring import grade_exercise, score_without_running
+
         problem = submission.problem
         if not problem and not submitted.readable:
             problem = " ".join(submitted.problems.values())

@@ -73,6 +73,12 @@ class SubmissionFiles:
         likely.sort(key=lambda file: _rank(file, exercise, is_named=True))
         return [*map(self.source, likely[:1])]
 
+    def compile(self, exercise: str, names: Collection[str]) -> None:
+        """Parse and compile these names now, ahead of their grading."""
+        for source in self.candidates(exercise, names):
+            for name in names:
+                source.definition(name)
+
     def with_work(self, exercise: str, names: Collection[str]) -> list[Source]:
         readable = self.readable
         if chosen := self._chosen.get(exercise):

@@ -40,7 +40,7 @@ class LinuxBackend:
         with theirs:
             # In its own session, it survives Ctrl-C for long enough to clean up.
             self._fork_server = start_interpreter(
-                "backends/linux/forkserver.py",
+                "backends/linux/huge_pages.py",
                 settings,
                 stdin=theirs,
                 cwd="/",

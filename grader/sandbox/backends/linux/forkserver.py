@@ -15,6 +15,7 @@ import signal
 import socket
 import sys
 import threading
+from collections.abc import Callable
 from typing import NoReturn
 
 import msgspec
@@ -27,7 +28,7 @@ from grader.sandbox.backends.linux.seccomp import HANDOVER
 from grader.sandbox.backends.linux.supervisor import Supervisor
 from grader.sandbox.guest.main import prepare, silence
 from grader.sandbox.guest.runtime import serve
-from grader.sandbox.protocol import Call, Envelope, Load, Settings, Step
+from grader.sandbox.protocol import Call, Envelope, Load, Request, Settings, Step
 from grader.sandbox.seeding import seed_all
 from grader.values import serialize
 
@@ -131,14 +132,14 @@ def _warm_up() -> None:
     ]
     cases = [serialize.encode([[value], []]) for value in (1, (1.5, "a"), np.ones((2, 2)))]
     calls = (Call("echo", cases, by_content=True, track_arguments=flag) for flag in (True, False))
-    requests = (Load(steps, "_warm"), *calls)
+    requests: tuple[Request, ...] = (Load(steps, "_warm"), *calls)
     lines = b"\n".join(msgspec.json.encode(Envelope(0, request)) for request in requests)
     for _ in range(_WARM_UP_ROUNDS):
         serve(io.BytesIO(lines), io.BytesIO())
     gc.freeze()  # or a guest's first collection would copy every page
 
 
-def main() -> None:
+def main(when_warm: Callable[[], None]) -> None:
     judge = socket.socket(fileno=os.dup(0))
     os.dup2(0, HANDOVER, inheritable=False)  # before a library can take that number
     settings = msgspec.json.decode(sys.argv[1], type=Settings)
@@ -158,6 +159,7 @@ def main() -> None:
     handshake.unsupervised = confinement.obstacle
     adapt_libraries()
     _warm_up()
+    when_warm()
     os.register_at_fork(after_in_child=lambda: seed_all(0))  # `random` reseeds itself there
     silence(2)
     try:
@@ -166,7 +168,3 @@ def main() -> None:
     finally:
         _remove(folder)
     os._exit(0)  # an orderly exit would take as long as ten guests
-
-
-if __name__ == "__main__":
-    main()
