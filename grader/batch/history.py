@@ -23,7 +23,6 @@ from grader.results import Graded, Result
 
 _HEADER = ["time", "run", "student", "exercise", "test", "before", "after", "why"]
 _EARLIER = "the score when the history began"
-_UPGRADE = "the grader changed"
 
 
 class _Line(Struct, array_like=True):
@@ -157,11 +156,7 @@ def _reasons(student_job: StudentJob) -> list[str]:
         return ["graded again, because the stored grade was missing"]
     if student_job.job is None:
         return ["the stored grade applies"]
-    reasons = student_job.reasons
-    if _UPGRADE not in reasons:
-        return reasons
-    # Another release may hash the same inputs differently, so the other reasons may be false.
-    return [_UPGRADE, *(f"perhaps {reason}" for reason in reasons if reason != _UPGRADE)]
+    return student_job.reasons
 
 
 def _changes(old: _State, new: _State, reasons: list[str]) -> Iterator[_Line]:

@@ -144,6 +144,9 @@ def _stale(old: Record | None, new: Record) -> tuple[list[str], list[str]]:
     changed = [what for what, now in new.shared.items() if old.shared.get(what) != now]
     if old.submission != new.submission:
         changed.append("the submission")
+    if "the grader" in changed:
+        # Another version may hash the same inputs differently, so the other reasons may be false.
+        changed = [what if what == "the grader" else f"perhaps {what}" for what in changed]
     if changed:
         return list(new.exercises), [f"{what} changed" for what in changed]
     stale = [name for name, now in new.exercises.items() if old.exercises.get(name) != now]

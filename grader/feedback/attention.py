@@ -9,6 +9,7 @@ from grader.sandbox import refusals
 from grader.sandbox.watchdog import GuestStopped
 from grader.submission.magics import is_shell_command
 
+_BY_HAND = "If the work is right otherwise, set its score in the overrides file."
 _PAST_A_LIMIT = ("Too many open files", "File too large")
 
 
@@ -24,7 +25,10 @@ def attention_for(exercise: str, tries: list[Try]) -> list[str]:
 
 
 def _near_limits(exercise: str, tried: Try) -> Iterator[str]:
-    risk = "used over half of its time limit, so a slower machine could give a lower score."
+    risk = (
+        "used over half of its time limit, so a slower machine could give a lower score. "
+        "Raise the limit under `[limits]` if speed should not count."
+    )
     for item in (item for run in tried.runs for item in run.item_outcomes):
         share = item.context.time_limit.share_used if item.context else 0
         if item.credit and share > limits.NEAR_LIMIT:
@@ -48,10 +52,10 @@ def _refusals(exercise: str, tried: Try) -> Iterator[str]:
     messages = " ".join(raised.message for raised in tried.raised)
     for refusal in (refusals.PROCESSES, refusals.NETWORK, refusals.LINKS, *_PAST_A_LIMIT):
         if refusal in messages:
-            yield f"Code in `{exercise}` lost points, and met a rule of the sandbox: {refusal}."
+            yield f"Code in `{exercise}` met a rule of the sandbox: {refusal}. {_BY_HAND}"
     skipped = (magic.text for magic in tried.process.program.main.source.magics)
     lacks_something = any(
         raised.name in ("NameError", "FileNotFoundError") for raised in tried.raised
     )
     if lacks_something and any(map(is_shell_command, skipped)):
-        yield f"Code in `{exercise}` may need a shell command, which grading does not run."
+        yield f"Code in `{exercise}` may need a shell command, and none is run. {_BY_HAND}"

@@ -232,8 +232,8 @@ class _Upload:
                 text = f"{row}: {policy.score:g} is over the maximum, and may be capped in the LMS."
                 self._attention.append(StaffWarning("", text))
         elif row.expected or policy:
-            hint = " Only a score in the overrides file gives them a grade." if policy else ""
-            self._attention.append(StaffWarning("", f"No submission from {row}.{hint}"))
+            hint = "Only a score in the overrides file gives them a grade."
+            self._attention.append(StaffWarning("", f"No submission from {row}. {hint}"))
 
     def ready(self) -> dict[Row, Grade]:
         """In the gradebook's order."""

@@ -237,7 +237,7 @@ class Reader:
                 ]
             else:
                 skipped = name or os.path.basename(path)
-                self.notes.append(f"Skipped {skipped}: it is a link or a special file.")
+                self.notes.append(f"Skipped {skipped}: it is a link. Hand in the file itself.")
 
     def add_file(self, name: str, size: int, read: Callable[[], bytes], depth: int = 0) -> None:
         is_archive = name.lower().endswith(ARCHIVE_SUFFIXES)
@@ -323,7 +323,7 @@ class Reader:
             if is_absolute(member.name) or ".." in path.parts:
                 self.notes.append(f"Skipped {member.name}: its path leads out of the archive.")
             elif member.read is None:
-                self.notes.append(f"Skipped {name}/{path}: it is a link or a special file.")
+                self.notes.append(f"Skipped {name}/{path}: it is a link. Hand in the file itself.")
             else:
                 try:
                     self.add_file(f"{name}/{path}", member.size, member.read, depth)

@@ -67,7 +67,9 @@ def test_the_scheduled_job_restores_the_last_work_or_warns(tmp_path):
         return run("bash", "-e", "-c", command, cwd=tmp_path, RUNNER_TEMP=tmp_path)
 
     assert restore("false").startswith("::warning::No earlier results")
-    assert restore('mkdir -p "$6/staff/fetched"') == ""
+    assert (
+        restore('mkdir -p "$6/staff/fetched"; touch "$6"/staff/{history.jsonl,last-run.json}') == ""
+    )
     assert (tmp_path / "results/staff/fetched").is_dir()
 
 

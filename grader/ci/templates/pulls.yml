@@ -40,13 +40,13 @@ jobs:
           python-version: "PYTHON_VERSION"
       - name: Install the grader
         run: pip install --quiet -r requirements.txt
-      - name: Restore the work that stands in if a repository cannot be fetched
+      - name: Restore the score history, and the work that stands in for a failed fetch
         env:
           GH_TOKEN: ${{ github.token }}
         run: |
           mkdir -p results/staff
           if ! { gh run download --name results --dir "$RUNNER_TEMP/last" &&
-                 mv "$RUNNER_TEMP/last/staff/fetched" results/staff/; }; then
+                 mv "$RUNNER_TEMP"/last/staff/{fetched,history.jsonl,last-run.json} results/staff/; }; then
             echo "::warning::No earlier results: a student whose work cannot be fetched has no score."
           fi
       - name: Grade and post
