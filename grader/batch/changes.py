@@ -12,6 +12,8 @@ class Scores(Struct):
     final: float | None
     # By exercise, then by test: its title and its score.
     tests: dict[str, dict[str, tuple[str, float | None]]]
+    # Of the tests, before the policy. Older records lack it.
+    maximum: float | None = None
 
 
 class TestChange(Struct, frozen=True):
@@ -26,12 +28,14 @@ class TestChange(Struct, frozen=True):
 
 
 class Change(Struct, frozen=True):
-    """One student's final score before and after. With no `tests`, the policy changed it."""
+    """One student's final score before and after."""
 
     student: str
     before: float | None
     after: float | None
     tests: list[TestChange]
+    # The tests' maximum before and after, if it changed.
+    maxima: tuple[float, float] | None = None
 
 
 def scores_of(result: Result) -> Scores:
@@ -39,7 +43,7 @@ def scores_of(result: Result) -> Scores:
         exercise.id: {test.id: (test.title, test.score) for test in exercise.tests}
         for exercise in result.exercises
     }
-    return Scores((result.final or result).score, tests)
+    return Scores((result.final or result).score, tests, result.max_score)
 
 
 def change_between(student: str, before: Scores, after: Scores) -> Change | None:
@@ -52,4 +56,7 @@ def change_between(student: str, before: Scores, after: Scores) -> Change | None
                 tests.append(TestChange(exercise, title, was, now))
     if not tests and before.final == after.final:
         return None
-    return Change(student, before.final, after.final, tests)
+    maxima = None
+    if before.maximum and after.maximum and before.maximum != after.maximum:
+        maxima = before.maximum, after.maximum
+    return Change(student, before.final, after.final, tests, maxima)

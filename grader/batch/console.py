@@ -55,6 +55,9 @@ def _changes(summary: Summary, out: Path) -> Iterator[str]:
 
 def _change(change: Change) -> Iterator[str]:
     cause = "" if change.tests else ", by the policy or an override"
+    if cause and change.maxima:
+        before, after = map(number, change.maxima)
+        cause = f", as the tests' maximum went from {before} to {after}"
     yield f"  - {change.student} {_move(change.before, change.after)}{cause}"
     for test in change.tests:
         if test.before is not None and test.after is not None:

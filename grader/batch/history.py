@@ -9,6 +9,7 @@ import os
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from datetime import datetime
+from pathlib import Path
 
 import msgspec
 from msgspec import Raw, Struct
@@ -22,6 +23,7 @@ from grader.lms.spreadsheets import write_csv
 from grader.results import Graded, Result
 
 _HEADER = ["time", "run", "student", "exercise", "test", "before", "after", "why"]
+_LOG = "history.jsonl"
 _EARLIER = "the score when the history began"
 
 
@@ -54,11 +56,11 @@ class History:
 
     def __init__(self, folder: OutputFolder) -> None:
         self._folder = folder
-        self._log = folder.staff / "history.jsonl"
+        self._log = folder.staff / _LOG
         self._run = folder.finished_runs() + 1
         self._log.touch()
         self._drop_unfinished_entry()
-        self._states = {entry.student: entry.state for entry in self._entries()}
+        self._states = {entry.student: entry.state for entry in _entries(self._log)}
 
     def add(self, student_job: StudentJob, result: Result, policy: StudentPolicy) -> None:
         """Call this before the grade is stored: after that, the reasons for grading are gone."""
@@ -90,7 +92,7 @@ class History:
             os.fsync(log.fileno())
         table = write_csv([_HEADER]) + write_csv(
             [entry.time, entry.run, entry.student, *msgspec.structs.astuple(line)]
-            for entry in self._entries()
+            for entry in _entries(self._log)
             for line in entry.lines
         )
         path = self._folder.staff / "history.csv"
@@ -112,17 +114,28 @@ class History:
             log.write(msgspec.json.encode(_Entry(now, self._run, student, state, lines)) + b"\n")
         self._states[student] = state
 
-    def _entries(self) -> Iterator[_Entry]:
-        with self._log.open("rb") as log:
-            for line in log:
-                # A damaged entry stays in the log, and costs none of the others.
-                with suppress(ValueError, msgspec.DecodeError):
-                    yield msgspec.json.decode(line, type=_Entry)
-
     def _drop_unfinished_entry(self) -> None:
         """A kill or a full disk may have cut it short. Its grade was not stored, so it recurs."""
         with self._log.open("r+b") as log:
             log.truncate(sum(len(line) for line in log if line.endswith(b"\n")))
+
+
+def final_scores(folder: OutputFolder) -> dict[str, set[float]]:
+    """Every final score that each student has had. It needs no lock."""
+    scores: dict[str, set[float]] = {}
+    log = folder.staff / _LOG
+    for entry in _entries(log) if log.exists() else ():
+        if (final := _scores(entry.state).final) is not None:
+            scores.setdefault(entry.student, set()).add(final)
+    return scores
+
+
+def _entries(path: Path) -> Iterator[_Entry]:
+    with path.open("rb") as log:
+        for line in log:
+            # A damaged entry stays in the log, and costs none of the others.
+            with suppress(ValueError, msgspec.DecodeError):
+                yield msgspec.json.decode(line, type=_Entry)
 
 
 def _state(result: Result, rules: dict[str, str]) -> _State:

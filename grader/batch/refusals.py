@@ -12,12 +12,18 @@ from grader.text import some
 
 def check_upload(book: Roster, config: Config, name: str, ids: list[str]) -> list[str]:
     """Only a whole assignment may fill a column of the LMS. Returns remarks on what is allowed."""
+    owners = [
+        other
+        for other, assignment in config.assignments.items()
+        if book.fills_column_of(assignment, other)
+    ]
     if name:
         if extra := sorted(set(ids) - set(config.assignments[name].exercises)):
             raise UsageError(
                 f"The upload for {name} would also count {some(extra)}. Leave out -e, or add "
                 "that to the assignment in course.toml."
             )
+        _refuse_other_column(book, owners, name)
         return []
     touched = [
         f"-a {other}"
@@ -32,9 +38,19 @@ def check_upload(book: Roster, config: Config, name: str, ids: list[str]) -> lis
             f"No assignment was named, so {book.heading!r} would get the score for {graded}, "
             f"with no late penalty. {fix}"
         )
+    _refuse_other_column(book, owners, name)
     if touched:
         return [f"The upload counts {graded}, with no assignment's deadline or scale. {fix}"]
     return [] if is_whole else [f"The upload counts {graded}. Leave out -e to count everything."]
+
+
+def _refuse_other_column(book: Roster, owners: list[str], name: str) -> None:
+    if owners and name not in owners:
+        raise UsageError(
+            f"{book.heading!r} is the column of {owners[0]}, and would get the scores for "
+            f"{name or 'other work'}. Give another --column, or -a {owners[0]}. If that is "
+            "meant, set `column` for this assignment in course.toml."
+        )
 
 
 def refuse_other_results(folder: OutputFolder, config: Config, name: str, ids: list[str]) -> None:

@@ -12,7 +12,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from grader.batch.dependencies import CourseFiles
-from grader.batch.history import History
+from grader.batch.history import History, final_scores
 from grader.batch.jobs import Pool, Setup
 from grader.batch.output import FinishedRun, OutputFolder
 from grader.batch.pool import LocalPool, work_through
@@ -115,7 +115,8 @@ def grade_class(
             for entry, result in results:
                 if on_result:
                     on_result(entry, result)
-            summary.attention += final_grades.attention(summary.raw_scores())
+            earlier = final_scores(folder) if final_grades.book else {}
+            summary.attention += final_grades.attention(summary.raw_scores(), earlier)
             if not batch.dry_run:
                 summary.write(folder)
                 summary.uploads = final_grades.export(

@@ -1,6 +1,6 @@
 """Final grades: bring together the download, the gradebook, the policy and the overrides."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from datetime import datetime
 from pathlib import Path
 
@@ -23,6 +23,8 @@ from grader.grades.policy import (
     StudentPolicy,
     days_late,
     is_before_deadline,
+    late_penalty,
+    longest,
     penalty,
 )
 from grader.lms.dates import parse_lms_time
@@ -36,6 +38,14 @@ from grader.text import some
 _NO_OVERRIDE = Override(student="", place="")
 _NO_GROUP_ID = (
     "Not in the feedback zip, for lack of a group id. Attach the report in Moodle by hand."
+)
+_EXCUSED = (
+    "Excused in the gradebook, and left so. "
+    "To give a grade, remove the excuse in the LMS and export again."
+)
+_LOCKED = (
+    "The grade is locked in the gradebook, and left as it is. "
+    "To change it, unlock it in the LMS and export again."
 )
 
 
@@ -111,8 +121,19 @@ class FinalGrades:
         aliases = [text for text in known if text not in ("", name, student)]
         return StudentDetails(name, aliases, self.policies[student].excused)
 
-    def attention(self, scores: Mapping[str, RawScore]) -> list[StaffWarning]:
-        return self._attention + self._upload(scores).attention()
+    def attention(
+        self, scores: Mapping[str, RawScore], earlier: Mapping[str, Collection[float]] = {}
+    ) -> list[StaffWarning]:
+        """`earlier` has the final scores of past runs, which the gradebook may hold by now."""
+        upload = self._upload(scores)
+        owners = {row: student for student, rows in self._rows.items() for row in rows}
+        marks = []
+        for row in self.book.rows if self.book else ():
+            student = owners.get(row, "")
+            if text := upload.remark_on_mark(row, earlier.get(student, ())):
+                is_alone = len(self._rows.get(student, [])) == 1
+                marks.append(StaffWarning(student, text if is_alone else f"{row}: {text}"))
+        return self._attention + upload.attention() + marks
 
     def export(
         self, scores: Mapping[str, RawScore], out: Path, report_of: Callable[[str], Path]
@@ -231,14 +252,35 @@ class _Upload:
             if policy.score and policy.total and policy.score > policy.total:
                 text = f"{row}: {policy.score:g} is over the maximum, and may be capped in the LMS."
                 self._attention.append(StaffWarning("", text))
-        elif row.expected or policy:
+        elif (row.expected and not row.is_excused) or policy:
             hint = "Only a score in the overrides file gives them a grade."
             self._attention.append(StaffWarning("", f"No submission from {row}. {hint}"))
 
     def ready(self) -> dict[Row, Grade]:
         """In the gradebook's order."""
         rows = self._book.rows if self._book else []
-        return {row: self._grades[row] for row in rows if row in self._grades}
+        return {row: self._grades[row] for row in rows if row in self._grades and self._fills(row)}
+
+    def remark_on_mark(self, row: Row, earlier: Collection[float]) -> str:
+        """What the instructor should know of what the gradebook holds for this student."""
+        grade = self._grades.get(row)
+        if row.is_excused and (grade is None or grade.score is not None):
+            return _EXCUSED
+        if grade is None or grade.score is None:
+            return ""
+        if row.is_locked:
+            return _LOCKED
+        ours = [grade.score, *earlier]
+        # The LMS may have capped a score.
+        if row.holds_other_than([round(score, 2) for score in (*ours, min(max(ours), self.total))]):
+            return (
+                f"The gradebook has {row.mark}, which the upload replaces with {grade.score:g}. "
+                "To keep it, set it as score in the overrides file."
+            )
+        return ""
+
+    def _fills(self, row: Row) -> bool:
+        return not row.is_locked and (not row.is_excused or self._grades[row].score is None)
 
     def attention(self) -> list[StaffWarning]:
         texts = [
@@ -252,7 +294,11 @@ class _Upload:
             )
         if self._book and not self._book.imports_excuses:
             excused = [row for row, grade in self._grades.items() if grade.score is None]
-            texts += [f"Excuse {row} by hand in the LMS: the upload cannot." for row in excused]
+            texts += [
+                f"Excuse {row} by hand in the LMS: the upload cannot."
+                for row in excused
+                if not row.is_excused
+            ]
         return [StaffWarning("", text) for text in texts] + self._attention
 
 
@@ -315,8 +361,7 @@ class _Rules:
                 self._attention.append(StaffWarning(entry.student, text))
             return 0, ""
         if entry.submitted and assignment.deadline:
-            days = self._days_late(entry.student, entry.submitted, extension, rows)
-            return penalty(assignment, days)
+            return self._timed_penalty(entry.student, entry.submitted, extension, rows)
         if entry.late and not extension:
             return penalty(assignment, assignment.late_flag_days, "Marked late")
         if entry.late:
@@ -329,9 +374,9 @@ class _Rules:
             self._untimed.append(entry.student)
         return 0, ""
 
-    def _days_late(
+    def _timed_penalty(
         self, student: str, submitted: datetime, extension: Extension | None, rows: list[Row]
-    ) -> int:
+    ) -> tuple[float, str]:
         """Of the instructor's extension and those that the LMS granted, the longest counts."""
         days = days_late(self._assignment, submitted, extension)
         try:
@@ -342,9 +387,9 @@ class _Rules:
                 "If the extension was missed, set days_late in the overrides file."
             )
             self._attention.append(StaffWarning(student, text))
-            return 0
-        fewest = min([days, *(days_late(self._assignment, submitted, end) for end in granted)])
-        if fewest < days and extension is not None:
+            return 0, ""
+        counted = longest(self._assignment, [extension, *granted])
+        if days_late(self._assignment, submitted, counted) < days and extension is not None:
             text = "The worksheet's extension is longer than yours, and counts. Or set days_late."
             self._attention.append(StaffWarning(student, text))
-        return fewest
+        return late_penalty(self._assignment, submitted, counted)

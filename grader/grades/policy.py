@@ -93,13 +93,9 @@ def is_before_deadline(assignment: Assignment, extension: Extension | None) -> b
 
 def days_late(assignment: Assignment, submitted: datetime, extension: Extension | None) -> int:
     """The days since the deadline or its extension, rounded up."""
-    due = extension if isinstance(extension, datetime) else assignment.deadline
+    due = _due(assignment, extension)
     if due is None:
         return 0
-    due = _zoned(due, assignment)
-    if isinstance(extension, int | float):
-        # On the local clock, so that 23:59 stays 23:59 when the clocks change.
-        due = due.astimezone(assignment.zone()) + timedelta(days=extension)
     # A deadline of 23:59 includes the whole of that minute.
     minute = _zoned(submitted, assignment).replace(second=0, microsecond=0)
     overdue = minute.astimezone(UTC) - due.astimezone(UTC)
@@ -113,6 +109,37 @@ def penalty(assignment: Assignment, days: float, lateness: str = "") -> tuple[fl
     percent = min(math.ceil(days) * assignment.late_penalty, assignment.late_penalty_limit)
     lateness = lateness or f"{count(math.ceil(days), 'day')} late"
     return percent, f"{lateness} ({percent:g}% of the total)" if percent else ""
+
+
+def late_penalty(
+    assignment: Assignment, submitted: datetime, extension: Extension | None
+) -> tuple[float, str]:
+    """Like `penalty`, with the times that a student needs to check it."""
+    percent, reason = penalty(assignment, days_late(assignment, submitted, extension))
+    if reason and (due := _due(assignment, extension)):
+        handed_in, deadline = (
+            f"{_zoned(time, assignment).astimezone(assignment.zone()):%Y-%m-%d %H:%M %Z}"
+            for time in (submitted, due)
+        )
+        extended = " with the extension" if extension else ""
+        reason += f": submitted {handed_in}, due {deadline}{extended}"
+    return percent, reason
+
+
+def _due(assignment: Assignment, extension: Extension | None) -> datetime | None:
+    due = extension if isinstance(extension, datetime) else assignment.deadline
+    if due is None:
+        return None
+    due = _zoned(due, assignment)
+    if isinstance(extension, int | float):
+        # On the local clock, so that 23:59 stays 23:59 when the clocks change.
+        return due.astimezone(assignment.zone()) + timedelta(days=extension)
+    return due
+
+
+def longest(assignment: Assignment, extensions: list[Extension | None]) -> Extension | None:
+    ends = {_due(assignment, extension): extension for extension in reversed(extensions)}
+    return ends[max(filter(None, ends), default=None)]
 
 
 def _zoned(time: datetime, assignment: Assignment) -> datetime:

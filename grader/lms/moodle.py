@@ -28,6 +28,7 @@ _PARTICIPANT = re.compile(r"(\D+?) ?(\d+)")
 _GROUP = "group|team|gruppe|groupe|grupo|gruppo|groep|grupp|grupa|группа"
 _STATUS = "status|statut|stato|estado|estat|статус|состояние|状態|状态|狀態"
 _SCALE = "scale|skala|bareme|escala|scala|schaal|шкала|尺度"
+_NO = "no|nein|non|nao|nee|nej|nei|nie|ne|ei|нет|いいえ|否"
 # In any language: "Submitted for grading - Graded - Extension granted until: <a date>".
 _STATUS_JOINT = re.compile(r"\s[-–—]\s|\n")
 _EXTENSION = re.compile(r"(?:\D*[:：]\s*|\D*)(?P<date>.*\d{4}.*)", re.DOTALL)
@@ -66,6 +67,9 @@ class Worksheet(Roster):
         self._feedback = table.column("feedbackcomments")
         if self._feedback is None and dated and not table.columns("identifier"):
             self._feedback = next(iter(range(dated[-1] + 1, len(table.header))), None)
+        self._changeable = table.column("gradecanbechanged")
+        if self._changeable is None and dated:
+            self._changeable = min(dated) - 1
         self._group = table.column(_GROUP)
         super().__init__(table, wanted)
         self._read_statuses()
@@ -163,6 +167,8 @@ class Worksheet(Roster):
         row.ids = {"participant": (participant[2],), **row.ids}
         if self._submitted is not None and cells[self._submitted] != "-":
             row.submitted = cells[self._submitted]
+        if self._changeable is not None:
+            row.is_locked = bool(re.fullmatch(_NO, squash(cells[self._changeable])))
         return row
 
 

@@ -3,10 +3,12 @@
 import html
 import re
 import unicodedata
+from collections.abc import Iterable
 from typing import ClassVar
 
 from msgspec import Struct
 
+from grader.course.config import Assignment
 from grader.errors import UsageError
 from grader.lms.entries import Entry, Ids
 from grader.lms.spreadsheets import Table, is_formula, parse_number, squash, write_csv
@@ -48,6 +50,20 @@ class Row(Struct, eq=False):
     extension: str = ""
     # What the instructor should know if this student has work in the download.
     remark: str = ""
+    # What the column to fill holds already.
+    mark: str = ""
+    is_locked: bool = False
+
+    @property
+    def is_excused(self) -> bool:
+        return squash(self.mark) in ("ex", "excused", "exempt", "exempted")
+
+    def holds_other_than(self, scores: Iterable[float]) -> bool:
+        """Whether it has a grade that is none of these. "Needs Grading" is no grade."""
+        number = re.search(r"-?\d*[.,]?\d+", self.mark)
+        if not number:
+            return bool(re.fullmatch("[A-F][+-]?", self.mark))
+        return round(float(number[0].replace(",", ".")), 2) not in scores
 
     def __str__(self) -> str:
         ids = [text for texts in self.ids.values() for text in texts if text != self.name]
@@ -91,6 +107,10 @@ class Roster:
         # A student in two sections may have two rows. Equal names alone are two students.
         keys = [(row.name, str(row.ids)) if any(row.ids.values()) else row for row in rows]
         self.rows = list(dict(zip(keys, rows, strict=True)).values())
+        if self.heading in table.header:
+            column = table.header.index(self.heading)
+            for row in self.rows:
+                row.mark = row.cells[column]
 
     @classmethod
     def fits(cls, table: Table) -> bool:
@@ -104,6 +124,12 @@ class Roster:
         return self.heading in header or any(
             re.fullmatch(r".+: .+ \(.+\)", text) for text in header
         )
+
+    def fills_column_of(self, assignment: Assignment, name: str) -> bool:
+        item = self._parse_heading(self.heading)
+        titles = {_loose(self.heading), _loose(item["title"] if item else self.heading)}
+        declared = [assignment.column] if assignment.column else [assignment.title, name]
+        return any(_loose(text) in titles for text in declared if text)
 
     def upload(self, grades: dict[Row, Grade], total: float) -> bytes:
         """The file for the LMS to import. `total` is the maximum grade."""
@@ -184,7 +210,10 @@ class Roster:
         return []
 
     def _item(self, column: int) -> re.Match[str] | None:
-        heading = unicodedata.normalize("NFKC", self.table.header[column])
+        return self._parse_heading(self.table.header[column])
+
+    def _parse_heading(self, heading: str) -> re.Match[str] | None:
+        heading = unicodedata.normalize("NFKC", heading)
         return re.fullmatch(self.item, heading, re.IGNORECASE | re.DOTALL)
 
 

@@ -42,14 +42,15 @@ def test_negate(student):
 }
 
 
-def batch(folder):
+def batch(folder, *more, status=0):
     grader = Path(sys.executable).with_name("grader")
     options = ["-a", "lab1", "--gradebook", "grades.csv", "--out", "results", "--jobs", "1"]
+    options += more
     done = subprocess.run(
         [grader, "batch", "submissions.zip", *options], cwd=folder, capture_output=True, text=True
     )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stdout + done.stderr
 
 
 def prepare(folder, download, book):
@@ -76,7 +77,8 @@ def test_download_to_upload(tmp_path, download, book, upload, key, grade, expect
     if upload == "moodle":
         with zipfile.ZipFile(tmp_path / "results/upload/moodle-feedback.zip") as feedback:
             page = feedback.read("José de la Peña_732_assignsubmission_file/feedback.html")
-        assert b"1 day late (10% of the total)" in page
+        assert b"1 day late (10% of the total): submitted 2026-03-04" in page
+        assert b"due 2026-03-03 23:59 EST" in page
 
 
 def test_canvas_then_an_override(tmp_path):
@@ -94,3 +96,28 @@ def test_canvas_then_an_override(tmp_path):
     final = json.loads((student / "result.json").read_bytes())["final"]
     assert (final["scaled"], [step["points"] for step in final["adjustments"]]) == (5, [-1, 0.5])
     assert "Très &lt;b&gt;bien" in (student / "report.html").read_text("utf-8")
+
+
+def test_marks_in_the_gradebook(tmp_path):
+    def export(first, second):
+        header = "Student,ID,SIS Login ID,Lab 1 (55),Lab 2 (56)"
+        rows = f"Mara Quill,4412,mquill,{first},7\nJo Pena,4413,j_pena,{second},6"
+        (tmp_path / "grades.csv").write_text(f"{header}\n{rows}\n")
+
+    prepare(tmp_path, "canvas", "canvas")
+    export("EX", "0")
+    printed = batch(tmp_path)
+    assert "4412: Excused in the gradebook" in printed
+    assert "4413: The gradebook has 0, which the upload replaces with 4." in printed
+    assert [row[1] for row in rows_of(tmp_path / "results/upload/canvas.csv")[2:]] == ["4413"]
+
+    export("10.00", "4.00")
+    test = tmp_path / "solutions/signs/test_hidden.py"
+    test.write_text(f"import pytest\n@pytest.mark.points(3)\n{test.read_text()}")
+    printed = batch(tmp_path)
+    assert "The gradebook has 4" not in printed
+    assert "from 4 to 1.5, as the tests' maximum went from 2 to 4" in printed
+
+    with (tmp_path / "solutions/course.toml").open("a") as config:
+        config.write('[assignments.lab2]\nexercises = ["signs"]\n')
+    assert "is the column of lab2" in batch(tmp_path, "--column", "Lab 2", status=2)
