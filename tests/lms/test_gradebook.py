@@ -12,6 +12,7 @@ from grader.grades.final_grades import FinalGrades, RawScore
 from grader.lms.download import read_class
 from tests.lms.samples import DOWNLOADS, GRADEBOOKS, HALF, RIGHT, rows_of, save
 
+ONLY_A_SCORE = " Only a score in the overrides file gives them a grade."
 LATE = {
     "deadline": datetime(2026, 3, 3, 23, 59),
     "timezone": "America/New_York",
@@ -62,7 +63,7 @@ def test_canvas(run):
         ["de la Peña, José", "4413", "0043", "j_pena", "A", "4"],
         ["Quill, Mara", "4412", "0042", "mquill", "B", "10"],
     ]
-    assert attention == "No submission from Ng, Wen (4414)."
+    assert attention == "No submission from Ng, Wen (4414)." + ONLY_A_SCORE
 
 
 @pytest.mark.parametrize("book", ["moodle", "moodle-german"])
@@ -331,7 +332,7 @@ def test_moodle_extensions(run, book, extension, grade):
     usual = "Submitted for grading" if book == "moodle" else "Abgegeben"
     rows, attention = run("moodle", with_status(book, f"{usual} - {extension}"), **LATE)
     assert rows[1][4] == grade
-    assert attention == "No submission from Wen Ng (733)."
+    assert attention == "No submission from Wen Ng (733)." + ONLY_A_SCORE
 
 
 def test_a_moodle_extension_survives_a_spreadsheet(run):
@@ -447,3 +448,14 @@ def workbook_with_two_sheets():
 )
 def test_an_override_without_effect_is_named(run, overrides, remark):
     assert remark in run("folder", "canvas", overrides)[1]
+
+
+@pytest.mark.parametrize(
+    ("book", "yes", "no"),
+    [("moodle", "Yes", "No"), ("moodle-german", "Ja", "Nein")],
+    ids=["english", "german"],
+)
+def test_locked_rows_are_left(run, book, yes, no):
+    rows, attention = run("moodle", GRADEBOOKS[book].replace(yes, no))
+    assert {row[4] for row in rows[1:]} == {""}
+    assert "The grade is locked" in attention
