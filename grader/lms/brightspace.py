@@ -8,15 +8,17 @@ headings like `Lab 1 Points Grade`. An upload carries no comments.
 import re
 from datetime import datetime
 
+from grader.errors import UsageError
 from grader.lms.dates import parse_lms_time
 from grader.lms.entries import Download, Entry
 from grader.lms.layout import Layout, add_uploads, grouped
 from grader.lms.roster import Grade, Gradebook, Row, Wanted
 from grader.lms.spreadsheets import Table, squash, write_csv
 from grader.lms.tree import Node
+from grader.text import some
 
 _NAME = re.compile(
-    r"(?P<user>\d+)-\d+ - (?P<name>.{1,200}?) ?- "
+    r"(?P<user>\d+)-(?P<assignment>\d+) - (?P<name>.{1,200}?) ?- "
     # No dash with a space follows in the time, so a name or a student number is not taken for it.
     r"(?P<time>(?:(?!- ).){0,30}20\d\d(?:(?!- ).){0,20}?\s(?:(?!- ).){0,8}?\d\d(?:(?! - ).){0,12})"
     r"(?: - (?P<file>.+))?",
@@ -27,6 +29,13 @@ _CLOCK = re.compile(r"(?<=\s)(\d{1,2})[_.h]?(\d\d)(?=\s*(?:[AP]\.?M\.?)?$)", re.
 
 
 def _read(nodes: list[Node]) -> Download:
+    assignments = [group[0][0]["assignment"] for group in grouped(nodes, _NAME, "assignment")]
+    if len(assignments) > 1:
+        raise UsageError(
+            f"This Brightspace download mixes several assignments: {some(assignments)}. "
+            "That is the second number in each name. Keep one assignment's files, or download "
+            "it again by itself."
+        )
     download = Download("Brightspace")
     for group in grouped(nodes, _NAME, "user"):
         name, user = group[0][0].group("name", "user")
@@ -34,6 +43,9 @@ def _read(nodes: list[Node]) -> Download:
         label, _, rest = name.partition(" - ")
         if re.search(r"\d", rest) and not re.search(r"\d", label):
             label, rest = rest, label
+        is_username = label.islower() and " " not in label and not rest.islower()
+        if not is_username and not re.search(r"[\d@_]", label):
+            rest = ""  # the dash is part of the name, as in Mary - Jo Kim
         entry = Entry(
             student=f"{rest or name}_{user}",
             name=rest or name,

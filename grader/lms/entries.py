@@ -88,7 +88,7 @@ class PartOfUpload(Struct, frozen=True):
     """Those files of one upload that count, where a student made several."""
 
     sources: "tuple[Source, ...]"
-    # From a file's name in the upload to its name in the submission.
+    # From a file's name in the submission to its name in the upload.
     names: dict[str, str]
     notes: list[str]
 
@@ -98,9 +98,10 @@ class PartOfUpload(Struct, frozen=True):
             source.add_to(whole)
         reader.notes += [*self.notes, *whole.notes]
         reader.left_out += whole.left_out
-        for name, content in (whole.files | whole.data).items():
-            if name in self.names:
-                InMemory(self.names[name], content).add_to(reader)
+        contents = whole.files | whole.data
+        for name, original in self.names.items():
+            if original in contents:
+                InMemory(name, contents[original]).add_to(reader)
 
 
 Source = OnDisk | InMemory | InZip | TooLarge | PartOfUpload
@@ -132,6 +133,9 @@ class Entry(Struct, frozen=True, kw_only=True):
     earlier: "tuple[Entry, ...]" = ()
     # As in `Submission`.
     chosen: dict[str, list[str]] = {}
+    unused: tuple[PartOfUpload, ...] = ()
+    # When the earlier uploads arrived whose work a later one changed, oldest first.
+    changed_since: tuple[datetime, ...] = ()
     # Why the work cannot be graded, where the download already shows it.
     problem: str | None = None
     # What to know about its grade, shown beside it in the tables.
@@ -143,7 +147,10 @@ class Entry(Struct, frozen=True, kw_only=True):
             submission = gather_own(self.student, self._add_files, course)
         else:
             submission = gather(self.student, self._add_files)
-        return replace(submission, chosen=self.chosen)
+        unused: dict[str, bytes] = {}
+        for part in self.unused:
+            unused |= gather(self.student, part.add_to).files
+        return replace(submission, chosen=self.chosen, unused=unused)
 
     def _add_files(self, reader: Reader) -> None:
         if self.problem:

@@ -12,10 +12,14 @@ from grader.course.course import Course
 from grader.course.exercise import Exercise
 from grader.errors import GraderError, UsageError
 from grader.lms.entries import Download, Entry, PartOfUpload, StaffWarning
+from grader.lms.fingerprint import fingerprint
 from grader.submission.finder import SubmissionFiles, is_named_for
-from grader.submission.paths import unused_name
-from grader.submission.source import Source
-from grader.submission.ungraded import mentioned
+from grader.submission.paths import upload_folder
+from grader.submission.statement import Parsed, Statement
+from grader.submission.ungraded import BEFORE_NAMES, mentioned
+from grader.text import some
+
+_MOST_UNUSED_FILES = 30  # that the staff view shows
 
 _COMBINED = (
     "Several uploads were combined: each exercise comes from the newest that holds work on it. "
@@ -40,7 +44,10 @@ def combine_uploads(download: Download, course: Course, exercises: Sequence[Exer
     entries, attention = [], list(download.attention)
     for entry in download.entries:
         if entry.earlier:
-            uploads = [_Upload(upload, course, exercises) for upload in (*entry.earlier, entry)]
+            uploads = [
+                _Upload(upload, number, course, exercises)
+                for number, upload in enumerate((*entry.earlier, entry), 1)
+            ]
             combined, remarks = _combine(uploads)
             attention += [StaffWarning(entry.student, text) for text in remarks]
             entries.append(
@@ -49,6 +56,8 @@ def combine_uploads(download: Download, course: Course, exercises: Sequence[Exer
                     submitted=combined.submitted,
                     files=combined.files,
                     chosen=combined.chosen,
+                    unused=combined.unused,
+                    changed_since=combined.changed_since,
                     earlier=(),
                 )
             )
@@ -60,10 +69,15 @@ def combine_uploads(download: Download, course: Course, exercises: Sequence[Exer
 class _Upload:
     """What one upload holds, without its data and its notebooks' outputs."""
 
-    def __init__(self, entry: Entry, course: Course, exercises: Sequence[Exercise]) -> None:
+    def __init__(
+        self, entry: Entry, number: int, course: Course, exercises: Sequence[Exercise]
+    ) -> None:
         submission = entry.read(course)
         files = SubmissionFiles(submission.files)
         self.entry = entry
+        self.number = number
+        self.code_files = list(submission.files)
+        self.members: dict[str, list[str]] = {}
         self.problems = list(files.problems.values())
         # An upload of data alone is no problem: the code is in another.
         if submission.problem and not submission.data:
@@ -81,6 +95,7 @@ class _Upload:
             others = course.exercises.keys() - {exercise.id}
             with suppress(GraderError, UsageError):  # reported when that exercise is graded
                 found = files.with_work(exercise.id, exercise.outline.members)
+                self.members[exercise.id] = list(exercise.outline.members)
                 self.work[exercise.id] = [
                     # A module that a notebook writes is listed below the notebook.
                     source.cells[0].file
@@ -92,15 +107,35 @@ class _Upload:
                     if is_named_for(file, exercise.id)
                     or not any(is_named_for(file, other) for other in others)
                 ]
-        self.imports = {
-            file: set(_imported(files.source(file)))
-            for file, code in self.code.items()
-            if b"import" in code or b"%run" in code
+        self.with_work = {file for found in self.work.values() for file in found}
+        # A notebook's statements include those of the modules that it writes.
+        self.statements = {
+            file: [
+                statement
+                for part in files.readable
+                if f"{part}/".startswith(f"{file}/")
+                for statement in files.source(part).statements
+            ]
+            for file in self.code
         }
+        self.imports = {file: set(_imported(found)) for file, found in self.statements.items()}
 
-    def moved(self, name: str, root: str) -> str:
-        """The file's name if the upload had been packed in that folder."""
-        return root + name.removeprefix(self.root) if name.startswith(self.root) else name
+    def describe(self) -> str:
+        time = f" of {self.entry.submitted:%Y-%m-%d %H:%M}" if self.entry.submitted else ""
+        files = [file for file in self.code_files if file in self.with_work] or self.code_files
+        return f"upload {self.number}{time} ({some(files or list(self.data)) or 'no files'})"
+
+    def place_for(self, other: "_Upload", file: str) -> str:
+        """The name that the other upload's file would have in this one."""
+        name = self.root + file.removeprefix(other.root) if file.startswith(other.root) else file
+        own = [*self.code, *self.data]
+        if name in own:
+            return name
+        # A module is found in any folder, and a loose data file stands for its namesake.
+        is_module = file in other.code and not file.endswith("__init__.py")
+        ending = "/" + (posixpath.basename(file) if is_module else file)
+        namesakes = [path for path in own if f"/{path}".endswith(ending)]
+        return namesakes[0] if len(namesakes) == 1 else name
 
 
 class _Combination:
@@ -118,87 +153,131 @@ class _Combination:
             )
         }
         self.graded = [upload for upload in newest_first if upload in self.holders.values()]
-        root = self.graded[0].root if self.graded else ""
-        # By its name in the combination, each file's upload and its name there.
-        self.files: dict[str, tuple[_Upload, str]] = {}
-        self.chosen: dict[str, list[str]] = {}
-        names: dict[tuple[_Upload, str], str] = {}
-        for upload in self.graded:
-            for exercise in (key for key, holder in self.holders.items() if holder is upload):
-                for file in upload.work[exercise]:
-                    if (upload, file) not in names:
-                        names[upload, file] = unused_name(upload.moved(file, root), self.files)
-                        self.files[names[upload, file]] = upload, file
-                    self.chosen.setdefault(exercise, []).append(names[upload, file])
-        for upload in newest_first:
-            for file in (*upload.code, *upload.data):
-                if (upload, file) not in names:
-                    self.files.setdefault(upload.moved(file, root), (upload, file))
+        # For each graded upload, the files that its code sees, each with where it comes from.
+        self.folders = {upload: self._folder(upload, newest_first) for upload in self.graded}
+        self.chosen = {
+            exercise: [self._prefix(upload) + file for file in upload.work[exercise]]
+            for exercise, upload in self.holders.items()
+        }
 
-    def needed(self, exercise: str) -> list[str]:
+    def _prefix(self, upload: _Upload) -> str:
+        return upload_folder(upload.number) if len(self.graded) > 1 else ""
+
+    def _folder(self, own: _Upload, newest_first: list[_Upload]) -> dict[str, tuple[_Upload, str]]:
+        """Its own files, unless a newer upload only corrects one, and those that it lacks."""
+        graded = {
+            file for key, holder in self.holders.items() if holder is own for file in own.work[key]
+        }
+        files = [(upload, file) for upload in newest_first for file in (*upload.code, *upload.data)]
+        corrections = [
+            (upload, file)
+            for upload, file in files
+            if upload.number > own.number and upload.with_work <= {file}
+        ]
+        own_files = {file: (own, file) for file in (*own.code, *own.data)}
+        folder = {file: own_files[file] for file in sorted(graded)}
+        for upload, file in (*corrections, *own_files.values(), *files):
+            name = own.place_for(upload, file)
+            folder.setdefault(name, (upload, file))
+        return {self._prefix(own) + name: origin for name, origin in folder.items()}
+
+    def needed(self, exercise: str) -> dict[str, tuple[_Upload, str]]:
         """The exercise's files, the modules that they import and the data that they name."""
-        needed, code = list(self.chosen[exercise]), {}
+        folder = self.folders[self.holders[exercise]]
+        needed, code = list(dict.fromkeys(self.chosen[exercise])), {}
         for name in needed:
-            upload, file = self.files[name]
+            upload, file = folder[name]
             code[name] = upload.code[file]
             needed += [
                 other
-                for other, (holder, original) in self.files.items()
+                for other, (holder, original) in folder.items()
                 if original in holder.code and other not in needed
-                if _module(other) in upload.imports.get(file, ())
+                if _module(other) in upload.imports[file]
             ]
-        data = [name for name, (upload, file) in self.files.items() if file in upload.data]
-        return [*needed, *mentioned(data, code)] if data else needed
+        data = [name for name, (upload, file) in folder.items() if file in upload.data]
+        return {name: folder[name] for name in (*needed, *(mentioned(data, code) if data else ()))}
 
-    def contents(self) -> dict[str, set[bytes]]:
+    def contents(self) -> dict[str, object]:
         """All that each exercise's score depends on, whatever the files are called."""
-        return {
-            exercise: {
-                upload.code[file] if file in upload.code else upload.data[file]
-                for upload, file in (self.files[name] for name in self.needed(exercise))
-            }
-            for exercise in self.chosen
-        }
+        contents: dict[str, object] = {}
+        for exercise, holder in self.holders.items():
+            files = self.needed(exercise).values()
+            code = [upload.statements[file] for upload, file in files if file in upload.code]
+            data = {upload.data[file] for upload, file in files if file in upload.data}
+            contents[exercise] = fingerprint(code, holder.members[exercise]), data
+        return contents
 
 
 def _combine(uploads: list[_Upload]) -> tuple[Entry, list[str]]:
     final = _Combination(uploads)
     if not final.graded:
         newest = next((upload for upload in reversed(uploads) if upload.code), uploads[-1])
-        return newest.entry, [_NO_WORK]
+        unused_code = _unused_code(uploads, {(newest, file) for file in newest.code_files})
+        return replace(newest.entry, unused=unused_code), [_naming(_NO_WORK, uploads)]
     contents = final.contents()
     complete = next(
         upload
-        for count, upload in enumerate(uploads, 1)
-        if upload is uploads[-1] or _Combination(uploads[:count]).contents() == contents
+        for upload in uploads
+        if upload is uploads[-1] or _Combination(uploads[: upload.number]).contents() == contents
     )
-    needed = {name for exercise in final.chosen for name in final.needed(exercise)}
-    used = {final.files[name][0] for name in needed}
+    needed = {name: origin for key in final.chosen for name, origin in final.needed(key).items()}
+    used = {upload for upload, _ in needed.values()}
+    kept = needed | {
+        name: (upload, file)
+        for own, folder in final.folders.items()
+        for name, (upload, file) in folder.items()
+        if file not in upload.with_work
+        if file in upload.data or upload is own or own is final.graded[0]
+    }
     parts = []
     for upload in reversed(uploads):
-        with_work = {file for files in upload.work.values() for file in files}
-        names = {
-            file: name
-            for name, (holder, file) in final.files.items()
-            if holder is upload and (name in needed or file not in with_work)
-        }
+        names = {name: file for name, (holder, file) in kept.items() if holder is upload}
         # What went wrong in an upload that was replaced no longer matters.
-        is_current = upload in used or uploads.index(upload) > uploads.index(final.graded[0])
+        is_current = upload in used or upload.number > final.graded[0].number
         if names or is_current:
             problems = [f"In one of the uploads: {text}" for text in upload.problems if is_current]
             parts.append(PartOfUpload(upload.entry.files if names else (), names, problems))
-    repeated = [upload for upload in uploads[uploads.index(complete) + 1 :] if upload in used]
+    repeated = [upload for upload in uploads[complete.number :] if upload in used]
     unused = [upload for upload in uploads if upload not in used]
+    replaced = [
+        upload for upload in unused if upload.with_work and not (repeated and upload is complete)
+    ]
+    without_work = [upload for upload in unused if not upload.with_work]
     remarks = {
         _COMBINED: len(used) > 1,
-        _UNCHANGED: bool(repeated),
-        _REPLACED: any(
-            any(upload.work.values()) for upload in unused if not repeated or upload is not complete
-        ),
-        _NO_WORK: not all(any(upload.work.values()) for upload in unused),
+        _UNCHANGED: repeated,
+        _naming(_REPLACED, replaced): replaced,
+        _naming(_NO_WORK, without_work): without_work,
     }
-    entry = replace(complete.entry, files=tuple(parts), chosen=final.chosen)
+    earlier = [upload.entry for upload in uploads[: complete.number - 1] if upload.with_work]
+    entry = replace(
+        complete.entry,
+        files=tuple(parts),
+        chosen=final.chosen,
+        unused=_unused_code(uploads, set(kept.values())),
+        changed_since=tuple(upload.submitted for upload in earlier if upload.submitted),
+    )
     return entry, [text for text, applies in remarks.items() if applies]
+
+
+def _naming(cause: str, uploads: list[_Upload]) -> str:
+    return f"{cause}{BEFORE_NAMES}{some([upload.describe() for upload in uploads])}."
+
+
+def _unused_code(
+    uploads: list[_Upload], kept: set[tuple[_Upload, str]]
+) -> tuple[PartOfUpload, ...]:
+    """The newest code files that do not count, unless they repeat another."""
+    seen = {upload.code[file] for upload, file in kept if file in upload.code}
+    parts, room = [], _MOST_UNUSED_FILES
+    for upload in reversed(uploads):
+        files = [file for file in upload.code_files if (upload, file) not in kept]
+        files = [file for file in files if upload.code.get(file) not in seen][:room]
+        seen.update(upload.code[file] for file in files if file in upload.code)
+        room -= len(files)
+        if names := {upload_folder(upload.number) + file: file for file in files}:
+            parts.append(PartOfUpload(upload.entry.files, names, []))
+    return tuple(parts)
 
 
 def _root(code: list[str], data: list[str]) -> str:
@@ -211,9 +290,10 @@ def _root(code: list[str], data: list[str]) -> str:
     return root and f"{root}/"
 
 
-def _imported(source: Source) -> Iterator[str]:
+def _imported(statements: list[Statement]) -> Iterator[str]:
     """Every part of a name that the file imports, since each may be a module."""
-    for node in (node for statement in source.parsed for node in statement.imports):
+    parsed = (statement for statement in statements if isinstance(statement, Parsed))
+    for node in (node for statement in parsed for node in statement.imports):
         for name in (getattr(node, "module", None) or "", *(alias.name for alias in node.names)):
             yield from name.lower().split(".")
 

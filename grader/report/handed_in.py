@@ -78,7 +78,8 @@ class FileLister:
             for exercise in exercises
             if any(test.outcome == "not_attempted" for test in exercise.tests) or not exercise.file
         }
-        files = [*_bounded([*code, *data[:_MOST_DATA_FILES]])]
+        unused = [self._unused_file(*pair) for pair in submission.unused.items()]
+        files = [*_bounded([*code, *unused, *data[:_MOST_DATA_FILES]])]
         return HandedIn(files, looked_for, len(data[_MOST_DATA_FILES:]), submission.notes)
 
     def _code_file(
@@ -107,6 +108,11 @@ class FileLister:
         if name in graded.staff.sources and not ours:
             return replace(file, status="Graded as a part of another file's program.")
         return replace(file, status="Nothing in it was graded.")
+
+    def _unused_file(self, name: str, data: bytes) -> ListedFile:
+        file = self._read_file(name, data)
+        status = f"Not graded: another upload counts instead. {file.status}".strip()
+        return replace(file, status=status, code=[] if file.is_untouched else file.code)
 
     def _read_file(self, name: str, data: bytes) -> ListedFile:
         """The file, with a status only if it is unreadable."""

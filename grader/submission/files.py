@@ -140,6 +140,8 @@ class Submission(Struct, frozen=True):
     data: dict[str, bytes] = {}
     # Where uploads were combined: by exercise, the only files that count for it.
     chosen: dict[str, list[str]] = {}
+    # Code files of other uploads that do not count. They are only shown to staff.
+    unused: dict[str, bytes] = {}
 
 
 def is_clutter(name: str) -> bool:

@@ -14,6 +14,7 @@ from grader.submission.cells import Cell, is_notebook, read_cells
 from grader.submission.files import Unreadable
 from grader.submission.magics import written_module
 from grader.submission.parse import ParseLimit
+from grader.submission.paths import is_same_upload
 from grader.submission.source import Source
 from grader.submission.statement import Import, Parsed
 
@@ -106,6 +107,8 @@ class SubmissionFiles:
         """The student's own module of that dotted name, wherever they put it."""
         parts = module.lower().split(".")
         files = self._modules.get(parts[-1], [])
+        if self._chosen:
+            files = [file for file in files if is_same_upload(importer.file, file)]
         if not files or parts[0] == "numpy":
             return None
         folder = importer.path.parent

@@ -77,6 +77,16 @@ def unused_name(name: str, taken: Container[str]) -> str:
     return next(other for other in numbered if other not in taken)
 
 
+def upload_folder(number: int) -> str:
+    """Where several of a student's uploads are graded, each lies in a folder of its own."""
+    return f"upload {number}/"
+
+
+def is_same_upload(file: str, other: str) -> bool:
+    folder = re.match(r"upload \d+/", file)
+    return not folder or other.startswith(folder[0])
+
+
 def environment_parts(folder: str, children: Collection[str]) -> set[str]:
     """Those of a folder's children that belong to a virtual or conda environment."""
     if _ENVIRONMENT_MARKERS.isdisjoint(children):

@@ -274,3 +274,14 @@ def test_unusable_paths_are_explained(tmp_path):
     for name, message in ("one.py", "grader grade"), ("papers", "a.pdf"), ("no", "No such file"):
         with pytest.raises(UsageError, match=message):
             read(tmp_path / name)
+
+
+def test_a_brightspace_name_may_hold_a_dash(place):
+    download, _, _ = read(save(place, {"5-8 - Mary - Jo Kim - Mar 7, 2026 100 PM/a.py": RIGHT}))
+    assert [(entry.name, entry.ids) for entry in download.entries] == [("Mary - Jo Kim", {})]
+
+
+def test_two_brightspace_assignments_are_refused(place):
+    names = [f"1-{number} - Al B - Mar 7, 2026 100 PM/a.py" for number in (88, 99)]
+    with pytest.raises(UsageError, match=r"several assignments: 88.*99"):
+        read(save(place, dict.fromkeys(names, RIGHT)))

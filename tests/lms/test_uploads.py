@@ -13,6 +13,7 @@ from tests.lms.samples import save
 
 UP, DOWN = "def up(x):\n    return x + 1\n", "def down(x):\n    return x - 1\n"
 WORSE, STUB = "def up(x):\n    return 0\n", "def up(x):\n    raise NotImplementedError\n"
+CALLS = "def up(x):\n    return f()\ndef f():\n    return "
 HELPED = "from tools import step\ndef up(x):\n    return step(x, open('n.csv'))\n"
 
 
@@ -67,6 +68,10 @@ CASES = {
     "namesake": ([{"up.py": UP}, {"down.py": WORSE + DOWN}], UP, 2, "combined"),
     "repacked": ([{"up.py": UP}, {"a.zip": zipped({"hw/up (1).py": UP.replace("\n", "\r\n")})}], UP, 1, "repeats"),
     "saved again": ([{"a.ipynb": notebook(UP, 1)}, {"a.ipynb": notebook(UP, 2)}], UP, 1, "repeats"),
+    "comment": ([{"up.py": UP}, {"up.py": "# Al\n" + UP}], "# Al\n" + UP, 1, "repeats"),
+    "unused function": ([{"up.py": UP}, {"up.py": UP + "def f(): 1"}], UP + "def f(): 1", 1, "repeats"),
+    "used function": ([{"up.py": CALLS + "1"}, {"up.py": CALLS + "2"}], CALLS + "2", 2, "upload 1 of 2026-03-01"),
+    "statement": ([{"up.py": UP}, {"up.py": UP + "up = abs"}], UP + "up = abs", 2, "replace"),
     "changed back": ([{"up.py": UP}, {"up.py": WORSE}, {"up.py": UP}], UP, 1, "repeats"),
     "both again": ([{"up.py": UP}, {"down.py": DOWN}, {"up.py": UP, "down.py": DOWN}], UP, 2, "repeats"),
     "no work": ([{"up.py": UP}, {"a.pdf": ""}, {"up.py": STUB}, {"up.py": ""}], UP, 1, "no work"),
@@ -98,3 +103,27 @@ def test_older_helpers_and_data_lie_beside_the_newer_code(tmp_path):
 def test_the_student_learns_why_a_later_upload_did_not_count(tmp_path):
     submission, _, _ = combined(tmp_path, [{"up.py": UP}, {"down.rar": "x"}])
     assert "down.rar" in " ".join(submission.notes)
+
+
+@pytest.mark.parametrize(
+    ("later", "step"),
+    [([], "step = 1"), ([{"tools.py": "step = 3"}], "step = 3")],
+    ids=["own", "corrected"],
+)
+def test_an_exercise_uses_the_helper_and_data_of_its_upload(tmp_path, later, step):
+    first = zipped({"src/up.py": HELPED, "lib/tools.py": "step = 1", "src/n.csv": "1"})
+    second = zipped({"down.py": DOWN, "tools.py": "step = 2", "n.csv": "2"})
+    submission, _, _ = combined(tmp_path, [{"a.zip": first}, {"b.zip": second}, *later])
+    files = SubmissionFiles(submission.files, submission.data, submission.chosen)
+    [source] = files.candidates("up", ["up"])
+    assert source.file == "upload 1/a.zip/src/up.py"
+    assert files.helper("tools", source).cells[0].text == step
+    assert submission.data["upload 1/a.zip/src/n.csv"] == b"1"
+
+
+def test_code_that_does_not_count_is_kept_apart(tmp_path):
+    typo = UP.replace("up", "upp")
+    submission, _, attention = combined(tmp_path, [{"up.py": UP}, {"up.py": typo}])
+    assert submission.files == {"up.py": UP.encode()}
+    assert submission.unused == {"upload 2/up.py": typo.encode()}
+    assert "upload 2 of 2026-03-02 13:05 (up.py)" in attention
