@@ -361,7 +361,7 @@ class _Rules:
                 self._attention.append(StaffWarning(entry.student, text))
             return 0, ""
         if entry.submitted and assignment.deadline:
-            return self._timed_penalty(entry.student, entry.submitted, extension, rows)
+            return self._timed_penalty(entry, entry.submitted, extension, rows)
         if entry.late and not extension:
             return penalty(assignment, assignment.late_flag_days, "Marked late")
         if entry.late:
@@ -375,7 +375,7 @@ class _Rules:
         return 0, ""
 
     def _timed_penalty(
-        self, student: str, submitted: datetime, extension: Extension | None, rows: list[Row]
+        self, entry: Entry, submitted: datetime, extension: Extension | None, rows: list[Row]
     ) -> tuple[float, str]:
         """Of the instructor's extension and those that the LMS granted, the longest counts."""
         days = days_late(self._assignment, submitted, extension)
@@ -386,10 +386,19 @@ class _Rules:
                 f"The date of the extension in the worksheet {fault}, so there is no penalty. "
                 "If the extension was missed, set days_late in the overrides file."
             )
-            self._attention.append(StaffWarning(student, text))
+            self._attention.append(StaffWarning(entry.student, text))
             return 0, ""
         counted = longest(self._assignment, [extension, *granted])
         if days_late(self._assignment, submitted, counted) < days and extension is not None:
             text = "The worksheet's extension is longer than yours, and counts. Or set days_late."
-            self._attention.append(StaffWarning(student, text))
+            self._attention.append(StaffWarning(entry.student, text))
+        earlier = entry.changed_since
+        on_time = [time for time in earlier if not days_late(self._assignment, time, counted)]
+        if on_time and days_late(self._assignment, submitted, counted):
+            text = (
+                f"A late upload of {submitted:%Y-%m-%d %H:%M} changes work that was on time at "
+                f"{on_time[-1]:%Y-%m-%d %H:%M}, which might earn more. "
+                "To grade that instead, remove the late upload from the download."
+            )
+            self._attention.append(StaffWarning(entry.student, text))
         return late_penalty(self._assignment, submitted, counted)
