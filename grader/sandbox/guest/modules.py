@@ -20,7 +20,7 @@ _NEED_A_RUNNING_LOOP = {"create_task", "get_running_loop"}
 class Modules:
     def __init__(self) -> None:
         self._modules: dict[str, ModuleType] = {}
-        self._root = os.getcwd()
+        self._root = ""
         # What an earlier statement put in place of `sys.stdout`.
         self._stdout: TextIO | None = None
         self._own_folder = ""
@@ -28,6 +28,7 @@ class Modules:
 
     def enter(self, folder: str | None) -> None:
         """Start in that folder of the student's, as `python file.py` would."""
+        self._root = self._root or os.getcwd()
         if folder is not None and not self._own_folder:
             with suppress(OSError, ValueError):  # the folder may have had an illegal name
                 os.chdir(folder or os.curdir)

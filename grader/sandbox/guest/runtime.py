@@ -335,12 +335,10 @@ def _describe(error: BaseException) -> Raised:
 
 
 def serve(requests: BinaryIO, replies: BinaryIO, namespace: dict[str, Any] | None = None) -> None:
-    server = _Server(requests, replies, {} if namespace is None else namespace)
-    with imports_reported(server.report_import):
-        server.serve()
+    Server(requests, replies, {} if namespace is None else namespace).run()
 
 
-class _Server:
+class Server:
     """Connects a `Runtime` to the judge through two pipes."""
 
     def __init__(self, requests: BinaryIO, replies: BinaryIO, namespace: dict[str, Any]) -> None:
@@ -351,6 +349,10 @@ class _Server:
         self._is_loading = True
         # The student's threads may call back at the same time.
         self._lock = RLock()
+
+    def run(self) -> None:
+        with imports_reported(self.report_import):
+            self.serve()
 
     def serve(self) -> Return:
         """Answer requests until the judge returns from a callback, or has nothing more to ask."""

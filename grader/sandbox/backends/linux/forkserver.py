@@ -27,7 +27,7 @@ from grader.sandbox.backends.linux.confine import CHANNEL, Confinement, readable
 from grader.sandbox.backends.linux.seccomp import HANDOVER
 from grader.sandbox.backends.linux.supervisor import Supervisor
 from grader.sandbox.guest.main import prepare, silence
-from grader.sandbox.guest.runtime import serve
+from grader.sandbox.guest.runtime import Server, serve
 from grader.sandbox.protocol import Call, Envelope, Load, Request, Settings, Step
 from grader.sandbox.seeding import seed_all
 from grader.values import serialize
@@ -49,8 +49,8 @@ class ForkServer:
         os.environ["HOME"] = os.environ["TMPDIR"] = os.curdir
         self._environment: dict[bytes, bytes] = vars(os.environ)["_data"]
         # Made once for all guests, each of which puts its own channel on this descriptor.
-        self._requests = os.fdopen(CHANNEL, "rb", _BUFFER_BYTES, closefd=False)
-        self._replies = os.fdopen(CHANNEL, "wb", closefd=False)
+        requests = os.fdopen(CHANNEL, "rb", _BUFFER_BYTES, closefd=False)
+        self._guests_server = Server(requests, os.fdopen(CHANNEL, "wb", closefd=False), {})
 
     def serve(self, judge: socket.socket) -> None:
         self._events.register(judge, select.POLLIN)
@@ -100,7 +100,7 @@ class ForkServer:
         try:
             os.chdir(scratch)
             self._confinement.enter(channel)
-            serve(self._requests, self._replies)
+            self._guests_server.run()
         finally:
             os._exit(1)
 
