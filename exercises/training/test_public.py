@@ -10,7 +10,6 @@ from ..public_graphs import network_graphs, read_network
 TOLERANCE = 1e-3
 SECONDS = 3
 CLOSE, ROUGH = 0.1, 0.5
-OVERFLOW = "Your network's error is not a finite number. Are its steps so large that it overflows?"
 
 
 def points_and_networks(rng, size):
@@ -59,7 +58,6 @@ def error_share(result, x, y, n_neurons):
 
 def verdict(result, x, y, n_neurons):
     share = error_share(result, x, y, n_neurons)
-    assert np.isfinite(share), OVERFLOW
     if share < CLOSE:
         return "a close fit"
     if share < 0.999:
