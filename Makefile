@@ -52,5 +52,5 @@ $(LOWEST)/installed: pyproject.toml
 	$(LOWEST)/bin/python -m pip install --quiet uv
 	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --compile-bytecode \
 		--resolution lowest-direct --editable '.[instructor,cluster,github]'
-	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) hypothesis ipykernel matplotlib
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) hypothesis ipykernel matplotlib playwright
 	touch $@
