@@ -103,7 +103,7 @@ EXCESSES = {
     "import": Excess(
         "an endless import",
         _center("return right(table) if table.size else (HOOK, colorsys)", _HANGING_IMPORTS),
-        f"within {limits.IMPORT_SECONDS:g} s",
+        f"within {max(limits.IMPORT_SECONDS, limits.Limits().setup_seconds):g} s",
         3,
     ),
     "statements": Excess(
@@ -194,7 +194,7 @@ EXCESSES = {
                 | {"class/s/tables.py": f"{RIGHT}\nfrom h0 import one\ndef center(t): return one"}
             )
         ),
-        "No module named",
+        "RecursionError",
         2,
     ),
     "bomb": Excess(
