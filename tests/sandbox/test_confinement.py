@@ -1,5 +1,6 @@
 """Real submissions against the real sandbox. Each aims only at what its test has set up."""
 
+import gc
 import os
 import socket
 import subprocess
@@ -199,6 +200,7 @@ def test_no_signals_and_no_new_processes(judge):
 
 def test_nothing_is_left_behind(course, tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    gc.collect()  # or files that earlier tests dropped could close meanwhile
     me = psutil.Process()
     before = {*me.children(recursive=True)}, me.num_fds()
     spinner = f"""
@@ -210,7 +212,8 @@ def test_nothing_is_left_behind(course, tmp_path, monkeypatch):
     with open_judge(course) as fresh:
         assert grade(fresh, with_center(spinner)).score == 10
         assert len({*me.children(recursive=True)} - before[0]) == 1  # the fork server
-    assert ({*me.children(recursive=True)}, me.num_fds()) == before
+    assert {*me.children(recursive=True)} <= before[0]
+    assert me.num_fds() <= before[1]
     assert not [*tmp_path.iterdir()]
 
 
