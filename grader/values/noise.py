@@ -8,7 +8,7 @@ DOUBLE_EPSILON = 2.0**-52
 
 
 @dataclass(frozen=True)
-class GuestFixtures:
+class Computation:
     """What is known of the computation that gave some numbers."""
 
     largest_argument: float
@@ -18,14 +18,14 @@ class GuestFixtures:
     takes_a_function: bool
 
 
-def is_noise(numbers: np.ndarray, around: GuestFixtures) -> bool:
+def is_noise(numbers: np.ndarray, computation: Computation) -> bool:
     """Whether their exact value is 0, as with sin(pi), rather than tiny, as with photons.
 
     A false yes lets a wrong 0 pass, so each test asks for both a likely size and a likely look.
     """
     sizes = np.abs(numbers[numbers != 0])
     tests = (_is_rounding_error, _has_lost_its_digits, _is_root_at_zero)
-    return not sizes.size or any(test(numbers, sizes, around) for test in tests)
+    return not sizes.size or any(test(numbers, sizes, computation) for test in tests)
 
 
 def reaches_zero(numbers: np.ndarray) -> bool:
@@ -33,48 +33,50 @@ def reaches_zero(numbers: np.ndarray) -> bool:
     return bool(numbers.size and numbers.min() <= 0 <= numbers.max())
 
 
-def _is_rounding_error(numbers: np.ndarray, sizes: np.ndarray, around: GuestFixtures) -> bool:
+def _is_rounding_error(numbers: np.ndarray, sizes: np.ndarray, computation: Computation) -> bool:
     """Whether they are about as large as the last digit of an argument or of another result."""
     largest = sizes.max()
-    is_beside_larger = around.largest_result > 1000 * largest
+    is_beside_larger = computation.largest_result > 1000 * largest
     if not (reaches_zero(numbers) or is_beside_larger or len(np.unique(numbers)) < 3):
         return False
-    is_erratic = reaches_zero(numbers) and around.epsilon == DOUBLE_EPSILON
-    if largest > (1e-8 if is_erratic else 500 * around.epsilon):
+    is_erratic = reaches_zero(numbers) and computation.epsilon == DOUBLE_EPSILON
+    if largest > (1e-8 if is_erratic else 500 * computation.epsilon):
         return False
 
     def is_error_of(term: float, most: int) -> bool:
         # Rounding leaves either nothing, or an error that is not far below the last digit.
-        return bool(max(min(term, 1) / 32, term / 1000) <= largest / around.epsilon <= most * term)
+        return bool(
+            max(min(term, 1) / 32, term / 1000) <= largest / computation.epsilon <= most * term
+        )
 
-    terms = (around.largest_argument or 1.0, around.largest_result)
+    terms = (computation.largest_argument or 1.0, computation.largest_result)
     if any(is_error_of(term, 256 if is_erratic else 16) for term in terms):
         return True
     return is_error_of(min(max(terms), 100), 16)  # the terms were scaled down, as z-scores are
 
 
-def _has_lost_its_digits(numbers: np.ndarray, sizes: np.ndarray, around: GuestFixtures) -> bool:
+def _has_lost_its_digits(numbers: np.ndarray, sizes: np.ndarray, computation: Computation) -> bool:
     """Whether they have only a few significant bits, as is left when large terms cancel."""
     largest = float(sizes.max())
     is_round = largest < 2**24 and not (sizes * 256 % 1).any()
     if is_round or np.median(_significant_bits(sizes)) > 8:
         return False
-    term = max(around.largest_argument, around.largest_result)
+    term = max(computation.largest_argument, computation.largest_result)
     if not reaches_zero(numbers):
         return largest < 256 * DOUBLE_EPSILON * min(term, 1e3)
     return largest < 1e-6 * term  # the real terms may be products of arguments, or float32
 
 
-def _is_root_at_zero(numbers: np.ndarray, sizes: np.ndarray, around: GuestFixtures) -> bool:
+def _is_root_at_zero(numbers: np.ndarray, sizes: np.ndarray, computation: Computation) -> bool:
     """Whether they scatter closely around 0, as the results of a search for a root do."""
-    largest, unit = sizes.max(), min(around.largest_argument, 1) or 1
-    if around.epsilon != DOUBLE_EPSILON or not numbers.min() < 0 < numbers.max():
+    largest, unit = sizes.max(), min(computation.largest_argument, 1) or 1
+    if computation.epsilon != DOUBLE_EPSILON or not numbers.min() < 0 < numbers.max():
         return False
     if not DOUBLE_EPSILON / 32 * unit < largest < 1e-11 * unit:
         return False
     bits = np.median(_significant_bits(sizes))
     is_erratic_in_size = largest > (100 if bits <= 48 else 1e6) * np.quantile(sizes, 0.25)
-    return bool(around.takes_a_function or bits <= 20 or is_erratic_in_size)
+    return bool(computation.takes_a_function or bits <= 20 or is_erratic_in_size)
 
 
 def are_from_float32(numbers: np.ndarray) -> bool:

@@ -115,8 +115,8 @@ class _Scale:
         return SINGLE if noise.are_from_float32(self.whole_result.numbers) else DOUBLE
 
     @cached_property
-    def fixtures(self) -> noise.GuestFixtures:
-        return noise.GuestFixtures(
+    def computation(self) -> noise.Computation:
+        return noise.Computation(
             self.largest_argument,
             self.whole_result.largest,
             self.precision.epsilon,
@@ -282,7 +282,7 @@ class _Quantity:
 
     @cached_property
     def _is_noise(self) -> bool:
-        return noise.is_noise(self.numbers, self._scale.fixtures)
+        return noise.is_noise(self.numbers, self._scale.computation)
 
 
 def _parts_of(value: Any) -> Any:
