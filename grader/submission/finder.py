@@ -16,7 +16,7 @@ from grader.submission.magics import written_module
 from grader.submission.parse import ParseLimit
 from grader.submission.paths import is_same_upload
 from grader.submission.source import Source
-from grader.submission.statement import Import, Parsed
+from grader.submission.statement import is_import
 
 
 class SubmissionFiles:
@@ -170,7 +170,6 @@ def _rank(file: str, exercise: str, is_named: bool) -> tuple[bool, bool, int, bo
 def _has_work(source: Source, names: Collection[str], imports_count: bool) -> bool:
     for name in (*names, "*"):
         for statement in source.bindings.get(name, []):
-            imported = isinstance(statement, Parsed) and isinstance(statement.node, Import)
-            if imports_count if imported else not statement.is_stub:
+            if imports_count if is_import(statement) else not statement.is_stub:
                 return True
     return False

@@ -15,7 +15,7 @@ from grader import limits
 from grader.submission.cells import Cell, is_notebook
 from grader.submission.imports import names_reached_from
 from grader.submission.source import Source
-from grader.submission.statement import Import, Parsed, Statement, is_harmless
+from grader.submission.statement import Import, Parsed, Statement, is_harmless, is_import
 
 FindHelper = Callable[[str, Source], Source | None]
 
@@ -166,11 +166,11 @@ class _Planner:
     def _supplied_for(self, name: str, own: list[Statement]) -> list[Statement]:
         """The given code for a name that the student deleted: its import, or all the rest."""
         given = self._given.bindings.get(name, [])
-        if any(map(_is_import, given)):
-            is_own = any(part.is_definition or _is_import(part) for part in own)
+        if any(map(is_import, given)):
+            is_own = any(part.is_definition or is_import(part) for part in own)
             return [] if is_own else given
         if given and not own:
-            return [part for part in self._given.parsed if not _is_import(part)]
+            return [part for part in self._given.parsed if not is_import(part)]
         return []
 
     def _mention(self, names: Collection[str]) -> None:
@@ -236,10 +236,6 @@ class _Planner:
                     if helper not in started:
                         yield from self._ordered(helper, started)
                 yield module, statement
-
-
-def _is_import(statement: Statement) -> bool:
-    return isinstance(statement, Parsed) and isinstance(statement.node, Import)
 
 
 def _is_alias(statement: Parsed) -> bool:

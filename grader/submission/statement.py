@@ -153,6 +153,10 @@ class Parsed:
 Statement = Parsed | Broken
 
 
+def is_import(statement: Statement) -> bool:
+    return isinstance(statement, Parsed) and isinstance(statement.node, Import)
+
+
 def is_stub(node: ast.stmt) -> bool:
     """Whether it is a placeholder, as `grader build` writes them or with `pass` for a body."""
     match node:
