@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from grader.errors import UsageError
 from grader.sandbox.backends.base import NoSandbox
 from grader.sandbox.backends.linux import confine
 from grader.sandbox.client import FolderContents
@@ -278,8 +279,11 @@ assert libc.syscall(number, 1, 8, struct.pack("HP", 1, ctypes.addressof(allow_al
 """
 
 
-def test_a_machine_that_cannot_supervise_still_confines_and_says_so(packages, capsys):
+def test_a_machine_that_cannot_supervise_grades_only_if_allowed(packages, monkeypatch):
     (library := packages / "library.py").write_text(TAKE_THE_LISTENER)
+    with pytest.raises(UsageError, match="seccomp gives no listener"):
+        open_sandbox("library")
+    monkeypatch.setenv("GRADER_ALLOW_ACCESS_TIMES", "1")
     before = library.stat().st_mode
     source = f"""
         import shutil
@@ -289,4 +293,3 @@ def test_a_machine_that_cannot_supervise_still_confines_and_says_so(packages, ca
         assert run(backend, source)
         assert ask(backend, f"open({str(library)!r}, 'w')").raised.name == "PermissionError"
     assert library.stat().st_mode == before
-    assert "seccomp gives no listener" in capsys.readouterr().err

@@ -23,7 +23,7 @@ def open_backend(
             with ExitStack() as on_failure:
                 sandbox = on_failure.enter_context(closing(LinuxBackend(settings)))
                 meanwhile()
-                sandbox.wait_until_ready(private)
+                sandbox.wait_until_ready(private, has_secrets=bool(confined))
                 on_failure.pop_all()
                 return sandbox
     except NoSandbox:

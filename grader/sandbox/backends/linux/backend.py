@@ -1,5 +1,6 @@
 """The judge's side of the Linux sandbox: start the fork server, and ask it for guests."""
 
+import os
 import shutil
 import socket
 import sys
@@ -22,9 +23,11 @@ from grader.sandbox.client import FolderContents, GuestClient, ProcessClient
 from grader.sandbox.protocol import Settings
 from grader.sandbox.watchdog import TICK
 
+_ALLOW_ACCESS_TIMES = "GRADER_ALLOW_ACCESS_TIMES"
 _UNSUPERVISED = (
-    "Warning: on this machine {}, so student code can see when library files were last read, and "
-    "could pass hidden inputs on that way. See docs/security.md."
+    "On this machine {}, so student code could pass hidden inputs on in the access times of "
+    "files. Grade on another machine, or mount every file system with `noatime` and set "
+    f"{_ALLOW_ACCESS_TIMES}=1. See docs/security.md."
 )
 
 
@@ -47,13 +50,13 @@ class LinuxBackend:
                 start_new_session=True,
             )
 
-    def wait_until_ready(self, private: Sequence[Path]) -> None:
+    def wait_until_ready(self, private: Sequence[Path], *, has_secrets: bool) -> None:
         handshake = read_handshake(self._control.recv(CHUNK_BYTES))
         self._folder = handshake.folder
         if handshake.unconfinable:
             raise NoSandbox(handshake.unconfinable)
-        if handshake.unsupervised:
-            print(_UNSUPERVISED.format(handshake.unsupervised), file=sys.stderr)
+        if handshake.unsupervised and has_secrets and os.environ.get(_ALLOW_ACCESS_TIMES) != "1":
+            raise UsageError(_UNSUPERVISED.format(handshake.unsupervised))
         for path in private:
             for library in filter(path.resolve().is_relative_to, handshake.readable):
                 raise UsageError(f"Student code may read {library}, so move {path} out of it.")
