@@ -43,6 +43,11 @@ _EXCUSED = (
     "Excused in the gradebook, and left so. "
     "To give a grade, remove the excuse in the LMS and export again."
 )
+# It has no numbers, so that a whole regraded class makes one item.
+_EARLIER_SCORE = (
+    "The gradebook has the score of an earlier run, which the upload replaces. "
+    "If you set it by hand, set it as score in the overrides file."
+)
 _LOCKED = (
     "The grade is locked in the gradebook, and left as it is. "
     "To change it, unlock it in the LMS and export again."
@@ -270,14 +275,15 @@ class _Upload:
             return ""
         if row.is_locked:
             return _LOCKED
-        ours = [grade.score, *earlier]
         # The LMS may have capped a score.
-        if row.holds_other_than([round(score, 2) for score in (*ours, min(max(ours), self.total))]):
-            return (
-                f"The gradebook has {row.mark}, which the upload replaces with {grade.score:g}. "
-                "To keep it, set it as score in the overrides file."
-            )
-        return ""
+        if not row.holds_other_than([grade.score, min(grade.score, self.total)]):
+            return ""
+        if not row.holds_other_than([*earlier, *(min(score, self.total) for score in earlier)]):
+            return _EARLIER_SCORE
+        return (
+            f"The gradebook has {row.mark}, which the upload replaces with {grade.score:g}. "
+            "To keep it, set it as score in the overrides file."
+        )
 
     def _fills(self, row: Row) -> bool:
         return not row.is_locked and (not row.is_excused or self._grades[row].score is None)

@@ -59,11 +59,12 @@ class Row(Struct, eq=False):
         return squash(self.mark) in ("ex", "excused", "exempt", "exempted")
 
     def holds_other_than(self, scores: Iterable[float]) -> bool:
-        """Whether it has a grade that is none of these. "Needs Grading" is no grade."""
+        """Whether it has a mark that is none of these. A word may be an excuse in any language."""
         number = re.search(r"-?\d*[.,]?\d+", self.mark)
         if not number:
-            return bool(re.fullmatch("[A-F][+-]?", self.mark))
-        return round(float(number[0].replace(",", ".")), 2) not in scores
+            return squash(self.mark) not in ("", "needsgrading", "needsmarking", "inprogress")
+        mark = round(float(number[0].replace(",", ".")), 2)
+        return all(mark != round(score, 2) for score in scores)
 
     def __str__(self) -> str:
         ids = [text for texts in self.ids.values() for text in texts if text != self.name]

@@ -116,8 +116,25 @@ def test_marks_in_the_gradebook(tmp_path):
     test.write_text(f"import pytest\n@pytest.mark.points(3)\n{test.read_text()}")
     printed = batch(tmp_path)
     assert "The gradebook has 4" not in printed
+    assert "4413: The gradebook has the score of an earlier run" in printed
     assert "from 4 to 1.5, as the tests' maximum went from 2 to 4" in printed
+
+    export("Dispensé", "Needs Grading")
+    printed = batch(tmp_path)
+    assert "4412: The gradebook has Dispensé" in printed
+    assert "4413: The gradebook has" not in printed
 
     with (tmp_path / "solutions/course.toml").open("a") as config:
         config.write('[assignments.lab2]\nexercises = ["signs"]\n')
     assert "is the column of lab2" in batch(tmp_path, "--column", "Lab 2", status=2)
+
+
+@pytest.mark.parametrize("later", [RIGHT, "def double(x): return 0"], ids=["same", "changed"])
+def test_a_late_upload_is_listed_if_it_changes_work_that_was_on_time(tmp_path, later):
+    save(tmp_path, COURSE | {"grades.csv": "Name,Lab 1\nAl B,\n"})
+    uploads = {
+        f"1-2 - Al B - Mar {day}, 2026 105 PM/signs.py": code
+        for day, code in ((2, RIGHT), (5, later))
+    }
+    save(tmp_path / "submissions.zip", uploads)
+    assert ("A late upload of 2026-03-05" in batch(tmp_path)) == (later != RIGHT)
