@@ -1,5 +1,6 @@
 """Why a score deserves the instructor's attention: time limits, the sandbox, missing libraries."""
 
+import re
 from collections.abc import Iterator
 
 from grader import limits
@@ -11,12 +12,18 @@ from grader.submission.magics import is_shell_command
 
 _BY_HAND = "If the work is right otherwise, set its score in the overrides file."
 _PAST_A_LIMIT = ("Too many open files", "File too large")
+_DOT_FILE = re.compile(r"No such file or directory: '(?:[^']*/)?\.\w")
 
 
 def attention_for(exercise: str, tries: list[Try]) -> list[str]:
     """Why another machine might have given another score. The first try is the one that counts."""
     best = tries[0]
     texts = [*_near_limits(exercise, best)]
+    if best.process.channel.has_unlinked_values:
+        texts.append(
+            f"A test of `{exercise}` shares too much data with the code for too many calls, so it "
+            "may have missed changes in place. Share less, or have the test pass a copy."
+        )
     if not best.passed:
         texts += (text for tried in tries for text in _past_limits(exercise, tried))
         texts += _refusals(exercise, best)
@@ -53,6 +60,8 @@ def _refusals(exercise: str, tried: Try) -> Iterator[str]:
     for refusal in (refusals.PROCESSES, refusals.NETWORK, refusals.LINKS, *_PAST_A_LIMIT):
         if refusal in messages:
             yield f"Code in `{exercise}` met a rule of the sandbox: {refusal}. {_BY_HAND}"
+    if _DOT_FILE.search(messages):
+        yield f"Code in `{exercise}` opens a dot-file, and none is copied. {_BY_HAND}"
     skipped = (magic.text for magic in tried.process.program.main.source.magics)
     lacks_something = any(
         raised.name in ("NameError", "FileNotFoundError") for raised in tried.raised

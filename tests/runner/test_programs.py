@@ -225,8 +225,8 @@ def test_a_statement_that_spoils_a_functions_data_is_not_skipped(judge, change):
 
 @pytest.mark.parametrize(
     ("cell", "said"),
-    [("import subprocess\nk = subprocess.call('true')", "rule of the sandbox"), ("k = !echo 0", "shell command")],
-    ids=["subprocess", "shell"],
+    [("import subprocess\nk = subprocess.call('true')", "rule of the sandbox"), ("k = !echo 0", "shell command"), ("k = int(open('data/.axis').read())", "dot-file")],
+    ids=["subprocess", "shell", "dot-file"],
 )  # fmt: skip
 def test_points_lost_to_the_sandbox_are_listed(judge, cell, said):
     outcome = graded(judge, {"a.ipynb": notebook(cell, RIGHT.replace("=0", "=k"))})
@@ -358,3 +358,19 @@ def test_claiming_to_import_buys_no_time(judge, monkeypatch):
 def test_a_grade_that_rests_on_time_is_listed(judge, body, top, said):
     [text] = graded(judge, {"a.py": with_center(body, top)}).staff.attention["tables"]
     assert said in text
+
+
+@pytest.mark.parametrize(("calls", "is_listed"), [(3, False), (40, True)], ids=["within", "past"])
+def test_a_test_that_outlasts_its_shared_list_is_listed(tmp_path, calls, is_listed):
+    work = "class Stack:\n    def __init__(self, items): self.items = items\n    def pop(self): return self.items.pop()"
+    test = f"""
+def test_pop(student):
+    stack = student.Stack(items := list(range(70_000)))
+    for count in range(1, {calls} + 1):
+        assert stack.pop() == 70_000 - count"""
+    reference = work.replace("= items", "= list(items)")
+    files = {"tables": reference, "test_public": test, "test_hidden": test, "mistakes": ""}
+    with open_judge(write_course(tmp_path, "[limits]\nseconds = 30", **files)) as judge:
+        outcome = graded(judge, {"a.py": work})
+    assert ("pass a copy" in str(outcome.staff.attention)) == is_listed
+    assert outcome.result.score == 1

@@ -44,7 +44,7 @@ _FRAMES_PER_CALLBACK = 40
 # As deep as Python lets functions call one another by default.
 _NESTED_CALLBACKS = 1000
 _OBJECT_IS_GONE = (
-    "This object is gone with the sandbox that state it, after a crash, a timeout or "
+    "This object is gone with the sandbox that held it, after a crash, a timeout or "
     "`student.reload()`. Make it again inside this test."
 )
 
@@ -93,6 +93,8 @@ class Channel:
     def __init__(self) -> None:
         # What functions, methods and classes offer besides their own attributes, by name.
         self.extras: Mapping[str, Callable[..., Any]] = {}
+        # Whether a value that both sides hold has stopped following the other side's changes.
+        self.has_unlinked_values = False
         self._guest = 0
         self._owner = ""
         self._callback_depth = 0
@@ -306,11 +308,12 @@ class Channel:
     def _sharing(self, packed: tuple[Any, ...], on_copies: bool) -> Sharing:
         shared = self._state.shared
         changes = shared.changes()
-        forgotten = shared.release() + shared.trim()
+        released, trimmed = shared.release(), shared.trim()
+        self.has_unlinked_values |= bool(trimmed)
         shared.start_exchange()
         link = None if on_copies else shared.link(packed)
         shared.settle()
-        return Sharing(link, changes, forgotten)
+        return Sharing(link, changes, released + trimmed)
 
     def _learn_classes(self, answer: Answer, origin: Address) -> None:
         """Make a handle class for each new class that the answer describes."""
