@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-lowest lint
+.PHONY: demo test test-slow test-lowest lint
 
 demo: .venv/installed
 	$(BIN)/grader batch examples/class -a relu --out results $(DEMO_FLAGS)
@@ -10,7 +10,10 @@ demo: .venv/installed
 test: lint
 	$(BIN)/python -m compileall -q grader
 	$(BIN)/grader verify
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto -m "not slow"
+
+test-slow: .venv/installed-dev
+	$(BIN)/pytest -q -n auto -m slow
 
 # With the lowest version of each direct dependency that pyproject.toml allows.
 LOWEST := .venv/lowest

@@ -4,7 +4,7 @@ import importlib
 from collections.abc import Callable
 from typing import TypeVar
 
-from grader.results import Curve, Curves, Grid, Grids, Point, Span, Strip
+from grader.figures import Curve, Curves, Grid, Grids, Point, Span, Strip
 
 __all__ = ["Curve", "Curves", "Grid", "Grids", "Point", "Span", "Strip", "check", "mistake"]
 

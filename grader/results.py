@@ -10,69 +10,11 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from grader.figures import Figure
+
 FORMAT = 1
 
 Outcome = Literal["passed", "failed", "error", "timeout", "not_attempted", "grader_error"]
-Cell = tuple[int, int]
-
-
-class Grid(Struct):
-    """A table of numbers, row by row. None stands for a value that is not finite."""
-
-    title: str
-    values: list[list[float | None]]
-    marked: list[Cell] = []
-
-
-class Grids(Struct, tag="grids"):
-    """Tables side by side."""
-
-    grids: list[Grid]
-    caption: str = ""
-
-
-class Curve(Struct):
-    """Points joined by straight lines. A "part" is one term of a sum, drawn faintly."""
-
-    label: str
-    x: list[float | None]
-    y: list[float | None]
-    role: Literal["expected", "yours", "part"] = "part"
-
-
-class Point(Struct):
-    label: str
-    x: float
-    y: float
-
-
-class Curves(Struct, tag="curves"):
-    """Curves on one pair of axes, and points to draw the eye to."""
-
-    curves: list[Curve]
-    points: list[Point] = []
-    caption: str = ""
-
-
-class Span(Struct):
-    """Cells `start` to `stop - 1` of a strip. It may overhang the strip's end."""
-
-    label: str
-    start: int
-    stop: int
-    marked: bool = False
-
-
-class Strip(Struct, tag="strip"):
-    """A row of labelled cells, with one span on each line below it."""
-
-    cells: list[str]
-    spans: list[Span]
-    shaded: list[int] = []
-    caption: str = ""
-
-
-Figure = Grids | Curves | Strip
 
 
 class Place(Struct):
@@ -191,6 +133,16 @@ class Adjustment(Struct):
     points: float
 
 
+class HandGraded(Struct, kw_only=True):
+    """One hand-graded part: its mark, the rubric's items that led to it, and the comments."""
+
+    part: str
+    score: float | None
+    max_score: float
+    items: list[Adjustment] = []
+    comments: list[Note] = []
+
+
 class Final(Struct, kw_only=True):
     """The grade after the instructor's policy, on the assignment's own scale."""
 
@@ -202,6 +154,7 @@ class Final(Struct, kw_only=True):
     scaled_max: float | None = None
     adjustments: list[Adjustment] = []
     comment: str = ""
+    hand_graded: list[HandGraded] = []
 
 
 class Result(Struct, kw_only=True):
@@ -242,6 +195,21 @@ class Failure(Struct):
     reason: str = ""
 
 
+class Answer(Struct, kw_only=True):
+    """What a student wrote for a hand-graded question: Markdown, or else code."""
+
+    question: str
+    text: str
+    is_code: bool = False
+    # Empty, missing, or still as it was handed out.
+    is_blank: bool = False
+    # Its first line. None if the submission lacks the cell.
+    place: Place | None = None
+    # What the saved notebook shows with it: output as text, and pictures as `data:` addresses.
+    output: str = ""
+    pictures: list[str] = []
+
+
 class StaffNotes(Struct):
     failures: list[Failure] = []
     # The code that was graded, by file.
@@ -250,6 +218,8 @@ class StaffNotes(Struct):
     findings: dict[str, list[Finding]] = {}
     # By exercise: why its score deserves a look, worded alike for students with the same cause.
     attention: dict[str, list[str]] = {}
+    # By exercise: an answer for each of its hand-graded questions.
+    answers: dict[str, list[Answer]] = {}
 
 
 class Graded(Struct):

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from grader.results import Figure, Grid, Grids
+from grader.figures import Figure, Grid, Grids
 from grader.runner.comparison import CaseResult, once_per_result
 from grader.runner.examples import is_withheld
 from grader.values.compare import as_array, wrong_cells

@@ -6,26 +6,20 @@ from msgspec import Struct
 from msgspec.structs import replace
 from rich.console import Console
 
+from grader.figures import Curve, Curves, Grid, Grids, Point, Span, Strip
 from grader.results import (
     Adjustment,
-    Curve,
-    Curves,
     Example,
     ExerciseResult,
     Failure,
     Final,
     Finding,
     Graded,
-    Grid,
-    Grids,
     Note,
     Place,
-    Point,
     Result,
     Shown,
-    Span,
     StaffNotes,
-    Strip,
     TestResult,
     total,
 )

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from grader.figures import Curve, Curves, Grid, Grids, Point, Span, Strip
 from grader.report.figures import curves, grids, strip
 from grader.report.html import render_report
 from grader.report.terminal.result import print_result
-from grader.results import Curve, Curves, Grid, Grids, Point, Span, Strip
 from tests.report.samples import CURVES, STRIP, printed, with_finding
 
 

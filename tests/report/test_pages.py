@@ -3,9 +3,10 @@ import re
 import pytest
 from msgspec.structs import replace
 
+from grader.figures import Grid, Grids, Span, Strip
 from grader.report.html import render_fragment, render_report, render_staff
 from grader.report.jinja import TEMPLATES, styles
-from grader.results import Example, Graded, Grid, Grids, Shown, Span, StaffNotes, Strip
+from grader.results import Example, Graded, Shown, StaffNotes
 from tests.browser import PHONE
 from tests.report.samples import (
     BROKEN,

@@ -5,8 +5,8 @@ from itertools import groupby
 from math import ceil, floor, isfinite, log10
 from typing import NamedTuple
 
+from grader.figures import Curve, Curves
 from grader.report.figures.cropping import shorten
-from grader.results import Curve, Curves
 
 MOST_CURVES = 10
 MOST_POINTS = 6

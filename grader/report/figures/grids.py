@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from math import isfinite
 from typing import NamedTuple
 
+from grader.figures import Cell, Grid, Grids
 from grader.report.figures.cropping import shorten, window
-from grader.results import Cell, Grid, Grids
 
 MOST_GRIDS = 16
 MOST_ROWS = 10

@@ -2,8 +2,8 @@
 
 from typing import Literal, NamedTuple
 
+from grader.figures import Span, Strip
 from grader.report.figures.cropping import shorten, window
-from grader.results import Span, Strip
 
 MOST_CELLS = 24
 MOST_SPANS = 12

@@ -6,9 +6,9 @@ from itertools import pairwise, zip_longest
 from rich.cells import cell_len
 from rich.text import Text
 
+from grader.figures import Curves, Figure, Grids, Strip
 from grader.report.figures import curves, grids, strip
 from grader.report.terminal.page import MARKED
-from grader.results import Curves, Figure, Grids, Strip
 
 GAP = 3
 PLOT_WIDTH = 56

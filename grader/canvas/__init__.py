@@ -1,0 +1,1 @@
+"""`grader canvas`: fetch submissions and post grades through the API."""

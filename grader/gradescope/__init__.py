@@ -1,0 +1,1 @@
+"""`grader export gradescope`: an autograder, and what it runs."""

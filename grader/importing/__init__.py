@@ -1,0 +1,1 @@
+"""`grader import`: make a course from an nbgrader course or an Otter master notebook."""

@@ -1,0 +1,1 @@
+"""`grader review`: the web app for grading by hand."""

@@ -1,0 +1,1 @@
+"""`grader similar`: find submissions that share rare code."""
