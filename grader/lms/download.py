@@ -7,7 +7,7 @@ from pathlib import Path
 
 from grader import limits
 from grader.errors import UsageError
-from grader.lms import blackboard, brightspace, canvas, gradescope, moodle
+from grader.lms import blackboard, brightspace, canvas, gradescope, moodle, nbgrader
 from grader.lms.entries import Download, StaffWarning, assign_ids
 from grader.lms.folders import CLASS_NAME, is_part_of_work, is_work, read_plain, stem, stray
 from grader.lms.layout import Layout
@@ -28,15 +28,18 @@ def read_class(
     exercises: Collection[str] = (),
     leave_out: Iterable[Path | None] = (),
     encoding: str | None = None,
+    assignment: nbgrader.Wanted | None = None,
 ) -> Iterator[Download]:
     """The class at `path`. The names of `exercises` help to tell a class from one student.
 
-    `encoding` is that of the names in a zip, where they are not Unicode.
+    `encoding` is that of the names in a zip, where they are not Unicode. `assignment` is the
+    one to take, where students have a folder for each.
     """
     with ExitStack() as stack:
         try:
             root, remarks = _open(path, [other for other in leave_out if other], encoding, stack)
-            download = _read_tree(root, {name.lower() for name in exercises})
+            names = {name.lower() for name in exercises}
+            download = _read_tree(root, names, assignment or nbgrader.Wanted())
         except OSError as fault:
             raise UsageError(f"Cannot read {fault.filename or path}: {fault.strerror}.") from None
         except Unreadable as fault:
@@ -72,10 +75,14 @@ def _open(
     )
 
 
-def _read_tree(root: Node, exercises: Collection[str]) -> Download:
+def _read_tree(root: Node, exercises: Collection[str], assignment: nbgrader.Wanted) -> Download:
     chain = _lone_folders(root)
     for depth, folder in enumerate(chain):
-        if download := _read_lms_download(folder):
+        nbgrader.refuse_whole_course(folder)
+        download = _read_lms_download(folder)
+        if not download and nbgrader.is_submitted_folder(folder, assignment):
+            download = nbgrader.read_submitted(folder, assignment)
+        if download:
             download.attention += _strays(chain[:depth])
             return download
     depth, doubt = _class_depth(chain, exercises)
