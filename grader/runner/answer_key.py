@@ -92,6 +92,8 @@ class AnswerKey:
         self, exercise: Exercise, seed: str, start_whole: Callable[..., StudentProcess]
     ) -> None:
         self.origins = ObjectSources() if exercise.has_reference else exercise.recording.origins
+        # The ids of the pytest items that use `student.beside`, whose result a student can forge.
+        self.tests_beside: set[str] = set()
         self._exercise = exercise
         self._seed = seed
         self._start = start_whole

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import PurePath
 from typing import Any
@@ -14,6 +14,7 @@ from grader.course.config import did_you_mean
 from grader.course.outline import RequiredName
 from grader.course.recording import Behaviour, Case
 from grader.errors import GraderError
+from grader.runner.beside import run_beside
 from grader.runner.comparison import (
     DEFAULT_CASES,
     CaseResult,
@@ -117,6 +118,10 @@ class _Tools:
 
     def reload(self) -> None:
         self._context.reload()
+
+    def beside(self, function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+        __tracebackhide__ = True
+        return run_beside(self._context, function, arguments, keywords)
 
     def stdin(self, text: str) -> None:
         self._set_up("stdin", text)

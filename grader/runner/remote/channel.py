@@ -36,6 +36,7 @@ _UNLISTED_OPERATIONS = {
     "__iter__", "__next__", "__hash__", "__bool__", "__await__", "is_done", "finish", "take",
     "plain", "signature", "fields", "inherits",
 }  # fmt: skip
+_UNLISTED_FIXTURES = {"unpatch", "supply", "define"}
 # Their operands tell nothing that the test expects, so an untrusted object may have them.
 _TAKES_DATA = {"__getitem__", "__format__", "__exit__", "__aexit__", "take", "inherits"}
 _ENDS_OF_ITERATION = ("StopIteration", "StopAsyncIteration")
@@ -167,6 +168,16 @@ class Channel:
         request = Call(FIXTURES, [], method)
         return self._ask(address, request, (arguments, {}), member, member.name, member.name)[0]
 
+    def call_defined(
+        self, member: RequiredName, owner: str, arguments: Any, keywords: dict[str, Any]
+    ) -> Any:
+        """Call the test's function that `GuestFixtures.define` has made."""
+        __tracebackhide__ = True
+        step = f"beside {member.name}()"
+        address = Address(self, None, FIXTURES, member, owner, step)
+        request = Call(FIXTURES, [], "defined", awaits=member.is_async)
+        return self._ask(address, request, (arguments, keywords), member, step, step)[0]
+
     def content(self, value: Any) -> Any:
         """The value with each handle's content, as `agrees` gets it, or else with a `Remote`."""
         return serialize.decode(self.encoded_content(value))
@@ -280,9 +291,8 @@ class Channel:
         self._owner = address.owner
         answer = caller.ask(address.owner, request, recorded)
         has_ended = answer.raised is None or answer.raised.nearest_builtin in _ENDS_OF_ITERATION
-        is_unlisted = request.operation in _UNLISTED_OPERATIONS or request.attribute in (
-            "unpatch",
-            "supply",
+        is_unlisted = request.operation in _UNLISTED_OPERATIONS or (
+            request.target == FIXTURES and request.attribute in _UNLISTED_FIXTURES
         )
         if (
             is_unlisted

@@ -1,7 +1,9 @@
 """What a test sets up around the student's code: typed input, files and patches."""
 
 import builtins
+import importlib
 import io
+import marshal
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -22,6 +24,8 @@ class GuestFixtures:
         self._namespace = namespace
         self._until_restored = ExitStack()
         self._patches: list[ExitStack] = []
+        # The test's function that `student.beside` is about to call.
+        self.defined: Callable[..., Any] | None = None
 
     def stdin(self, text: str) -> None:
         typed = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8")
@@ -54,6 +58,17 @@ class GuestFixtures:
                 exec(compile(given, "<given>", "exec"), namespace)
             finally:
                 namespace.update(own)
+
+    def define(
+        self, code: bytes, values: Namespace, modules: dict[str, str], submodules: list[str]
+    ) -> None:
+        """Make a test's function, with the student's globals. See runner/beside.py."""
+        for name in submodules:
+            importlib.import_module(name)
+        imported = {name: importlib.import_module(module) for name, module in modules.items()}
+        made: Namespace = {}
+        exec(marshal.loads(code), self._namespace(), made)
+        self.defined = made["make"](**values, **imported)
 
     def patch(self, target: str, arguments: list[Any], options: dict[str, Any]) -> Any:
         """As `mock.patch`, but also wherever the student has imported the target by name."""
