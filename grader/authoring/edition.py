@@ -11,13 +11,13 @@ from msgspec.structs import asdict, replace
 
 from grader.authoring.generated_files import Files, Generated, Manifest, below, digest, plain
 from grader.authoring.notebook import notebook_text, setup_cell
-from grader.authoring.stub import Stub
 from grader.batch.dependencies import CourseFiles
 from grader.batch.regrade import grading_code
 from grader.course import recording
 from grader.course.course import CONFIG_NAME, Course, load_course
 from grader.course.exercise import PUBLIC_TESTS, Exercise
 from grader.course.recording import Behaviour, Recording, Stream
+from grader.course.stub import Stub
 from grader.errors import UsageError
 from grader.limits import Limits
 from grader.runner.exercise_runner import ExerciseRunner

@@ -9,8 +9,8 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
+from grader.course.own_data import MANIFEST_NAME
 from grader.files import write_atomically
-from grader.submission.own_data import MANIFEST_NAME
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,10 @@ from typing import Any
 from urllib.parse import unquote
 
 from grader.authoring.generated_files import plain
-from grader.authoring.stub import Piece, Stub, joined
 from grader.course import environment
 from grader.course.config import place_of
 from grader.course.exercise import Exercise
+from grader.course.stub import Piece, Stub, joined
 from grader.errors import UsageError
 
 _FIGURE_LINK = re.compile(r"""(\]\(|src=["'])(?:\./)?(figures/[^)"'\s]+)""")

@@ -5,13 +5,13 @@ from pathlib import Path
 from grader.course.course import Course
 from grader.course.environment import departures
 from grader.course.exercise import Exercise
+from grader.course.own_data import read_own
 from grader.errors import GraderError
 from grader.files import write_atomically
 from grader.judge.judge import Judge
 from grader.report.files import feedback_files
 from grader.report.handed_in import FileLister
 from grader.report.wording import score
-from grader.submission.own_data import read_own
 from grader.text import say
 
 

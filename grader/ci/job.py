@@ -15,6 +15,7 @@ from grader.course.course import (
     load_course,
     open_course,
 )
+from grader.course.own_data import gather_own
 from grader.errors import GraderError, UsageError
 from grader.files import write_atomically
 from grader.judge.judge import Judge
@@ -27,7 +28,6 @@ from grader.report.markdown import render_markdown
 from grader.report.terminal.result import print_result
 from grader.results import Result
 from grader.submission.files import Submission
-from grader.submission.own_data import gather_own
 from grader.text import printable, say
 
 _ADVICE = "This ran in a repository that its students can edit, so it is advice and not a grade."

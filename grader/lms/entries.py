@@ -16,6 +16,7 @@ from msgspec.structs import replace
 
 from grader import limits
 from grader.course.course import Course
+from grader.course.own_data import gather_own
 from grader.submission.files import (
     ZIP_FAULTS,
     Reader,
@@ -25,7 +26,6 @@ from grader.submission.files import (
     is_link,
     read_member,
 )
-from grader.submission.own_data import gather_own
 from grader.text import valid_text
 
 # "canvas" is Canvas's user id and "participant" is Moodle's id for one student in one assignment.

@@ -11,11 +11,11 @@ from msgspec.structs import replace
 
 from grader.course.course import CONFIG_NAME, FULL_FOLDER, PUBLIC_FOLDER, Course, open_course
 from grader.course.exercise import Exercise
+from grader.course.own_data import read_own
 from grader.errors import UsageError
 from grader.runner.definition_status import DefinitionChecker, DefinitionStatus
 from grader.submission.files import ZIP_FAULTS, Submission
 from grader.submission.finder import SubmissionFiles, is_named_for
-from grader.submission.own_data import read_own
 from grader.submission.source import Source
 from grader.submission.statement import Parsed
 

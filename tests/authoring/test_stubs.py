@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from grader.authoring.stub import Stub
 from grader.authoring.verify.mutants import mutants_of
 from grader.course.outline import Outline
+from grader.course.stub import Stub
 
 ROOT = Path(__file__).parents[2]
 REFERENCES = [

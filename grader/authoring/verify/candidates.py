@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from grader.authoring.stub import Stub
 from grader.authoring.verify.problems import Place
 from grader.course.exercise import Exercise
 from grader.course.mistakes import Mistake
 from grader.course.outline import member
+from grader.course.stub import Stub
 from grader.errors import UsageError
 from grader.judge.scoring import GradedExercise, grade_files
 from grader.runner.answer_key import authors_files

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 
 from grader import limits
 from grader.authoring.notebook import lesson_markdown
-from grader.authoring.stub import Piece, Stub
 from grader.authoring.verify.candidates import Candidate, Candidates, place_of_test
 from grader.authoring.verify.problems import Place, Problem
 from grader.course.exercise import Exercise
 from grader.course.mistakes import Mistake
 from grader.course.outline import first_line
+from grader.course.stub import Piece, Stub
 from grader.errors import GraderError
 from grader.judge.scoring import GradedExercise
 from grader.runner.exercise_runner import ExerciseRunner
