@@ -18,6 +18,7 @@ from grader.limits import Limits
 Points = Annotated[float, Meta(gt=0, le=1e6)]
 Percent = Annotated[float, Meta(ge=0, le=100)]
 Days = Annotated[float, Meta(ge=0, le=limits.DAYS)]
+Visibility = Literal["visible", "after_due_date", "after_published", "hidden"]
 T = TypeVar("T")
 _TIME_ADVICE = " Write a time as 2026-03-03T23:59:00, and quote an id that holds a dot or an @."
 
@@ -40,6 +41,8 @@ class Assignment(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     late_flag_days: Days = 1
     # By student: extra days, or a deadline of their own.
     extensions: dict[str, Days | datetime] = {}
+    # When Gradescope shows students the hidden tests' results, in its own words.
+    show_hidden_tests: Visibility = "after_published"
 
     def __post_init__(self) -> None:
         if self.deadline and not self.deadline.tzinfo and not self.timezone:
