@@ -47,8 +47,8 @@ class Assignment(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         if self.deadline and not self.deadline.tzinfo and not self.timezone:
             raise ValueError('`deadline` needs a zone: add a line like `timezone = "Europe/Paris"`')
-        if self.total is not None and self.total <= sum(self.manual.values()):
-            raise ValueError("`total` includes the `manual` points, so it must be more than they")
+        if self.total is not None and self.total < round(sum(self.manual.values()), 4):
+            raise ValueError("`total` includes the `manual` points, so it cannot be less")
         if 0 < self.late_penalty < 1 or 0 < self.late_penalty_limit < 1:
             raise ValueError("`late_penalty` and its limit are in percent: write 10 for a tenth")
         try:
