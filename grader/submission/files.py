@@ -36,6 +36,7 @@ ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".ta
 TAR_BYTES = 400 * limits.MB  # all of a submission's together
 TAR_ENTRIES = 100_000
 _CLUTTER = {"__macosx", "__pycache__", "node_modules", "site-packages", "thumbs.db", "desktop.ini"}
+_CLUTTER |= {"__zip_filename__"}  # from Otter's export
 
 
 class Unreadable(Exception):

@@ -29,11 +29,13 @@ _SEARCHED_BYTES = 100_000
 def ungraded_notes(code: Mapping[str, bytes], data: Mapping[str, bytes]) -> list[str]:
     """One note for each cause."""
     pictures = [name for name in data if _PICTURE.search(name.lower())]
+    documents = [name for name in data if _DOCUMENT.search(name.lower())]
     causes = {
         _ARCHIVES: [name for name in data if _ARCHIVE.search(name.lower())],
-        _DOCUMENTS: [name for name in data if _DOCUMENT.search(name.lower())],
+        # Otter's export packs a print of the notebook beside it.
+        _DOCUMENTS: [name for name in documents if re.sub(r"pdf$", "ipynb", name) not in code],
     }
-    named = {*pictures, *causes[_ARCHIVES], *causes[_DOCUMENTS]}
+    named = {*pictures, *causes[_ARCHIVES], *documents}
     causes[_TEXTS] = [name for name in data if name not in named and _is_code(name, data[name])]
     if pictures:
         used = mentioned(pictures, code)
