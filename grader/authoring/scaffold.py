@@ -24,7 +24,7 @@ from grader.text import say, short_path
 
 _WORKED_EXERCISE = "center"
 # A student's file of such a name would hide the module from their own code, and from Jupyter.
-_TAKEN = {
+TAKEN_IDS = {
     *sys.stdlib_module_names,
     "alternatives",
     "conftest",
@@ -42,7 +42,7 @@ def start_course(folder: Path) -> None:
     files = wheel_file(for_students=False)
     [wheel], name = files, _WORKED_EXERCISE
     files |= below(f"{FULL_FOLDER}/{name}", rendered("worked", id=name))
-    title, seed = _title(folder.name), secrets.token_hex(16)
+    title, seed = title_of(folder.name), secrets.token_hex(16)
     environment = environment_of(["numpy"])
     files |= rendered(
         "course", id=name, title=title, seed=seed, wheel=wheel, pins=pins(environment)
@@ -69,7 +69,7 @@ def start_exercise(folder: Path, name: str, assignment: str | None) -> None:
         other.name.lower() == name.lower() and any(other.iterdir()) for other in folder.glob("*/")
     ):
         raise UsageError(f"{folder / name} already exists. Choose another id.")
-    write_into(folder / name, rendered("exercise", id=name, title=_title(name)))
+    write_into(folder / name, rendered("exercise", id=name, title=title_of(name)))
     _add_to_config(folder / CONFIG_NAME, name, assignment)
     # Faults elsewhere in the course can wait for the author's own build.
     with suppress(UsageError):
@@ -88,7 +88,7 @@ def _check_id(name: str, config: Config) -> None:
             "begins with a letter, such as `word_count`."
         )
     libraries = (library.partition(".")[0] for library in config.libraries)
-    if name.lower() in {*_TAKEN, *libraries} or name.startswith(("test_", "public_")):
+    if name.lower() in {*TAKEN_IDS, *libraries} or name.startswith(("test_", "public_")):
         raise UsageError(f"`{name}.py` would clash with another module. Try `my_{name}`.")
 
 
@@ -104,6 +104,6 @@ def _add_to_config(path: Path, name: str, assignment: str | None) -> None:
     write_atomically(path, tomlkit.dumps(document).encode(errors="surrogateescape"))
 
 
-def _title(name: str) -> str:
+def title_of(name: str) -> str:
     words = " ".join(re.findall(r"[^\W_]+", name)) or "course"
     return words[0].upper() + words[1:]

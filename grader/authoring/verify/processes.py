@@ -35,14 +35,14 @@ def verify_exercises(
     count = min(len(ids), os.cpu_count() or 1, _MOST_PROCESSES)
     shares = [largest_first[start::count] for start in range(count)]
     futures = [
-        _start(partial(verify_each, course, share, released_ids, mutants), hash_seed=1)
+        start(partial(verify_each, course, share, released_ids, mutants), hash_seed=1)
         for share in shares
     ]
     # Under another hash seed, a test that depends on the order of a set draws other inputs.
-    second_traces = _result(_start(partial(second_run, course, ids), hash_seed=2))
+    second_traces = result_of(start(partial(second_run, course, ids), hash_seed=2))
     verifications: dict[str, Verification] = {}
     for future in futures:
-        verifications |= _result(future)
+        verifications |= result_of(future)
     for name, verification in verifications.items():
         verification.problems[:0] = unrepeatable(verification.traces, second_traces[name])
     return {name: verifications[name] for name in ids}
@@ -52,7 +52,7 @@ def _size(exercise: Exercise) -> int:
     return sum(path.stat().st_size for path in exercise.folder.glob("*.py"))
 
 
-def _start(task: Callable[[], T], hash_seed: int) -> Future[T]:
+def start(task: Callable[[], T], hash_seed: int) -> Future[T]:
     """Run the task in a new process, which ends with it."""
     spawn, here = multiprocessing.get_context("spawn"), Path.cwd()
     # A spawned Python first imports from the folder that it starts in, which must not be the
@@ -91,7 +91,7 @@ def _exit_with_parent() -> None:
     os._exit(1)
 
 
-def _result(future: Future[T]) -> T:
+def result_of(future: Future[T]) -> T:
     error = future.exception()
     if error is None or isinstance(error, UsageError | GraderError | OSError | KeyboardInterrupt):
         return future.result()
