@@ -7,6 +7,7 @@ user id, and headings like `Lab 1 (5567)`. An upload can excuse a student, but c
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 
 from grader.errors import UsageError
 from grader.lms.entries import Download, Entry, StaffWarning
@@ -46,22 +47,14 @@ def _add(group: list[Named], download: Download) -> None:
     first = group[0][0]
     student = f"{first['name']}_{first['user']}" if first["user"] else f"anon_{first['anonymous']}"
     group.sort(key=lambda named: int(named[0]["attachment"] or 0))
-    newest = {match["file"] or node.name: (match, node) for match, node in group}
-    plain = {name: _REPEAT.sub("", name) for name in newest}
-    uses = Counter(plain.values())
+    newest = {match["file"] or node.name: node for match, node in group}
+    uses = Counter(_REPEAT.sub("", name) for name in newest)
     if len(newest) < len(group):
         text = "The download holds a file twice. The later upload was graded."
         download.attention.append(StaffWarning(student, text))
     if repeated := [name for name in newest if uses[name] > 1]:
         text = f"The download holds several versions of {repeated[0]}. Check which one counted."
         download.attention.append(StaffWarning(student, text))
-    files = []
-    for name, (_, node) in newest.items():
-        chosen = plain[name] if uses[plain[name]] == 1 else name
-        files.append((chosen, node))
-        # Keep a data file under both names: the student may have called it part-1.csv.
-        if chosen != name and not is_work(node):
-            files.append((name, node))
     latest = group[-1][0]
     download.entries.append(
         Entry(
@@ -70,9 +63,21 @@ def _add(group: list[Named], download: Download) -> None:
             ids={"canvas": (first["user"] or student,)},
             has_late_flag=True,
             late=bool(latest["late"] or latest["hidden_late"]),
-            files=sources_of(files),
+            files=sources_of(original_names(newest)),
         )
     )
+
+
+def original_names(files: dict[str, Node]) -> Iterator[tuple[str, Node]]:
+    """One upload's files, without the numbers that Canvas added to their names."""
+    plain = {name: _REPEAT.sub("", name) for name in files}
+    uses = Counter(plain.values())
+    for name, node in files.items():
+        chosen = plain[name] if uses[plain[name]] == 1 else name
+        yield chosen, node
+        # Keep a data file under both names: the student may have called it part-1.csv.
+        if chosen != name and not is_work(node):
+            yield name, node
 
 
 # Ordinary file names can look like Canvas's, so a tie is not enough.

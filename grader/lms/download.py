@@ -7,7 +7,7 @@ from pathlib import Path
 
 from grader import limits
 from grader.errors import UsageError
-from grader.lms import blackboard, brightspace, canvas, gradescope, moodle, nbgrader
+from grader.lms import blackboard, brightspace, canvas, canvas_pull, gradescope, moodle, nbgrader
 from grader.lms.entries import Download, StaffWarning, assign_ids
 from grader.lms.folders import CLASS_NAME, is_part_of_work, is_work, read_plain, stem, stray
 from grader.lms.layout import Layout
@@ -16,7 +16,7 @@ from grader.submission.files import ZIP_FAULTS, Unreadable, leads_out
 from grader.submission.paths import encoding_of
 
 _LAYOUTS: list[Layout] = [
-    lms.LAYOUT for lms in (moodle, blackboard, brightspace, gradescope, canvas)
+    lms.LAYOUT for lms in (moodle, blackboard, brightspace, gradescope, canvas, canvas_pull)
 ]
 # A lone folder with more loose files than this is taken for a class without remark.
 _FEW = 3

@@ -17,6 +17,7 @@ from msgspec.structs import replace
 from grader import limits
 from grader.course.course import Course
 from grader.course.own_data import gather_own
+from grader.lms.spreadsheets import Table
 from grader.submission.files import (
     ZIP_FAULTS,
     Reader,
@@ -128,6 +129,12 @@ class Entry(Struct, frozen=True, kw_only=True):
     # Whether the LMS flags late work instead of giving a time, and whether it flagged this.
     has_late_flag: bool = False
     late: bool = False
+    # The student's own deadline in the LMS. It replaces the assignment's.
+    due: datetime | None = None
+    # As staff set it in the LMS, whatever the times say.
+    days_late: float | None = None
+    # Whether the LMS takes off points for lateness by itself.
+    lms_takes_penalty: bool = False
     files: tuple[Source, ...] = ()
     # The uploads before this one, oldest first. `combine_uploads` decides what counts of them.
     earlier: "tuple[Entry, ...]" = ()
@@ -165,6 +172,10 @@ class Download(Struct):
     kind: str
     entries: list[Entry] = []
     attention: list[StaffWarning] = []
+    # Where the download comes with one. Its last column is the one to fill.
+    gradebook: Table | None = None
+    # The list that `grader canvas pull` wrote. It tells `push` which attempts were graded.
+    canvas_pull: bytes = b""
 
 
 def _composed(text: str) -> str:
@@ -203,7 +214,7 @@ def assign_ids(download: Download) -> Download:
         for item in download.attention
     ] + clashes
     entries.sort(key=lambda entry: _folded(entry.student))
-    return Download(download.kind, entries, attention)
+    return replace(download, entries=entries, attention=attention)
 
 
 def _unused(origin: str, taken: set[str]) -> str:

@@ -11,14 +11,17 @@ from grader.lms.brightspace import Brightspace
 from grader.lms.canvas import Canvas
 from grader.lms.moodle import FEEDBACK_NAME, Worksheet, write_feedback
 from grader.lms.roster import HEADING, Grade, Roster, Row, Wanted
-from grader.lms.spreadsheets import read_table
+from grader.lms.spreadsheets import Table, read_table
 
 _KINDS = (Canvas, Brightspace, Blackboard, Worksheet, Roster)
 
 
 def read_gradebook(
-    path: Path, assignment: Assignment, name: str, encoding: str | None = None
+    path: Path | Table, assignment: Assignment, name: str, encoding: str | None = None
 ) -> Roster:
+    """A table is the one that came with the download."""
+    if isinstance(path, Table):
+        return Canvas(path, Wanted(path.header[-1], []))
     table = read_table(path, HEADING, encoding)
     kind = next((kind for kind in _KINDS if kind.fits(table)), None)
     if kind is None:

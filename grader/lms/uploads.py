@@ -63,7 +63,7 @@ def combine_uploads(download: Download, course: Course, exercises: Sequence[Exer
             )
         else:
             entries.append(entry)
-    return Download(download.kind, entries, attention)
+    return replace(download, entries=entries, attention=attention)
 
 
 class _Upload:
