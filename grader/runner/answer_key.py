@@ -94,6 +94,8 @@ class AnswerKey:
         self.origins = ObjectSources() if exercise.has_reference else exercise.recording.origins
         # The ids of the pytest items that use `student.beside`, whose result a student can forge.
         self.tests_beside: set[str] = set()
+        # The answers that public tests hand out with `reveal`, for the recording.
+        self.revealed: dict[str, Stream] = {}
         self._exercise = exercise
         self._seed = seed
         self._start = start_whole

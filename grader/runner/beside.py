@@ -10,13 +10,15 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from types import CodeType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from grader.course.outline import Function, RequiredName, first_line
 from grader.errors import GraderError
 from grader.runner.context import TestContext
+from grader.runner.remote.callbacks import importable_name
 from grader.runner.remote.handles import StudentError, address_of
+from grader.runner.whole_program import PROGRAM
 from grader.values.course_classes import is_of_course
 
 # What tracebacks call the function's file. No student's file has such a name.
@@ -30,23 +32,22 @@ def run_beside(
     keywords: dict[str, Any],
 ) -> Any:
     __tracebackhide__ = True
+    channel = context.process.channel
+    context.key.tests_beside.add(context.test_id)
+    for address in filter(None, map(address_of, (*arguments, *keywords.values()))):
+        context.function = address.owner or context.function
+    # For `inspect.getsource`.
+    sources = {label: cell.text for label, cell in context.process.program.cells.items()}
+    channel.call_fixture("supply_sources", sources)
+    if name := importable_name(function):
+        channel.call_fixture("choose", function)
+        member = RequiredName(name.partition(":")[2], "function", 0)
+        return channel.call_chosen(member, context.function or PROGRAM.name, arguments, keywords)
     function = inspect.unwrap(function)
     if not inspect.isfunction(function) or not is_of_course(function.__module__):
-        raise GraderError("`beside` takes a function or lambda that the test's own files define.")
-    code, channel, outline = function.__code__, context.process.channel, context.exercise.outline
-    definition = _definition_of(code)
-    own = _own_values(function, definition)
-    modules = {name: own.pop(name).__name__ for name in [*own] if isinstance(own[name], ModuleType)}
-    used = [name for name in definition.outer_names if name not in own.keys() | modules.keys()]
-    context.key.tests_beside.add(context.test_id)
-    for name in (name for name in used if name in outline.given_members):
-        channel.call_fixture("supply", name, outline.given)
-    passed = filter(None, map(address_of, (*own.values(), *arguments, *keywords.values())))
-    for name in (*(address.owner for address in passed), *used):
-        if name in outline.members:
-            context._check_callable(name)
-    submodules = [path for path in definition.dotted_names if _is_submodule(path, modules)]
-    channel.call_fixture("define", _compiled(code, (*own, *modules)), own, modules, submodules)
+        raise GraderError("`beside` takes a function or lambda of the test's files or a library's.")
+    _define(context, function)
+    code = function.__code__
     member = RequiredName(
         code.co_name.strip("<>"),
         "function",
@@ -55,9 +56,25 @@ def run_beside(
         is_async=inspect.iscoroutinefunction(function),
     )
     try:
-        return channel.call_defined(member, context.function, arguments, keywords)
+        return channel.call_chosen(member, context.function or PROGRAM.name, arguments, keywords)
     except StudentError as error:
         raise _failed_assertion(context, code) or error from None
+
+
+def _define(context: TestContext, function: FunctionType) -> None:
+    """Make the function in the guest, once the exercise's names that it uses are known to exist."""
+    code, channel, outline = function.__code__, context.process.channel, context.exercise.outline
+    definition = _definition_of(code)
+    own = _own_values(function, definition)
+    modules = {name: own.pop(name).__name__ for name in [*own] if isinstance(own[name], ModuleType)}
+    used = [name for name in definition.outer_names if name not in own.keys() | modules.keys()]
+    for name in used:
+        if name in outline.members:
+            context._check_callable(name)
+        elif name in outline.given_members:
+            channel.call_fixture("supply", name, outline.given)
+    submodules = [path for path in definition.dotted_names if _is_submodule(path, modules)]
+    channel.call_fixture("define", _compiled(code, (*own, *modules)), own, modules, submodules)
 
 
 @dataclass(frozen=True)
@@ -118,7 +135,7 @@ def _names_read(code: CodeType) -> Iterator[str]:
             yield from _names_read(instruction.argval)
 
 
-def _own_values(function: Any, definition: _Definition) -> dict[str, Any]:
+def _own_values(function: FunctionType, definition: _Definition) -> dict[str, Any]:
     """What the function takes from the test and its file."""
     visible = dict(function.__globals__)
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):

@@ -16,11 +16,13 @@ import pytest
 
 from grader import limits
 from grader.errors import GraderError
+from grader.figures import Figure
 from grader.results import Outcome
 from grader.runner.comparison import FailureKind, is_authors_fault
 from grader.runner.context import TestAborted, TestContext, WrongAnswer
 from grader.runner.examples import each_call_text, example_text, transcript
 from grader.runner.pytest_session.suite import Test
+from grader.runner.rejection import Rejection
 from grader.runner.student_fixture import StudentError
 
 # From best to worst. A parametrized test takes the worst outcome among its items.
@@ -79,9 +81,14 @@ class ItemOutcome:
         if self.context and self.error is None:
             return f"{self._cause}\n\n{each_call_text(self.context.recorded_calls)}".strip()
         calls = transcript(self.context.recorded_calls) if self.context else None
-        if calls is None or isinstance(self.error, WrongAnswer):
+        if calls is None or isinstance(self.error, WrongAnswer | Rejection):
             return self._cause
         return f"{example_text(calls)}\n{self._cause}".strip()
+
+    @property
+    def figure(self) -> Figure | None:
+        """The student's answer beside the right one. For staff alone."""
+        return self.error.figure if isinstance(self.error, Rejection) else None
 
     @property
     def _cause(self) -> str:
@@ -95,7 +102,7 @@ class ItemOutcome:
                 return f"Earned {self.credit:.0%} of the points. {reason}" if self.context else ""
             case StudentError():
                 return ""
-            case WrongAnswer() | TestAborted() | GraderError():
+            case WrongAnswer() | Rejection() | TestAborted() | GraderError():
                 return str(self.error)
             case pytest.skip.Exception() | pytest.xfail.Exception():
                 return (

@@ -103,6 +103,8 @@ class Call(Struct, tag=True, array_like=True, omit_defaults=True):
     sharing: Sharing | None = None
     # The test reads what is printed, so each answer must have its `output`.
     keeps_output: bool = False
+    # It only reads what the program has, so even from a hidden test the guest learns no secret.
+    only_reads: bool = False
 
 
 class Return(Struct, tag=True, array_like=True):
@@ -128,7 +130,7 @@ class Raised(Struct, array_like=True):
     nearest_builtin: str
     message: str
     frames: list[tuple[str, int]] = []
-    # The name that was asked for does not exist.
+    # The name that was asked for does not exist. The message is "..." if that is its value.
     missing: bool = False
     # The names of its class and bases, without the built-in ones.
     lineage: list[str] = []

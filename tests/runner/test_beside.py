@@ -16,6 +16,7 @@ def squares(n): return [k * k for k in range(1, n + 1)]
 def total(n): return sum(squares(n))
 '''
 PUBLIC = """
+import inspect
 import unittest.mock
 import numpy as np
 
@@ -50,6 +51,12 @@ def test_what_the_test_has(student):
     assert student.beside(second, n=1).tolist() == [11, 41]
     assert not student.beside(lambda: {"np", "SCALE", "offset", "make"} & set(globals()))
 
+def test_library_functions(student):
+    assert "def total(n)" in student.beside(inspect.getsource, student.total)
+    with student.beside(open, "note.txt", mode="w") as file:
+        file.write("there")
+    assert student.read_file("note.txt") == "there"
+
 def test_coroutine(student):
     async def later(): return total(2)
     assert student.beside(later) == 5
@@ -63,8 +70,8 @@ def test_secret(student):
 def test_student_inside(student):
     student.beside(lambda: student.total(1))
 
-def test_library_function(student):
-    student.beside(len, [])
+def test_no_function(student):
+    student.beside("total(1)")
 """
 RIGHT = REFERENCE.replace("LIMIT = 3", "")
 
@@ -96,10 +103,10 @@ def outcomes(graded):
 def test_right_work_passes_and_misuse_names_the_fix(judge):
     right = graded(judge, RIGHT)
     failed = {name for name, outcome in outcomes(right).items() if outcome != "passed"}
-    assert failed == {"student_inside", "library_function"}
-    inside, library = (failure.detail for failure in right.staff.failures)
+    assert failed == {"student_inside", "no_function"}
+    inside, text = (failure.detail for failure in right.staff.failures)
     assert "not `student.total`" in inside
-    assert "the test's own files" in library
+    assert "takes a function" in text
 
 
 def test_a_failed_assertion_gives_its_message(judge):

@@ -36,7 +36,7 @@ _UNLISTED_OPERATIONS = {
     "__iter__", "__next__", "__hash__", "__bool__", "__await__", "is_done", "finish", "take",
     "plain", "signature", "fields", "inherits",
 }  # fmt: skip
-_UNLISTED_FIXTURES = {"unpatch", "supply", "define"}
+_UNLISTED_FIXTURES = {"unpatch", "supply", "supply_sources", "choose", "define"}
 # Their operands tell nothing that the test expects, so an untrusted object may have them.
 _TAKES_DATA = {"__getitem__", "__format__", "__exit__", "__aexit__", "take", "inherits"}
 _ENDS_OF_ITERATION = ("StopIteration", "StopAsyncIteration")
@@ -168,14 +168,14 @@ class Channel:
         request = Call(FIXTURES, [], method)
         return self._ask(address, request, (arguments, {}), member, member.name, member.name)[0]
 
-    def call_defined(
+    def call_chosen(
         self, member: RequiredName, owner: str, arguments: Any, keywords: dict[str, Any]
     ) -> Any:
-        """Call the test's function that `GuestFixtures.define` has made."""
+        """Call the function that `student.beside` has given the guest."""
         __tracebackhide__ = True
         step = f"beside {member.name}()"
         address = Address(self, None, FIXTURES, member, owner, step)
-        request = Call(FIXTURES, [], "defined", awaits=member.is_async)
+        request = Call(FIXTURES, [], "chosen", awaits=member.is_async)
         return self._ask(address, request, (arguments, keywords), member, step, step)[0]
 
     def content(self, value: Any) -> Any:

@@ -3,6 +3,7 @@
 import builtins
 import importlib
 import io
+import linecache
 import marshal
 import sys
 from collections.abc import Callable
@@ -24,8 +25,8 @@ class GuestFixtures:
         self._namespace = namespace
         self._until_restored = ExitStack()
         self._patches: list[ExitStack] = []
-        # The test's function that `student.beside` is about to call.
-        self.defined: Callable[..., Any] | None = None
+        # The function that `student.beside` is about to call.
+        self.chosen: Callable[..., Any] | None = None
 
     def stdin(self, text: str) -> None:
         typed = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8")
@@ -59,6 +60,13 @@ class GuestFixtures:
             finally:
                 namespace.update(own)
 
+    def supply_sources(self, sources: dict[str, str]) -> None:
+        for label, text in sources.items():
+            linecache.cache[label] = len(text), None, f"{text}\n".splitlines(keepends=True), label
+
+    def choose(self, function: Callable[..., Any]) -> None:
+        self.chosen = function
+
     def define(
         self, code: bytes, values: Namespace, modules: dict[str, str], submodules: list[str]
     ) -> None:
@@ -68,7 +76,7 @@ class GuestFixtures:
         imported = {name: importlib.import_module(module) for name, module in modules.items()}
         made: Namespace = {}
         exec(marshal.loads(code), self._namespace(), made)
-        self.defined = made["make"](**values, **imported)
+        self.chosen = made["make"](**values, **imported)
 
     def patch(self, target: str, arguments: list[Any], options: dict[str, Any]) -> Any:
         """As `mock.patch`, but also wherever the student has imported the target by name."""

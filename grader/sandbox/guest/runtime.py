@@ -187,8 +187,8 @@ class Runtime:
             sys.stderr = self._stderr.stream
         try:
             answer = Answer(action() or NOTHING)
-        except _Missing:
-            answer = Answer(raised=Raised("NameError", "NameError", "", missing=True))
+        except _Missing as missing:
+            answer = Answer(raised=Raised("NameError", "NameError", str(missing), missing=True))
         except BaseException as error:
             answer = Answer(raised=(raised := _describe(error)))
             if keeps_error:
@@ -208,7 +208,7 @@ class Runtime:
         if target == FIXTURES:
             return self.fixtures
         if (found := self._namespace.get(target, ...)) is ...:
-            raise _Missing
+            raise _Missing("..." if target in self._namespace else "")
         return found
 
     def _class_named(self, name: str) -> type | None:
