@@ -15,6 +15,8 @@ from grader.figures import Figure
 FORMAT = 1
 
 Outcome = Literal["passed", "failed", "error", "timeout", "not_attempted", "grader_error"]
+# What a finding rests on: a declared mistake, an edit that passes, a traceback, or a known pattern.
+Evidence = Literal["mistake", "repair", "exception", "pattern"]
 
 
 class Place(Struct):
@@ -24,6 +26,10 @@ class Place(Struct):
     line: int
     cell: int | None = None
     code: str = ""
+    # The slice of `code` that is at fault, if that is known.
+    part: tuple[int, int] | None = None
+    # What is wrong here, where a finding has several faulty lines.
+    remark: str = ""
 
     def __str__(self) -> str:
         cell = "" if self.cell is None else f", cell {self.cell}"
@@ -62,6 +68,14 @@ class Example(Struct):
         return [(shown.label or label, shown) for label, shown in usual if shown]
 
 
+class TracedLine(Struct):
+    """A line of a function, with its indentation, and what it did in the failing example."""
+
+    number: int
+    code: str
+    effect: str = ""
+
+
 class Finding(Struct, kw_only=True):
     """One cause of lost points. `headline`, `detail` and `hint` put code between backticks."""
 
@@ -70,11 +84,18 @@ class Finding(Struct, kw_only=True):
     # The declared mistake's name, or else the name of the general pattern that fits.
     mistake: str | None = None
     pattern: str | None = None
+    evidence: Evidence | None = None
+    # The kind of slip in the code, which students with different code and results may share.
+    slip: str | None = None
     detail: str = ""
     example: Example | None = None
     figure: Figure | None = None
-    # The student's frames, outermost first, or else the one line to look at.
+    # Only the lines that the evidence points at. An exception's frames come outermost first.
     places: list[Place] = []
+    # Where the function starts, which says nothing of where its fault is.
+    definition: Place | None = None
+    # The function's lines, when no line is known to be at fault.
+    trace: list[TracedLine] = []
     hint: str = ""
     # Functions that fail because they call this one.
     also_breaks: list[str] = []
@@ -210,16 +231,26 @@ class Answer(Struct, kw_only=True):
     pictures: list[str] = []
 
 
+class Repair(Struct):
+    """The edit behind a finding whose evidence is "repair"."""
+
+    function: str
+    # The changed lines after `-` and `+`, among their neighbours after a space.
+    diff: str
+
+
 class StaffNotes(Struct):
     failures: list[Failure] = []
-    # The code that was graded, by file.
-    sources: dict[str, str] = {}
+    # The code that was graded, by file: a script's text, or a notebook's by cell.
+    sources: dict[str, str | dict[int, str]] = {}
     # By exercise, where the course withholds them from students.
     findings: dict[str, list[Finding]] = {}
     # By exercise: why its score deserves a look, worded alike for students with the same cause.
     attention: dict[str, list[str]] = {}
     # By exercise: an answer for each of its hand-graded questions.
     answers: dict[str, list[Answer]] = {}
+    # By exercise.
+    repairs: dict[str, list[Repair]] = {}
 
 
 class Graded(Struct):

@@ -237,6 +237,7 @@ class _FunctionDiagnosis:
             headline=f"`{name}` {pattern.headline}",
             pattern=pattern.name or None,
             places=list(pattern.places or places),
+            definition=next(iter(self._function_source.heading()), None),
             hint=next(filter(None, hints + self._exercise.hints.get(name, [])), ""),
             fingerprint=_fingerprint([name, pattern.name or pattern.headline]),
         )

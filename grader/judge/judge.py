@@ -188,8 +188,6 @@ def require_secrets(course: Course) -> None:
         )
 
 
-def _listing(source: "Source") -> str:
-    return "\n\n".join(
-        cell.text if cell.number is None else f"# cell {cell.number}\n{cell.text}"
-        for cell in source.cells
-    )
+def _listing(source: "Source") -> str | dict[int, str]:
+    numbered = {cell.number: cell.text for cell in source.cells if cell.number is not None}
+    return numbered or "\n".join(cell.text for cell in source.cells)

@@ -1,15 +1,13 @@
 """The part of a student's code that a finding is about."""
 
 import re
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from grader.results import Finding
 
 _MOST_LINES = 60
 _LINE_CHARACTERS = 200
-_CELL_HEADING = re.compile(r"(?:^|\n\n)# cell (\d{1,9})\n")
-_DEFINITION = re.compile(r"(?:async +)?(?:def|class) +(\w+)")
 _STATEMENT = re.compile(r"[\w@%!]")
 
 
@@ -21,36 +19,19 @@ class Excerpt(NamedTuple):
     marked: set[int]
 
 
-def excerpts(finding: Finding, file: str | None, sources: Mapping[str, str]) -> list[Excerpt]:
-    """Each definition that the finding points into, or else its function's, from `file`."""
+def excerpts(finding: Finding, sources: Mapping[str, str | dict[int, str]]) -> list[Excerpt]:
+    """Each definition that the finding points into, or else its function's with no line marked."""
     found: list[Excerpt] = []
-    for place in finding.places:
-        cell = (place.file, place.cell)
-        cells = dict(_cells(sources.get(place.file, ""), place.cell is not None))
-        lines = cells.get(place.cell, [])
-        shown = [part for part in found if part[:2] == cell and place.line in part.lines]
-        if shown:
-            shown[0].marked.add(place.line)
+    for place in finding.places or filter(None, [finding.definition]):
+        cell, marked = (place.file, place.cell), {place.line} if finding.places else set()
+        source = sources.get(place.file, "")
+        cells: Mapping[Any, str] = {None: source} if isinstance(source, str) else source
+        lines = cells[place.cell].split("\n") if place.cell in cells else []
+        if shown := [part for part in found if part[:2] == cell and place.line in part.lines]:
+            shown[0].marked.update(marked)
         elif 0 < place.line <= len(lines):
-            found.append(Excerpt(*cell, _around(lines, place.line), {place.line}))
-    if found or file is None or file not in sources:
-        return found
-    definitions = [
-        Excerpt(file, cell_number, _around(lines, number), set())
-        for cell_number, lines in _cells(sources[file], file.lower().endswith(".ipynb"))
-        for number, line in enumerate(lines, 1)
-        if (match := _DEFINITION.match(line)) and match[1] == finding.function.partition(".")[0]
-    ]
-    return definitions[-1:]
-
-
-def _cells(listing: str, is_notebook: bool) -> Iterator[tuple[int | None, list[str]]]:
-    if not is_notebook:
-        yield None, listing.split("\n")
-        return
-    _, *parts = _CELL_HEADING.split(listing)
-    for number, text in zip(parts[::2], parts[1::2], strict=True):
-        yield int(number), text.split("\n")
+            found.append(Excerpt(*cell, _around(lines, place.line), marked))
+    return found
 
 
 def _around(lines: list[str], line: int) -> dict[int, str]:

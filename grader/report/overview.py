@@ -159,8 +159,7 @@ class Overview:
             students = sorted(self._groups[mistake], key=str.casefold)
             graded = graded_of(students[0])
             example = _findings(graded)[mistake]
-            files = {exercise.id: exercise.file for exercise in graded.result.exercises}
-            code = excerpts(example, files[mistake.exercise], graded.staff.sources)
+            code = excerpts(example, graded.staff.sources)
             key = f"{mistake.exercise} {mistake.function} {mistake.identity}"
             yield _Group(mistake.exercise, key, students, example, code)
 
