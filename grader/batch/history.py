@@ -13,6 +13,7 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Raw, Struct
+from msgspec.structs import replace
 
 from grader.batch.changes import Scores, change_between, scores_of
 from grader.batch.output import OutputFolder, unused_path
@@ -67,7 +68,9 @@ class History:
         student, rules = student_job.entry.student, _rules(policy)
         if student not in self._states and student_job.old:
             earlier = msgspec.json.decode(student_job.old.graded, type=Graded).result
-            same_rules = earlier.final == policy.final(earlier.score, earlier.max_score)
+            final = policy.final(earlier.score, earlier.max_score)
+            # The releases that kept no history did not list the hand-graded parts either.
+            same_rules = earlier.final == (final and replace(final, hand_graded=[]))
             self._begin(student, earlier, rules if same_rules else {}, _EARLIER)
         if student not in self._states:
             self._begin(student, result, rules, "the first score")
@@ -147,8 +150,10 @@ def _scores(state: _State) -> Scores:
 
 
 def _rules(policy: StudentPolicy) -> dict[str, str]:
+    entered = [part for part in policy.parts if part.points is not None]
+    marks = ", ".join(f"{part.name} {part.points:g}" for part in entered if part.items)
     override = [
-        *(f"{part.name} {part.points:g}" for part in policy.parts if part.points is not None),
+        *(f"{part.name} {part.points:g}" for part in entered if not part.items),
         f"adjustment {policy.adjustment:+g}" if policy.adjustment else "",
         "" if policy.score is None else f"score {policy.score:g}",
         "excused" if policy.excused else "",
@@ -161,7 +166,7 @@ def _rules(policy: StudentPolicy) -> dict[str, str]:
         "an override": ", ".join(filter(None, override)),
         "the policy": ", ".join(filter(None, general)),
         "the late penalty": policy.late_reason,
-    }
+    } | ({"a mark": marks} if policy.parts else {})
 
 
 def _reasons(student_job: StudentJob) -> list[str]:

@@ -44,6 +44,8 @@ class Output(Struct, frozen=True):
     # By name, in the order to write them.
     student_files: dict[str, bytes] = {}
     staff_page: bytes = b""
+    # A `Work` as JSON, if the assignment has hand-graded parts.
+    work: bytes = b""
 
 
 class Pool(Protocol):

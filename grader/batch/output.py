@@ -21,6 +21,7 @@ from grader.batch.changes import Scores
 from grader.batch.jobs import Output
 from grader.errors import UsageError
 from grader.files import write_atomically
+from grader.grades.overrides_file import OverridesFile
 from grader.results import Graded
 
 
@@ -41,6 +42,8 @@ class Record(Struct, kw_only=True):
     since: int
     # A `Graded`.
     graded: Raw
+    # A hash of the code files alone, if the assignment has hand-graded parts.
+    files: str = ""
 
 
 class FinishedRun(Struct):
@@ -50,6 +53,8 @@ class FinishedRun(Struct):
     # Its name, which may be empty.
     assignment: str
     exercises: list[str]
+    # The number of the last change of a mark that it took in.
+    marks: int = 0
 
     def is_for(self, assignment: str, exercises: list[str]) -> bool:
         """Whether it graded this assignment, allowing for a new name or other exercises since."""
@@ -66,11 +71,19 @@ class OutputFolder:
         self.students = root / "students"
         self.staff = root / "staff"
         self.overrides = root / "overrides.csv"
+        self.marks = self.staff / "review.sqlite"
+        self.last_batch = self.staff / "batch.json"
         self._records = self.staff / "records"
         self._last_run = self.staff / "last-run.json"
 
     def report(self, student: str) -> Path:
         return self.students / student / "report.html"
+
+    def work(self, student: str) -> Path:
+        return self.staff / "work" / f"{student}.json"
+
+    def overrides_file(self, named: Path | None) -> OverridesFile:
+        return OverridesFile(named, self.overrides, self.staff / "overrides-path")
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -92,7 +105,7 @@ class OutputFolder:
         except OSError as fault:
             raise UsageError(f"Cannot lock {lock.lock_file}: {fault.strerror}.") from None
         try:
-            for name in (".", "upload", "staff", "staff/records", "staff/students"):
+            for name in (".", "upload", "staff", "staff/records", "staff/students", "staff/work"):
                 _remove_drafts(self.root / name)
             yield
         finally:
@@ -145,6 +158,9 @@ class OutputFolder:
         pages = {f"staff/students/{student}.html": output.staff_page} | {
             f"students/{student}/{name}": data for name, data in output.student_files.items()
         }
+        if output.work:
+            self.work(student).parent.mkdir(exist_ok=True)
+            pages[f"staff/work/{student}.json"] = output.work
         folder = self.students / student
         try:
             folder.mkdir()

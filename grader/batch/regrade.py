@@ -3,12 +3,13 @@
 import hashlib
 import sys
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 import msgspec
 from msgspec import Raw, Struct
 
-from grader.batch.changes import scores_of
+from grader.batch.changes import Scores, scores_of
 from grader.batch.dependencies import CourseFiles, children, read_files, walk
 from grader.batch.jobs import Job, Output
 from grader.batch.output import OutputFolder, Record
@@ -21,15 +22,16 @@ from grader.results import Graded
 
 _PACKAGE = Path(__file__).parents[1]
 # These parts of the package cannot change a score.
-_AFTER_GRADING = {"report", "batch", "lms", "grades", "cli", "ci"}
+_AFTER_GRADING = {
+    *("report", "batch", "lms", "grades", "cli", "ci"),
+    *("review", "similar", "canvas", "gradescope", "importing"),
+}
 
 
 class InputHashes(Struct, frozen=True):
     # Inputs of every exercise. Each key is shown to the instructor when its hash changes.
     shared: dict[str, str]
     exercises: dict[str, str]
-    # The program that renders the pages.
-    renderer: str
 
 
 def _digest(value: object) -> str:
@@ -55,8 +57,17 @@ def input_hashes(
             "Python or a library": _digest([sys.version, _installed()]),
         },
         exercises={name: _digest(files.inputs_of(name)) for name in ids},
-        renderer=_digest(read_files(_PACKAGE, walk(_PACKAGE / "report"))),
     )
+
+
+def rendering(policy: StudentPolicy, *, annotate: bool) -> str:
+    """A hash of all that a student's pages rest on, besides their grade."""
+    return _digest([policy, _renderer(), annotate])
+
+
+@cache
+def _renderer() -> str:
+    return _digest(read_files(_PACKAGE, walk(_PACKAGE / "report")))
 
 
 def grading_code() -> str:
@@ -107,22 +118,35 @@ class Regrader:
             submission=_digest(submission),
             shared=self._hashes.shared,
             exercises=self._hashes.exercises,
-            rendering=_digest([policy, self._hashes.renderer, self._annotate]),
+            rendering=rendering(policy, annotate=self._annotate),
             before=None,
             since=self._run,
             graded=Raw(),
+            files=_digest(sorted(submission.files.values())) if policy.parts else "",
         )
         stale, reasons = _stale(old, record)
         if old and graded:
-            # A run that was interrupted wrote this record, so its changes were never reported.
-            unreported = old.since == self._run
-            if not stale and old.rendering == record.rendering and self._folder.is_intact(old):
-                record.graded, record.before = old.graded, old.before if unreported else None
-                return StudentJob(entry, None, [], record, old, graded)
-            record.before = old.before if unreported else scores_of(graded.result)
+            if not stale and (unchanged := up_to_date(self._folder, entry, record, old, graded)):
+                return unchanged
+            record.before = scores_before(record, old, graded)
         stored = bytes(old.graded) if old and len(stale) < len(record.exercises) else b""
         job = Job(submission=submission, policy=policy, stale=stale, stored=stored)
         return StudentJob(entry, job, reasons, record, old, graded)
+
+
+def up_to_date(
+    folder: OutputFolder, entry: Entry, record: Record, old: Record, graded: Graded
+) -> StudentJob | None:
+    """For a student whose stored grade holds: nothing to do, unless they need new pages."""
+    if old.rendering != record.rendering or not folder.is_intact(old):
+        return None
+    record.graded, record.before = old.graded, old.before if old.since == record.since else None
+    return StudentJob(entry, None, [], record, old, graded)
+
+
+def scores_before(record: Record, old: Record, graded: Graded) -> Scores | None:
+    # If an interrupted run wrote the old record, its changes were never reported.
+    return old.before if old.since == record.since else scores_of(graded.result)
 
 
 def complete(student_job: StudentJob, output: Output) -> None:

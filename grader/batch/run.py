@@ -12,25 +12,30 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from grader.batch.dependencies import CourseFiles
-from grader.batch.history import History, final_scores
+from grader.batch.history import History
 from grader.batch.jobs import Pool, Setup
-from grader.batch.output import FinishedRun, OutputFolder
+from grader.batch.last_batch import LastBatch, Student, keep_gradebook, path_from, questions_of
+from grader.batch.output import OutputFolder
 from grader.batch.pool import LocalPool, work_through
 from grader.batch.refusals import check_upload, refuse_other_results
-from grader.batch.regrade import Regrader, complete, input_hashes
+from grader.batch.regrade import Regrader, input_hashes
+from grader.batch.saving import conclude, take_in
 from grader.batch.summary import Summary
 from grader.course.config import Assignment
 from grader.course.course import Course
 from grader.course.environment import departures, distributions, read_released
 from grader.course.exercise import Exercise
+from grader.course.rubrics import read_rubrics
 from grader.errors import GraderError, UsageError
 from grader.grades.final_grades import FinalGrades
+from grader.grades.mark_store import load_marks
+from grader.grades.marks import Marks
 from grader.grades.overrides import read_overrides
-from grader.grades.overrides_file import OverridesFile
 from grader.lms.download import read_class
 from grader.lms.entries import Download, Entry, StaffWarning
 from grader.lms.uploads import combine_uploads
 from grader.results import Result
+from grader.text import some
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,40 +95,33 @@ def grade_class(
         refuse_other_results(folder, batch.course.config, name, batch.ids)
     if batch.overrides is None:
         _refuse_other_overrides(batch, folder, name, assignment)
-    overrides = OverridesFile(batch.overrides, folder.overrides, folder.staff / "overrides-path")
+    overrides = folder.overrides_file(batch.overrides)
     overrides.check()
     download = combine_uploads(download, batch.course, batch.exercises)
+    marks, rubric_remarks = _marks(batch, folder, name, assignment)
     final_grades = FinalGrades(
-        download, assignment, name, overrides.path, batch.gradebook, batch.encoding
+        download, assignment, name, overrides.path, batch.gradebook, batch.encoding, marks
     )
-    remarks = overrides.others_unread(assignment, final_grades.has_overrides)
+    unread = overrides.others_unread(assignment, final_grades.has_overrides)
+    remarks = [*rubric_remarks, *departures(batch.course, batch.exercises)]
     if final_grades.book:
         remarks += check_upload(final_grades.book, batch.course.config, name, batch.ids)
+    found = [*download.attention, *(StaffWarning("", text) for text in remarks)]
     title = " · ".join(filter(None, [batch.course.config.title, assignment.title or name]))
     summary = Summary(title, batch.ids, batch.dry_run)
-    summary.attention += download.attention
-    summary.attention += [
-        StaffWarning("", text) for text in (*remarks, *departures(batch.course, batch.exercises))
-    ]
+    summary.attention += [*found, *(StaffWarning("", text) for text in unread)]
     try:
         with ExitStack() as stack:
             if not batch.dry_run:
                 stack.enter_context(folder.locked())
+                _note(batch, download, title, found).write(folder)
             results = stack.enter_context(
                 closing(_grade(batch, download, final_grades, folder, summary))
             )
             for entry, result in results:
                 if on_result:
                     on_result(entry, result)
-            earlier = final_scores(folder) if final_grades.book else {}
-            summary.attention += final_grades.attention(summary.raw_scores(), earlier)
-            if not batch.dry_run:
-                summary.write(folder)
-                summary.uploads = final_grades.export(
-                    summary.raw_scores(), batch.out, folder.report
-                )
-                overrides.remember()
-                folder.finish(FinishedRun(folder.finished_runs() + 1, name, batch.ids))
+            conclude(folder, summary, final_grades, overrides, name)
     except OSError as fault:
         place = f" ({fault.filename})" if fault.filename else ""
         raise GraderError(
@@ -131,6 +129,53 @@ def grade_class(
             f"What is finished in {batch.out} is kept, and the same command resumes from there."
         ) from None
     return summary
+
+
+def _marks(
+    batch: Batch, folder: OutputFolder, name: str, assignment: Assignment
+) -> tuple[Marks, list[str]]:
+    """The marks from `grader review`, and remarks on those that the course no longer fits."""
+    if not assignment.manual and not folder.marks.exists():
+        return Marks(), []
+    last = folder.last_run()
+    if last and set(last.exercises).isdisjoint(batch.ids) and folder.marks.exists():
+        raise UsageError(
+            f"{folder.marks} holds the marks for {last.assignment or some(last.exercises)}. "
+            "Choose another --out for this assignment."
+        )
+    rubrics = read_rubrics(batch.course, name)
+    marks = load_marks(folder.marks, rubrics, dry_run=batch.dry_run)
+    remarks = [
+        f"The marks for {part.name} do not count, since `manual` in course.toml has no such part."
+        for part in marks.parts.values()
+        if part.marks and part.name not in assignment.manual
+    ]
+    return marks, remarks + [
+        f"rubrics.toml no longer has the item {key} of {part.name}. It stays, since marks use it. "
+        "To remove it, use `grader review`."
+        for part, key, _ in marks.dropped_items(rubrics)
+        if part.name in assignment.manual
+    ]
+
+
+def _note(batch: Batch, download: Download, title: str, found: list[StaffWarning]) -> LastBatch:
+    folder = OutputFolder(batch.out)
+    name, assignment = _assignment(batch)
+    return LastBatch(
+        run=folder.finished_runs() + 1,
+        title=title,
+        name=name,
+        assignment=assignment,
+        exercises=batch.ids,
+        questions=questions_of(batch.exercises, assignment),
+        kind=download.kind,
+        students=list(map(Student.of, download.entries)),
+        attention=found,
+        annotate=batch.annotate,
+        encoding=batch.encoding,
+        overrides=path_from(folder, batch.overrides),
+        gradebook=keep_gradebook(folder, batch.gradebook if assignment.manual else None),
+    )
 
 
 def _refuse_other_overrides(
@@ -172,16 +217,8 @@ def _grade(
         for student in summary.absent if not batch.dry_run else ():
             folder.set_aside(student)
         for student_job, output in work_through(student_jobs, pool):
-            student = student_job.entry.student
-            if output:
-                complete(student_job, output)
-            assert student_job.graded
-            if history:
-                history.add(student_job, student_job.graded.result, final_grades.policies[student])
-            if output and not batch.dry_run:
-                folder.save(student, student_job.record, output, student_job.old)
-            summary.add(student_job, student_job.graded, final_grades.details(student))
-            yield student_job.entry, student_job.graded.result
+            result = take_in(student_job, output, folder, history, summary, final_grades)
+            yield student_job.entry, result
         if history:
             history.write_table()
 

@@ -19,13 +19,11 @@ from typing import TYPE_CHECKING, BinaryIO
 import msgspec
 
 from grader.batch.jobs import Job, Output, Setup
+from grader.batch.pages import Work, render_pages
 from grader.course.course import Course, load_course
 from grader.errors import GraderError, UsageError
-from grader.files import page_bytes
 from grader.limits import WORKER_IDLE_SECONDS
-from grader.report.files import feedback_files
 from grader.report.handed_in import FileLister
-from grader.report.html import render_staff
 from grader.report.json import compact_json
 from grader.results import Failure, Graded, Result, StaffNotes
 from grader.submission.files import Submission
@@ -102,10 +100,8 @@ class _JobRunner(ExitStack):
         result.final = job.policy.final(result.score, result.max_score)
         if not self._setup.pages:
             return Output(result.student, compact_json(graded))
-        files = feedback_files(job.submission, result, annotate=self._setup.annotate)
-        handed_in = self._lister.handed_in(job.submission, graded)
-        page = render_staff(graded, handed_in, student_files=files, in_batch=True)
-        return Output(result.student, compact_json(graded), files, page_bytes(page))
+        work = Work(job.submission.files, self._lister.handed_in(job.submission, graded))
+        return render_pages(graded, work, annotate=self._setup.annotate)
 
     @cached_property
     def _course(self) -> Course:
@@ -155,7 +151,10 @@ def _merge(stored: Graded, fresh: Graded) -> Graded:
     sources = stored.staff.sources | fresh.staff.sources
     findings = stored.staff.findings | fresh.staff.findings
     kept = {name: texts for name, texts in stored.staff.attention.items() if name not in regraded}
-    return Graded(result, StaffNotes(failures, sources, findings, kept | fresh.staff.attention))
+    attention = kept | fresh.staff.attention
+    answers = {name: own for name, own in stored.staff.answers.items() if name not in regraded}
+    answers |= fresh.staff.answers
+    return Graded(result, StaffNotes(failures, sources, findings, attention, answers))
 
 
 def _as_grader_error(result: Result, fault: str) -> Graded:

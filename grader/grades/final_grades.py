@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from grader.course.config import Assignment
 from grader.files import write_atomically
+from grader.grades.marks import Marks
 from grader.grades.overrides import (
     Override,
     People,
@@ -33,6 +34,7 @@ from grader.lms.gradebook import read_gradebook, total_of, write_uploads
 from grader.lms.match_students import Matching
 from grader.lms.moodle import participants
 from grader.lms.roster import Grade, Roster, Row
+from grader.report.hand_graded import full_comment
 from grader.text import some
 
 _NO_OVERRIDE = Override(student="", place="")
@@ -47,6 +49,10 @@ _EXCUSED = (
 _EARLIER_SCORE = (
     "The gradebook has the score of an earlier run, which the upload replaces. "
     "If you set it by hand, set it as score in the overrides file."
+)
+_NO_ROOM_FOR_TESTS = (
+    "Not in the upload: the total leaves no points beside the `manual` ones, so the tests would "
+    "count for nothing. Raise the total, or lower the `manual` points."
 )
 _LOCKED = (
     "The grade is locked in the gradebook, and left as it is. "
@@ -81,7 +87,9 @@ class FinalGrades:
         overrides: Path,
         gradebook: Path | None = None,
         encoding: str | None = None,
+        marks: Marks | None = None,
     ) -> None:
+        self.marks = marks or Marks()
         self._entries = download.entries
         self._by_student = {entry.student: entry for entry in download.entries}
         self._assignment = assignment
@@ -94,7 +102,7 @@ class FinalGrades:
         pinned = self._match(self.book, listed) if self.book else {}
         people = People(self._entries, self._rows, self._absent)
         given, extensions = people.overrides(listed), people.extensions(assignment)
-        rules = _Rules(assignment, total_of(assignment, self.book))
+        rules = _Rules(assignment, total_of(assignment, self.book), self.marks)
         self.policies = {
             entry.student: rules.policy_for(
                 self._with_time(entry),
@@ -242,13 +250,15 @@ class _Upload:
             remark = (
                 f"Not in the upload: {cause}. To give a grade, set score in the overrides file."
             )
+        elif final.scaled_max == 0 and raw.max_score and policy.score is None:
+            remark = _NO_ROOM_FOR_TESTS
         elif policy.ungraded_parts:
             self._waiting.setdefault(policy.ungraded_parts[0], []).append(student)
         else:
-            self._grades |= dict.fromkeys(rows, Grade(final.score, final.comment))
+            self._grades |= dict.fromkeys(rows, Grade(final.score, full_comment(final)))
             if final.score > final.max_score:
                 remark = f"{final.score:g} is over the maximum, and may be capped in the LMS."
-        if remark and rows:
+        if remark and (rows or remark == _NO_ROOM_FOR_TESTS):
             self._attention.append(StaffWarning(student, remark))
 
     def add_absent(self, row: Row, policy: StudentPolicy | None) -> None:
@@ -290,7 +300,8 @@ class _Upload:
 
     def attention(self) -> list[StaffWarning]:
         texts = [
-            f"Not ready to upload until the overrides file has points for {part}: {some(students)}."
+            f"Not ready to upload until the overrides file has points for {part}: {some(students)}. "
+            "Or grade it with `grader review`."
             for part, students in self._waiting.items()
         ]
         if self._book and self._guessed_scale and self._book.heading in self._book.table.header:
@@ -311,8 +322,9 @@ class _Upload:
 class _Rules:
     """Works out each student's policy, and notes whose lateness it cannot determine."""
 
-    def __init__(self, assignment: Assignment, total: float | None) -> None:
+    def __init__(self, assignment: Assignment, total: float | None, marks: Marks) -> None:
         self._assignment = assignment
+        self._marks = marks
         self._total = total
         self._attention: list[StaffWarning] = []
         self._untimed: list[str] = []
@@ -336,7 +348,7 @@ class _Rules:
         return StudentPolicy(
             total=self._total,
             parts=tuple(
-                Part(name, override.points.get(name), most)
+                self._part(entry.student, name, most, override.points.get(name))
                 for name, most in self._assignment.manual.items()
             ),
             late_percent=percent,
@@ -346,6 +358,19 @@ class _Rules:
             excused=override.excused,
             comment=override.comment,
         )
+
+    def _part(self, student: str, name: str, most: float, overridden: float | None) -> Part:
+        """Points in the overrides file win over a mark. Its comments stay."""
+        part = self._marks.part(name).for_policy(student, most)
+        if overridden is None or overridden == part.points:
+            return part
+        if part.points is not None:
+            text = (
+                f"The overrides file gives {overridden:g} for {name}, which wins over the mark of "
+                f"{part.points:g} from `grader review`. To let the mark count, clear the cell."
+            )
+            self._attention.append(StaffWarning(student, text))
+        return replace(part, points=overridden, items=())
 
     def attention(self) -> list[StaffWarning]:
         if not self._untimed:

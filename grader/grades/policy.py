@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from msgspec import Struct
 
 from grader.course.config import Assignment
-from grader.results import Adjustment, Final
+from grader.results import Adjustment, Final, HandGraded, Note
 from grader.text import count
 
 Extension = float | datetime
@@ -18,6 +18,18 @@ class Part(Struct, frozen=True):
     name: str
     points: float | None
     max_points: float
+    # The rubric's items that add up to the points. Points from the overrides file have none.
+    items: tuple[Adjustment, ...] = ()
+    comments: tuple[Note, ...] = ()
+
+    def for_student(self) -> HandGraded:
+        return HandGraded(
+            part=self.name,
+            score=self.points,
+            max_score=self.max_points,
+            items=list(self.items),
+            comments=list(self.comments),
+        )
 
 
 class StudentPolicy(Struct, frozen=True, kw_only=True):
@@ -46,11 +58,14 @@ class StudentPolicy(Struct, frozen=True, kw_only=True):
         """Apply the policy. A score of None, from a grader error, stays None unless overridden."""
         by_hand = sum(part.max_points for part in self.parts)
         total = self.total or max_score + by_hand
+        # Where the tests carry no points, the hand-graded parts are scaled to fill the total.
+        is_all_by_hand = bool(by_hand) and not max_score
+        tests_share = 0 if is_all_by_hand else round(total - by_hand, 4)
         scaled = running = None
         steps: list[Adjustment] = []
         if score is not None:
-            scaled = round(score * (total - by_hand) / max_score, 2) if max_score else 0.0
-            steps = self._steps(scaled, total)
+            scaled = round(score * tests_share / max_score, 2) if max_score else 0.0
+            steps = self._steps(scaled, total, total / by_hand if is_all_by_hand else 1)
             running = _sum(scaled, steps)
         if self.score is not None:
             before, running = running or 0, round(self.score, 2)
@@ -61,17 +76,21 @@ class StudentPolicy(Struct, frozen=True, kw_only=True):
             score=running,
             max_score=total,
             scaled=scaled,
-            scaled_max=total - by_hand if by_hand else None,
+            scaled_max=tests_share if by_hand else None,
             adjustments=steps,
             comment=comment,
+            hand_graded=[part.for_student() for part in self.parts],
         )
 
-    def _steps(self, scaled: float, total: float) -> list[Adjustment]:
+    def _steps(self, scaled: float, total: float, parts_scale: float) -> list[Adjustment]:
         steps = []
         for part in self.parts:
             state = "not graded yet" if part.points is None else "graded by hand"
             reason = f"{part.name[:1].upper()}{part.name[1:]} ({state}, out of {part.max_points:g})"
             steps.append(Adjustment(reason, round(part.points or 0, 2)))
+        if round(parts_scale, 6) != 1:
+            gain = round(_sum(0, steps) * (parts_scale - 1), 2) + 0.0
+            steps.append(Adjustment(f"Scaled to a total of {total:g}", gain))
         changes = [(self.late_reason, -total * self.late_percent / 100)] if self.late_reason else []
         if self.adjustment:
             changes.append(("Adjusted by the instructor", self.adjustment))

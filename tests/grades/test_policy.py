@@ -48,7 +48,7 @@ def test_the_penalty_has_a_limit():
         ({"deadline": DUE["deadline"]}, "needs a zone"),
         ({"timezone": "Eastern"}, "is unknown"),
         ({"timezone": "../x"}, "is unknown"),
-        ({"total": 5, "manual": {"essay": 5}}, "includes the `manual` points"),
+        ({"total": 4, "manual": {"essay": 5}}, "includes the `manual` points"),
         ({"late_penalty": 0.1}, "in percent"),
         ({"late_penalty": 101}, "<= 100"),
     ],
