@@ -120,7 +120,7 @@ class LastBatch(Struct, kw_only=True):
 
 
 def questions_of(exercises: Sequence[Exercise], assignment: Assignment) -> dict[str, Question]:
-    questions = {}
+    questions: dict[str, Question] = {}
     for exercise in exercises if assignment.manual else ():
         with suppress(GraderError):  # reported when that exercise is graded
             questions |= {

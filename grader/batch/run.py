@@ -33,6 +33,7 @@ from grader.grades.marks import Marks
 from grader.grades.overrides import read_overrides
 from grader.lms.download import read_class
 from grader.lms.entries import Download, Entry, StaffWarning
+from grader.lms.nbgrader import Wanted
 from grader.lms.uploads import combine_uploads
 from grader.results import Result
 from grader.text import some
@@ -79,9 +80,14 @@ def open_class(batch: Batch, path: Path) -> AbstractContextManager[Download]:
             f"The results would be written among the work in {path}. Choose another --out."
         )
     own = [batch.out, batch.gradebook, batch.overrides, batch.course.folder]
-    return read_class(
-        path, exercises=batch.course.config.exercises, leave_out=own, encoding=batch.encoding
-    )
+    config = batch.course.config
+    name, assignment = _assignment(batch)
+    # With -e, the work lies in the folder of the assignment that has those exercises.
+    holders = [key for key, one in config.assignments.items() if {*batch.ids} <= {*one.exercises}]
+    if not name and len(holders) == 1:
+        name = holders[0]
+    wanted = Wanted(name, assignment.zone(), list(config.assignments))
+    return read_class(path, config.exercises, own, batch.encoding, wanted)
 
 
 def grade_class(

@@ -10,6 +10,7 @@ from grader.course.course import Course
 from grader.errors import UsageError
 
 FILE_NAME = "rubrics.toml"
+_Start = Literal["full", "zero", None]
 
 
 class RubricItem(Struct, frozen=True, forbid_unknown_fields=True):
@@ -47,12 +48,7 @@ def read_rubrics(course: Course, assignment: str) -> dict[str, Rubric]:
         if part not in (manual := assignments[assignment].manual):
             advice = did_you_mean(part, list(manual)) if manual else "Add it in course.toml."
             raise UsageError(f"{place_of(path, part)}: `{part}` is not in `manual`. {advice}")
-        start = convert(
-            "start",
-            table.pop("start", None),
-            Literal["full", "zero", None],
-            'Use "full" or "zero".',
-        )
+        start = convert("start", table.pop("start", None), _Start, 'Use "full" or "zero".')
         items = {
             name: convert(name, item, RubricItem, 'Write { points = -1, text = "..." }.')
             for name, item in table.items()

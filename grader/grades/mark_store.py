@@ -19,7 +19,9 @@ from grader.grades.marks import COURSE, Change, Edit, Marks
 
 FORMAT = 1
 _TABLES = (
-    "changes (number INTEGER PRIMARY KEY, time TEXT, grader TEXT, what TEXT, undoes INTEGER, edits)",
+    """changes (
+        number INTEGER PRIMARY KEY, time TEXT, grader TEXT, what TEXT, undoes INTEGER, edits TEXT
+    )""",
     "students (number INTEGER PRIMARY KEY, student TEXT UNIQUE)",
 )
 _WAIT_SECONDS = 20
