@@ -59,3 +59,5 @@ class Recording(Struct, kw_only=True):
     streams: dict[str, Stream]
     # Older files lack it.
     origins: ObjectSources | None = None
+    # The stubs of a project's further modules, by path.
+    modules: dict[str, str] = {}

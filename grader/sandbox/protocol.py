@@ -27,6 +27,8 @@ class Settings(Struct):
 
     libraries: list[str]
     limits: Limits
+    # Imported too, if they can be.
+    preloaded: list[str] = []
 
 
 class Handshake(Struct):

@@ -34,7 +34,11 @@ _ITEM_BY_ITEM = 50
 
 _SEQUENCES = (list, tuple, deque)
 _MUTABLE = (list, deque, dict, set, bytearray, np.ndarray)
-_MUTABLE_IN_LIBRARIES = {"pandas": ("DataFrame", "Series"), "torch": ("Tensor",)}
+_MUTABLE_IN_LIBRARIES = {
+    "pandas": ("DataFrame", "Series"),
+    "torch": ("Tensor",),
+    "datascience": ("Table",),
+}
 
 
 @dataclass
@@ -258,5 +262,7 @@ def _overwrite(value: Any, state: Any) -> None:
             object.__setattr__(value, name, state[name])
     elif type(value).__module__.startswith("torch"):
         value.data, value.grad = state.data, state.grad
+    elif type(value).__module__.startswith("datascience"):
+        vars(value).update(vars(state))
     else:
         type(value).__init__(value, state)  # pandas has no public way to replace a whole table

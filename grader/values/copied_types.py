@@ -299,6 +299,13 @@ def _timestamp_written(instant: Any) -> Written:
     return "pd.Timestamp", [str(instant)], {"tz": str(instant.tz)}
 
 
+def _datascience_table(columns: dict[str, np.ndarray]) -> Any:
+    table = importlib.import_module("datascience").Table()
+    for label, cells in _typed(columns, dict).items():
+        table.append_column(label, _typed(cells, np.ndarray))
+    return table
+
+
 def _view(method: str, parts: Callable[[Any], dict[Any, Any]]) -> CopiedType:
     return CopiedType(
         f"dict.{method}",
@@ -454,6 +461,18 @@ COPIED_TYPES = [
         _attributes(""),
         lambda: pandas().NaT,
         written=lambda _: ("", [_Code("pd.NaT")], {}),
+    ),
+    CopiedType(
+        "datascience.Table",
+        lambda table: [dict(zip(table.labels, table.columns, strict=True))],
+        _datascience_table,
+        lambda table: dataframes.Table(table.to_df()),
+        lambda table: (
+            "Table().with_columns",
+            [part for pair in table.items() for part in pair],
+            {},
+        ),
+        lambda columns: 20 + 5 * len(columns),
     ),
     CopiedType(
         "datetime.datetime",

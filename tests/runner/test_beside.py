@@ -47,8 +47,8 @@ def test_deleting(student):
 def test_what_the_test_has(student):
     offset = 1
     first, second = (lambda: LIMIT), (lambda n=2: np.array(squares(double(n))) * SCALE + offset)
-    assert student.beside(first) == 3
     assert student.beside(second, n=1).tolist() == [11, 41]
+    assert student.beside(first) == 3
     assert not student.beside(lambda: {"np", "SCALE", "offset", "make"} & set(globals()))
 
 def test_library_functions(student):

@@ -33,7 +33,7 @@ TAGS += [
     "record",
     "member",
     "iterator",
-    *(name for name in copied_types.BY_NAME if "torch" not in name),
+    *(name for name in copied_types.BY_NAME if not name.startswith(("torch", "datascience"))),
 ]
 HOSTILE = st.recursive(
     st.none() | st.integers(-2, 9) | st.sampled_from(["<f8", "|O", "AAAAAAAAAAA=", "", "0x0", "sNaN", "1e999999999"]),

@@ -54,8 +54,8 @@ def importable_name(value: Any) -> str:
         return ""
     own_module = getattr(value, "__module__", None) or "builtins"
     short = name.rpartition(".")[2]
-    # Ufuncs name no module, and `random.random` is a method.
-    for module, path in (own_module, name), ("numpy", name), ("random", short):
+    # Ufuncs name no module, `random.random` is a method, and the grader may have wrapped `open`.
+    for module, path in (own_module, name), ("numpy", name), ("random", short), ("builtins", name):
         found = sys.modules.get(module)
         for part in path.split("."):
             found = getattr(found, part, None)

@@ -5,6 +5,7 @@ import importlib
 import os
 import sys
 import warnings
+from contextlib import suppress
 from typing import BinaryIO
 
 import msgspec
@@ -27,6 +28,9 @@ def prepare(settings: Settings) -> Handshake:
             importlib.import_module(library)
         except ImportError:
             handshake.missing_library = library
+    for library in settings.preloaded:
+        with suppress(Exception):
+            importlib.import_module(library)
     warnings.simplefilter("ignore")
     sys.dont_write_bytecode = True
     sys.argv[1:] = []
