@@ -7,6 +7,7 @@ until someone needs them, so that a right answer is usually recognised by its by
 from msgspec import Raw, Struct
 
 from grader.limits import MB, Limits
+from grader.sandbox.trial import Trial, TrialRecord
 
 NOTHING = Raw(b"null")
 # Kept per call and stream for a test that reads the output.
@@ -107,6 +108,7 @@ class Call(Struct, tag=True, array_like=True, omit_defaults=True):
     keeps_output: bool = False
     # It only reads what the program has, so even from a hidden test the guest learns no secret.
     only_reads: bool = False
+    trial: Trial | None = None
 
 
 class Return(Struct, tag=True, array_like=True):
@@ -177,6 +179,8 @@ class Answer(Struct, array_like=True, omit_defaults=True):
     classes: list[ClassInfo] = []
     sharing: Sharing | None = None
     output: Output | None = None
+    # Only in a trial.
+    record: TrialRecord | None = None
 
 
 class Callback(Struct, array_like=True):
@@ -196,4 +200,6 @@ class Reply(Struct, array_like=True, omit_defaults=True):
 
 
 def steps_in(request: Request) -> int:
-    return len(request.steps if isinstance(request, Load) else request.cases)
+    if isinstance(request, Load):
+        return len(request.steps)
+    return len(request.cases) * (len(request.trial.versions) if request.trial else 1)

@@ -25,6 +25,7 @@ from grader.sandbox.guest.fixtures import GuestFixtures
 from grader.sandbox.guest.modules import Modules, finish, imports_reported
 from grader.sandbox.guest.objects import OPERATIONS, Objects, is_library
 from grader.sandbox.guest.stdout import CapturedStream
+from grader.sandbox.guest.trials import trial_answers
 from grader.sandbox.protocol import (
     BY_NAME,
     FIRST_TEST_OBJECT,
@@ -76,6 +77,10 @@ class Runtime:
         self._error_classes: dict[str, type] = {}
 
     def answer(self, request: Request) -> Iterator[Answer]:
+        if isinstance(request, Call) and request.trial:
+            call = partial(self._call, request)
+            yield from trial_answers(request.trial, request.cases, call, self._namespace)
+            return
         if isinstance(request, Call):
             for case in request.cases:
                 yield self._call(request, case)
