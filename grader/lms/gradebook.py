@@ -46,8 +46,8 @@ def total_of(assignment: Assignment, book: Roster | None) -> float | None:
         raise UsageError(
             f"{stated}, but course.toml has total = {assignment.total:g}. Change one of them."
         )
-    if book.maximum <= sum(assignment.manual.values()):
-        raise UsageError(f"{stated}, which leaves no points beside the `manual` ones.")
+    if book.maximum < round(sum(assignment.manual.values()), 4):
+        raise UsageError(f"{stated}, which is less than the `manual` points.")
     return book.maximum
 
 

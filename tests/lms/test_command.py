@@ -42,12 +42,12 @@ def test_negate(student):
 }
 
 
-def batch(folder, *more, status=0):
+def batch(folder, *more, status=0, path="submissions.zip"):
     grader = Path(sys.executable).with_name("grader")
     options = ["-a", "lab1", "--gradebook", "grades.csv", "--out", "results", "--jobs", "1"]
     options += more
     done = subprocess.run(
-        [grader, "batch", "submissions.zip", *options], cwd=folder, capture_output=True, text=True
+        [grader, "batch", path, *options], cwd=folder, capture_output=True, text=True
     )
     assert done.returncode == status, done.stdout + done.stderr
     return done.stdout + done.stderr
@@ -79,6 +79,17 @@ def test_download_to_upload(tmp_path, download, book, upload, key, grade, expect
             page = feedback.read("José de la Peña_732_assignsubmission_file/feedback.html")
         assert b"1 day late (10% of the total): submitted 2026-03-04" in page
         assert b"due 2026-03-03 23:59 EST" in page
+
+
+def test_nbgraders_timestamps_decide_lateness(tmp_path):
+    stamps = {"0042": "2026-03-04 04:59:30.000000 UTC", "0043": "2026-03-03 21:00:00.000000 PST"}
+    save(tmp_path, COURSE | {"grades.csv": GRADEBOOKS["roster"]})
+    for student, stamp in stamps.items():
+        files = {"lab1/signs.py": RIGHT, "lab1/timestamp.txt": stamp, "lab2/signs.py": ""}
+        save(tmp_path / "submitted" / student, files)
+    batch(tmp_path, path="submitted")
+    rows = rows_of(tmp_path / "results/upload/gradebook.csv")
+    assert {"0042": "10", "0043": "9"}.items() <= {row[2]: row[4] for row in rows}.items()
 
 
 def test_canvas_then_an_override(tmp_path):

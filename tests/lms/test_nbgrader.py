@@ -8,6 +8,7 @@ import pytest
 from grader.errors import UsageError
 from grader.lms.download import read_class
 from grader.lms.nbgrader import Wanted, parse_timestamp
+from tests.archives import zipped
 from tests.lms.samples import HALF, RIGHT, save
 
 NOON = datetime(2026, 3, 3, 12, tzinfo=UTC)
@@ -122,3 +123,13 @@ def test_other_spellings(text):
 def test_a_time_is_not_guessed(text):
     with pytest.raises(ValueError, match=r"zone|cannot be read"):
         parse_timestamp(text, None)
+
+
+def test_otters_export_is_read_without_remark(tmp_path):
+    packed = {"signs.ipynb": "{}", "signs.pdf": "%PDF", ".OTTER_LOG": "", "__zip_filename__": "a"}
+    _, work, attention = read(save(tmp_path / "class", {"ada.zip": zipped(packed), "bo.py": ""}))
+    assert (list(work["ada"].files), work["ada"].notes, attention) == (
+        ["ada.zip/signs.ipynb"],
+        [],
+        "",
+    )
