@@ -97,7 +97,7 @@ def pulled_assignment(folder: Path, config: Config) -> str | None:
     if not (path := folder / LISTING).is_file():
         return None
     pull = decode_pull(path.read_bytes(), path)
-    book = Canvas(_gradebook(pull), Wanted(pull.heading, []))
+    book = Canvas(gradebook_of(pull), Wanted(pull.heading, []))
     declared = config.assignments
     fitting = [name for name in declared if book.fills_column_of(declared[name], name)]
     return fitting[0] if len(fitting) == 1 else None
@@ -114,7 +114,7 @@ def _read(nodes: list[Node]) -> Download | None:
     stored: list[Node] = list(by_name[FILES].children) if FILES in by_name else []
     files = {node.name.partition("_")[0]: node for node in stored}
     entries = [_entry(student, files) for student in pull.students if student.attempts]
-    return Download("Canvas", entries, gradebook=_gradebook(pull), canvas_pull=listing)
+    return Download("Canvas", entries, gradebook=gradebook_of(pull), canvas_pull=listing)
 
 
 LAYOUT = Layout(re.compile(f"{LISTING}|{FILES}"), _read)
@@ -149,7 +149,7 @@ def _upload(entry: Entry, attempt: Attempt, stored: dict[str, Node]) -> Entry:
     return replace(entry, files=(*sources_of(original_names(fetched)), PartOfUpload((), {}, notes)))
 
 
-def _gradebook(pull: Pull) -> Table:
+def gradebook_of(pull: Pull) -> Table:
     """What an export of this assignment's column would hold."""
     header = ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", pull.heading]
     rows = [["Points Possible", "", "", "", "", str(pull.points)]] + [
