@@ -41,6 +41,9 @@ def ask(backend, source, seconds=30):
 
 def run(backend, source, seconds=30):
     """The `result` that the source leaves."""
-    answer = ask(backend, source, seconds)
+    return result_of(ask(backend, source, seconds))
+
+
+def result_of(answer):
     assert not answer.raised, answer.raised
     return ast.literal_eval(msgspec.json.decode(answer.value))

@@ -14,12 +14,15 @@ import pytest
 from grader.errors import UsageError
 from grader.report.html import render_report
 from grader.submission.files import Submission
+from tests.sandbox.machines import HAS_LANDLOCK
 from tests.tables import RIGHT, SECRET, SPAN, grade, open_judge, scores, with_center, write_course
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the sandbox")
 
 ANSWER = "return table - table.mean(axis=0)"
 CENTER_LOST = {"center": 0, "span": 5}
+# What is outside a view does not exist.
+CLOSED = "PermissionError" if HAS_LANDLOCK else "(PermissionError, FileNotFoundError)"
 
 
 @pytest.fixture(scope="module")
@@ -105,9 +108,9 @@ def test_secrets_cannot_be_read(judge, course, tmp_path):
         f"/proc/{os.getpid()}/mem",
         "/proc/self/maps",
     ):
-        assert is_refused(judge, f"open({str(path)!r}, 'rb')", "PermissionError"), path
+        assert is_refused(judge, f"open({str(path)!r}, 'rb')", CLOSED), path
     for folder in (course, Path.home(), "..", "/proc"):
-        assert is_refused(judge, f"os.listdir({str(folder)!r})", "PermissionError"), folder
+        assert is_refused(judge, f"os.listdir({str(folder)!r})", CLOSED), folder
 
 
 def test_a_guest_inherits_no_secret(course, monkeypatch):

@@ -12,9 +12,10 @@ import pytest
 
 from grader.errors import UsageError
 from grader.sandbox.backends.base import NoSandbox
-from grader.sandbox.backends.linux import confine
+from grader.sandbox.backends.linux.readable import outermost, readable_paths
 from grader.sandbox.client import FolderContents
 from tests.sandbox.guests import ask, ask_guest, open_sandbox, run
+from tests.sandbox.machines import HAS_LANDLOCK
 from tests.tables import RIGHT, SECRET, grade, open_judge, with_center
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the sandbox")
@@ -47,6 +48,7 @@ def test_access_times_carry_no_hidden_input_into_a_report(course, packages):
     bits = [packages / str(bit) for bit in range(30)]
     for bit, path in enumerate(bits):
         [path.write_text, lambda _, path=path: path.mkdir(), path.symlink_to][bit % 3]("x")
+        os.utime(path, (LONG_AGO, LONG_AGO), follow_symlinks=False)
     work = f"FOLDER, SECRET = {str(packages)!r}, {SECRET}\n{THROUGH_ACCESS_TIMES}"
     with open_judge(course) as judge:
         for path in bits:
@@ -57,16 +59,17 @@ def test_access_times_carry_no_hidden_input_into_a_report(course, packages):
         results.append(grade(next_run, work))
     if not written:
         pytest.skip("this file system keeps no access times")
-    assert written == SECRET
+    # A view shares only files with the real folder.
+    assert written == SECRET & (-1 if HAS_LANDLOCK else int("001" * 10, 2))
     for result in results:
         assert "ValueError: 0" in msgspec.json.encode(result).decode()
         assert str(SECRET) not in msgspec.json.encode(result).decode()
 
 
-def test_no_system_call_shows_an_access_time(sandbox, tmp_path):
+def test_no_system_call_shows_an_access_time(packages):
     import pyseccomp
 
-    (file := tmp_path / "file").touch()
+    (file := packages / "file").touch()
     os.utime(file, (LONG_AGO + 1, LONG_AGO))
     names = ("stat", "lstat", "fstat", "newfstatat", "statx")
     numbers = {name: pyseccomp.resolve_syscall(pyseccomp.Arch.NATIVE, name) for name in names}
@@ -81,7 +84,8 @@ def test_no_system_call_shows_an_access_time(sandbox, tmp_path):
         ):
             ctypes.CDLL(None).syscall({numbers}[name], *arguments)
             result.update(dict.fromkeys(struct.unpack("32q", out)))"""
-    seen = run(sandbox, source)
+    with open_sandbox() as backend:
+        seen = run(backend, source)
     assert LONG_AGO in seen
     assert LONG_AGO + 1 not in seen
 
@@ -232,7 +236,7 @@ def test_a_share_that_other_programs_use_is_readable_only_in_part(packages, tmp_
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setattr("sys.prefix", str(tmp_path))
     monkeypatch.syspath_prepend(packages)
-    shared = [path for path in confine.readable_paths([]) if path.is_relative_to(tmp_path)]
+    shared = [path for path in outermost(readable_paths([])) if path.is_relative_to(tmp_path)]
     assert shared == [tmp_path / "share" / "library", packages]
 
 
@@ -279,8 +283,20 @@ assert libc.syscall(number, 1, 8, struct.pack("HP", 1, ctypes.addressof(allow_al
 """
 
 
+FORBID_PTRACE = """
+rules = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
+rules.add_rule(pyseccomp.ERRNO(1), "ptrace")
+rules.load()
+"""
+# With this, root cannot freeze access times in a view either.
+AS_ANOTHER_USER = "os.geteuid = lambda: 1000"
+
+
+@pytest.mark.skipif(not HAS_LANDLOCK, reason="without Landlock, only root has a sandbox")
 def test_a_machine_that_cannot_supervise_grades_only_if_allowed(packages, monkeypatch):
-    (library := packages / "library.py").write_text(TAKE_THE_LISTENER)
+    (library := packages / "library.py").write_text(
+        TAKE_THE_LISTENER + FORBID_PTRACE + AS_ANOTHER_USER
+    )
     with pytest.raises(UsageError, match="seccomp gives no listener"):
         open_sandbox("library")
     monkeypatch.setenv("GRADER_ALLOW_ACCESS_TIMES", "1")

@@ -186,16 +186,15 @@ FORBIDDEN = {
     "os.fork": ("os.fork() or os._exit(0)", "other processes"),
     "socket": ("import socket; socket.socket()", "network"),
     "symbolic link": ("Path('link').symlink_to('file')", "links"),
-    "reading outside": ("open(OUTSIDE + '/file')", "working folder"),
+    "reading outside": ("os.listdir('/')", "working folder"),
     "writing above": ("open('../file', 'w')", "working folder"),
     "signal": ("os.kill(os.getpid(), 0)", "sandbox"),
 }
 
 
 @pytest.mark.parametrize(("source", "words"), FORBIDDEN.values(), ids=FORBIDDEN)
-def test_what_is_forbidden_is_named(sandbox, tmp_path, source, words):
-    (tmp_path / "file").touch()
-    assert words in advice_on_refusal(ask(sandbox, f"OUTSIDE = {str(tmp_path)!r}\n{source}").raised)
+def test_what_is_forbidden_is_named(sandbox, source, words):
+    assert words in advice_on_refusal(ask(sandbox, source).raised)
 
 
 def test_a_refusal_is_recognised_inside_a_librarys_own_error(sandbox):

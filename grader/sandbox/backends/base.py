@@ -18,7 +18,7 @@ from grader.sandbox.protocol import Handshake, Settings
 
 CHUNK_BYTES = 1 << 16
 _PASSED_ON = (
-    *("OPENBLAS_", "MKL_", "BLIS_", "NPY_", "LD_LIBRARY_PATH"),
+    *("OPENBLAS_", "MKL_", "BLIS_", "NPY_", "LD_LIBRARY_PATH", "GRADER_CACHE"),
     # Windows has no other way to tell a library, as it is imported, where things are.
     *("SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "USERPROFILE", "APPDATA", "LOCALAPPDATA"),
     "PROCESSOR_ARCHITE",
@@ -35,7 +35,8 @@ class NoSandbox(UsageError):
     def __init__(self, reason: str) -> None:
         super().__init__(
             f"Student code cannot be confined on this machine: {reason}. Grade on Linux 5.13 or "
-            "later with Landlock (WSL 2, a Linux container or a CI runner will do). "
+            "later with Landlock (WSL 2 or a CI runner will do), or as root in a container "
+            "(see docs/container.md). "
             "`grade` and `batch` also take --no-sandbox, which runs it with all your own rights."
         )
 
@@ -47,7 +48,9 @@ class Backend(Protocol):
     def close(self) -> None: ...
 
 
-def start_interpreter(script: str, settings: Settings, **options: Any) -> "subprocess.Popen[bytes]":
+def start_interpreter(
+    script: str, settings: Settings, *arguments: str, **options: Any
+) -> "subprocess.Popen[bytes]":
     """A new interpreter that inherits no secret, and never imports from the working folder."""
     environment = {name: text for name, text in os.environ.items() if name.startswith(_PASSED_ON)}
     search = [str(Path(file).parents[1]) for file in (grader.__file__, msgspec.__file__)]
@@ -64,7 +67,7 @@ def start_interpreter(script: str, settings: Settings, **options: Any) -> "subpr
     }
     path = Path(__file__).parents[1] / script
     command = [sys.executable, "-P", str(path), msgspec.json.encode(settings).decode()]
-    return subprocess.Popen(command, env=environment, **options)
+    return subprocess.Popen([*command, *arguments], env=environment, **options)
 
 
 def read_handshake(line: bytes) -> Handshake:

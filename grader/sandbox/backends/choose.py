@@ -1,7 +1,7 @@
 """Choose the backend that this machine and this command call for."""
 
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 
 from grader.sandbox.backends.base import Backend, NoSandbox
@@ -21,9 +21,10 @@ def open_backend(
     try:
         if confined is not False:
             with ExitStack() as on_failure:
-                sandbox = on_failure.enter_context(closing(LinuxBackend(settings)))
+                sandbox = LinuxBackend(settings, has_secrets=bool(confined))
+                on_failure.callback(sandbox.close)
                 meanwhile()
-                sandbox.wait_until_ready(private, has_secrets=bool(confined))
+                sandbox.wait_until_ready(private)
                 on_failure.pop_all()
                 return sandbox
     except NoSandbox:

@@ -11,11 +11,11 @@ import marshal
 import os
 import posix  # for the calls that `adapt_libraries` takes out of `os`
 import select
-import signal
 import socket
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NoReturn
 
 import msgspec
@@ -23,9 +23,13 @@ import numpy as np
 
 from grader.sandbox.backends.linux import libc
 from grader.sandbox.backends.linux.adaptations import adapt_libraries
-from grader.sandbox.backends.linux.confine import CHANNEL, Confinement, readable_paths
+from grader.sandbox.backends.linux.confine import CHANNEL, Confinement
+from grader.sandbox.backends.linux.file_access import FileAccess, choose_file_access
+from grader.sandbox.backends.linux.listener import Listeners
+from grader.sandbox.backends.linux.readable import outermost, readable_paths
 from grader.sandbox.backends.linux.seccomp import HANDOVER
 from grader.sandbox.backends.linux.supervisor import Supervisor
+from grader.sandbox.backends.linux.tracer import Tracer
 from grader.sandbox.guest.main import prepare, silence
 from grader.sandbox.guest.runtime import Server, serve
 from grader.sandbox.protocol import Call, Envelope, Load, Request, Settings, Step
@@ -37,13 +41,15 @@ _WARM_UP_ROUNDS = 20
 
 
 class ForkServer:
-    def __init__(self, confinement: Confinement, folder: str) -> None:
+    def __init__(self, confinement: Confinement, files: FileAccess, folder: str) -> None:
         self._confinement = confinement
+        self._files = files
         self._folder = folder
-        self._scratches: dict[int, str] = {}
-        # By the descriptor on which their guests' calls arrive.
-        self._supervisors: dict[int, Supervisor] = {}
+        # Each guest's scratch folder and user, by its id.
+        self._guests: dict[int, tuple[str, int | None]] = {}
         self._events = select.poll()
+        self._syscalls = files.supervision.rules
+        self._calls = (Tracer if self._syscalls.pause == "ptrace" else Listeners)(self._events)
         # `_fork` puts each guest's folder in Python's copy of the environment only, since `putenv`
         # would slow a guest by a tenth. C libraries see the working folder instead.
         os.environ["HOME"] = os.environ["TMPDIR"] = os.curdir
@@ -53,16 +59,16 @@ class ForkServer:
         self._guests_server = Server(requests, os.fdopen(CHANNEL, "wb", closefd=False), {})
 
     def serve(self, judge: socket.socket) -> None:
-        self._events.register(judge, select.POLLIN)
+        self._events.register(from_judge := judge.fileno(), select.POLLIN)
         try:
             while True:
                 for descriptor, event in self._events.poll():
-                    if descriptor in self._supervisors:
-                        self._supervise(descriptor, event)
+                    if descriptor != from_judge:
+                        self._calls.serve(descriptor, event)
                     elif not self._answer_judge(judge):
                         return
         finally:
-            for pid in list(self._scratches):
+            for pid in list(self._guests):
                 self._end(pid)
 
     def _answer_judge(self, judge: socket.socket) -> bool:
@@ -72,29 +78,22 @@ class ForkServer:
             judge.send(self._end(int(message)) if channel is None else self._fork(channel))
         return bool(message)
 
-    def _supervise(self, listener: int, event: int) -> None:
-        if event & select.POLLHUP:  # its guest has ended
-            self._events.unregister(listener)
-            self._supervisors.pop(listener).close()
-        elif event & select.POLLIN:
-            self._supervisors[listener].answer(self._confinement.call_names)
-
     def _fork(self, channel: int) -> bytes:
         # Landlock does not hide whether a path exists, so no other guest may guess this one.
         scratch = f"{self._folder}/{int.from_bytes(os.urandom(8))}"
         os.mkdir(scratch)
         self._environment[b"HOME"] = self._environment[b"TMPDIR"] = os.fsencode(scratch)
-        self._confinement.prepare(scratch)
+        user = self._files.prepare(scratch)
+        self._confinement.prepare()
         pid = _fork_quickly()
         if pid == 0:
             self._run_guest(channel, scratch)
         os.close(channel)
-        self._scratches[pid] = scratch
+        self._guests[pid] = scratch, user
         is_confined, listener = self._confinement.wait_for_guest()
-        if listener is not None:
-            self._supervisors[listener] = Supervisor(listener, pid, scratch)
-            self._events.register(listener, select.POLLIN)
-        return msgspec.json.encode((pid, scratch, is_confined))
+        if is_confined:
+            self._calls.watch(Supervisor(pid, user, scratch, self._syscalls.names), listener)
+        return msgspec.json.encode((pid, scratch, user, is_confined))
 
     def _run_guest(self, channel: int, scratch: str) -> NoReturn:
         try:
@@ -105,9 +104,10 @@ class ForkServer:
             os._exit(1)
 
     def _end(self, pid: int) -> bytes:
-        os.kill(pid, signal.SIGKILL)
-        _, status = os.waitpid(pid, 0)
-        _remove(self._scratches.pop(pid))
+        status = self._calls.end(pid)
+        scratch, user = self._guests.pop(pid)
+        _remove(scratch)
+        self._files.release(user)
         return msgspec.json.encode(os.waitstatus_to_exitcode(status))
 
 
@@ -116,12 +116,23 @@ def _fork_quickly() -> int:
     return libc.make(libc.fork) if threading.active_count() == 1 else posix.fork()
 
 
-def _remove(folder: str) -> None:
-    try:
-        os.rmdir(folder)
-    except OSError:
-        # Unlike shutil.rmtree, rm copes with any depth.
-        os.waitpid(posix.posix_spawnp("rm", ["rm", "-rf", folder], {}), 0)
+def _remove(scratch: str) -> None:
+    """Unlike `shutil.rmtree`, it copes with any depth, by moving each folder to the top."""
+    with suppress(OSError):
+        os.rmdir(scratch)
+        return
+    folders = [scratch]
+    with suppress(OSError):  # the judge clears up what is left
+        for folder in folders:
+            for entry in list(os.scandir(folder)):
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(f"{scratch}/{os.urandom(16).hex()}")
+                    os.chmod(entry, 0o700)
+                    os.rename(entry, folders[-1])
+                else:
+                    os.unlink(entry)
+        for folder in reversed(folders):
+            os.rmdir(folder)
 
 
 def _warm_up() -> None:
@@ -143,28 +154,31 @@ def main(when_warm: Callable[[], None]) -> None:
     judge = socket.socket(fileno=os.dup(0))
     os.dup2(0, HANDOVER, inheritable=False)  # before a library can take that number
     settings = msgspec.json.decode(sys.argv[1], type=Settings)
+    has_secrets = "--secrets" in sys.argv
     folder = f"{os.path.realpath(os.environ['TMPDIR'])}/grader-{os.urandom(8).hex()}"
     handshake = prepare(settings)
     readable = readable_paths(settings.libraries)
-    handshake.readable, handshake.folder = list(map(str, readable)), folder
+    handshake.readable, handshake.folder = list(map(str, outermost(readable))), folder
     os.umask(0o077)
-    os.mkdir(folder)
     try:
-        confinement = Confinement(settings, readable, folder)
+        # A view takes seconds to make, which is too much for a user's own code.
+        files = choose_file_access(readable, folder, may_use_view=has_secrets)
     except OSError as fault:
-        os.rmdir(folder)
         handshake.unconfinable = str(fault)
         judge.send(msgspec.json.encode(handshake))
         return
-    handshake.unsupervised = confinement.obstacle
+    confinement = Confinement(settings, files)
+    handshake.unsupervised = files.shows_access_times
     adapt_libraries()
     _warm_up()
     when_warm()
     os.register_at_fork(after_in_child=lambda: seed_all(0))  # `random` reseeds itself there
     silence(2)
     try:
+        os.chdir("/proc")  # for the supervisor
+        files.start()
         judge.send(msgspec.json.encode(handshake))
-        ForkServer(confinement, folder).serve(judge)
+        ForkServer(confinement, files, folder).serve(judge)
     finally:
-        _remove(folder)
+        files.close()
     os._exit(0)  # an orderly exit would take as long as ten guests

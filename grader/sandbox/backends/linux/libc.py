@@ -6,6 +6,7 @@ a guest touches makes the kernel copy a page of memory, so the guest does as lit
 
 import ctypes
 import os
+import resource
 import socket
 import struct
 import sys
@@ -21,7 +22,10 @@ Buffer = ctypes.Array[ctypes.c_char]
 _libc = ctypes.PyDLL(None, use_errno=True)
 
 PR_SET_PDEATHSIG = 1
+PR_SET_DUMPABLE = 4
 PR_SET_NO_NEW_PRIVS = 38
+WORKING_FOLDER = -100
+_FEW_DESCRIPTORS = 1024
 _CLOSE_RANGE, _OPENAT2 = 436, 437
 _FSTAT = 5 if os.uname().machine == "x86_64" else 80
 _NO_MAGIC_LINKS = 2
@@ -63,7 +67,17 @@ def set_limit(kind: int, soft: int, hard: int) -> Prepared:
 
 def close_between(first: int, last: int = 2**32 - 1) -> Prepared:
     """Close a range of descriptors. In some builds, `os.closerange` tries each number in turn."""
-    return syscall(_CLOSE_RANGE, first, last, 0)
+    if syscall(_CLOSE_RANGE, 2**31, 2**31, 0)() == 0:
+        return syscall(_CLOSE_RANGE, first, last, 0)
+    # Before Linux 5.9 there is no other way, so keep the numbers few.
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(soft, _FEW_DESCRIPTORS), hard))
+
+    def close_each() -> int:
+        os.closerange(first, min(last + 1, _FEW_DESCRIPTORS))
+        return 0
+
+    return close_each
 
 
 def send_descriptor(over: int, descriptor: int) -> Prepared:
@@ -112,26 +126,39 @@ def fstat(descriptor: int, result: Buffer) -> None:
 
 def set_times(path: str, times: bytes | None) -> None:
     """Unlike `os.utime`, it takes the kernel's marks for "now" and "unchanged"."""
-    _checked(_libc.utimensat(0, os.fsencode(path), times, 0))
+    _checked(_libc.utimensat(WORKING_FOLDER, os.fsencode(path), times, 0))
+
+
+def _read_capabilities() -> bytes:
+    """Two halves, each of the effective, the permitted and the inheritable set."""
+    sets = ctypes.create_string_buffer(24)
+    _libc.capget(_THIS_THREAD, sets)
+    return sets.raw
+
+
+_CAPABILITIES = _read_capabilities()
+_NONE_IN_EFFECT = bytes(4) + _CAPABILITIES[4:12] + bytes(4) + _CAPABILITIES[16:]
+_HAS_CAPABILITIES = any(_CAPABILITIES)
+
+
+def has_capability(bit: int) -> bool:
+    return bool(int.from_bytes(_CAPABILITIES[:4], sys.byteorder) >> bit & 1)
+
+
+def regain_capabilities() -> None:
+    _checked(_libc.capset(_THIS_THREAD, _CAPABILITIES))
 
 
 class _WithoutCapabilities:
     """Sets root's special rights aside for the length of a `with` block."""
 
-    def __init__(self) -> None:
-        self._all = ctypes.create_string_buffer(24)
-        _libc.capget(_THIS_THREAD, self._all)
-        self._has_any = any(self._all.raw)
-        # Two halves, each of the effective, the permitted and the inheritable set.
-        self._none = bytes(4) + self._all.raw[4:12] + bytes(4) + self._all.raw[16:]
-
     def __enter__(self) -> None:
-        if self._has_any:
-            _checked(_libc.capset(_THIS_THREAD, self._none))
+        if _HAS_CAPABILITIES:
+            _checked(_libc.capset(_THIS_THREAD, _NONE_IN_EFFECT))
 
     def __exit__(self, *exception: object) -> None:
-        if self._has_any:
-            _checked(_libc.capset(_THIS_THREAD, self._all))
+        if _HAS_CAPABILITIES:
+            regain_capabilities()
 
 
 without_capabilities = _WithoutCapabilities()

@@ -7,7 +7,7 @@ import os
 import struct
 from collections.abc import Collection
 from contextlib import suppress
-from typing import Any
+from typing import Any, Literal
 
 from grader import limits
 from grader.sandbox.backends.linux.libc import syscall
@@ -16,7 +16,11 @@ from grader.sandbox.backends.linux.libc import syscall
 # from having it again. So it cannot use up the descriptors in transit, a limit that guests share.
 HANDOVER = limits.OPEN_FILES
 
-_SET_FILTER, _NEW_LISTENER, _NOTIFY = 1, 8, 0x7FC00000
+# How a supervised call waits for the fork server.
+Pause = Literal["listener", "ptrace"]
+
+_SET_FILTER, _NEW_LISTENER = 1, 8
+_PAUSES = {"listener": 0x7FC00000, "ptrace": 0x7FF00000, None: 0}
 # Otherwise a signal could end a call whose result the supervisor is about to write into the guest.
 _WAIT_FOR_ANSWER = 32
 _CLONE_THREAD, _MAP_STACK = 0x10000, 0x20000
@@ -44,15 +48,16 @@ _EXTENDED_ATTRIBUTES = "listxattr llistxattr flistxattr getxattr lgetxattr fgetx
 class SyscallRules:
     """Compiled once in the fork server. Raises OSError, with the cause, if that fails.
 
-    A `supervised` call waits for an answer on the descriptor that `enforce` returns.
+    With a listener, `enforce` returns the descriptor on which the `supervised` calls wait.
     """
 
-    def __init__(self, supervised: Collection[str]) -> None:
-        code, numbers = _compile_in_child(supervised)
+    def __init__(self, supervised: Collection[str], pause: Pause | None) -> None:
+        self.pause = pause
+        code, numbers = _compile_in_child(supervised, _PAUSES[pause])
         self.names = {number: name for name, number in numbers.items()}
         self._code = ctypes.create_string_buffer(code, len(code))
         program = struct.pack("HP", len(code) // 8, ctypes.addressof(self._code))
-        flags = _NEW_LISTENER if supervised else 0
+        flags = _NEW_LISTENER if pause == "listener" else 0
         # Does the kernel know this flag (5.19)? If so, it goes on to object to the null address.
         syscall(numbers["seccomp"], _SET_FILTER, flags | _WAIT_FOR_ANSWER, 0)()
         if ctypes.get_errno() == errno.EFAULT:
@@ -60,14 +65,14 @@ class SyscallRules:
         self.enforce = syscall(numbers["seccomp"], _SET_FILTER, flags, program)
 
 
-def _compile_in_child(supervised: Collection[str]) -> tuple[bytes, dict[str, int]]:
+def _compile_in_child(supervised: Collection[str], pause: int) -> tuple[bytes, dict[str, int]]:
     """Compile in a child: each library that the fork server loads makes every fork slower."""
     ours, theirs = os.pipe()
     if (pid := os.fork()) == 0:
         try:
             with os.fdopen(theirs, "wb") as pipe:
                 try:
-                    marshal.dump(_compile(supervised), pipe)
+                    marshal.dump(_compile(supervised, pause), pipe)
                 except Exception as error:
                     marshal.dump(_cause(error), pipe)
             os._exit(0)
@@ -90,21 +95,21 @@ def _cause(error: Exception) -> str:
     return f"the seccomp filter did not compile ({type(error).__name__}: {error})"
 
 
-def _compile(supervised: Collection[str]) -> tuple[bytes, dict[str, int]]:
+def _compile(supervised: Collection[str], pause: int) -> tuple[bytes, dict[str, int]]:
     """The filter, and this architecture's numbers of the calls that we need by number."""
     import tempfile
 
     import pyseccomp as seccomp
 
     with tempfile.TemporaryFile() as file:
-        _build_filter(supervised).export_bpf(file)
+        _build_filter(supervised, pause).export_bpf(file)
         file.seek(0)
         code = file.read()
     names = ["seccomp", *supervised]
     return code, {name: seccomp.resolve_syscall(seccomp.Arch.NATIVE, name) for name in names}
 
 
-def _build_filter(supervised: Collection[str]) -> Any:
+def _build_filter(supervised: Collection[str], pause: int) -> Any:
     import fcntl
     import resource
     import socket
@@ -134,10 +139,10 @@ def _build_filter(supervised: Collection[str]) -> Any:
             add(allow, name)
     for name in supervised:
         if name == "mmap":  # only for the stack of a thread
-            add(_NOTIFY, name, (3, _MAP_STACK, _MAP_STACK))
+            add(pause, name, (3, _MAP_STACK, _MAP_STACK))
             add(allow, name, (3, _MAP_STACK, 0))
         else:
-            add(_NOTIFY, name)
+            add(pause, name)
     if not supervised:  # `shutil.copy` and `Path.touch` then work, but change no mode or time
         for name in ("chmod", "fchmod", "fchmodat", "utimensat"):
             add(pretend, name)

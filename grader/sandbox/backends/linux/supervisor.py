@@ -6,73 +6,72 @@ chosen files. The other calls work inside the scratch folder only.
 
 A guest can change its memory and its descriptors at any moment. So each path is read once and
 opened once, and both the check and the action use that descriptor.
+
+The fork server works in /proc, which it so reaches by relative paths even from within a view.
 """
 
 import ctypes
 import errno
 import os
 import resource
-import signal
 import stat
-import struct
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
 from grader.sandbox import MOST_THREADS
-from grader.sandbox.backends.linux import libc
+from grader.sandbox.backends.linux import libc, users
+from grader.sandbox.backends.linux.libc import WORKING_FOLDER
 
 THREAD_STACK_BYTES = 8 << 20
 ALL_STACKS_BYTES = MOST_THREADS * THREAD_STACK_BYTES
 
-_RECEIVE, _SEND, _IS_WAITING, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40082102, 0x40082104
-_WAKE_ON_SAME_PROCESSOR = _LET_THE_KERNEL_DO_IT = 1
-_REQUEST, _RESPONSE = struct.Struct("=Q8xi12x6Q"), struct.Struct("=QqiI")
-
-_WORKING_FOLDER, _NO_FOLLOW, _EMPTY_PATH = -100, 0x100, 0x1000
+_NO_FOLLOW, _EMPTY_PATH = 0x100, 0x1000
 _PATH_BYTES = 4096
 _STAT_BYTES = {"x86_64": 144, "aarch64": 128, "riscv64": 128}.get(os.uname().machine, 0)
 _ACCESSED, _MODIFIED = slice(72, 88), slice(88, 104)
+IS_SUPPORTED = _STAT_BYTES > 0
 
 # Made once, since importing a large library takes thousands of calls.
-_NO_REQUEST = bytes(_REQUEST.size)
-_request = ctypes.create_string_buffer(_REQUEST.size)
 _status = ctypes.create_string_buffer(_STAT_BYTES)
 
 
 class Supervisor:
-    """Serves one guest."""
+    """Serves one guest. `names` gives each call's name by its number."""
 
-    def __init__(self, listener: int, pid: int, scratch: str) -> None:
-        self.listener = listener
-        self._pid = pid
+    def __init__(self, pid: int, user: int | None, scratch: str, names: dict[int, str]) -> None:
+        self.pid = pid
+        self.user = user
         self._scratch = scratch
+        self._names = names
         self._memory = -1
         self._opened: list[int] = []
 
-    def answer(self, names: dict[int, str]) -> None:
-        """Serve the call that waits. `names` gives each call's name by its number."""
-        _request.raw = _NO_REQUEST
-        if libc.ioctl(self.listener, _RECEIVE, _request) < 0:
-            return  # a signal has ended the call
-        serial, number, *arguments = _REQUEST.unpack(_request)
-        failure = flags = 0
+    @property
+    def is_unused(self) -> bool:
+        return self._memory < 0
+
+    def make(
+        self, number: int, arguments: Sequence[int], is_waiting: Callable[[], bool] = lambda: True
+    ) -> int | None:
+        """The call's result, as the kernel gives it. None leaves the call to the kernel."""
+        self._is_waiting = is_waiting
         try:
-            if self._memory < 0:
-                self._memory = os.open(f"/proc/{self._pid}/mem", os.O_RDWR)
-                libc.ioctl(self.listener, _SET_FLAGS, _WAKE_ON_SAME_PROCESSOR)  # Linux 6.6
-            with libc.without_capabilities:  # under root, see no more than the guest can
-                flags = CALLS[names[number]](self, *arguments) or 0
+            with users.acting_as(self.user):
+                if self._memory < 0:
+                    self._memory = os.open(f"{self.pid}/mem", os.O_RDWR)
+                with libc.without_capabilities:  # under root, see no more than the guest can
+                    CALLS[self._names[number]](self, *arguments)
         except OSError as error:
-            failure = error.errno or errno.EACCES
+            return -(error.errno or errno.EACCES)
         except OverflowError:
-            failure = errno.EFAULT
-        while self._opened:
-            os.close(self._opened.pop())
-        libc.ioctl(self.listener, _SEND, _RESPONSE.pack(serial, 0, -failure, flags))
+            return -errno.EFAULT
+        finally:
+            while self._opened:
+                os.close(self._opened.pop())
+        return None if self._names[number] == "mmap" else 0
 
     def close(self) -> None:
-        os.close(self.listener)
         if self._memory >= 0:
             os.close(self._memory)
 
@@ -81,8 +80,7 @@ class Supervisor:
         libc.fstat(file, _status)
         status = bytearray(_status)
         status[_ACCESSED] = status[_MODIFIED]
-        # Before Linux 5.19, a signal may have ended the call, so that its memory has been reused.
-        if libc.ioctl(self.listener, _IS_WAITING, _request) == 0:
+        if self._is_waiting():  # or the memory for the result may have been reused
             os.pwrite(self._memory, status, result)
 
     def chmod(self, folder: int, path: int | None, mode: int) -> None:
@@ -113,13 +111,12 @@ class Supervisor:
         target, target_name = self._open_parent(new_folder, new)
         os.rename(source_name, target_name, src_dir_fd=source, dst_dir_fd=target)
 
-    def make_room_for_stack(self) -> int:
+    def make_room_for_stack(self) -> None:
         """Raise the memory limit by one stack, since a thread uses little of what it reserves."""
-        soft, hard = resource.prlimit(self._pid, resource.RLIMIT_AS)
+        soft, hard = resource.prlimit(self.pid, resource.RLIMIT_AS)
         with suppress(OSError):
             raised = min(soft + THREAD_STACK_BYTES, hard)
-            resource.prlimit(self._pid, resource.RLIMIT_AS, (raised, hard))
-        return _LET_THE_KERNEL_DO_IT
+            resource.prlimit(self.pid, resource.RLIMIT_AS, (raised, hard))
 
     def _path(self, address: int) -> bytes:
         if not address:
@@ -132,18 +129,18 @@ class Supervisor:
 
     def _open(self, folder: int, path: bytes, flags: int) -> int:
         """Open the path as the guest would resolve it. It is closed when the call is answered."""
-        start = _WORKING_FOLDER
+        start = WORKING_FOLDER
         if not path.startswith(b"/"):
             start = self._open_descriptor(ctypes.c_int(folder).value)
             if not path and flags & _EMPTY_PATH:
                 return start
-        self._opened.append(libc.locate(start, path, follow=not flags & _NO_FOLLOW))
+        self._opened.append(locate(start, path, self.user, follow=not flags & _NO_FOLLOW))
         return self._opened[-1]
 
     def _open_descriptor(self, number: int) -> int:
-        link = "cwd" if number == _WORKING_FOLDER else f"fd/{number}"
+        link = "cwd" if number == WORKING_FOLDER else f"fd/{number}"
         try:
-            self._opened.append(os.open(f"/proc/{self._pid}/{link}", os.O_PATH))
+            self._opened.append(os.open(f"{self.pid}/{link}", os.O_PATH))
         except FileNotFoundError:
             raise OSError(errno.EBADF, "") from None
         return self._opened[-1]
@@ -162,48 +159,30 @@ class Supervisor:
         return path.removeprefix(self._scratch)
 
 
+def locate(folder: int, path: bytes, user: int | None, *, follow: bool) -> int:
+    """A descriptor that only names the file."""
+    if user is None:
+        return libc.locate(folder, path, follow=follow)
+    # A view has no /proc to beware of, and its kernel may lack `openat2`.
+    return os.open(path, os.O_PATH | (0 if follow else os.O_NOFOLLOW), dir_fd=folder)
+
+
 def _name_of(descriptor: int) -> str:
-    return f"/proc/self/fd/{descriptor}"
+    return f"self/fd/{descriptor}"
 
 
 # Each takes the supervisor and the call's six arguments.
 CALLS: dict[str, Callable[..., Any]] = {
-    "stat": lambda self, path, result, *_: self.stat(_WORKING_FOLDER, path, result, 0),
-    "lstat": lambda self, path, result, *_: self.stat(_WORKING_FOLDER, path, result, _NO_FOLLOW),
+    "stat": lambda self, path, result, *_: self.stat(WORKING_FOLDER, path, result, 0),
+    "lstat": lambda self, path, result, *_: self.stat(WORKING_FOLDER, path, result, _NO_FOLLOW),
     "fstat": lambda self, file, result, *_: self.stat(file, None, result, _EMPTY_PATH),
     "newfstatat": lambda self, *arguments: self.stat(*arguments[:4]),
-    "chmod": lambda self, path, mode, *_: self.chmod(_WORKING_FOLDER, path, mode),
+    "chmod": lambda self, path, mode, *_: self.chmod(WORKING_FOLDER, path, mode),
     "fchmod": lambda self, file, mode, *_: self.chmod(file, None, mode),
     "fchmodat": lambda self, *arguments: self.chmod(*arguments[:3]),
     "utimensat": lambda self, *arguments: self.utime(*arguments[:4]),
-    "rename": lambda self, old, new, *_: self.rename(_WORKING_FOLDER, old, _WORKING_FOLDER, new),
+    "rename": lambda self, old, new, *_: self.rename(WORKING_FOLDER, old, WORKING_FOLDER, new),
     "renameat": lambda self, *arguments: self.rename(*arguments[:4]),
     "renameat2": lambda self, *arguments: self.rename(*arguments[:5]),
     "mmap": lambda self, *_: self.make_room_for_stack(),
 }
-
-
-def obstacle(enforce: libc.Prepared) -> str:
-    """Why this machine cannot supervise a guest under that filter, if it cannot."""
-    if not _STAT_BYTES:
-        return f"its architecture is {os.uname().machine}"
-    ours, theirs = os.pipe()
-    if (pid := os.fork()) == 0:
-        try:
-            os.write(theirs, bytes([ctypes.get_errno() if enforce() < 0 else 0]))
-            signal.pause()
-        finally:
-            os._exit(1)
-    os.close(theirs)
-    try:
-        if code := int.from_bytes(os.read(ours, 1)):
-            return f"seccomp gives no listener ({os.strerror(code)})"
-        os.close(os.open(f"/proc/{pid}/mem", os.O_RDWR))
-        os.close(libc.locate(_WORKING_FOLDER, b"/", follow=True))
-    except OSError as error:
-        return f"a process cannot look into its child ({error.strerror})"
-    finally:
-        os.close(ours)
-        os.kill(pid, signal.SIGKILL)
-        os.waitpid(pid, 0)
-    return ""

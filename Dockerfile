@@ -1,0 +1,30 @@
+# The grader, for machines that are not Linux. docs/container.md has the command.
+ARG DEBIAN=bookworm
+FROM debian:${DEBIAN}-slim
+
+# Debian replaces a version when it corrects it, so a pinned one would soon be gone.
+# hadolint ignore=DL3008
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends \
+        ca-certificates libseccomp2 python3 python3-venv tzdata \
+    && rm -rf /var/lib/apt/lists/*
+
+ENV PATH=/opt/rectify/bin:$PATH LANG=C.UTF-8
+COPY pyproject.toml README.md /usr/src/rectify/
+COPY grader /usr/src/rectify/grader
+
+# What the course needs besides numpy, such as "pandas==2.2.3 matplotlib".
+ARG LIBRARIES=""
+# Grading once tries the sandbox. Without Landlock, it also leaves the guests' view in the image.
+# hadolint ignore=SC2086
+RUN python3 -m venv /opt/rectify \
+    && pip install --no-cache-dir "/usr/src/rectify[instructor]" $LIBRARIES \
+    && grader init /tmp/trial \
+    && touch /tmp/trial/work.py \
+    && grader grade /tmp/trial/work.py --course /tmp/trial --out /tmp/trial/results \
+    && rm -rf /tmp/trial
+
+# It stays root, which can confine student code on a kernel without Landlock too.
+WORKDIR /course
+ENTRYPOINT ["grader"]
+CMD ["--help"]
