@@ -18,7 +18,7 @@ _MOST_PARTICULARS = 3
 
 
 @contextmanager
-def progress_bar(total: int) -> Iterator[Callable[..., None]]:
+def progress_bar(total: int, title: str = "Grading") -> Iterator[Callable[..., None]]:
     """Gives a function to call once per student, with any arguments. A log gets no bar."""
     if not sys.stderr.isatty():
         yield lambda *_: None
@@ -29,7 +29,7 @@ def progress_bar(total: int) -> Iterator[Callable[..., None]]:
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     console = Console(stderr=True)
     with Progress(*columns, console=console, transient=True, refresh_per_second=5) as progress:
-        task = progress.add_task("Grading", total=total)
+        task = progress.add_task(title, total=total)
         yield lambda *_: progress.advance(task)
 
 

@@ -14,7 +14,7 @@ from functools import cached_property
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, TypeVar
 
 import msgspec
 
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 # Once the batch has ended: the time to finish before an interrupt, and to clean up after it.
 _GRACE_SECONDS = 0.5
 _CLEANUP_SECONDS = 3
+T = TypeVar("T")
 
 
 def main() -> None:
@@ -148,13 +149,20 @@ def _merge(stored: Graded, fresh: Graded) -> Graded:
         for failure in (fresh if exercise.id in regraded else stored).staff.failures
         if failure.exercise == exercise.id
     ]
-    sources = stored.staff.sources | fresh.staff.sources
-    findings = stored.staff.findings | fresh.staff.findings
-    kept = {name: texts for name, texts in stored.staff.attention.items() if name not in regraded}
-    attention = kept | fresh.staff.attention
-    answers = {name: own for name, own in stored.staff.answers.items() if name not in regraded}
-    answers |= fresh.staff.answers
-    return Graded(result, StaffNotes(failures, sources, findings, attention, answers))
+    old, new = stored.staff, fresh.staff
+
+    def by_exercise(kept: dict[str, T], found: dict[str, T]) -> dict[str, T]:
+        return {name: own for name, own in kept.items() if name not in regraded} | found
+
+    staff = StaffNotes(
+        failures=failures,
+        sources=old.sources | new.sources,
+        findings=by_exercise(old.findings, new.findings),
+        attention=by_exercise(old.attention, new.attention),
+        answers=by_exercise(old.answers, new.answers),
+        repairs=by_exercise(old.repairs, new.repairs),
+    )
+    return Graded(result, staff)
 
 
 def _as_grader_error(result: Result, fault: str) -> Graded:
