@@ -22,11 +22,12 @@ MAX_SECONDS = 900
 
 # The first package of each environment is the tool itself.
 PACKAGES = {
-    "rectify": ["rectify-grader", "ipykernel", "matplotlib"],
+    "rectify": ["rectify-grader", "ipykernel", "matplotlib", "pandas"],
     "pytest": ["pytest", "numpy"],
     "check50": ["check50", "numpy"],
-    "nbgrader": ["nbgrader", "numpy", "ipykernel"],
-    "otter": ["otter-grader", "numpy", "ipykernel"],
+    "nbgrader": ["nbgrader", "numpy", "ipykernel", "matplotlib", "pandas"],
+    "otter": ["otter-grader", "numpy", "ipykernel", "matplotlib", "pandas"],
+    "copydetect": ["copydetect"],
 }
 
 Word = str | Path
