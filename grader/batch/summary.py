@@ -14,6 +14,7 @@ from grader.grades.final_grades import RawScore, StudentDetails
 from grader.lms.entries import StaffWarning
 from grader.lms.spreadsheets import write_csv
 from grader.report.causes import Cause, Item, by_cause
+from grader.report.hand_graded import explained, full_comment
 from grader.report.overview import Overview, Row, unreadable_files
 from grader.report.wording import exercise_status
 from grader.results import Graded
@@ -102,12 +103,19 @@ class Summary:
         adjusted = any(row.final for row in rows)
         finals = ["final_score", "final_max_score"] if adjusted else []
         notes = ["note"] if self._notes else []
-        yield ["student", "score", "max_score", *self.exercises, *finals, *notes]
+        # The parts get columns once `grader review` has marked any.
+        marked = next((row.final for row in rows if row.final and explained(row.final)), None)
+        parts = [f"{part.part} (by hand)" for part in marked.hand_graded] if marked else []
+        comments = ["comments"] if marked else []
+        yield ["student", "score", "max_score", *self.exercises, *finals, *notes, *parts, *comments]
         for row in rows:
             final = row.final or row
             numbers = [final.score, final.max_score] if adjusted else []
             note = [self._notes.get(row.student, "")] if notes else []
-            yield [row.student, row.score, row.max_score, *row.exercises, *numbers, *note]
+            line: _Line = [row.student, row.score, row.max_score, *row.exercises, *numbers, *note]
+            if marked and row.final:
+                line += [*(part.score for part in row.final.hand_graded), full_comment(row.final)]
+            yield line
 
     def _changes(self) -> Iterator[_Line]:
         yield ["student", "exercise", "test", "before", "after"]

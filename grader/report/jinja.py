@@ -9,7 +9,7 @@ from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, Stric
 from jinja2.bccache import Bucket
 from markupsafe import Markup, escape
 
-from grader.report import wording
+from grader.report import hand_graded, wording
 from grader.report.figures import curves, grids, strip
 from grader.text import count
 
@@ -79,5 +79,5 @@ def environment() -> Environment:
         curves_layout=curves.lay_out,
         strip_layout=strip.lay_out,
     )
-    jinja.globals.update(wording=wording, count=count, styles=styles)
+    jinja.globals.update(wording=wording, hand_graded=hand_graded, count=count, styles=styles)
     return jinja

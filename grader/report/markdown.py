@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from grader.report import wording
+from grader.report import hand_graded, wording
 from grader.report.ci_status import headline
 from grader.report.plain_text import evidence_text
 from grader.report.wording import code_spans
@@ -46,6 +46,9 @@ def _blocks(result: Result, remarks: Sequence[str]) -> Iterator[str]:
         yield _table(("Step", "Points"), steps)
         if result.final.comment:
             yield f"**Comment:** {plain(result.final.comment)}"
+        for part in hand_graded.explained(result.final):
+            yield f"**{plain(hand_graded.title(part))}:** {hand_graded.points(part)}"
+            yield "\n".join(f"- {plain(line)}" for line in hand_graded.lines(part))
     yield _table(
         ("", "Exercise", "Tests", "Points"), [_row(exercise) for exercise in result.exercises]
     )

@@ -63,7 +63,7 @@ def final_steps(result: Result) -> Iterator[tuple[str, str]]:
     if (final := result.final) is None:
         return
     yield "Raw score", score(result.score, result.max_score)
-    scale = final.scaled_max or final.max_score
+    scale = final.max_score if final.scaled_max is None else final.scaled_max
     if (final.scaled, scale) != (result.score, result.max_score):
         yield "On the assignment's scale", score(final.scaled, scale)
     for adjustment in final.adjustments:
