@@ -83,6 +83,14 @@ TABLE_BYTES = 50 * MB
 TABLE_CELLS = 5_000_000
 DAYS = 3650  # of an extension, or of lateness
 
+# A generated notebook
+CARRIED_BYTES = 5 * MB  # of listed files; larger ones come only beside the notebook
+
+# An answer that is graded by hand
+ANSWER_CHARACTERS = 50_000  # shown of its text, and of its saved output
+ANSWER_PICTURES = 8
+ANSWER_PICTURE_BYTES = 4 * MB
+
 # An annotated notebook
 ANNOTATED_CELLS = 5000
 ANNOTATED_OUTPUTS = 50  # shown per cell

@@ -24,6 +24,7 @@ from grader.course.environment import (
     series,
 )
 from grader.course.exercise import PUBLIC_TESTS, Exercise
+from grader.course.libraries import imports_of
 from grader.files import write_atomically
 from grader.submission.imports import modules_of
 from grader.submission.source import Source
@@ -68,7 +69,13 @@ def _imported(course: Course, exercises: Sequence[Exercise]) -> Iterator[str]:
     paths = [*course.folder.glob("public_*.py")]
     for exercise in exercises:
         folder = exercise.folder
-        paths += [exercise.module, *folder.glob(PUBLIC_TESTS), *folder.glob("public_*.py")]
+        yield from (
+            name
+            for node in imports_of(exercise)
+            for name in modules_of(node)
+            if not exercise.supplies(name.partition(".")[0])
+        )
+        paths += [*folder.glob(PUBLIC_TESTS), *folder.glob("public_*.py")]
     for path in paths:
         source = Source.of_text(path.name, path.read_text(encoding="utf-8-sig", errors="replace"))
         for statement in source.parsed:

@@ -75,6 +75,8 @@ class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     libraries: list[str] = []
     # "outcomes" withholds examples, diagnoses and hints from graded reports, for exams.
     feedback: Literal["full", "outcomes"] = "full"
+    # Whether to look for a small edit that makes a failing function pass, and mark its line.
+    find_repairs: bool = True
     limits: Limits = Limits()
     assignments: dict[str, Assignment] = {}
 

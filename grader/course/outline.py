@@ -2,10 +2,18 @@
 
 import ast
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Literal
 
-Function = ast.FunctionDef | ast.AsyncFunctionDef
+from grader.submission.statement import Function as Function
+from grader.submission.statement import root_name
+
+# The name under which given code is compiled.
+GIVEN_FILE = "<given>"
+# What a stub has in place of the statements that change a given value.
+CHANGE_HERE = "# Change `{}` here."
+_TO_CHANGE = re.compile(CHANGE_HERE.format(r"(\w+)"))
 
 # Nothing may follow the word: "# Given a table, ..." is an ordinary comment on a solution.
 _GIVEN = re.compile(r"#\s*given\s*", re.IGNORECASE)
@@ -24,6 +32,8 @@ class RequiredName:
     defaults: tuple[tuple[str, str], ...] = ()
     signature: str = ""
     is_async: bool = False
+    # The module that holds it, unless that is the exercise's main file.
+    module: str = ""
 
 
 @dataclass(frozen=True)
@@ -39,13 +49,31 @@ class Outline:
     def of(cls, source: str) -> "Outline":
         tree, lines = ast.parse(source), source.split("\n")
         given = [node for node in tree.body if is_given(node, lines)]
-        members = (member(node) for node in tree.body if node not in given)
+        given_members = {found.name: found for node in given for found in members_of(node)}
+        members: dict[str, RequiredName] = {}
+        for node in (node for node in tree.body if node not in given):
+            members |= {found.name: found for found in members_of(node)}
+            if name := changed_by(node, given_members):
+                members.setdefault(name, RequiredName(name, "value", node.lineno))
+        for name in given_members.keys() & _TO_CHANGE.findall(source):
+            members.setdefault(name, given_members[name])
         return cls(
             lesson=ast.get_docstring(tree) or "",
-            members={required.name: required for required in members if required},
+            members=members,
             given="\n".join(text_of(node, lines) for node in given),
-            given_members={found.name: found for found in map(member, given) if found},
+            given_members=given_members,
         )
+
+    def with_module(self, module: str, other: "Outline") -> "Outline":
+        """Add what a further module asks for. The main file is given an import of each name."""
+        added = {
+            name: replace(found, module=module)
+            for name, found in other.members.items()
+            if name not in self.members
+        }
+        imports = (f"from {module} import {name}" for name in added)
+        given = "\n".join(filter(None, [self.given, *imports]))
+        return replace(self, members=self.members | added, given=given)
 
 
 def first_line(node: ast.stmt) -> int:
@@ -73,6 +101,30 @@ def member(node: ast.stmt) -> RequiredName | None:
         case _:
             return None
     return None if name.startswith("_") else found
+
+
+def members_of(node: ast.stmt) -> list[RequiredName]:
+    """Like `member`, but also for `low, high = ...` and `a = b = ...`."""
+    if not isinstance(node, ast.Assign):
+        return list(filter(None, [member(node)]))
+    parts = (part for target in node.targets for part in ast.walk(target))
+    names = (
+        part.id for part in parts if isinstance(part, ast.Name) and type(part.ctx) is ast.Store
+    )
+    return [RequiredName(name, "value", node.lineno) for name in names if name[0] != "_"]
+
+
+def changed_by(node: ast.stmt, given: Mapping[str, RequiredName]) -> str | None:
+    """The given value that it changes in place, like `table["b"] = 2` or `model.fit(x, y)`."""
+    match node:
+        case (
+            ast.Assign([ast.Subscript() | ast.Attribute() as target])
+            | ast.AugAssign(target)
+            | ast.Delete([target])
+            | ast.Expr(ast.Call(ast.Attribute() as target))
+        ) if (found := given.get(root_name(target) or "")) and found.kind == "value":
+            return found.name
+    return None
 
 
 def _function(node: Function) -> RequiredName:

@@ -63,7 +63,12 @@ def _generated(name: str, names: set[str], student: str, course: Course) -> Iter
         # A folder that is handed in by itself gives the submission its name.
         exercise = folder.name or student
         if exercise in course.exercises:
-            given = (recording.FILE_NAME, "hints.toml", *_given_with(exercise, course))
+            given = (
+                recording.FILE_NAME,
+                "hints.toml",
+                "exercise.toml",
+                *_given_with(exercise, course),
+            )
             yield from (folder / file for file in given)
 
 
@@ -72,7 +77,8 @@ def _given_with(exercise: str, course: Course) -> list[str]:
     if course.is_full:
         folder = course.folder / exercise
         paths = (path for part in ("data", "figures") for path in (folder / part).rglob("*"))
-        return [path.relative_to(folder).as_posix() for path in paths]
+        listed = course.exercises[exercise].handed_out_files
+        return [*(path.relative_to(folder).as_posix() for path in paths), *listed]
     for top, prefix in ((course.folder, ""), (course.folder.parent, f"{PUBLIC_FOLDER}/")):
         with suppress(OSError, ValueError, msgspec.DecodeError):
             text = (top / MANIFEST_NAME).read_text(encoding="utf-8-sig")

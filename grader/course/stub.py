@@ -6,8 +6,19 @@ import tokenize
 from dataclasses import dataclass
 from itertools import pairwise
 
-from grader.course.outline import Function, first_line, is_given, member, text_of
+from grader.course.outline import (
+    CHANGE_HERE,
+    Function,
+    changed_by,
+    first_line,
+    is_given,
+    member,
+    members_of,
+    text_of,
+)
 
+NOT_WRITTEN = "raise NotImplementedError"
+YOUR_CODE = "# Your code here."
 _INDENT = "    "
 
 
@@ -30,16 +41,25 @@ class Piece:
 class Stub:
     """What students start from. `body` replaces each function's body, and `value` each value."""
 
-    def __init__(
-        self, source: str, *, body: str = "raise NotImplementedError", value: str = "..."
-    ) -> None:
+    def __init__(self, source: str, *, body: str = NOT_WRITTEN, value: str = "...") -> None:
         self._source = source
         self._body = body
         self._value = value
         self._lines = source.split("\n")
         tree = ast.parse(source)
         self._lesson = [Piece(node, self._segment(node)) for node in _docstring(tree)]
-        self.pieces = [Piece(node, text) for node in tree.body if (text := self._top_level(node))]
+        given = (node for node in tree.body if is_given(node, self._lines))
+        self._given = {found.name: found for node in given for found in members_of(node)}
+        self.pieces: list[Piece] = []
+        for node in tree.body:
+            text = self._top_level(node)
+            # A value that takes several steps is asked for once.
+            if text and (is_given(node, self._lines) or text not in self._last_texts):
+                self.pieces.append(Piece(node, text))
+
+    @property
+    def _last_texts(self) -> list[str]:
+        return [piece.text for piece in self.pieces[-1:]]
 
     @property
     def text(self) -> str:
@@ -50,7 +70,9 @@ class Stub:
             return self._segment(node)
         if is_given(node, self._lines):
             return f"{self._lines[first_line(node) - 2]}\n{text_of(node, self._lines)}"
-        return self._blank(node) if member(node) else ""
+        if name := changed_by(node, self._given):
+            return CHANGE_HERE.format(name)
+        return self._blank(node) if members_of(node) else ""
 
     def _blank(self, node: ast.stmt, margin: str = "") -> str:
         match node:
@@ -59,8 +81,8 @@ class Stub:
             case ast.AnnAssign(target, annotation, value):
                 declared = f"{margin}{self._segment(target)}: {self._segment(annotation)}"
                 return f"{declared} = {self._value}" if value else declared
-        assert isinstance(node, ast.Assign)
-        return f"{margin}{self._segment(node.targets[0])} = {self._value}"
+        names = [found.name for found in members_of(node)]
+        return f"{margin}{', '.join(names)} = {', '.join([self._value] * len(names))}"
 
     def _block(self, node: Function | ast.ClassDef, margin: str) -> str:
         decorators = (self._segment(decorator) for decorator in node.decorator_list)

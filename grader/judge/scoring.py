@@ -2,18 +2,29 @@
 
 from dataclasses import dataclass, field
 
+from grader.course.exercise import Exercise
+from grader.course.find_work import answers_in, candidates_for, is_for_another
 from grader.feedback.attention import attention_for
 from grader.feedback.diagnose import Diagnosis, diagnose
 from grader.feedback.reasons import reason_for
 from grader.feedback.skipped_code import notes_on
 from grader.feedback.top_level import blame_top_level
-from grader.results import ExerciseResult, Failure, Finding, Note, Outcome, TestResult, total
+from grader.results import (
+    Answer,
+    ExerciseResult,
+    Failure,
+    Finding,
+    Note,
+    Outcome,
+    TestResult,
+    total,
+)
 from grader.runner.definition_status import DefinitionStatus
 from grader.runner.exercise_runner import ExerciseRunner
 from grader.runner.outcomes import ItemOutcome, TestRun
-from grader.runner.tries import Sources, tries_of
+from grader.runner.tries import tries_of
 from grader.submission.finder import SubmissionFiles, is_named_for
-from grader.submission.program import Program
+from grader.submission.program import Program, Sources
 from grader.submission.source import Source
 
 
@@ -24,6 +35,7 @@ class GradedExercise:
     failures: list[Failure]
     sources: list[Source] = field(default_factory=list)
     attention: list[str] = field(default_factory=list)
+    answers: list[Answer] = field(default_factory=list)
 
 
 def grade_exercise(runner: ExerciseRunner, submitted: SubmissionFiles) -> GradedExercise:
@@ -31,31 +43,21 @@ def grade_exercise(runner: ExerciseRunner, submitted: SubmissionFiles) -> Graded
     exercise = runner.exercise
     if not runner.can_grade:
         return score_without_running(runner, "grader_error")
-    sources = submitted.candidates(exercise.id, exercise.outline.members)
-    if sources and is_named_for(sources[0].file, exercise.id):
-        sources[1:] = [source for source in sources[1:] if not _is_for_another(source.file, runner)]
+    sources = candidates_for(exercise, submitted, runner.course.exercises.values())
     if sources:
         graded_exercise = grade_files(runner, submitted, sources)
     else:
         graded_exercise = score_without_running(runner, "not_attempted")
     if sources and _is_only_a_helper(graded_exercise.result, submitted, runner):
         return score_without_running(runner, "not_attempted")
-    problems = [
-        text for file, text in submitted.problems.items() if is_named_for(file, exercise.id)
-    ]
+    problems = [text for file, text in submitted.problems.items() if exercise.is_named_by(file)]
     if problems and not graded_exercise.result.attempted:
         graded_exercise = score_without_running(runner, "error")
         graded_exercise.result.findings = [
             Finding(function="", headline=problems[0], pattern="unreadable")
         ]
+    graded_exercise.answers = answers_in(exercise, submitted, graded_exercise.result.file or "")
     return graded_exercise
-
-
-def _is_for_another(file: str, runner: ExerciseRunner) -> bool:
-    """Whether the file's name says that it holds another exercise."""
-    mentioned = [name for name in runner.exercise_ids if name.lower() in file.lower()]
-    named = {name for name in mentioned if is_named_for(file, name)}
-    return bool(named) and runner.exercise.id not in named
 
 
 def _is_only_a_helper(
@@ -65,7 +67,7 @@ def _is_only_a_helper(
     file = result.file or ""
     return (
         not any(test.score or test.outcome in ("passed", "grader_error") for test in result.tests)
-        and _is_for_another(file, runner)
+        and is_for_another(file, runner.exercise, runner.course.exercises.values())
         and any(is_named_for(other, result.id) and other != file for other in submitted.readable)
     )
 
@@ -76,7 +78,8 @@ def grade_files(
     """Grade each file, and take the best: by public tests passed, then by score, then by order."""
     exercise = runner.exercise
     tries_by_file = [
-        tries_of(runner, submitted, sources) for sources in _ways_to_combine(runner, candidates)
+        tries_of(runner, submitted, sources)
+        for sources in _ways_to_combine(runner, submitted, candidates)
     ]
     tries = max(tries_by_file, key=lambda tries: (tries[0].public_passes, tries[0].rank))
     best = tries[0]
@@ -97,18 +100,20 @@ def grade_files(
             f"Several files hold `{exercise.id}` and tie on the public tests. "
             "The one with the best score counts."
         )
-    if result.attempted or is_named_for(result.file, exercise.id):
+    if result.attempted or exercise.is_named_by(result.file):
         result.notes = notes_on(best.process, runner.given, set(exercise.outline.members))
         graded_exercise.sources = [module.source for module in program.modules]
-    result.notes[:0] = _notes_on_choice(program, candidates)
+    result.notes[:0] = _notes_on_choice(exercise, program, candidates)
     return graded_exercise
 
 
-def _ways_to_combine(runner: ExerciseRunner, candidates: list[Source]) -> list[Sources]:
+def _ways_to_combine(
+    runner: ExerciseRunner, submitted: SubmissionFiles, candidates: list[Source]
+) -> list[Sources]:
     """Each file, with the names that it lacks taken from the first other file that has them."""
     names = list(runner.exercise.outline.members)
-    if len(candidates) == 1:
-        return [dict.fromkeys(names, candidates[0])]
+    if len(candidates) == 1 or runner.exercise.is_notebook or runner.exercise.config.modules:
+        return [runner.all_in(submitted, source) for source in candidates]
     status = runner.checker.status
     found: list[Sources] = []
     for main in candidates:
@@ -132,12 +137,14 @@ def _defines(source: Source, name: str) -> bool:
     return any(not statement.is_stub for statement in source.bindings.get(name, []))
 
 
-def _notes_on_choice(program: Program, candidates: list[Source]) -> list[Note]:
-    used = {module.source for module in program.modules}
+def _notes_on_choice(exercise: Exercise, program: Program, candidates: list[Source]) -> list[Note]:
+    used = {module.source.file for module in program.modules}
     notes = [
-        Note(f"Took `{name}` from {source.file}.") for name, source in program.elsewhere.items()
+        Note(f"Took `{name}` from {source.file}.")
+        for name, source in program.elsewhere.items()
+        if not exercise.outline.members[name].module
     ]
-    if others := ", ".join(source.file for source in candidates if source not in used):
+    if others := ", ".join(source.file for source in candidates if source.file not in used):
         graded = program.main.source.file
         notes.insert(0, Note(f"Graded {graded}. The public tests went no better on {others}."))
     return notes

@@ -27,6 +27,7 @@ from grader.runner.definition_status import (
 )
 from grader.runner.examples import example_of, example_text
 from grader.runner.remote.channel import NO_ARGUMENTS, RecordedCall
+from grader.runner.remote.handles import StudentError
 from grader.runner.student_process import StudentProcess
 from grader.sandbox.protocol import FIXTURES, OUTPUT_BYTES, Answer, Call, Output
 from grader.sandbox.watchdog import GuestStopped, TimeLimit
@@ -38,6 +39,7 @@ class TestAborted(pytest.fail.Exception):  # type: ignore[name-defined,misc]
     def __init__(self, outcome: Outcome, function: str, reason: str) -> None:
         super().__init__(f"`{function}` {reason}", pytrace=False)
         self.outcome = outcome
+        self.function = function
         self.reason = reason
 
 
@@ -65,6 +67,8 @@ class TestContext:
     holds_secrets: bool
     # The test uses `capsys` or `capfd`.
     captures_output: bool = False
+    # The named cell after which the test looks at the program.
+    after: str = ""
     credit: float = 1.0
     # What the test said when it awarded that credit.
     reason_for_staff: str = ""
@@ -72,6 +76,8 @@ class TestContext:
     # The student's function, class or value that was used last.
     function: str = ""
     aborted: TestAborted | None = None
+    # In a notebook exercise: what missing work the test has met. It counts if the test fails.
+    unwritten: TestAborted | None = None
     case_sets: dict[Comparison, CaseSet] = field(default_factory=dict)
     # The results of a public test's cases, computed when the diagnosis asks for them.
     shown_results: dict[Comparison, Callable[[], Iterable[CaseResult]]] = field(
@@ -88,6 +94,7 @@ class TestContext:
         self.trust = self.key.trust(self.test_id, self.process)
         self._streams = sys.stdout, sys.stderr
         self.process.prepare(secret=self.hidden)
+        self.process.go_to(self.after)
         self.process.channel.start_test(weakref.proxy(self))
 
     def ask(self, function: str, request: Call, recorded: RecordedCall | None = None) -> Answer:
@@ -158,6 +165,11 @@ class TestContext:
 
     def finish(self) -> None:
         """Undo the test's `student.stdin` and `student.patch`."""
+        channel = self.process.channel
+        if self.hidden and not self.process.has_seen_secrets and channel.has_shared_values():
+            # A change to such a value is a secret, and must not travel with a public test.
+            with suppress(TestAborted, StudentError):
+                channel.call_fixture("catch_up")
         if any(method in ("stdin", "patch") for method, *_ in self.setup):
             self.setup.clear()
             with suppress(GuestStopped):
@@ -193,20 +205,30 @@ class TestContext:
             raise self._abort("timeout", "has already run out of time twice")
         status = self.checker.status(self.process.program.source_of(function), function)
         if status is not DefinitionStatus.WRITTEN:
-            raise self._abort(status.outcome, status.reason)
+            self._lacks_work(status.outcome, status.reason)
 
     def _check_written(self, answers: list[Answer]) -> None:
         """Abort the test if a call found the function missing or still a stub."""
         for raised in filter(None, (answer.raised for answer in answers)):
+            program = self.process.program
             if raised.missing:
-                if self.function not in self.process.program.source_of(self.function).bindings:
-                    raise self._abort("not_attempted", DefinitionStatus.UNWRITTEN.reason)
-                raise self._abort("error", "is not defined")
-            if raised.nearest_builtin == "NotImplementedError":
-                frames = student_frames(self.process.program, raised)
-                if len(frames) == 1 and is_in_stub(self.process.program, frames[0]):
-                    raise self._abort("not_attempted", DefinitionStatus.UNWRITTEN.reason)
-                raise self._abort("error", "raised NotImplementedError")
+                binders = program.binders_until(self.after, self.function)
+                if raised.message == "..." or not binders or binders[-1].is_stub:
+                    self._lacks_work("not_attempted", DefinitionStatus.UNWRITTEN.reason)
+                else:
+                    self._lacks_work("error", "is not defined")
+            elif raised.nearest_builtin == "NotImplementedError":
+                frames = student_frames(program, raised)
+                if len(frames) == 1 and is_in_stub(program, frames[0]):
+                    self._lacks_work("not_attempted", DefinitionStatus.UNWRITTEN.reason)
+                else:
+                    self._lacks_work("error", "raised NotImplementedError")
+
+    def _lacks_work(self, outcome: Outcome, reason: str) -> None:
+        """End the test. One of a notebook exercise goes on, since it may give partial credit."""
+        if not self.exercise.is_notebook:
+            raise self._abort(outcome, reason)
+        self.unwritten = self.unwritten or TestAborted(outcome, self.function, reason)
 
     def _abort(self, outcome: Outcome, reason: str) -> TestAborted:
         self.aborted = TestAborted(outcome, self.function, reason)

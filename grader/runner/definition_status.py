@@ -7,6 +7,7 @@ from enum import Enum
 from grader.course.course import Course
 from grader.course.exercise import Exercise
 from grader.results import Outcome, Place
+from grader.runner.whole_program import PROGRAM, has_own_code
 from grader.sandbox.protocol import Raised
 from grader.submission.program import Program
 from grader.submission.source import Source
@@ -33,6 +34,9 @@ class DefinitionChecker:
         self._exercise = exercise
 
     def status(self, source: Source, name: str) -> DefinitionStatus:
+        if name == PROGRAM.name:
+            is_written = has_own_code(source, self._exercise.outline.given)
+            return DefinitionStatus.WRITTEN if is_written else DefinitionStatus.UNWRITTEN
         definition = source.definition(name)
         if isinstance(definition, Broken):
             return DefinitionStatus.BROKEN

@@ -1,18 +1,23 @@
 """Run one exercise's tests: once on the reference, to check them, and then on any program."""
 
+import math
 import os
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager, nullcontext, redirect_stderr, redirect_stdout
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 import msgspec
 import pytest
 
+from grader.course.config import did_you_mean
 from grader.course.course import Course
 from grader.course.exercise import Exercise
+from grader.course.find_work import as_run
+from grader.course.outline import GIVEN_FILE
 from grader.course.recording import ObjectSources, Recording
 from grader.errors import GraderError
 from grader.runner.answer_key import AnswerKey
@@ -28,8 +33,9 @@ from grader.sandbox.client import FolderContents
 from grader.sandbox.seeding import seed_all
 from grader.sandbox.watchdog import TimeLimit
 from grader.submission.finder import SubmissionFiles
-from grader.submission.program import Extent, Program, plan
+from grader.submission.program import Extent, Program, Sources, plan
 from grader.submission.source import Source
+from grader.submission.statement import Statement
 from grader.values.framing import as_json
 
 _FAILS_ON_REFERENCE = "The test fails on the reference."
@@ -46,22 +52,52 @@ class ExerciseSetup:
         self._seconds = course.config.limits.seconds
         self._setup_seconds = course.config.limits.setup_seconds
         self.seed = seed
-        self.exercise_ids = set(course.exercises)
+        self.course = course
+        self.finds_repairs = course.config.find_repairs
         self.checker = DefinitionChecker(course, exercise)
         self.key = AnswerKey(exercise, seed, self.start_whole)
         self._backend = backend
 
     @cached_property
     def given(self) -> Source:
-        return Source.of_text("<given>", self.exercise.outline.given)
+        return Source.of_text(GIVEN_FILE, self.exercise.outline.given)
 
     def start_whole(
         self, submitted: SubmissionFiles, source: Source, *, is_reference: bool = False
     ) -> StudentProcess:
         """A process for the author's own code, of which no statement is ever skipped."""
-        sources = dict.fromkeys(self.exercise.outline.members, source)
-        program = plan(sources, self.given, submitted.helper, Extent.IMPORTED)
-        return self.start(program, FolderContents(self.exercise.data), is_reference=is_reference)
+        program = self.plan(submitted, self.all_in(submitted, source), Extent.IMPORTED)
+        return self.start(program, self.contents, is_reference=is_reference)
+
+    @cached_property
+    def contents(self) -> FolderContents:
+        return FolderContents(self.exercise.data, supplied=self.exercise.supplied)
+
+    def all_in(self, submitted: SubmissionFiles, source: Source) -> Sources:
+        """The file as the holder of every name. An exercise may also have none."""
+        names = self.exercise.outline.members or [""]
+        return dict.fromkeys(names, as_run(self.exercise, submitted, source))
+
+    def plan(
+        self,
+        submitted: SubmissionFiles,
+        sources: Sources,
+        extent: Extent,
+        without: Collection[Statement] = (),
+    ) -> Program:
+        def helper(module: str, importer: Source) -> Source | None:
+            return None if self.exercise.supplies(module) else submitted.helper(module, importer)
+
+        program = plan(sources, self.given, helper, extent, without)
+        if not self.exercise.config.modules:
+            return program
+        modules = {module.name: module.source for module in program.modules}
+        in_modules = {
+            name: modules[member.module]
+            for name, member in self.exercise.outline.members.items()
+            if member.module in modules and name in modules[member.module].bindings
+        }
+        return replace(program, elsewhere={**program.elsewhere, **in_modules})
 
     def start(
         self, program: Program, contents: FolderContents, *, is_reference: bool = False
@@ -84,6 +120,7 @@ class ExerciseSetup:
             holds_secrets=test.hidden
             and not _FIXTURES_WITHOUT_SECRETS.issuperset(item.fixturenames),
             captures_output=not _CAPTURING_FIXTURES.isdisjoint(item.fixturenames),
+            after=test.after,
         )
 
 
@@ -105,16 +142,33 @@ class ExerciseRunner(ExerciseSetup):
         self._hidden = hidden
         # Public tests come first, since a guest's output cannot be shown once it has seen a secret.
         files = [exercise.test_file(hidden=False), *[exercise.test_file(hidden=True)] * hidden]
-        self.tests = [test for file in files for test in suite.collect(file)]
+        self.tests = [test for file in files for test in self._collect(file)]
         suite.save()
         # For each test's id, the name of the function that it tests.
         self.functions = (
             self._run_on_reference() if exercise.has_reference else exercise.recording.functions
         )
 
+    def _collect(self, file: Path) -> list[Test]:
+        """The file's tests, in the order of the cells that they look at."""
+        tests = self._suite.collect(file, may_be_empty=self.exercise.is_notebook)
+        cells = list(self._cell_numbers)[:-1]
+        for test in (test for test in tests if test.after not in self._cell_numbers):
+            advice = did_you_mean(test.after, cells) if cells else "Add `# cell: NAME` to one."
+            test.fault, test.after = f"The notebook has no cell `{test.after}`. {advice}", ""
+        return sorted(tests, key=self._cell_of)
+
+    @cached_property
+    def _cell_numbers(self) -> dict[str, float]:
+        named = self.exercise.notebook.named if self.exercise.notebook else {}
+        return {name: cell.cell.number or 0 for name, cell in named.items()} | {"": math.inf}
+
+    def _cell_of(self, test: Test) -> float:
+        return self._cell_numbers[test.after]
+
     @property
     def can_grade(self) -> bool:
-        return not all(test.fault for test in self.tests)
+        return not self.tests or not all(test.fault for test in self.tests)
 
     @cached_property
     def hidden_remaining(self) -> int:
@@ -122,7 +176,7 @@ class ExerciseRunner(ExerciseSetup):
         if self._hidden:
             return 0
         if self.exercise.has_reference:
-            return len(self._suite.collect(self.exercise.test_file(hidden=True)))
+            return len(self._collect(self.exercise.test_file(hidden=True)))
         return self.exercise.recording.hidden_tests
 
     def points(self, test: Test) -> float:
@@ -148,7 +202,8 @@ class ExerciseRunner(ExerciseSetup):
         if test.fault:
             return self.broken(test)
         source = process.program.source_of(function)
-        is_known = function and len(test.items) == 1  # parameters may pick other functions
+        # Parameters may pick other functions, and a notebook's test may be about several.
+        is_known = function and len(test.items) == 1 and not self.exercise.is_notebook
         if is_known and self.checker.status(source, function) is DefinitionStatus.UNWRITTEN:
             return TestRun(test, [ItemOutcome("not_attempted", function)])
         return self._run_items(test, process)
@@ -177,7 +232,7 @@ class ExerciseRunner(ExerciseSetup):
             hidden_tests=self.hidden_remaining or len(self.tests) - len(public),
             functions={test.id: self.functions[test.id] for test in public},
             mistakes=self.exercise.mistakes,
-            streams=streams,
+            streams=streams | key.revealed,
             origins=needed(origins),
         )
         # Large buffers are sent as raw bytes, which a JSON file cannot hold.
@@ -193,14 +248,17 @@ class ExerciseRunner(ExerciseSetup):
             return {}
         # Read now, so that a fault in them does not wait for the first wrong submission.
         _ = self.exercise.mistakes, self.exercise.hints
-        functions = {}
+        functions, with_secrets = {}, set()
         with self.fresh_state(reference), self.key.running_on_reference():
             for test in (test for test in self.tests if not test.fault):
+                reference.secret_requests = 0
                 item_outcome = self._run_items(test, reference).worst
+                if test.hidden and reference.secret_requests:
+                    with_secrets.add(test.id)
                 functions[test.id] = item_outcome.function
                 if item_outcome.outcome != "passed":
                     test.fault = f"{_FAILS_ON_REFERENCE} {item_outcome.detail}"
-                elif not item_outcome.function:
+                elif not item_outcome.function and not self.exercise.is_notebook:
                     test.fault = "The test never uses `student`, so everyone would pass it."
         for test in self.tests:
             if test.fault.startswith(_FAILS_ON_REFERENCE) and self._passes_alone(test):
@@ -208,7 +266,23 @@ class ExerciseRunner(ExerciseSetup):
                     "\nIt passes on a freshly loaded module, so earlier tests leave state behind. "
                     "Start it with `student.reload()`."
                 )
+        self._interleave(with_secrets)
         return functions
+
+    def _interleave(self, with_secrets: set[str]) -> None:
+        """Run the hidden tests that only look at variables among the public ones.
+
+        They tell the guest no secret, and the notebook then runs once instead of twice.
+        """
+        first = sorted(
+            (test for test in self.tests if test.id not in with_secrets), key=self._cell_of
+        )
+        order = [*first, *(test for test in self.tests if test.id in with_secrets)]
+        if order != self.tests and self.exercise.is_notebook:
+            with self.fresh_state(self.key.reference()) as process:
+                runs = (self._run_items(test, process) for test in order if not test.fault)
+                if all(run.outcome == "passed" for run in runs):
+                    self.tests = order
 
     def _passes_alone(self, test: Test) -> bool:
         with self.fresh_state(self.key.reference()) as process:
@@ -233,6 +307,9 @@ class ExerciseRunner(ExerciseSetup):
         except KeyboardInterrupt:
             raise
         except BaseException as error:
+            if context.unwritten and not context.aborted and not isinstance(error, GraderError):
+                context.aborted, context.function = context.unwritten, context.unwritten.function
+                return ItemOutcome.of(context, context.unwritten)
             return ItemOutcome.of(context, error)
         finally:
             context.finish()

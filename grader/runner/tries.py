@@ -1,20 +1,17 @@
 """Run an exercise's tests on a student's program: first a short form of it, then all of it."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 
 from grader.runner.exercise_runner import ExerciseRunner
 from grader.runner.outcomes import TestRun
 from grader.runner.student_process import StudentProcess
-from grader.sandbox.client import FolderContents
+from grader.runner.whole_program import PROGRAM
 from grader.sandbox.protocol import Raised
 from grader.submission.finder import SubmissionFiles
-from grader.submission.program import Extent, Program, plan
-from grader.submission.source import Source
+from grader.submission.program import Extent, Program, Sources
 from grader.submission.statement import Broken, Parsed, Statement
 
-# The file that holds each of an exercise's names. The first is the main file.
-Sources = Mapping[str, Source]
 _MISSING_FILE = ("FileNotFoundError", "OSError", "ModuleNotFoundError", "ImportError")
 
 
@@ -54,9 +51,13 @@ def tries_of(runner: ExerciseRunner, submitted: SubmissionFiles, sources: Source
 
     In a tie the whole program wins, since its errors are those that the student sees.
     """
+    if runner.exercise.is_notebook:  # it means what it does in Jupyter, and nothing else
+        program = runner.plan(submitted, sources, Extent.SCRIPT)
+        return [_run(runner, submitted, sources, Extent.SCRIPT, program)]
     members = runner.exercise.outline.members
     functions = {name for name, member in members.items() if member.kind != "value"}
-    extent = first_extent(has_variables=len(functions) < len(members))
+    tests_program = PROGRAM.name in runner.functions.values()
+    extent = first_extent(has_variables=tests_program or len(functions) < len(members))
     accidents = [
         statement
         for source in {*sources.values()}
@@ -90,19 +91,19 @@ def program_of(
     extent: Extent,
     without: Collection[Statement] = (),
 ) -> Program:
-    return plan(sources, runner.given, submitted.helper, extent, without)
+    return runner.plan(submitted, sources, extent, without)
 
 
 def start_program(
     runner: ExerciseRunner, submitted: SubmissionFiles, program: Program, extent: Extent
 ) -> StudentProcess:
     """A process for the program. A short one goes without the student's files, to save time."""
-    contents = FolderContents(runner.exercise.data)
+    contents = runner.contents
     if extent is not Extent.SHORT:
         folder = str(program.main.source.path.parent)
         files = submitted.files | submitted.data
         # A module that a notebook writes is listed below the notebook, as if that were a folder.
-        contents = FolderContents(contents.data, files, "" if folder in files else folder)
+        contents = replace(contents, files=files, working="" if folder in files else folder)
     return runner.start(program, contents)
 
 
@@ -115,8 +116,21 @@ def _run(
 ) -> Try:
     with runner.fresh_state(start_program(runner, submitted, program, extent)) as process:
         runs = [runner.run(test, process) for test in runner.tests]
+        runs = [_or_at_end(runner, run, process) for run in runs]
+        if process.loader.has_withheld_errors and any(run.outcome != "passed" for run in runs):
+            process.run_to_end()
     score = sum(runner.points(run.test) * run.credit for run in runs)
     return Try(sources, extent, process, runs, round(score, 6))
+
+
+def _or_at_end(runner: ExerciseRunner, run: TestRun, process: StudentProcess) -> TestRun:
+    """The better of the run and, where its test allows that, a run at the program's end."""
+    test, program = run.test, process.program
+    is_at_end = not test.or_end or program.steps_until(test.after) == len(program.steps)
+    if is_at_end or run.outcome in ("passed", "grader_error", "timeout"):
+        return run
+    again = runner.run(replace(test, after=""), process)
+    return again if again.credit > run.credit else run
 
 
 def _may_differ(first: Try, whole: Program, submitted: SubmissionFiles) -> bool:

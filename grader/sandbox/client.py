@@ -41,21 +41,47 @@ class FolderContents:
     files: Mapping[str, bytes] = field(default_factory=dict)
     # The folder among them in which the program runs.
     working: str = ""
+    # The exercise's other files, by their path from that folder.
+    supplied: Mapping[str, Path] = field(default_factory=dict)
+
+    @property
+    def is_searched(self) -> bool:
+        """Whether the program may import from its folder."""
+        return bool(self.files or self.supplied)
+
+    def placed(self, name: str) -> str:
+        """Where a student's file goes: a level down, if the exercise has files in `../`."""
+        return f"work/{name}" if any(path.startswith("../") for path in self.supplied) else name
 
     def write_into(self, scratch: str) -> None:
-        """Write the files. The exercise's data comes last, and so replaces a student's copy."""
+        """Write the files. The exercise's come last, and so replace a student's copy."""
         for name, content in self.files.items():
-            path = Path(scratch, name)
+            path = Path(scratch, self.placed(name))
             # An archive may hold a name that is too long, or one for both a file and a folder.
             with suppress(OSError, ValueError):
                 if path.resolve().is_relative_to(Path(scratch).resolve()):
                     path.parent.mkdir(parents=True, exist_ok=True)
                     path.write_bytes(content)
         if self.data:
-            target = Path(scratch, self.working, self.data.name)
-            if target.is_file():
-                target.unlink()
+            target = _cleared(
+                Path(scratch, self.placed(self.working), self.data.name).resolve(), scratch
+            )
             shutil.copytree(self.data, target, copy_function=shutil.copyfile, dirs_exist_ok=True)
+        for name, source in self.supplied.items():
+            working = Path(scratch, self.placed(self.working))
+            working.mkdir(parents=True, exist_ok=True)
+            target = _cleared((working / name).resolve(), scratch)
+            shutil.rmtree(target, ignore_errors=True)
+            shutil.copyfile(source, target)
+
+
+def _cleared(target: Path, scratch: str) -> Path:
+    """The path, with its folders made, and no file of the student's in their place or its own."""
+    for path in (target, *target.parents):
+        if path.is_relative_to(Path(scratch).resolve()) and path.is_file():
+            path.unlink()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    return target
 
 
 def malformed_reply() -> GuestStopped:

@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import tomllib
 import zipfile
 from importlib import metadata
 from pathlib import Path
@@ -21,7 +22,11 @@ def set_up(exercise: str, payload: str) -> None:
     unpacked = tempfile.TemporaryDirectory(prefix="rectify-")
     folder = Path(unpacked.name).resolve()
     zipfile.ZipFile(io.BytesIO(bz2.decompress(base64.b64decode(payload)))).extractall(folder)
-    for file in (folder / exercise).glob("data/**/*"):
+    settings = folder / exercise / "exercise.toml"
+    listed = (
+        tomllib.loads(settings.read_text("utf-8")).get("files", []) if settings.exists() else []
+    )
+    for file in (*(folder / exercise).glob("data/**/*"), *(folder / exercise / n for n in listed)):
         copy = file.relative_to(folder / exercise)
         if file.is_file() and not copy.exists():
             copy.parent.mkdir(parents=True, exist_ok=True)

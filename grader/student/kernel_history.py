@@ -16,6 +16,8 @@ from functools import lru_cache
 from types import CodeType, FunctionType
 from typing import Any
 
+from msgspec.structs import replace
+
 from grader.course.outline import first_line
 from grader.results import Note, Place
 from grader.runner.definition_status import DefinitionChecker, DefinitionStatus
@@ -106,7 +108,9 @@ class LiveNotebook:
     def shown(self, places: list[Place]) -> list[Place]:
         """Places in this notebook as the student knows them, such as `cell [7], line 3`."""
         return [
-            _shown(self._cells[place.cell].place(place.line) if place.cell else place)
+            _shown(replace(place, code=self._cells[place.cell].place(place.line).code))
+            if place.cell
+            else _shown(place)
             for place in places
             if (place.cell or 0) < len(self._cells)
         ]
@@ -155,7 +159,7 @@ class LiveNotebook:
 
 
 def _shown(place: Place) -> Place:
-    return Place(f"cell [{place.cell}]", place.line, code=place.code)
+    return replace(place, file=f"cell [{place.cell}]", cell=None)
 
 
 @lru_cache(maxsize=4096)  # every check reads the whole history, which only grows

@@ -32,30 +32,53 @@ from grader.text import printable
 
 # What each exercise's set-up cell unpacked. Python deletes a folder once nothing refers to it.
 _unpacked: "dict[str, TemporaryDirectory[str]]" = {}
+# The exercises that this kernel has set up or checked, the latest last.
+_used: list[str] = []
 
 
 def adopt(exercise: str, unpacked: "TemporaryDirectory[str]") -> None:
     """Keep what the set-up cell unpacked. Released notebooks call this, so it must not change."""
     _unpacked[exercise] = unpacked
+    _used.append(exercise)
     # Loaded now, so that the first check is as quick as the later ones.
     importlib.import_module("grader.judge.scoring")
     environment().get_template("fragment.html")
     print("Ready. Write your functions, run their cells, and then run the check cell.")
 
 
-def check(exercise: str) -> None:
+def check(exercise: str, cell: str = "") -> None:
     ipython = sys.modules.get("IPython")
     if not (shell := ipython and ipython.get_ipython()):
         print(f"Outside a notebook, check your work with `grader check -e {exercise}`.")
         return
     try:
-        result = _check_kernel(shell, _course_of(exercise), exercise)
+        result = _check_kernel(shell, _course_of(exercise), exercise, cell)
     except (UsageError, GraderError) as fault:
         print(fault, file=sys.stderr)
         return
+    _used.append(exercise)
     shell.display_pub.publish(
         {"text/html": render_fragment(result), "text/plain": _plain_text(result)}
     )
+
+
+def hint(name: str | None) -> None:
+    from grader.student.hint import give_notebook_hint
+
+    ipython = sys.modules.get("IPython")
+    if not (shell := ipython and ipython.get_ipython()):
+        print("Outside a notebook, ask for a hint with `grader hint`.")
+        return
+    try:
+        if not _used:
+            raise UsageError("Run the set-up cell at the top first.")
+        course = _course_of(_used[-1])
+        [exercise] = course.select(ids=_used[-1:])
+        give_notebook_hint(
+            course, exercise, name, lambda: _check_kernel(shell, course, exercise.id)
+        )
+    except (UsageError, GraderError) as fault:
+        print(fault, file=sys.stderr)
 
 
 def _course_of(exercise: str) -> Course:
@@ -69,7 +92,7 @@ def _course_of(exercise: str) -> Course:
     return load_course(Path(_unpacked[exercise].name).resolve())
 
 
-def _check_kernel(shell: Any, course: Course, exercise_id: str) -> Result:
+def _check_kernel(shell: Any, course: Course, exercise_id: str, cell: str = "") -> Result:
     from IPython.utils.capture import capture_output
 
     [exercise] = course.select(ids=[exercise_id])
@@ -82,6 +105,9 @@ def _check_kernel(shell: Any, course: Course, exercise_id: str) -> Result:
         _settings_kept(),
         Judge(course, [exercise], hidden=False, backend=backend) as judge,
     ):
+        # The kernel may have gone past the cells that the other tests look at.
+        runner = judge.runner(exercise)
+        runner.tests = [test for test in runner.tests if test.after == cell] or runner.tests
         result = with_error_notes(judge.grade(Submission("", files)), course)
     remember_checked(course, exercise, notebook.work())
     [outcome] = result.exercises
@@ -89,6 +115,8 @@ def _check_kernel(shell: Any, course: Course, exercise_id: str) -> Result:
     outcome.file, outcome.notes = None, notebook.notes
     for finding in outcome.findings:
         finding.places = notebook.shown(finding.places)
+        definitions = notebook.shown([finding.definition] if finding.definition else [])
+        finding.definition = next(iter(definitions), None)
     for note in compatibility_notes(course, [exercise], files, Path.cwd()):
         places = notebook.shown([note.place] if note.place else [])
         result.notes.append(Note(note.text, *places))

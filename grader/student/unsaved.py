@@ -14,7 +14,7 @@ from grader.course.exercise import Exercise
 from grader.student.state import recall, remember
 from grader.student.work import Work
 from grader.submission.cells import is_notebook
-from grader.submission.finder import SubmissionFiles, is_named_for
+from grader.submission.finder import SubmissionFiles
 from grader.submission.statement import Parsed
 
 # Where Vim, nano, Kate, Emacs and Jupyter keep changes that are not yet in the file.
@@ -68,9 +68,7 @@ def _behind_kernel(
     """A warning if the saved notebook lacks definitions that its check cell has tested since."""
     submitted = SubmissionFiles(notebooks)
     sources = submitted.candidates(exercise.id, exercise.outline.members)
-    sources += [
-        submitted.source(file) for file in submitted.readable if is_named_for(file, exercise.id)
-    ]
+    sources += [submitted.source(file) for file in submitted.readable if exercise.is_named_by(file)]
     paths = [path for source in sources if (path := work.folder / source.file).is_file()]
     if not paths or any(path.stat().st_mtime > checked.time for path in paths):
         return

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from grader.course.course import CONFIG_NAME, FULL_FOLDER, PUBLIC_FOLDER, Course, open_course
 from grader.course.exercise import Exercise
+from grader.course.find_work import candidates_for
 from grader.course.own_data import read_own
 from grader.errors import UsageError
 from grader.runner.definition_status import DefinitionChecker, DefinitionStatus
@@ -107,16 +108,18 @@ def exercises_in(files: dict[str, bytes], course: Course) -> list[Exercise]:
     return [
         exercise
         for exercise in course.exercises.values()
-        if any(is_named_for(file, exercise.id) for file in files)
+        if any(map(exercise.is_named_by, files))
         or any(
             _has_attempt(source, exercise, course)
-            for source in submitted.candidates(exercise.id, exercise.outline.members)
+            for source in candidates_for(exercise, submitted, course.exercises.values())
         )
     ]
 
 
 def _has_attempt(source: Source, exercise: Exercise, course: Course) -> bool:
     """Whether the file defines any of the exercise's names, other than as a helper for another."""
+    if exercise.is_notebook or exercise.config.modules:
+        return True
     members = exercise.outline.members.keys()
     written = {
         name

@@ -4,6 +4,7 @@ import json
 import re
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import Any
 
 import msgspec
 
@@ -51,22 +52,27 @@ class Cell:
         return Place(self.file, line, self.number, self.lines[line - 1].strip()[:_LINE_CHARACTERS])
 
 
-class _NotebookCell(msgspec.Struct):
+class SavedCell(msgspec.Struct, dict=True):
+    """A cell as the notebook's file has it."""
+
     cell_type: str = "code"
     source: str | list[str] | None = None
     input: str | list[str] | None = None  # nbformat 3
+    # Of any shape, since a fault in these must not cost the student their code.
+    id: Any = None
+    metadata: Any = None
+    outputs: Any = None
+    attachments: Any = None
 
-    @property
+    @cached_property
     def text(self) -> str:
         if isinstance(self.input, list):  # early notebooks saved lines without their ends
-            return "\n".join(line.removesuffix("\n") for line in self.input)
-        return "".join(self.source or self.input or "")
+            return _tidy("\n".join(line.removesuffix("\n") for line in self.input))
+        return _tidy("".join(self.source or self.input or ""))
 
 
 class _Notebook(msgspec.Struct):
-    """Only the code. Outputs and metadata are never looked at, so they cannot be wrong."""
-
-    cells: list[_NotebookCell] | None = None
+    cells: list[SavedCell] | None = None
     worksheets: "list[_Notebook] | None" = None  # nbformat 3
 
 
@@ -88,10 +94,10 @@ def read_cells(file: str, data: bytes) -> list[Cell]:
         raise _too_much_code(file)
     else:
         _refuse_other_formats(file, data)
-        texts = {None: _script_text(data)}
+        texts = {None: _tidy(_script_text(data))}
     if sum(map(len, texts.values())) > limits.CODE_CHARACTERS:
         raise _too_much_code(file)
-    return [Cell(file, number, _tidy(text)) for number, text in texts.items()]
+    return [Cell(file, number, text) for number, text in texts.items()]
 
 
 def _tidy(text: str) -> str:
@@ -113,8 +119,8 @@ def _too_much_code(file: str) -> Unreadable:
 def other_cells(file: str, data: bytes) -> list[Cell]:
     """A notebook's cells that are not code: Markdown, raw, or of a type that Jupyter lacks."""
     return [
-        Cell(file, number, _tidy(cell.text))
-        for number, cell in enumerate(_notebook_cells(file, data), 1)
+        Cell(file, number, cell.text)
+        for number, cell in enumerate(saved_cells(file, data), 1)
         if cell.cell_type != "code"
     ]
 
@@ -122,14 +128,14 @@ def other_cells(file: str, data: bytes) -> list[Cell]:
 def _notebook_code(file: str, data: bytes) -> dict[int | None, str]:
     return {
         number: _without_payload(cell.text)
-        for number, cell in enumerate(_notebook_cells(file, data), 1)
+        for number, cell in enumerate(saved_cells(file, data), 1)
         if cell.cell_type == "code"
     }
 
 
 # A notebook is read for its code, and right after that for its other cells.
 @lru_cache(maxsize=2)
-def _notebook_cells(file: str, data: bytes) -> list[_NotebookCell]:
+def saved_cells(file: str, data: bytes) -> list[SavedCell]:
     # nbformat would take longer to import and to validate than the grading takes.
     try:
         notebook = msgspec.convert(json.loads(decode_unicode(data)), _Notebook)

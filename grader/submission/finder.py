@@ -4,7 +4,7 @@ import re
 import site
 import sys
 from collections.abc import Collection
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from importlib.machinery import PathFinder
 from itertools import islice
 from pathlib import PurePosixPath
@@ -51,6 +51,11 @@ class SubmissionFiles:
     def readable(self) -> list[str]:
         return [file for file in self._cells if file not in self.problems]
 
+    def readable_for(self, exercise: str) -> list[str]:
+        """The files that may hold the exercise. Of several uploads, only one counts for it."""
+        chosen = self._chosen.get(exercise)
+        return [file for file in self.readable if not chosen or self._is_in(file, chosen)]
+
     def source(self, file: str) -> Source:
         if file not in self._sources:
             try:
@@ -81,9 +86,7 @@ class SubmissionFiles:
                 source.definition(name)
 
     def with_work(self, exercise: str, names: Collection[str]) -> list[Source]:
-        readable = self.readable
-        if chosen := self._chosen.get(exercise):
-            readable = [file for file in readable if self._is_in(file, chosen)]
+        readable = self.readable_for(exercise)
         named = {file for file in readable if is_named_for(file, exercise)}
         files = sorted(
             (file for file in readable if file in named or self._mentions(file, names)),
@@ -113,16 +116,16 @@ class SubmissionFiles:
             return None
         folder = importer.path.parent
         # As in Python, only a file right beside the importer hides a library.
-        is_library = _is_library(module)
+        is_installed = is_library(module)
         # The name may start with the folder that was handed in.
-        starts = range(1 if is_library else min(2, len(parts)))
+        starts = range(1 if is_installed else min(2, len(parts)))
         endings = tuple("/" + "/".join(parts[start:]) for start in starts)
         found = [
             self.source(file)
             for file in files
             if _module_path(file) != _module_path(importer.file)
             if _module_path(file).endswith(endings)
-            if not is_library or PurePosixPath(file).parent == folder
+            if not is_installed or PurePosixPath(file).parent == folder
         ]
         return min(found, key=lambda source: _helper_rank(source, folder), default=None)
 
@@ -139,7 +142,7 @@ def _module_path(file: str) -> str:
     return f"/{file.lower().rpartition('.')[0]}".removesuffix("/__init__")
 
 
-def _is_library(module: str) -> bool:
+def is_library(module: str) -> bool:
     """Whether the module is part of the standard library, or installed."""
     top = module.partition(".")[0]
     folders = [*site.getsitepackages(), site.getusersitepackages()]
@@ -154,8 +157,15 @@ def _helper_rank(source: Source, folder: PurePosixPath) -> tuple[int, bool, bool
 
 def is_named_for(file: str, exercise: str) -> bool:
     """For `relu`: `RELU.PY` and `Copy of relu (2).ipynb` are, but not `relu_variants.py`."""
-    name, stem = exercise.lower(), _stem(file)
-    return name in stem and bool(re.search(rf"(?<![a-z_]){re.escape(name)}(?![a-z_])", stem))
+    return bool(_name_pattern(exercise).search(_stem(file)))
+
+
+@cache
+def _name_pattern(exercise: str) -> re.Pattern[str]:
+    """Any sign may part its words. `relu2` counts for `relu`, not `lab10` for `lab1`."""
+    words = re.findall(r"[^\W_]+", exercise.lower()) or [re.escape(exercise)]
+    goes_on = r"[a-z_\d]" if words[-1][-1].isdigit() else "[a-z_]"
+    return re.compile(rf"(?<![a-z_]){'[^a-z0-9]+'.join(words)}(?!{goes_on})")
 
 
 @lru_cache(maxsize=2 * limits.CODE_FILES)

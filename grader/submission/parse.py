@@ -32,6 +32,10 @@ _WINDOW_LINES = 40
 _HEADING = re.compile(r"([ \t]+)(?:async\s+)?def\s+(\w+)")
 # Neither blank, nor a comment, nor the end of a bracket.
 _CODE = re.compile(r"([ \t]*+)[^\s#)\]}]")
+_GRADERS_METHODS = {
+    "grader": ("check", "hint", "check_all", "export", "to_pdf", "run_plugin", "add_plugin_files"),
+    "ok": ("grade", "auth", "submit", "backup"),
+}
 
 
 class ParseLimit:
@@ -52,6 +56,8 @@ class Split:
     magics: list[Note] = field(default_factory=list)
     # The variable of the cell's `%%capture`.
     captured_as: str = ""
+    # The cell's lines, with plain Python in place of magics.
+    lines: list[str] = field(default_factory=list)
 
 
 def split(cell: Cell, parse_limit: ParseLimit) -> Split:
@@ -76,7 +82,7 @@ class _Splitter:
         self._cell = cell
         self._parse_limit = parse_limit
         self._lines = magics.as_typed(lines)
-        self._found = Split()
+        self._found = Split(lines=self._lines)
         self._cut_out: list[Broken] = []
 
     @cached_property
@@ -142,7 +148,7 @@ class _Splitter:
                 self._break_last_definition(node.lineno, "'return' outside function")
             elif call := magics.magic_call(node):
                 self._keep_magic(node, *call)
-            elif not _is_our_own(node):
+            elif not _is_for_a_grader(node):
                 self._found.statements += Parsed.each(self._cell, node)
 
     def _keep_magic(self, node: ast.stmt, method: str, texts: list[str]) -> None:
@@ -238,13 +244,21 @@ class _Splitter:
             statements[-1] = Broken(self._cell, line, statements[-1].binds, message)
 
 
-def _is_our_own(node: ast.stmt) -> bool:
-    """Whether it is the call in a generated notebook's set-up cell or check cell."""
+def _is_for_a_grader(node: ast.stmt) -> bool:
+    """Whether it is a handout's set-up or check: one of ours, of Otter's or of okpy's."""
     match node:
         case ast.Expr(ast.Call(ast.Name("exec"), [ast.Constant(str(code)), _])):
             return "rectify_grader" in code
-        case ast.Expr(ast.Call(ast.Attribute(module, "check"))):
-            return ast.unparse(module) in ("grader", "__import__('grader')")
+        case ast.Import([ast.alias("otter")]) | ast.ImportFrom("otter" | "client.api.notebook"):
+            return True
+        case ast.Expr(ast.Call(ast.Attribute(ast.Call(), "check" | "hint") as function)):
+            return ast.unparse(function.value) == "__import__('grader')"
+        case ast.Assign([ast.Name("grader" | "ok")], ast.Call(function)):
+            return ast.unparse(function) in ("otter.Notebook", "Notebook")
+        case ast.Expr(ast.Call(ast.Attribute(ast.Name(owner), method))) | ast.Assign(
+            [ast.Name("_")], ast.Call(ast.Attribute(ast.Name(owner), method))
+        ):
+            return method in _GRADERS_METHODS.get(owner, ())
     return False
 
 

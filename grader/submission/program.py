@@ -18,6 +18,8 @@ from grader.submission.source import Source
 from grader.submission.statement import Import, Parsed, Statement, is_harmless, is_import
 
 FindHelper = Callable[[str, Source], Source | None]
+# The file that holds each of an exercise's names. The first is the main file.
+Sources = Mapping[str, Source]
 
 # What a relative import in a top-level file is relative to: deep enough for `from ...x`.
 _PACKAGE = "_submission._submission._submission"
@@ -65,12 +67,29 @@ class Program:
     def source_of(self, name: str) -> Source:
         return self.elsewhere.get(name, self.main.source)
 
+    def steps_until(self, cell: str) -> int:
+        """How many steps have run after the named cell. Without such a cell, all of them."""
+        source = self.main.source
+        if not source.layout or cell not in source.layout.ends:
+            return len(self.steps)
+        above = set(source.statements[: source.layout.ends[cell]])
+        return max((n for n, (_, part) in enumerate(self.steps, 1) if part in above), default=0)
+
+    def binders_until(self, cell: str, name: str) -> list[Statement]:
+        """The statements up to the named cell that bind the name."""
+        source = self.source_of(name)
+        if not source.layout:
+            return source.bindings.get(name, [])
+        return [
+            part for part in source.statements[: source.layout.ends.get(cell)] if name in part.binds
+        ]
+
     def reached_from(self, name: str) -> set[str]:
         return names_reached_from(name, [statement for _, statement in self.steps])
 
 
 def plan(
-    sources: Mapping[str, Source],
+    sources: Sources,
     given: Source,
     find: FindHelper,
     extent: Extent,
@@ -189,7 +208,7 @@ class _Planner:
             self._chosen[statement] = list(filter(None, found))
             self._need(module, statement.uses)
             self._mention(statement.uses)
-            if statement.is_definition or _is_alias(statement):
+            if not self._is_whole and (statement.is_definition or _is_alias(statement)):
                 self._choose_users(module, statement)
 
     def _choose_users(self, module: Module, statement: Parsed) -> None:

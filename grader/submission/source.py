@@ -24,12 +24,23 @@ _UNDERSCORE = re.compile(r"\b_\b")
 _BIND_BY_TEXT = {"exec", "globals", "vars", "locals", "setattr", "get_ipython"}
 
 
+@dataclass(frozen=True)
+class Layout:
+    """The cells of a notebook exercise, in a file that answers it."""
+
+    # For each named cell, how many statements have run when it ends.
+    ends: dict[str, int]
+    # The numbers of the reference's cells that may raise.
+    may_fail: Collection[int | None] = ()
+
+
 @dataclass(eq=False)
 class Source:
     file: str
     cells: list[Cell] = field(default_factory=list)
     statements: list[Statement] = field(default_factory=list)
     magics: list[Note] = field(default_factory=list)
+    layout: Layout | None = None
     _definitions: dict[str, Statement | None] = field(default_factory=dict)
 
     @classmethod
@@ -76,10 +87,13 @@ class Source:
         return {name for part in data if not is_harmless(part.node) for name in part.binds}
 
     def replaced_stubs(self, names: Collection[str]) -> list[Parsed]:
-        """The stubs of those names for which the file also has a real definition."""
+        """The stubs of those names for which the file also has a real definition.
+
+        A notebook exercise may ask for one name twice, so there a stub is a missing answer.
+        """
         return [
             statement
-            for statement in self.parsed
+            for statement in ([] if self.layout else self.parsed)
             for name in statement.binds.intersection(names)
             if statement.is_stub and statement not in self.bindings[name]
         ]

@@ -168,6 +168,8 @@ def is_stub(node: ast.stmt) -> bool:
             return bool(methods) and all(is_stub(part) or _does_nothing(part) for part in body)
         case ast.Assign(value=ast.Constant(value)) | ast.AnnAssign(value=ast.Constant(value)):
             return value is ...
+        case ast.Assign(value=ast.Tuple([_, *_] as values)):
+            return all(isinstance(part, ast.Constant) and part.value is ... for part in values)
     return False
 
 

@@ -2,16 +2,18 @@
 
 import ast
 import builtins
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 from grader.authoring.verify.problems import Place
 from grader.course.exercise import Exercise
 from grader.course.mistakes import Mistake
-from grader.course.outline import member
-from grader.course.stub import Stub
+from grader.course.notebook import AuthorsCell
+from grader.course.outline import members_of
+from grader.course.stub import NOT_WRITTEN, Stub
 from grader.errors import UsageError
 from grader.judge.scoring import GradedExercise, grade_files
 from grader.runner.answer_key import authors_files
@@ -49,55 +51,101 @@ class Candidates:
     def __init__(self, exercise: Exercise) -> None:
         self._exercise = exercise
         self._submitted = SubmissionFiles(authors_files(exercise))
-        self._import_reference = f"from .{exercise.id} import *\n"
 
     def of(self, label: str, place: Place, text: str) -> Candidate:
         return Candidate(label, place, self._submitted, Source.of_text("<candidate>.py", text))
 
+    def changed(self, label: str, place: Place, texts: Mapping[str | int | None, str]) -> Candidate:
+        """The reference with other text in some files, by name, or in some cells, by number."""
+        exercise = self._exercise
+        files = self._submitted.files | {
+            name: text.encode() for name, text in texts.items() if isinstance(name, str)
+        }
+        if exercise.notebook:
+            cells = [
+                {
+                    "cell_type": cell.saved.cell_type,
+                    "id": cell.saved.id,
+                    "source": _text(cell, texts),
+                }
+                for cell in exercise.notebook.cells
+            ]
+            files[exercise.module.name] = json.dumps({"cells": cells}).encode()
+        submitted = SubmissionFiles(files)
+        return Candidate(label, place, submitted, submitted.source(exercise.module.name))
+
+    def overriding(self, label: str, place: Place, names: Collection[str], code: str) -> Candidate:
+        """The reference, with this code in place of its own definitions of the names."""
+        exercise = self._exercise
+        if exercise.notebook:
+            holders = (cell for cell in exercise.notebook.code if cell.binds(names))
+            last = [*holders][-1]
+            return self.changed(label, place, {last.cell.number: f"{last.unmarked}\n{code}"})
+        return self.of(label, place, f"from .{exercise.id} import *\n{code}")
+
     @cached_property
     def reference(self) -> Candidate:
-        return self.of("The reference", Place(self._exercise.module), self._exercise.source)
+        place = Place(self._exercise.module)
+        if self._exercise.is_notebook:
+            return self.changed("The reference", place, {})
+        return self.of("The reference", place, self._exercise.source)
 
     @cached_property
     def alternatives(self) -> list[Candidate]:
         found = []
+        for path in sorted(self._exercise.folder.glob("alternatives/*.ipynb")):
+            submitted = SubmissionFiles(
+                self._submitted.files | {"<candidate>.ipynb": path.read_bytes()}
+            )
+            if problem := submitted.problems.get("<candidate>.ipynb"):
+                raise UsageError(problem.replace("<candidate>.ipynb", str(path)))
+            source = submitted.source("<candidate>.ipynb")
+            found.append(Candidate("This alternative", Place(path), submitted, source))
         for path in sorted(self._exercise.folder.glob("alternatives/*.py")):
             text = path.read_text(encoding="utf-8-sig", errors="replace")
             try:
-                defined = filter(None, map(member, ast.parse(text).body))
+                defined = [found for node in ast.parse(text).body for found in members_of(node)]
             except SyntaxError as fault:
                 raise UsageError(f"{path}:{fault.lineno}: {fault.msg}. Correct it.") from None
             asked = self._exercise.outline.members
-            if not (
-                lines := [definition.line for definition in defined if definition.name in asked]
-            ):
+            if not (lines := {each.name: each.line for each in defined if each.name in asked}):
                 raise UsageError(f"{path}:1: define at least one of {', '.join(asked)} here.")
-            found.append(
-                self.of("This alternative", Place(path, lines[0]), self._import_reference + text)
-            )
+            place = Place(path, min(lines.values()))
+            found.append(self.overriding("This alternative", place, lines, text))
         return found
 
     def mistaken(self, mistake: Mistake) -> Candidate:
-        return self.of(
+        return self.overriding(
             f"The mistake `{mistake.implementation}`",
             Place(self._exercise.folder / "mistakes.py", mistake.line),
-            f"{self._import_reference}"
+            [mistake.function],
             f"from .mistakes import {mistake.implementation} as {mistake.function}",
         )
 
     def empty(self) -> Iterator[Candidate]:
         """Programs that do none of the work, and so must earn nothing."""
-        source, place = self._exercise.source, Place(self._exercise.module)
-        yield self.of("the untouched stub", place, Stub(source).text)
-        nothing = Stub(source, body="return None", value="None").text
-        yield self.of("code that only returns None", place, nothing)
+        yield self._stubbed("the untouched stub", NOT_WRITTEN, "...")
+        yield self._stubbed("code that only returns None", "return None", "None")
         for exception in self._exceptions():
             label, body = f"code that only raises {exception}", f"raise {exception}()"
-            raising = Stub(source, body=body, value="None").text
-            yield self.of(label, place, raising)
+            yield self._stubbed(label, body, "None")
             # With a constructor that raises, the tests of the methods would never be reached.
-            if (constructible := _without_constructors(raising)) is not None:
-                yield self.of(label, place, constructible)
+            if "_init__(" in self._exercise.handed_out:
+                yield self._stubbed(label, body, "None", _without_constructors)
+
+    def _stubbed(
+        self, label: str, body: str, value: str, edit: Callable[[str], str] = str
+    ) -> Candidate:
+        exercise = self._exercise
+        files = exercise.modules | (
+            {} if exercise.notebook else {exercise.module.name: exercise.source}
+        )
+        texts: dict[str | int | None, str] = {
+            name: edit(Stub(text, body=body, value=value).text) for name, text in files.items()
+        }
+        for cell in exercise.notebook.code if exercise.notebook else ():
+            texts[cell.cell.number] = edit(cell.stub(body, value))
+        return self.changed(label, Place(exercise.module), texts)
 
     def _exceptions(self) -> list[str]:
         """The built-in exceptions that the exercise mentions. A test may expect any of them."""
@@ -111,15 +159,25 @@ class Candidates:
         ]
 
 
-def _without_constructors(text: str) -> str | None:
-    tree = ast.parse(text)
+def _text(cell: AuthorsCell, texts: Mapping[str | int | None, str]) -> str:
+    """The cell's new text, which keeps its names, or else its old one."""
+    if cell.cell.number not in texts:
+        return cell.cell.text
+    return "".join(f"# {mark}\n" for mark in cell.name_marks) + texts[cell.cell.number]
+
+
+def _without_constructors(text: str) -> str:
+    try:
+        tree = ast.parse(text)
+    except SyntaxError:  # a cell's scaffold need not be plain Python
+        return text
     functions = (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef))
     constructors = [
         function for function in functions if function.name in ("__init__", "__post_init__")
     ]
     for constructor in constructors:
         constructor.body = [ast.Return()]
-    return ast.unparse(tree) if constructors else None
+    return ast.unparse(tree)
 
 
 def place_of_test(exercise: Exercise, test: Test) -> Place:

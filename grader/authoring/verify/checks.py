@@ -8,8 +8,10 @@ from grader import limits
 from grader.authoring.notebook import lesson_markdown
 from grader.authoring.verify.candidates import Candidate, Candidates, place_of_test
 from grader.authoring.verify.problems import Place, Problem
+from grader.course.course import Course
 from grader.course.exercise import Exercise
 from grader.course.mistakes import Mistake
+from grader.course.notebook import AuthorsNotebook
 from grader.course.outline import first_line
 from grader.course.stub import Piece, Stub
 from grader.errors import GraderError
@@ -31,6 +33,13 @@ def form_problems(exercise: Exercise) -> Iterator[Problem]:
         yield problem
         return
     top = Place(exercise.module)
+    for path in (exercise.test_file(hidden=False), exercise.test_file(hidden=True)):
+        if not path.is_file():
+            yield Problem(Place(path), "The file is missing.", "Create it, with at least one test.")
+    if exercise.notebook:
+        _ = exercise.hints, exercise.mistakes, lesson_markdown(exercise), exercise.supplied
+        yield from _notebook_problems(exercise, exercise.notebook)
+        return
     if not exercise.outline.lesson:
         fix = "Begin the file with a docstring. Its first line is the title."
         yield Problem(top, "The exercise has no lesson.", fix)
@@ -38,9 +47,6 @@ def form_problems(exercise: Exercise) -> Iterator[Problem]:
         fix = "Add a function, a class or a value whose name does not begin with `_`."
         yield Problem(top, "The exercise leaves nothing for students to write.", fix)
         return
-    for path in (exercise.test_file(hidden=False), exercise.test_file(hidden=True)):
-        if not path.is_file():
-            yield Problem(Place(path), "The file is missing.", "Create it, with at least one test.")
     _ = exercise.hints, exercise.mistakes, lesson_markdown(exercise)  # reading them checks them
     stub = Stub(exercise.source)
     removed = _bound_in(exercise.source) - _bound_in(stub.text)
@@ -48,7 +54,48 @@ def form_problems(exercise: Exercise) -> Iterator[Problem]:
         yield from _unavailable_to_students(exercise, piece, removed)
 
 
+def _notebook_problems(exercise: Exercise, notebook: AuthorsNotebook) -> Iterator[Problem]:
+    for cell in notebook.code:
+        if (broken := cell.broken) and not cell.may_fail:
+            yield Problem(
+                Place(exercise.module, broken.line, cell.cell.number),
+                f"This is not valid Python: {broken.message}.",
+                "Correct it or, if the error is meant, begin the cell with `# may fail`.",
+            )
+
+
+def unscored_questions(course: Course, exercise: Exercise) -> Iterator[Problem]:
+    """Hand-graded questions that have no points, or share their name and so their points."""
+    assignments = course.config.assignments
+    holders = {name: found for name, found in assignments.items() if exercise.id in found.exercises}
+    for question in exercise.questions:
+        assert exercise.notebook
+        place = Place(exercise.module, 1, exercise.notebook.named[question.name].cell.number)
+        lacking = [name for name, found in holders.items() if question.name not in found.manual]
+        others = {other for found in holders.values() for other in found.exercises} - {exercise.id}
+        if lacking or not holders:
+            yield Problem(
+                place,
+                f"The question `{question.name}` has no points.",
+                f"In course.toml, add `manual = {{{question.name} = 2}}` to "
+                f"`[assignments.{next(iter(lacking), 'NAME')}]`.",
+            )
+        elif any(
+            question.name == theirs.name
+            for other in others
+            for theirs in course.exercises[other].questions
+        ):
+            text = f"Another notebook of the assignment also has a question `{question.name}`."
+            yield Problem(place, text, "Rename one of them.")
+
+
 def _unreadable(exercise: Exercise) -> Problem | None:
+    if exercise.is_notebook:
+        try:
+            _ = exercise.notebook
+        except GraderError as fault:
+            return Problem(None, str(fault))
+        return None
     before, undecodable, _ = exercise.source.partition("\N{REPLACEMENT CHARACTER}")
     if undecodable:
         place = Place(exercise.module, before.count("\n") + 1)
@@ -77,7 +124,7 @@ def _unavailable_to_students(
         yield Problem(
             place,
             "The stub keeps this import, but students cannot load it.",
-            "Move the import into the function that needs it, or its code into this file.",
+            "Move the import into the function that needs it, or list the file in exercise.toml.",
         )
 
 
@@ -89,7 +136,9 @@ def _imports_private_file(exercise: Exercise, node: ast.stmt) -> bool:
             modules = [alias.name for alias in aliases]
         case _:
             return isinstance(node, ast.ImportFrom)
-    return any((exercise.folder / f"{module}.py").is_file() for module in modules)
+    handed_out = {*exercise.handed_out_files, *exercise.config.modules}
+    files = {f"{module.replace('.', '/')}.py" for module in modules} - handed_out
+    return any((exercise.folder / file).is_file() for file in files)
 
 
 def _bound_in(text: str) -> set[str]:
@@ -114,7 +163,9 @@ def broken_tests(runners: Sequence[ExerciseRunner]) -> Iterator[Problem]:
 
 
 def no_points(runner: ExerciseRunner) -> Iterator[Problem]:
-    if not any(test.hidden and runner.points(test) for test in runner.tests):
+    exercise = runner.exercise
+    counted = (test for test in runner.tests if test.hidden or exercise.is_notebook)
+    if not any(map(runner.points, counted)) and not exercise.questions:
         place = Place(runner.exercise.test_file(hidden=True))
         yield Problem(place, "No hidden test gives points.", "Add one that does.")
 

@@ -12,7 +12,7 @@ from grader.authoring.generated_files import Files, write_into
 from grader.authoring.verify import checks
 from grader.authoring.verify.candidates import Candidates
 from grader.authoring.verify.checks import Traces, form_problems, trace
-from grader.authoring.verify.mutants import mutants_of, survivor_problems
+from grader.authoring.verify.mutants import exercise_mutants, survivor_problems
 from grader.authoring.verify.problems import Problem
 from grader.course.course import PUBLIC_FOLDER, Course, load_course
 from grader.course.exercise import Exercise
@@ -40,12 +40,16 @@ def verify_each(
     """`released` are the exercises that students get, which public tests may import from."""
     verifications = {name: Verification() for name in ids}
     with (
-        Judge(course, [], sandbox=None) as judge,
+        Judge(course, course.select(ids=ids), sandbox=None) as judge,
         _students_edition(course, course.select(ids=released)) as offline,
     ):
         for name, verification in verifications.items():
             try:
                 _verify(course.exercises[name], verification, judge, offline, mutants)
+                if verification.files:
+                    verification.problems += checks.unscored_questions(
+                        course, course.exercises[name]
+                    )
             except (UsageError, GraderError) as fault:
                 verification.problems.append(Problem(None, str(fault)))
     return verifications
@@ -54,7 +58,7 @@ def verify_each(
 def second_run(course: Course, ids: Sequence[str]) -> dict[str, Traces]:
     """Trace the tests again. This must run in another process than `verify_each`."""
     traces: dict[str, Traces] = {name: {} for name in ids}
-    with Judge(course, [], sandbox=None) as judge:
+    with Judge(course, course.select(ids=ids), sandbox=None) as judge:
         for exercise in course.select(ids=ids):
             try:
                 reference = Candidates(exercise).reference
@@ -128,6 +132,6 @@ def _verify(
         "mistake": len(exercise.mistakes),
     }
     if mutants:
-        changed = list(mutants_of(exercise.source))
+        changed = list(exercise_mutants(exercise))
         problems += survivor_problems(changed, candidates, runner)
         verification.tried["mutant"] = len(changed)

@@ -17,6 +17,7 @@ from grader.authoring.verify.problems import Place, Problem
 from grader.course.course import Course
 from grader.course.exercise import Exercise
 from grader.course.outline import Function, is_given
+from grader.errors import GraderError
 
 # Quotes, commas, comment signs, doctest prompts and JSON's escapes are layout.
 _WORD = re.compile(r"\\[nrt]|>>>|\.\.\.|(\w+|[^\w\s\\'\",#])")
@@ -52,6 +53,12 @@ class _Secret:
 
 def leaks_in(course: Course, files: Iterable[tuple[Path, bytes]]) -> list[Problem]:
     secrets = [secret for exercise in course.exercises.values() for secret in _secrets_of(exercise)]
+    handed_out = _handed_out_words(course)
+    secrets = [
+        secret
+        for secret in secrets
+        if not (secret.place.cell and _is_handed_out(secret, handed_out))
+    ]
     by_opening: dict[tuple[str, ...], list[_Secret]] = {}
     # Of equal secrets, only the first is kept.
     for secret in reversed(
@@ -111,10 +118,45 @@ def _code_in(
 
 
 def _secrets_of(exercise: Exercise) -> Iterator[_Secret]:
-    for path in (exercise.module, *sorted(exercise.folder.glob("alternatives/*.py"))):
+    scripts = [] if exercise.is_notebook else [exercise.module]
+    scripts += [exercise.folder / module for module in exercise.config.modules]
+    with suppress(GraderError):  # reported by the other checks
+        yield from _in_notebook(exercise)
+    for path in (*scripts, *sorted(exercise.folder.glob("alternatives/*.py"))):
         yield from _read(path, "a solution's code", is_solution=True)
     yield from _read(exercise.test_file(hidden=True), "a hidden test", is_solution=False)
     yield from _read(exercise.folder / "mistakes.py", "a mistake's source", is_solution=False)
+
+
+def _in_notebook(exercise: Exercise) -> Iterator[_Secret]:
+    """Its solutions and model answers, without the short statements that any lab is full of."""
+    for cell in exercise.notebook.code if exercise.notebook else ():
+        lines = cell.python.split("\n")
+        for top in (node for node in ast.parse(cell.python).body if not is_given(node, lines)):
+            for run, least, variables in _passages(top, is_solution=True):
+                words = _words(_COMMENT.sub("", _text(run, lines)))
+                numbers = range(run[0].lineno, (run[-1].end_lineno or 0) + 1)
+                if len(words) >= max(least, _RENAMED) and any(map(cell.is_solution, numbers)):
+                    place = Place(exercise.module, run[0].lineno, cell.cell.number)
+                    yield _Secret("a solution's code", place, words, variables)
+    for question in (question for question in exercise.questions if not question.is_code):
+        assert exercise.notebook
+        place = Place(exercise.module, 1, exercise.notebook.named[question.name].cell.number)
+        if len(words := _words(question.model_answer)) >= _DEFINITION:
+            yield _Secret("a model answer", place, words, frozenset())
+
+
+def _is_handed_out(secret: _Secret, handed_out: str) -> bool:
+    """Whether the author gives the same code elsewhere on purpose, as an example or a start."""
+    return f" {' '.join(secret.words)} " in handed_out
+
+
+def _handed_out_words(course: Course) -> str:
+    words: list[str] = []
+    for exercise in course.exercises.values():
+        with suppress(GraderError):
+            words += _words(_COMMENT.sub("", exercise.handed_out)) if exercise.is_notebook else ()
+    return f" {' '.join(words)} "
 
 
 def _read(path: Path, what: str, *, is_solution: bool) -> Iterator[_Secret]:

@@ -3,7 +3,7 @@
 import ast
 import copy
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import tomlkit
@@ -11,6 +11,7 @@ import tomlkit
 from grader.authoring.verify.candidates import Candidates
 from grader.authoring.verify.problems import Place, Problem
 from grader.course.config import read_toml
+from grader.course.exercise import Exercise
 from grader.course.outline import Function, is_given
 from grader.runner.exercise_runner import ExerciseRunner
 
@@ -59,6 +60,19 @@ class Mutant:
     before: str
     after: str
     source: str
+    # The file that `source` replaces, or the number of the cell.
+    part: str | int | None = None
+
+
+def exercise_mutants(exercise: Exercise) -> Iterator[Mutant]:
+    """The changes to all that students write."""
+    main = {} if exercise.notebook else {exercise.module.name: exercise.source}
+    for file, source in (main | exercise.modules).items():
+        yield from (replace(mutant, part=file) for mutant in mutants_of(source))
+    for cell in exercise.notebook.code if exercise.notebook else ():
+        for mutant in mutants_of("" if cell.is_private else cell.python):
+            if cell.is_solution(mutant.line):
+                yield replace(mutant, part=cell.cell.number)
 
 
 def mutants_of(source: str) -> Iterator[Mutant]:
@@ -150,9 +164,13 @@ def survivor_problems(
     reasons = read_toml(path, dict[str, dict[str, str]]) if path.exists() else {}
     unused = {(owner, after) for owner, entries in reasons.items() for after in entries}
     for mutant in mutants:
-        place = Place(exercise.module, mutant.line)
+        if isinstance(mutant.part, str):
+            place = Place(exercise.folder / mutant.part, mutant.line)
+        else:
+            place = Place(exercise.module, mutant.line, mutant.part)
         change = f"- {mutant.before}\n+ {mutant.after}"
-        if failure := candidates.of("", place, mutant.source).first_failure(runner, mutant.owner):
+        candidate = candidates.changed("", place, {mutant.part: mutant.source})
+        if failure := candidate.first_failure(runner, mutant.owner):
             if failure.outcome == "grader_error":
                 text = f"“{failure.test.title}” breaks down on this change."
                 yield Problem(

@@ -12,8 +12,11 @@ from grader.text import say, short_path
 class Place:
     file: Path
     line: int = 1
+    cell: int | None = None
 
     def __str__(self) -> str:
+        if self.cell:
+            return f"{short_path(self.file)}, cell {self.cell}, line {self.line}"
         return f"{short_path(self.file)}:{self.line}"
 
 

@@ -33,6 +33,7 @@ def pytest_configure(config: pytest.Config) -> None:
         "points(n): what the test is worth",
         "hint(text): what a student who fails the test is told",
         "seconds(n): the test's time limit per call",
+        "after(cell, or_end=False): the test looks at the program after this named cell",
         "asyncio: not needed, since an `async def` test runs without it",
     ):
         config.addinivalue_line("markers", mark)

@@ -8,6 +8,7 @@ import pytest
 
 from grader.course.course import load_course
 from grader.course.exercise import Exercise
+from grader.course.find_work import candidates_for
 from grader.errors import GraderError, UsageError
 from grader.runner.context import TestContext
 from grader.runner.exercise_runner import ExerciseSetup
@@ -55,7 +56,7 @@ def _start_students_work(setup: ExerciseSetup) -> StudentProcess:
     """Where several files have work in them, the one that was saved last is tested."""
     exercise = setup.exercise
     submission = SubmissionFiles(read_submission(exercise.folder, "").files)
-    sources = submission.candidates(exercise.id, exercise.outline.members)
+    sources = candidates_for(exercise, submission)
     newest = max(
         (source for source in sources if source.cells),
         key=lambda source: (exercise.folder / source.cells[0].file).stat().st_mtime,

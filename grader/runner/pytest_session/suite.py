@@ -32,6 +32,9 @@ class Test:
     points: float | None = None
     hint: str = ""
     seconds: float | None = None
+    # The cell after which it looks at the program, and whether the program's end may count too.
+    after: str = ""
+    or_end: bool = False
     items: list[pytest.Function] = field(default_factory=list)
     # Why the test is broken, if it is. Then it is run on nobody.
     fault: str = ""
@@ -48,6 +51,8 @@ class Test:
             test.points = _mark(item, "points", (int, float))
             test.seconds = _mark(item, "seconds", (int, float))
             test.hint = _mark(item, "hint", (str,)) or ""
+            test.after = _mark(item, "after", (str,)) or ""
+            test.or_end = any(mark.kwargs.get("or_end") for mark in item.iter_markers("after"))
         except GraderError as fault:
             test.fault = str(fault)
         return test
@@ -94,11 +99,13 @@ class Suite:
         with self._importing("conftest.py"):
             self._session = Session(self._course.folder, trust_conftest=self._course.is_full)
 
-    def collect(self, file: Path) -> list[Test]:
+    def collect(self, file: Path, *, may_be_empty: bool = False) -> list[Test]:
         """The file's tests, as copies: a test may be broken under one seed alone."""
         if file not in self._tests:
             try:
-                self._tests[file] = _tests_of(self._load(file), file)
+                self._tests[file] = _tests_of(
+                    self._load(file), may_be_empty or not _is_hidden(file)
+                )
             except GraderError as fault:
                 title = "The tests could not be loaded"
                 self._tests[file] = [Test(file.name, title, _is_hidden(file), fault=str(fault))]
@@ -182,7 +189,7 @@ class Suite:
             self._modules = self._importer.imported()
 
 
-def _tests_of(items: list[pytest.Function], file: Path) -> list[Test]:
+def _tests_of(items: list[pytest.Function], may_be_empty: bool) -> list[Test]:
     tests: dict[str, Test] = {}
     for test in map(Test.of, items):
         if test.items and (first := tests.setdefault(test.id, test)) is not test:
@@ -190,7 +197,7 @@ def _tests_of(items: list[pytest.Function], file: Path) -> list[Test]:
             first.fault = first.fault or test.fault
             if not first.fault and first.points != test.points:
                 first.fault = "Parameters share a test's points. Split the test instead."
-    if not tests and _is_hidden(file):
+    if not tests and (not may_be_empty or (items and _is_hidden(items[0].path))):
         raise GraderError(
             "Every test in the file is skipped."
             if items

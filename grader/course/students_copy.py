@@ -1,0 +1,269 @@
+"""A student's copy of a notebook exercise: which of its cells is which, and what they answered."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+from grader import limits
+from grader.course.notebook import YOUR_ANSWER, AuthorsCell, AuthorsNotebook, as_one, marks_in
+from grader.results import Answer
+from grader.submission.cells import GENERATED_CELL, Cell, SavedCell
+from grader.submission.source import Layout, Source
+from grader.submission.statement import Parsed, Statement
+from grader.text import clip, valid_text
+
+_CHECK = re.compile(
+    r"""^[^#\n]*\b(?:grader|ok)(?:"\))?\.(?:check|grade)\((?:"\w+", *)?["']([^"'\n]+)["']\)""", re.M
+)
+# What other tools add to a cell when they hand it out.
+_ADDED = re.compile(
+    r"<!--(?:(?!<!--).)*?-->|_Points:_ *[\d.]+|^# (?:given|locked) cell$|\s", re.S | re.M
+)
+_PLACEHOLDER = re.compile(
+    r"(# *)?your (answer|code) here\.?|raise NotImplementedError(\(\))?|\.\.\.|pass|<!--.*-->"
+    rf"|[_*]*(type|write) your answer here[^\n]*|{re.escape(YOUR_ANSWER)}|",
+    re.IGNORECASE,
+)
+_QUESTION_END = "<!-- END QUESTION -->"
+_EXPORTED_CELL = re.compile(r"# (?:In\[|%%|cell: |answer: )")
+_PICTURES = ("image/png", "image/jpeg")
+
+
+class StudentsCopy:
+    """Cells are known by their index among all of the student's cells."""
+
+    def __init__(self, original: AuthorsNotebook, file: str, cells: list[SavedCell]) -> None:
+        self._original = original
+        self._file = file
+        self._cells = cells
+        # The first check cell for each name.
+        self._checks: dict[str, int] = {}
+        for index, cell in enumerate(cells):
+            tests = _setting(cell, "otter", "tests")
+            for name in _CHECK.findall(cell.text) if cell.cell_type == "code" else ():
+                self._checks.setdefault(name, index)
+            for name in tests if isinstance(tests, list) else ():
+                self._checks.setdefault(str(name), index)
+        self._found = self._recognise()
+        self._known = sorted({*self._found.values(), *self._checks.values()})
+
+    @property
+    def likeness(self) -> float:
+        """The share of the handed-out cells that it still has."""
+        return len(self._found) / max(len(self._original.handed_out), 1)
+
+    def as_run(self, source: Source, seeding: Source) -> Source:
+        """Its code with the locked cells as the author has them, and with `seeding` before each."""
+        written: dict[Cell, list[Statement]] = {cell: [] for cell in source.cells}
+        for statement in source.statements:
+            written[statement.cell].append(statement)
+        # By index, and then by the author's order, since a deleted cell has no index of its own.
+        parts = {
+            ((cell.number or 1) - 1, 0): statements
+            for cell, statements in written.items()
+            if not _is_ignored(self._cells[(cell.number or 1) - 1])
+        }
+        ends: dict[str, tuple[int, int]] = {}
+        for cell in self._original.handed_out:
+            index, order = self._found.get(cell), cell.cell.number or 0
+            if cell.is_locked:
+                if index is not None:
+                    parts.pop((index, 0), None)
+                parts[self._end_of(cell), order] = cell.restored
+            ends |= dict.fromkeys(cell.names, (self._end_of(cell), order))
+        statements: list[Statement] = []
+        counts = {}
+        for key in sorted({*parts, *ends.values()}):
+            if key in parts:
+                statements += [Parsed(part.cell, part.node) for part in seeding.parsed]
+                statements += parts[key]
+            counts[key] = len(statements)
+        may_fail = {cell.cell.number for cell in self._original.code if cell.may_fail}
+        layout = Layout({name: counts[end] for name, end in ends.items()}, may_fail)
+        return Source(source.file, source.cells, statements, source.magics, layout)
+
+    def answers(self) -> list[Answer]:
+        cells: dict[str, list[AuthorsCell]] = {}
+        for cell in self._original.handed_out:
+            if name := cell.marks.get("answer"):
+                cells.setdefault(name, []).append(cell)
+        return [self._answer(name, asked) for name, asked in cells.items()]
+
+    def _recognise(self) -> dict[AuthorsCell, int]:
+        """Find the handed-out cells by name, then by id, then by a text that no other has."""
+        handed_out = self._original.handed_out
+        names = Counter(name for cell in handed_out for name in {*cell.names})
+        keys: list[tuple[Callable[[AuthorsCell], list[str]], Callable[[SavedCell], list[str]]]] = [
+            (lambda cell: [name for name in cell.names if names[name] == 1], _names_of),
+            (lambda cell: _ids_of(cell.saved), _ids_of),
+            (self._own_text, lambda cell: [_ADDED.sub("", _without_marks(cell.text))]),
+        ]
+        found: dict[AuthorsCell, int] = {}
+        for ours, theirs in keys:
+            taken = set(found.values())
+            if not (wanted := [cell for cell in handed_out if cell not in found]):
+                break
+            holders: dict[str, list[int]] = {}
+            for index, saved in enumerate(self._cells):
+                for key in theirs(saved) if index not in taken else ():
+                    holders.setdefault(key, []).append(index)
+            for cell in wanted:
+                indexes = [index for key in ours(cell) for index in holders.get(key, [])]
+                if indexes := [index for index in indexes if index not in taken]:
+                    # A copy of a cell has its marks too, but not its id.
+                    same = (i for i in indexes if self._cells[i].id == cell.saved.id is not None)
+                    taken.add(found.setdefault(cell, next(same, indexes[-1])))
+        return found
+
+    def _own_text(self, cell: AuthorsCell) -> list[str]:
+        text = self._texts[cell]
+        is_asked = "answer" in cell.marks or _PLACEHOLDER.fullmatch(cell.handed_out)
+        return [text] if text and not is_asked and self._text_counts[text] == 1 else []
+
+    @cached_property
+    def _texts(self) -> dict[AuthorsCell, str]:
+        return {cell: _ADDED.sub("", cell.handed_out) for cell in self._original.handed_out}
+
+    @cached_property
+    def _text_counts(self) -> Counter[str]:
+        return Counter(self._texts.values())
+
+    @cached_property
+    def _following(self) -> dict[AuthorsCell, AuthorsCell]:
+        return dict(pairwise(self._original.handed_out))
+
+    def _end_of(self, cell: AuthorsCell) -> int:
+        """The last cell that runs before a test that looks at the program after this one."""
+        if (index := self._found.get(cell)) is not None:
+            following = self._following.get(cell)
+            # The cells below may be the student's own, or else an edited one that was handed out.
+            is_doubtful = following and following.is_code and following not in self._found
+            return index if cell.is_locked or is_doubtful else self._next_known(index) - 1
+        for name in cell.names:
+            if name in self._checks:
+                return self._checks[name]
+        later = self._following.get(cell)
+        while later and later not in self._found and (later.is_locked or not later.is_code):
+            later = self._following.get(later)
+        return self._found[later] - 1 if later in self._found else len(self._cells) - 1
+
+    def _next_known(self, index: int) -> int:
+        return next((known for known in self._known if known > index), len(self._cells))
+
+    def _span(self, cell: AuthorsCell) -> range:
+        """The cell, or what stands in its place, and the cells that the student has added below."""
+        if (start := self._found.get(cell)) is not None:
+            return range(start, self._next_known(start))
+        handed_out = self._original.handed_out
+        above = (self._found.get(other) for other in handed_out[: handed_out.index(cell)][::-1])
+        if (last := next((index for index in above if index is not None), None)) is None:
+            return range(0)
+        while last + 1 in self._checks.values():
+            last += 1
+        return range(last + 1, self._next_known(last))
+
+    def _answer(self, name: str, asked: list[AuthorsCell]) -> Answer:
+        indexes = []
+        for index in sorted({index for cell in asked for index in self._span(cell)}):
+            if self._cells[index].text.lstrip().startswith((_QUESTION_END, GENERATED_CELL)):
+                break
+            indexes.append(index)
+        cells = [self._cells[index] for index in indexes]
+        texts = [(cell.cell_type == "code", _without_marks(cell.text)) for cell in cells]
+        text, is_code = as_one(texts)
+        handed_out = {line.strip() for cell in asked for line in cell.handed_out.split("\n")}
+        lines = {line.strip() for _, part in texts for line in part.split("\n")} - handed_out
+        outputs = [output for cell in cells for output in _listed(cell.outputs)]
+        bundles = [
+            *(output.get("data") for output in outputs),
+            *(bundle for cell in cells for bundle in _values(cell.attachments)),
+        ]
+        pictures = [
+            f"data:{kind};base64,{''.join(_text(bundle[kind]).split())}"
+            for bundle in _listed(bundles)
+            for kind in _PICTURES
+            if kind in bundle and len(_text(bundle[kind])) <= limits.ANSWER_PICTURE_BYTES
+        ]
+        return Answer(
+            question=name,
+            text=valid_text(clip(text, limits.ANSWER_CHARACTERS)),
+            is_code=is_code and bool(cells),
+            is_blank=all(map(_PLACEHOLDER.fullmatch, lines)),
+            place=Cell(self._file, indexes[0] + 1, cells[0].text).place(1) if cells else None,
+            output=valid_text(clip("".join(map(_printed, outputs)), limits.ANSWER_CHARACTERS)),
+            pictures=[valid_text(picture) for picture in pictures[: limits.ANSWER_PICTURES]],
+        )
+
+
+def script_as_run(original: AuthorsNotebook, source: Source, seeding: Source) -> Source:
+    """The same for a notebook that was exported as a script. Only its comments tell of cells."""
+    lines = source.cells[0].lines if source.cells else []
+    ends: dict[str, int] = {}
+    names: list[str] = []
+    for number, line in enumerate(lines, 1):
+        if _EXPORTED_CELL.match(line) or _CHECK.match(line):
+            ends = dict.fromkeys([*names, *_CHECK.findall(line)], number) | ends
+            names = [name for _, name in marks_in([line]).values()]
+    above = {
+        name: len(seeding.parsed) + sum(part.place.line < end for part in source.statements)
+        for name, end in ends.items()
+        if name in original.named
+    }
+    statements = [*seeding.parsed, *source.statements]
+    return Source(source.file, source.cells, statements, source.magics, Layout(above))
+
+
+def _names_of(cell: SavedCell) -> list[str]:
+    marked = (name for _, name in marks_in(cell.text.split("\n", 8)).values() if name)
+    noted = _setting(cell, "rectify", "cell"), _setting(cell, "nbgrader", "grade_id")
+    return list(dict.fromkeys([*marked, *(name for name in noted if isinstance(name, str))]))
+
+
+def _ids_of(cell: SavedCell) -> list[str]:
+    """Colab keeps the id in the metadata. Tools that strip outputs number the cells anew."""
+    ids = cell.id, _setting(cell, "id")
+    return [found for found in ids if isinstance(found, str) and not found.isdigit()]
+
+
+def _is_ignored(cell: SavedCell) -> bool:
+    tags = _setting(cell, "tags")
+    is_tagged = isinstance(tags, list) and "otter_ignore" in tags
+    return is_tagged or _setting(cell, "otter", "ignore") is True
+
+
+def _without_marks(text: str) -> str:
+    lines = text.split("\n")
+    marks = marks_in(lines)
+    return "\n".join(line for index, line in enumerate(lines) if index not in marks).strip("\n")
+
+
+def _setting(cell: SavedCell, *keys: str) -> Any:
+    """What its metadata holds under these keys. A notebook may hold anything there."""
+    found = cell.metadata
+    for key in keys:
+        found = found.get(key) if isinstance(found, dict) else None
+    return found
+
+
+def _listed(items: Any) -> list[dict[str, Any]]:
+    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
+
+
+def _values(items: Any) -> list[Any]:
+    return list(items.values()) if isinstance(items, dict) else []
+
+
+def _text(saved: Any) -> str:
+    return "".join(map(str, saved)) if isinstance(saved, list) else str(saved or "")
+
+
+def _printed(output: dict[str, Any]) -> str:
+    for bundle in _listed([output.get("data")]):
+        is_picture = any(kind in bundle for kind in _PICTURES)
+        return "" if is_picture else f"{_text(bundle.get('text/plain'))}\n"
+    if "ename" in output:
+        return f"{output['ename']}: {output.get('evalue')}\n"
+    return _text(output.get("text"))
