@@ -60,13 +60,12 @@ class Exercise:
 
     @cached_property
     def handed_out_files(self) -> dict[str, Path]:
-        """The listed files, and the public helpers that the program imports."""
+        """The listed files, and the public helpers if the program imports any."""
         listed = listed_files(self.folder, self.config.files, may_lack=not self.has_reference)
-        helpers = {
-            path.name: path
-            for path in (*self.folder.parent.glob("public_*.py"), *self.folder.glob("public_*.py"))
-            if re.search(rf"(from|import) +{re.escape(path.stem)}\b", self.source)
-        }
+        helpers = {}
+        if re.search(r"(from|import) +public_", "".join([self.source, *self.modules.values()])):
+            folders = self.folder.parent, self.folder
+            helpers = {path.name: path for top in folders for path in top.glob("public_*.py")}
         return {
             name: path
             for name, path in (helpers | listed).items()

@@ -1,6 +1,7 @@
 """Tell a student's own data files from those that the handout or an earlier check put there."""
 
 import os
+import posixpath
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
@@ -69,21 +70,24 @@ def _generated(name: str, names: set[str], student: str, course: Course) -> Iter
                 "exercise.toml",
                 *_given_with(exercise, course),
             )
-            yield from (folder / file for file in given)
+            yield from (PurePosixPath(posixpath.normpath(folder / file)) for file in given)
 
 
 def _given_with(exercise: str, course: Course) -> list[str]:
     """The exercise's data and figures, by name: a student's own files may lie among them."""
+    listed = course.exercises[exercise].handed_out_files
     if course.is_full:
         folder = course.folder / exercise
         paths = (path for part in ("data", "figures") for path in (folder / part).rglob("*"))
-        listed = course.exercises[exercise].handed_out_files
         return [*(path.relative_to(folder).as_posix() for path in paths), *listed]
     for top, prefix in ((course.folder, ""), (course.folder.parent, f"{PUBLIC_FOLDER}/")):
         with suppress(OSError, ValueError, msgspec.DecodeError):
             text = (top / MANIFEST_NAME).read_text(encoding="utf-8-sig")
             names = msgspec.json.decode(text, type=_Listing).files
             start = f"{prefix}{exercise}/"
-            return [name.removeprefix(start) for name in names if name.startswith(start)]
+            return [
+                *listed,
+                *(name.removeprefix(start) for name in names if name.startswith(start)),
+            ]
     # Without a manifest, keep the data: one file too many does no harm.
     return [f"figures/{path.name}" for path in (course.folder / exercise).glob("figures/*")]

@@ -170,8 +170,7 @@ class _Planner:
             is_free = is_harmless(part.node) and not (part.is_definition and part.imports)
             if is_free and part not in self._without and not part.stands_in:
                 self._chosen.setdefault(part, [])
-        supplied = [(main, part) for part in self._given.parsed if part in self._chosen]
-        steps = [*supplied, *self._ordered(main, set())]
+        steps = list(self._ordered(main, set()))
         return Program(main, steps, list(self._needed), needed, main.name)
 
     def _need(self, module: Module, names: Collection[str]) -> None:
@@ -249,7 +248,8 @@ class _Planner:
         started.add(module)
         if module is not self._main:
             yield module, _CREATE_MODULE
-        for statement in module.source.parsed:
+        supplied = self._given.parsed if module is self._main else []
+        for statement in (*supplied, *module.source.parsed):
             if statement in self._chosen and isinstance(statement.compiled, CodeType):
                 for helper in self._chosen[statement]:
                     if helper not in started:
