@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from importlib import metadata
+from pathlib import Path
 
 import msgspec
 
@@ -55,18 +56,20 @@ def environment_file(environment: Environment) -> Files:
     return {FILE_NAME: Generated(msgspec.json.encode(environment) + b"\n")}
 
 
-def used_modules(course: Course, exercises: Sequence[Exercise]) -> list[str]:
-    """The modules whose libraries students must install."""
-    imported = {name.partition(".")[0] for name in _imported(course, exercises)}
+def used_modules(
+    course: Course, exercises: Sequence[Exercise], also: Sequence[Path] = ()
+) -> list[str]:
+    """The modules whose libraries students must install, and those that `also` import."""
+    imported = {name.partition(".")[0] for name in _imported(course, exercises, also)}
     # The grader comes with the handout, and says which pytest it works with.
     imported -= {"grader", "pytest"}
     public = (name for name in imported if not any(map(_is_private, distributions([name]))))
     return ["numpy", *course.config.libraries, *public]
 
 
-def _imported(course: Course, exercises: Sequence[Exercise]) -> Iterator[str]:
+def _imported(course: Course, exercises: Sequence[Exercise], also: Sequence[Path]) -> Iterator[str]:
     """The modules that the references and the public tests import."""
-    paths = [*course.folder.glob("public_*.py")]
+    paths = [*also, *course.folder.glob("public_*.py")]
     for exercise in exercises:
         folder = exercise.folder
         yield from (

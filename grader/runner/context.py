@@ -158,6 +158,12 @@ class TestContext:
             )
         return output
 
+    def forget_answers(self) -> None:
+        """Drop what the guest said, so that no finding can quote it."""
+        self.shown_results.clear()
+        self.recorded_calls.clear()
+        self.case_results.clear()
+
     def reload(self) -> None:
         self.process.close()
         self.key.close_guests()

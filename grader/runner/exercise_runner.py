@@ -142,7 +142,8 @@ class ExerciseRunner(ExerciseSetup):
         self._hidden = hidden
         # Public tests come first, since a guest's output cannot be shown once it has seen a secret.
         files = [exercise.test_file(hidden=False), *[exercise.test_file(hidden=True)] * hidden]
-        self.tests = [test for file in files for test in self._collect(file)]
+        tests = (test for file in files for test in self._collect(file))
+        self.tests = sorted(tests, key=lambda test: self._cell_numbers[test.after])
         suite.save()
         # For each test's id, the name of the function that it tests.
         self.functions = (
@@ -150,21 +151,17 @@ class ExerciseRunner(ExerciseSetup):
         )
 
     def _collect(self, file: Path) -> list[Test]:
-        """The file's tests, in the order of the cells that they look at."""
         tests = self._suite.collect(file, may_be_empty=self.exercise.is_notebook)
         cells = list(self._cell_numbers)[:-1]
         for test in (test for test in tests if test.after not in self._cell_numbers):
             advice = did_you_mean(test.after, cells) if cells else "Add `# cell: NAME` to one."
             test.fault, test.after = f"The notebook has no cell `{test.after}`. {advice}", ""
-        return sorted(tests, key=self._cell_of)
+        return tests
 
     @cached_property
     def _cell_numbers(self) -> dict[str, float]:
         named = self.exercise.notebook.named if self.exercise.notebook else {}
         return {name: cell.cell.number or 0 for name, cell in named.items()} | {"": math.inf}
-
-    def _cell_of(self, test: Test) -> float:
-        return self._cell_numbers[test.after]
 
     @property
     def can_grade(self) -> bool:
@@ -196,6 +193,25 @@ class ExerciseRunner(ExerciseSetup):
                 yield process
             finally:
                 self.key.close_guests()
+
+    def run_all(self, process: StudentProcess) -> list[TestRun]:
+        """Run the tests in the order of their cells, so that a notebook runs only once.
+
+        A public test may then meet a guest that has seen a secret. All that counts from there is
+        a pass: otherwise the test runs again, in a guest whose words may be shown.
+        """
+        runs, after_secrets = [], []
+        with process.in_one_guest():
+            for index, test in enumerate(self.tests):
+                after_secrets += [index] if process.has_seen_secrets and not test.hidden else []
+                runs.append(self.run(test, process))
+        for index in after_secrets:
+            if runs[index].outcome != "passed":
+                runs[index] = self.run(self.tests[index], process)
+            else:
+                for context in runs[index].contexts:
+                    context.forget_answers()
+        return runs
 
     def run(self, test: Test, process: StudentProcess) -> TestRun:
         function = self.functions.get(test.id, "")
@@ -248,13 +264,12 @@ class ExerciseRunner(ExerciseSetup):
             return {}
         # Read now, so that a fault in them does not wait for the first wrong submission.
         _ = self.exercise.mistakes, self.exercise.hints
-        functions, with_secrets = {}, set()
+        functions = {}
         with self.fresh_state(reference), self.key.running_on_reference():
-            for test in (test for test in self.tests if not test.fault):
-                reference.secret_requests = 0
-                item_outcome = self._run_items(test, reference).worst
-                if test.hidden and reference.secret_requests:
-                    with_secrets.add(test.id)
+            sound = [test for test in self.tests if not test.fault]
+            with reference.in_one_guest():
+                runs = [self._run_items(test, reference) for test in sound]
+            for test, item_outcome in zip(sound, (run.worst for run in runs), strict=True):
                 functions[test.id] = item_outcome.function
                 if item_outcome.outcome != "passed":
                     test.fault = f"{_FAILS_ON_REFERENCE} {item_outcome.detail}"
@@ -266,23 +281,7 @@ class ExerciseRunner(ExerciseSetup):
                     "\nIt passes on a freshly loaded module, so earlier tests leave state behind. "
                     "Start it with `student.reload()`."
                 )
-        self._interleave(with_secrets)
         return functions
-
-    def _interleave(self, with_secrets: set[str]) -> None:
-        """Run the hidden tests that only look at variables among the public ones.
-
-        They tell the guest no secret, and the notebook then runs once instead of twice.
-        """
-        first = sorted(
-            (test for test in self.tests if test.id not in with_secrets), key=self._cell_of
-        )
-        order = [*first, *(test for test in self.tests if test.id in with_secrets)]
-        if order != self.tests and self.exercise.is_notebook:
-            with self.fresh_state(self.key.reference()) as process:
-                runs = (self._run_items(test, process) for test in order if not test.fault)
-                if all(run.outcome == "passed" for run in runs):
-                    self.tests = order
 
     def _passes_alone(self, test: Test) -> bool:
         with self.fresh_state(self.key.reference()) as process:

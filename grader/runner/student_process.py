@@ -2,8 +2,8 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from msgspec.structs import replace
 
@@ -49,7 +49,7 @@ class StudentProcess:
         self._contents = contents
         self._guest: GuestClient | None = None
         self.has_seen_secrets = False
-        self.secret_requests = 0
+        self._keeps_guest = False
         # How many of the program's steps the tests should see, and how many the guest has run.
         self._wanted_steps = len(program.steps)
         self._loaded_steps = 0
@@ -79,9 +79,18 @@ class StudentProcess:
         with suppress(GuestStopped):
             self._loaded_guest(secret=False)
 
+    @contextmanager
+    def in_one_guest(self) -> Iterator[None]:
+        """Keep a guest that has seen a secret. The caller must show nothing of what it says."""
+        self._keeps_guest = True
+        try:
+            yield
+        finally:
+            self._keeps_guest = False
+
     def prepare(self, *, secret: bool) -> None:
         """Replace a guest that has seen a secret, before it is asked anything to be shown."""
-        if self.has_seen_secrets and not secret:
+        if self.has_seen_secrets and not secret and not self._keeps_guest:
             self.close()
 
     def ask(
@@ -92,7 +101,6 @@ class StudentProcess:
         guest = self._loaded_guest(secret)
         if secret and not _only_looks(request):
             self.has_seen_secrets = True
-            self.secret_requests += 1
         if self.trial and isinstance(request, Call):
             request = replace(request, trial=self.trial)
         try:

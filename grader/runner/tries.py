@@ -115,7 +115,7 @@ def _run(
     program: Program,
 ) -> Try:
     with runner.fresh_state(start_program(runner, submitted, program, extent)) as process:
-        runs = [runner.run(test, process) for test in runner.tests]
+        runs = runner.run_all(process)
         runs = [_or_at_end(runner, run, process) for run in runs]
         if process.loader.has_withheld_errors and any(run.outcome != "passed" for run in runs):
             process.run_to_end()

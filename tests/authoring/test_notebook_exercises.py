@@ -169,7 +169,7 @@ def test_a_renamed_copy_is_found_among_other_notebooks(judge, handout):
     assert (result.exercises[0].file, result.score) == ("ada-final.ipynb", 4)
 
 
-def test_a_later_cell_cannot_show_what_a_hidden_test_passed(tmp_path):
+def test_later_cells_and_public_tests_cannot_show_what_a_hidden_test_passed(tmp_path):
     cells = [code("# cell: first\ndef same(x):\n    return x"), code("last = 1")]
     hidden = """
         import pytest
@@ -181,12 +181,14 @@ def test_a_later_cell_cannot_show_what_a_hidden_test_passed(tmp_path):
         def test_last(student):
             assert student.same(student.last) == 1
     """
-    files = {"rain/test_hidden.py": hidden, "rain/test_public.py": "", "rain/mistakes.py": ""}
-    spy = "# cell: first\nseen = []\ndef same(x):\n    seen.append(x)\n    return x"
+    public = "def test_one(student):\n    assert student.same(1) == 1"
+    files = {"rain/test_hidden.py": hidden, "rain/test_public.py": public, "rain/mistakes.py": ""}
+    spy = "# cell: first\nseen = []\ndef same(x):\n    seen.append(x)\n    return seen[:] if x == 1 else x"
     work = [added(spy), added("grader.check('first')"), added("raise ValueError(seen)")]
     with open_judge(write_lab(tmp_path, cells, **files)) as judge:
         result = graded(judge, work).result
     assert "ValueError: []" in result.exercises[0].notes[0].text
+    assert result.exercises[0].findings[0].example.actual.text == "[1]"
     assert "987654" not in repr(result)
 
 

@@ -85,6 +85,7 @@ def test_a_stub_holds_only_what_is_allowed():
 import functools
 from dataclasses import dataclass
 RATE: float = ...
+first, second = ..., ...
 UNIT = "m"
 @functools.cache
 def area(width: int, options={"a": 1}) -> "é:":

@@ -33,7 +33,7 @@ class Candidate:
 
     def runs(self, runner: ExerciseRunner) -> list[TestRun]:
         with runner.fresh_state(runner.start_whole(self.submitted, self.source)) as process:
-            return [runner.run(test, process) for test in runner.tests]
+            return runner.run_all(process)
 
     def first_failure(self, runner: ExerciseRunner, function: str) -> TestRun | None:
         """The first hidden test in which it loses points, trying that function's tests first."""

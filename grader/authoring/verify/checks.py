@@ -175,7 +175,7 @@ def lost_points(right: Candidate, runners: Sequence[ExerciseRunner]) -> Iterator
     slowness = []
     for runner in runners:
         with runner.fresh_state(runner.start_whole(right.submitted, right.source)) as process:
-            runs = [runner.run(test, process) for test in runner.tests]
+            runs = runner.run_all(process)
         slowness.append(_slowness(right, runs, process))
         if run := next((run for run in runs if run.outcome != "passed"), None):
             yield Problem(
@@ -308,7 +308,7 @@ def trace(runner: ExerciseRunner, reference: Candidate, repeats: int) -> Traces:
         process = runner.start_whole(reference.submitted, reference.source)
         with runner.fresh_state(process):
             seed_all(repeats)
-            runs = [runner.run(test, process) for test in runner.tests]
+            runs = runner.run_all(process)
             traces = dict(_trace_of(runner, run) for run in runs)
     return traces
 
