@@ -3,7 +3,8 @@
 import ast
 
 from grader.results import Note
-from grader.runner.student_process import StudentProcess, fault_text
+from grader.runner.loader import Unreached, fault_text
+from grader.runner.student_process import StudentProcess
 from grader.submission.cells import GENERATED_CELL
 from grader.submission.magics import is_shell_command
 from grader.submission.source import Source
@@ -40,13 +41,15 @@ def notes_on(process: StudentProcess, given: Source, asked: set[str]) -> list[No
         Note(f"Skipped a statement that {fault_text(fault)}.", statement.place)
         for statement, fault in process.load_faults.items()
         if statement.cell.file and statement.cell.file != given.file
+        # The error that ended a cell has its own note, and an unanswered cell needs none.
+        if not isinstance(fault, Unreached) and getattr(fault, "name", "") != "NotImplementedError"
     ]
     handed_out = {statement.place.code for statement in given.statements}
     not_run = set(source.parsed).difference(ran)
     unneeded = [
         statement
         for statement in source.parsed
-        if statement in not_run
+        if statement in not_run and not source.layout
         if not (statement.is_definition or statement.is_stub or statement.stands_in)
         if statement.cell.number not in generated and statement.place.code not in handed_out
         if not statement.first_line.startswith("from __future__")

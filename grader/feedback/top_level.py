@@ -15,7 +15,7 @@ from grader.feedback.error_patterns import advice_on
 from grader.feedback.value_patterns import Pattern
 from grader.results import Finding
 from grader.runner.exercise_runner import ExerciseRunner
-from grader.runner.student_process import fault_text
+from grader.runner.loader import fault_text
 from grader.runner.tries import Try, program_of, start_program
 from grader.sandbox.protocol import Raised
 from grader.sandbox.watchdog import GuestStopped

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Self
 
 from grader.course.course import CONFIG_NAME, Course
 from grader.course.exercise import Exercise
+from grader.course.libraries import libraries_of
 from grader.errors import UsageError
 from grader.results import Graded, Note, Result, StaffNotes
 from grader.sandbox.backends.base import Backend
@@ -56,7 +57,7 @@ class Judge:
         self._suites: dict[str, Suite] = {}
         with ExitStack() as cleanup:
             self._backend = backend or open_backend(
-                Settings(course.config.libraries, course.config.limits),
+                Settings(course.config.libraries, course.config.limits, libraries_of(exercises)),
                 confined=sandbox,
                 private=[course.folder, *private] if hidden else (),
                 meanwhile=_import_the_rest,
@@ -106,6 +107,8 @@ class Judge:
         chosen = (exercise for exercise in self._exercises if only is None or exercise.id in only)
         runners = list(map(self.runner, chosen))
         for exercise in (runner.exercise for runner in runners if runner.can_grade):
+            if exercise.is_notebook:  # it is found by other means than its names
+                continue
             submitted.compile(exercise.id, exercise.outline.members)
         return partial(self._grade, submission, submitted, runners)
 
@@ -145,6 +148,7 @@ class Judge:
             failures=[failure for part in parts for failure in part.failures],
             sources={source.file: _listing(source) for part in parts for source in part.sources},
             attention={part.result.id: part.attention for part in parts if part.attention},
+            answers={part.result.id: part.answers for part in parts if part.answers},
         )
         if self._hidden and self._course.config.feedback == "outcomes":
             for exercise in exercises:
