@@ -16,6 +16,7 @@ from grader.files import write_atomically
 from grader.grades.final_grades import FinalGrades
 from grader.grades.marks import Marks
 from grader.grades.overrides_file import OverridesFile
+from grader.lms.canvas_pull import Pull, gradebook_of
 from grader.lms.entries import Download, Entry, Ids, StaffWarning, TooLarge
 from grader.report.json import compact_json
 
@@ -39,6 +40,9 @@ class Student(Struct, frozen=True, omit_defaults=True):
     submitted: datetime | None = None
     has_late_flag: bool = False
     late: bool = False
+    due: datetime | None = None
+    days_late: float | None = None
+    lms_takes_penalty: bool = False
     changed_since: tuple[datetime, ...] = ()
     note: str = ""
     has_files: bool = True
@@ -77,6 +81,8 @@ class LastBatch(Struct, kw_only=True):
     # Paths, from the output folder if they lie in it. The gradebook is a copy.
     overrides: str | None
     gradebook: str | None
+    # If the class came from `grader canvas pull`.
+    canvas_pull: Pull | None = None
 
     @classmethod
     def read(cls, folder: OutputFolder) -> "LastBatch":
@@ -104,7 +110,8 @@ class LastBatch(Struct, kw_only=True):
 
     def download(self) -> Download:
         """The class, without its files."""
-        return Download(self.kind, [student.entry() for student in self.students])
+        book = gradebook_of(self.canvas_pull) if self.canvas_pull else None
+        return Download(self.kind, [student.entry() for student in self.students], gradebook=book)
 
     def overrides_file(self, folder: OutputFolder) -> OverridesFile:
         return folder.overrides_file(folder.root / self.overrides if self.overrides else None)

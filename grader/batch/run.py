@@ -31,6 +31,7 @@ from grader.grades.final_grades import FinalGrades
 from grader.grades.mark_store import load_marks
 from grader.grades.marks import Marks
 from grader.grades.overrides import read_overrides
+from grader.lms.canvas_pull import LISTING, decode_pull
 from grader.lms.download import read_class
 from grader.lms.entries import Download, Entry, StaffWarning
 from grader.lms.nbgrader import Wanted
@@ -181,6 +182,7 @@ def _note(batch: Batch, download: Download, title: str, found: list[StaffWarning
         encoding=batch.encoding,
         overrides=path_from(folder, batch.overrides),
         gradebook=keep_gradebook(folder, batch.gradebook if assignment.manual else None),
+        canvas_pull=decode_pull(download.canvas_pull, LISTING) if download.canvas_pull else None,
     )
 
 

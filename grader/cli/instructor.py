@@ -109,8 +109,11 @@ def batch(
     from grader.batch.console import print_summary, progress_bar
     from grader.batch.run import Batch, grade_class, open_class
     from grader.course.course import open_course
+    from grader.lms.canvas_pull import pulled_assignment
 
     opened = open_course(course, path)
+    if not assignment and not exercise:
+        assignment = pulled_assignment(path, opened.config)
     plan = Batch(
         course=opened,
         exercises=opened.select(assignment, exercise),

@@ -27,6 +27,7 @@ from grader.grades.policy import (
     late_penalty,
     longest,
     penalty,
+    with_deadline,
 )
 from grader.lms.dates import parse_lms_time
 from grader.lms.entries import Download, Entry, StaffWarning
@@ -57,6 +58,10 @@ _NO_ROOM_FOR_TESTS = (
 _LOCKED = (
     "The grade is locked in the gradebook, and left as it is. "
     "To change it, unlock it in the LMS and export again."
+)
+_LMS_DECIDES = (
+    "The extension or days_late has no effect, because the LMS takes its own late penalty. "
+    "Change the student's due date there."
 )
 
 
@@ -94,7 +99,8 @@ class FinalGrades:
         self._by_student = {entry.student: entry for entry in download.entries}
         self._assignment = assignment
         self._overrides = overrides
-        self.book = read_gradebook(gradebook, assignment, name, encoding) if gradebook else None
+        source = gradebook or download.gradebook
+        self.book = read_gradebook(source, assignment, name, encoding) if source else None
         self._rows: dict[str, list[Row]] = {}
         self._absent: list[Row] = []
         listed, self._attention = read_overrides(overrides, assignment, encoding)
@@ -118,6 +124,9 @@ class FinalGrades:
             if row in given
         }
         self._attention += people.attention + rules.attention()
+        self._attention += [
+            StaffWarning("", text) for text in _set_aside(assignment, self._entries)
+        ]
         self._attention += [
             StaffWarning(person, text)
             if isinstance(person, str)
@@ -228,6 +237,20 @@ class FinalGrades:
         return upload
 
 
+def _set_aside(assignment: Assignment, entries: list[Entry]) -> Iterator[str]:
+    """A remark on each late setting of course.toml that gives way to the LMS's own."""
+    if not assignment.late_penalty:
+        return
+    if any(entry.lms_takes_penalty for entry in entries):
+        yield "The LMS takes its own late penalty, so `late_penalty` is not taken as well."
+    elif assignment.deadline and (dues := {entry.due for entry in entries if entry.due}):
+        deadline = assignment.deadline.replace(
+            tzinfo=assignment.deadline.tzinfo or assignment.zone()
+        )
+        if all(abs((due - deadline).total_seconds()) >= 60 for due in dues):
+            yield "The due dates in the LMS count. None of them is the `deadline` in course.toml."
+
+
 class _Upload:
     """Decides which grades are ready for the LMS, and says why the others are not."""
 
@@ -335,16 +358,21 @@ class _Rules:
         override = override or _NO_OVERRIDE
         if override.extension is not None:
             extension = override.extension
-        if is_before_deadline(self._assignment, extension):
+        if is_before_deadline(with_deadline(self._assignment, entry.due), extension):
             text = (
                 "The extension ends before the deadline, so it was not applied. Correct its date."
             )
             self._attention.append(StaffWarning(entry.student, text))
             extension = None
-        if override.days_late is None:
+        days = entry.days_late if override.days_late is None else override.days_late
+        if entry.lms_takes_penalty:
+            percent, reason = 0.0, ""
+            if extension or override.days_late is not None:
+                self._attention.append(StaffWarning(entry.student, _LMS_DECIDES))
+        elif days is None:
             percent, reason = self._penalty(entry, extension, rows)
         else:
-            percent, reason = penalty(self._assignment, override.days_late)
+            percent, reason = penalty(self._assignment, days)
         return StudentPolicy(
             total=self._total,
             parts=tuple(
@@ -391,7 +419,7 @@ class _Rules:
                 text = "The extension has no effect. Set `late_penalty` in course.toml."
                 self._attention.append(StaffWarning(entry.student, text))
             return 0, ""
-        if entry.submitted and assignment.deadline:
+        if entry.submitted and (assignment.deadline or entry.due):
             return self._timed_penalty(entry, entry.submitted, extension, rows)
         if entry.late and not extension:
             return penalty(assignment, assignment.late_flag_days, "Marked late")
@@ -409,7 +437,8 @@ class _Rules:
         self, entry: Entry, submitted: datetime, extension: Extension | None, rows: list[Row]
     ) -> tuple[float, str]:
         """Of the instructor's extension and those that the LMS granted, the longest counts."""
-        days = days_late(self._assignment, submitted, extension)
+        assignment = with_deadline(self._assignment, entry.due)
+        days = days_late(assignment, submitted, extension)
         try:
             granted = [parse_lms_time(row.extension) for row in rows if days and row.extension]
         except ValueError as fault:
@@ -419,17 +448,17 @@ class _Rules:
             )
             self._attention.append(StaffWarning(entry.student, text))
             return 0, ""
-        counted = longest(self._assignment, [extension, *granted])
-        if days_late(self._assignment, submitted, counted) < days and extension is not None:
+        counted = longest(assignment, [extension, *granted])
+        if days_late(assignment, submitted, counted) < days and extension is not None:
             text = "The worksheet's extension is longer than yours, and counts. Or set days_late."
             self._attention.append(StaffWarning(entry.student, text))
         earlier = entry.changed_since
-        on_time = [time for time in earlier if not days_late(self._assignment, time, counted)]
-        if on_time and days_late(self._assignment, submitted, counted):
+        on_time = [time for time in earlier if not days_late(assignment, time, counted)]
+        if on_time and days_late(assignment, submitted, counted):
             text = (
                 f"A late upload of {submitted:%Y-%m-%d %H:%M} changes work that was on time at "
                 f"{on_time[-1]:%Y-%m-%d %H:%M}, which might earn more. "
                 "To grade that instead, remove the late upload from the download."
             )
             self._attention.append(StaffWarning(entry.student, text))
-        return late_penalty(self._assignment, submitted, counted)
+        return late_penalty(assignment, submitted, counted)

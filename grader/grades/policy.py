@@ -4,6 +4,7 @@ import math
 from datetime import UTC, datetime, timedelta
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.course.config import Assignment
 from grader.results import Adjustment, Final, HandGraded, Note
@@ -102,6 +103,11 @@ class StudentPolicy(Struct, frozen=True, kw_only=True):
 
 def _sum(scaled: float, steps: list[Adjustment]) -> float:
     return round(scaled + sum(step.points for step in steps), 2) + 0.0
+
+
+def with_deadline(assignment: Assignment, due: datetime | None) -> Assignment:
+    """The assignment as it is for a student who has this due date in the LMS."""
+    return replace(assignment, deadline=due.astimezone(assignment.zone())) if due else assignment
 
 
 def is_before_deadline(assignment: Assignment, extension: Extension | None) -> bool:
