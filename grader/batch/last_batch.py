@@ -30,6 +30,13 @@ class Question(Struct, frozen=True):
     is_code: bool
 
 
+class Handout(Struct, frozen=True):
+    """What students got for an exercise: the names to define, and the code to start from."""
+
+    names: list[str] = []
+    code: list[str] = []
+
+
 class Student(Struct, frozen=True, omit_defaults=True):
     """What final grades need of an `Entry`, under the same names."""
 
@@ -72,6 +79,10 @@ class LastBatch(Struct, kw_only=True):
     exercises: list[str]
     # By hand-graded part, for those that a notebook asks.
     questions: dict[str, Question]
+    # By exercise.
+    handouts: dict[str, Handout] = {}
+    # The students who handed in work together.
+    teams: list[list[str]] = []
     kind: str
     students: list[Student]
     # What was found in the inputs, before any grading.
@@ -135,6 +146,23 @@ def questions_of(exercises: Sequence[Exercise], assignment: Assignment) -> dict[
                 for asked in getattr(exercise, "questions", ())
             }
     return questions
+
+
+def handouts_of(exercises: Sequence[Exercise]) -> dict[str, Handout]:
+    handouts = {}
+    for exercise in exercises:
+        with suppress(GraderError, UsageError):  # reported when that exercise is graded
+            outline = exercise.outline
+            handouts[exercise.id] = Handout(list(outline.members), [outline.given])
+    return handouts
+
+
+def teams_of(download: Download) -> list[list[str]]:
+    sharing: dict[str, set[str]] = {}
+    for entry in download.entries:
+        for upload in (entry, *entry.earlier):
+            sharing.setdefault(upload.origin, set()).add(entry.student)
+    return [sorted(team) for origin, team in sharing.items() if origin and len(team) > 1]
 
 
 def keep_gradebook(folder: OutputFolder, gradebook: Path | None) -> str | None:

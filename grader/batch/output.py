@@ -22,6 +22,7 @@ from grader.batch.jobs import Output
 from grader.errors import UsageError
 from grader.files import write_atomically
 from grader.grades.overrides_file import OverridesFile
+from grader.lms.entries import StaffWarning
 from grader.results import Graded
 
 
@@ -72,6 +73,7 @@ class OutputFolder:
         self.staff = root / "staff"
         self.overrides = root / "overrides.csv"
         self.marks = self.staff / "review.sqlite"
+        self.similar = self.staff / "similar.csv"
         self.last_batch = self.staff / "batch.json"
         self._records = self.staff / "records"
         self._last_run = self.staff / "last-run.json"
@@ -186,6 +188,14 @@ class OutputFolder:
         staff_page = self.staff / "students" / f"{student}.html"
         staff_page.unlink(missing_ok=True)
         shutil.move(self.students / student, unused_path(former, student))
+
+    def set_aside_similar(self) -> list[StaffWarning]:
+        """Rename the table of similar pairs, if there is one. It may hold someone's notes."""
+        if not self.similar.exists():
+            return []
+        renamed = self.similar.rename(unused_path(self.staff, "similar (out of date)", ".csv"))
+        text = f"staff/similar.csv is now “{renamed.name}”. Run `grader similar` again."
+        return [StaffWarning("", text)]
 
     def _record(self, student: str) -> str:
         return f"{self._records}/{student}.json"

@@ -14,7 +14,15 @@ from msgspec.structs import replace
 from grader.batch.dependencies import CourseFiles
 from grader.batch.history import History
 from grader.batch.jobs import Pool, Setup
-from grader.batch.last_batch import LastBatch, Student, keep_gradebook, path_from, questions_of
+from grader.batch.last_batch import (
+    LastBatch,
+    Student,
+    handouts_of,
+    keep_gradebook,
+    path_from,
+    questions_of,
+    teams_of,
+)
 from grader.batch.output import OutputFolder
 from grader.batch.pool import LocalPool, work_through
 from grader.batch.refusals import check_upload, refuse_other_results
@@ -175,6 +183,8 @@ def _note(batch: Batch, download: Download, title: str, found: list[StaffWarning
         assignment=assignment,
         exercises=batch.ids,
         questions=questions_of(batch.exercises, assignment),
+        handouts=handouts_of(batch.exercises),
+        teams=teams_of(download),
         kind=download.kind,
         students=list(map(Student.of, download.entries)),
         attention=found,
@@ -223,8 +233,13 @@ def _grade(
         if history:
             history.add_departures(present)
         for student in summary.absent if not batch.dry_run else ():
+            summary.attention += folder.set_aside_similar()
             folder.set_aside(student)
         for student_job, output in work_through(student_jobs, pool):
+            # A student who returns to the class needs no grading, but has no report yet.
+            is_new = student_job.reasons or not folder.report(student_job.entry.student).exists()
+            if is_new and not batch.dry_run:
+                summary.attention += folder.set_aside_similar()
             result = take_in(student_job, output, folder, history, summary, final_grades)
             yield student_job.entry, result
         if history:
