@@ -51,6 +51,7 @@ class CourseFiles:
     def to_ship(self, ids: Sequence[str]) -> dict[str, bytes]:
         """Enough for another machine to open the course and grade these exercises."""
         modules = [exercise.module for exercise in self._course.exercises.values()]
+        modules += self._folder.glob("*/exercise.toml")
         needed = self.needed_by(ids)
         return read_files(self._folder, [self._folder / CONFIG_NAME, *modules]) | needed
 
@@ -134,7 +135,7 @@ class CourseFiles:
 
 
 def _code_in(files: dict[str, bytes]) -> str:
-    codes = (content for name, content in files.items() if name.endswith(".py"))
+    codes = (content for name, content in files.items() if name.endswith((".py", "exercise.toml")))
     return b"\n".join(codes).decode(errors="replace")
 
 

@@ -143,7 +143,7 @@ def questions_of(exercises: Sequence[Exercise], assignment: Assignment) -> dict[
         with suppress(GraderError):  # reported when that exercise is graded
             questions |= {
                 asked.name: Question(exercise.id, asked.prompt, asked.model_answer, asked.is_code)
-                for asked in getattr(exercise, "questions", ())
+                for asked in exercise.questions
             }
     return questions
 

@@ -49,7 +49,9 @@ def input_hashes(
         shared={
             "the seed": _digest(str(course.seed)),
             "the limits": _digest(config.limits),
-            "the course's settings": _digest([config.title, config.libraries, config.feedback]),
+            "the course's settings": _digest(
+                [config.title, config.libraries, config.feedback, config.find_repairs]
+            ),
             # It decides which of a student's files counts for which exercise.
             "the choice of exercises": _digest([ids, config.exercises]),
             "the sandbox": _digest(sandbox),
