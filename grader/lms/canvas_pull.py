@@ -124,6 +124,7 @@ def _entry(student: Student, stored: dict[str, Node]) -> Entry:
     entry = Entry(
         student=student.student,
         name=student.name,
+        origin=student.group,  # its members are one team
         ids={"canvas": (str(student.user),)},
         due=student.timing.due,
         days_late=student.timing.days_late,
