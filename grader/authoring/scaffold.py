@@ -61,7 +61,7 @@ def start_course(folder: Path) -> None:
     say(f"Read {short_path(course.folder / name)}, then add an exercise with `grader new ID`.")
 
 
-def start_exercise(folder: Path, name: str, assignment: str | None) -> None:
+def start_exercise(folder: Path, name: str, assignment: str | None, *, notebook: bool) -> None:
     config = read_toml(folder / CONFIG_NAME, Config)
     require_full(Course(folder, config))
     _check_id(name, config)
@@ -69,8 +69,11 @@ def start_exercise(folder: Path, name: str, assignment: str | None) -> None:
         other.name.lower() == name.lower() and any(other.iterdir()) for other in folder.glob("*/")
     ):
         raise UsageError(f"{folder / name} already exists. Choose another id.")
-    write_into(folder / name, rendered("exercise", id=name, title=title_of(name)))
-    _add_to_config(folder / CONFIG_NAME, name, assignment)
+    template = "notebook" if notebook else "exercise"
+    write_into(folder / name, rendered(template, id=name, title=title_of(name)))
+    # A written answer has its points in an assignment.
+    manual = {f"{name}_why": 1} if notebook else {}
+    _add_to_config(folder / CONFIG_NAME, name, assignment or (name if manual else None), manual)
     # Faults elsewhere in the course can wait for the author's own build.
     with suppress(UsageError):
         course = load_course(folder)
@@ -92,13 +95,15 @@ def _check_id(name: str, config: Config) -> None:
         raise UsageError(f"`{name}.py` would clash with another module. Try `my_{name}`.")
 
 
-def _add_to_config(path: Path, name: str, assignment: str | None) -> None:
+def _add_to_config(path: Path, name: str, assignment: str | None, manual: dict[str, int]) -> None:
     """List the exercise in course.toml, keeping the author's comments and layout."""
     document = tomlkit.parse(path.read_text(encoding="utf-8-sig", errors="surrogateescape"))
     lists = [document.setdefault("exercises", [])]
     if assignment:
         assignments = document.setdefault("assignments", tomlkit.table(is_super_table=True))
         lists.append(assignments.setdefault(assignment, {}).setdefault("exercises", []))
+        if manual:
+            assignments[assignment].setdefault("manual", tomlkit.inline_table()).update(manual)
     for listed in (ids for ids in lists if name not in ids):
         listed.append(name)
     write_atomically(path, tomlkit.dumps(document).encode(errors="surrogateescape"))

@@ -73,12 +73,13 @@ def new(
     assignment: Annotated[
         str | None, Option("--assignment", "-a", metavar="NAME", help="Add it to this assignment.")
     ] = None,
+    notebook: Annotated[bool, Option("--notebook", help="Write it as a notebook.")] = False,
 ) -> None:
     """Add an exercise to the course."""
     from grader.authoring.scaffold import start_exercise
     from grader.course.course import find_course
 
-    start_exercise(find_course(course), name, assignment)
+    start_exercise(find_course(course), name, assignment, notebook=notebook)
 
 
 COMMANDS = [init, new, build, verify, release]

@@ -10,7 +10,7 @@ from grader.errors import UsageError
 
 _HERE = Path(__file__).parent
 # The sets that hold solutions.
-SOLUTIONS = (_HERE / "exercise", _HERE / "worked")
+SOLUTIONS = (_HERE / "exercise", _HERE / "notebook", _HERE / "worked")
 
 
 def rendered(folder: str, **values: Any) -> Files:
