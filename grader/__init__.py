@@ -16,10 +16,10 @@ def mistake(function: str, *, hint: str = "", name: str = "") -> Callable[[_T], 
     return lambda implementation: implementation
 
 
-def check(exercise: str) -> None:
+def check(exercise: str, cell: str = "") -> None:
     """In a notebook, test the exercise's functions as they now stand, and show the findings."""
     # Every guest and every pytest run imports this file, and none of them needs that module.
-    importlib.import_module("grader.student.notebook").check(exercise)
+    importlib.import_module("grader.student.notebook").check(exercise, cell)
 
 
 def hint(name: str | None = None) -> None:

@@ -54,7 +54,9 @@ _GRADER_FOR_GUESTS = b"def mistake(*arguments, **options):\n    return lambda fu
 def authors_files(exercise: Exercise) -> dict[str, bytes]:
     """The reference, the mistakes, and whatever they may import."""
     paths = (path for path in exercise.folder.glob("*.py") if not path.name.startswith("test_"))
-    return {path.name: path.read_bytes() for path in paths} | {"grader.py": _GRADER_FOR_GUESTS}
+    names = [*(path.name for path in paths), exercise.module.name, *exercise.config.modules]
+    files = {name: (exercise.folder / name).read_bytes() for name in names}
+    return files | {"grader.py": _GRADER_FOR_GUESTS}
 
 
 @dataclass
@@ -72,6 +74,7 @@ class OutsideTests:
 
     def answers(self, comparison: Comparison, draw: Draw, name: str = "") -> list[Answer]:
         channel = self.process.channel
+        self.process.go_to(comparison.after)
 
         def request() -> Call:
             for method, *arguments in comparison.setup:

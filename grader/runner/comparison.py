@@ -299,6 +299,8 @@ class Comparison:
     options: CompareOptions
     # What the test has set up around the code: methods of `GuestFixtures`, with their arguments.
     setup: tuple[tuple[Any, ...], ...] = ()
+    # The named cell after which the function is called.
+    after: str = ""
 
     @property
     def key(self) -> str:

@@ -202,7 +202,17 @@ def agrees(
     inputs = on if callable(on) else list([{}] if on is None else on)
     position, setup = len(context.case_sets), tuple(context.setup)
     context.run(
-        Comparison(context.test_id, position, is_secret, member, inputs, cases, options, setup)
+        Comparison(
+            context.test_id,
+            position,
+            is_secret,
+            member,
+            inputs,
+            cases,
+            options,
+            setup,
+            context.after,
+        )
     )
 
 
