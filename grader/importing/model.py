@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 CellKind = Literal["code", "markdown", "raw"]
+# In a test, `x == FROM_REFERENCE` gets the value that `x` has there on the reference, as a literal.
+FROM_REFERENCE = "FROM_REFERENCE"
 
 
 @dataclass
@@ -16,7 +18,7 @@ class Cell:
     # "given" also serves for a cell with solution regions.
     access: Literal["given", "locked", "private"] = "given"
     name: str = ""
-    # A hand-graded part, which takes the cell's name.
+    # A hand-graded part, which takes the cell's name. Its cells all have its points.
     manual: Literal["", "answer", "task"] = ""
     points: float = 0
     # The cell's JSON in the old notebook, whose id and attachments are kept.
@@ -37,6 +39,8 @@ class Test:
     visible: str
     # The name of the cell after which it runs. Without one, it runs at the end.
     after: str = ""
+    # If it fails after that cell, it is tried at the end too.
+    or_end: bool = False
     # By default the code's docstring, or else the name.
     title: str = ""
     hint: str = ""
@@ -66,6 +70,8 @@ class Assignment:
     name: str
     notebooks: list[Notebook]
     deadline: datetime | None = None
+    # The grade's maximum, if it is not the sum of the points.
+    total: float | None = None
 
 
 @dataclass(frozen=True)

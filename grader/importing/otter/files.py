@@ -1,0 +1,61 @@
+"""The files beside a master that students get, and those that only grading does."""
+
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path, PurePosixPath
+
+from grader.importing.model import Notebook
+from grader.importing.otter.master import Master
+from grader.submission.files import is_clutter
+
+_SOLUTION = re.compile(r"(?ms)^[ \t]*(#|<!--) begin solution.*?^[ \t]*\1 end solution")
+_QUOTED = re.compile(r"""(?<=["'(])[\w./ -]{1,200}\.\w{1,8}(?=["')])""")
+_IMPORTED = re.compile(r"(?m)^\s*(?:from|import) (\w+)")
+
+
+def add_files(master: Master, notebook: Notebook, remark: Callable[[str], None]) -> None:
+    folder = master.path.parent
+    for key, files in (("files", notebook.files), ("autograder_files", notebook.grading_files)):
+        for name in listed(master, key):
+            found = dict(_expand(folder, name))
+            if not found:
+                remark(f"`{key}` names {name}, which is not in the master's folder.")
+            files |= {name: path for name, path in found.items() if name not in notebook.files}
+    # Courses on a shared server often hand out data without telling Otter.
+    known = {*notebook.files, *notebook.grading_files, *listed(master, "student_files")}
+    cells = [cell.text for cell in notebook.cells if cell.access != "private"]
+    handed_out = _named(folder, [_SOLUTION.sub("", text) for text in cells])
+    for name in sorted(_named(folder, [*cells, *(test.code for test in notebook.tests)]) - known):
+        is_given = name in handed_out
+        (notebook.files if is_given else notebook.grading_files)[name] = folder / name
+        fate = "is handed out" if is_given else "is there for grading only"
+        remark(f"The notebook uses {name}, which `files` does not list. It {fate}.")
+
+
+def listed(master: Master, key: str) -> list[str]:
+    names = master.setting(key) or []
+    return [str(name) for name in (names if isinstance(names, list) else [names])]
+
+
+def _expand(folder: Path, name: str) -> Iterator[tuple[str, Path]]:
+    """As in Otter, a file keeps its path, and a folder keeps only its own name."""
+    path = (folder / name).resolve()
+    if path.is_dir() and not folder.resolve().is_relative_to(path) and not Path(name).is_absolute():
+        for file in sorted(path.rglob("*")):
+            inside = file.relative_to(path)
+            if file.is_file() and not any(map(is_clutter, inside.parts)):
+                yield f"{Path(name).name}/{inside.as_posix()}", file
+    elif _is_beside(folder, name):
+        yield str(PurePosixPath(name)), folder / name
+
+
+def _named(folder: Path, texts: list[str]) -> set[str]:
+    text = "\n".join(texts)
+    names = {*_QUOTED.findall(text), *(f"{module}.py" for module in _IMPORTED.findall(text))}
+    names = {str(PurePosixPath(name)) for name in names if not name.endswith(".ipynb")}
+    return {name for name in names if _is_beside(folder, name)}
+
+
+def _is_beside(folder: Path, name: str) -> bool:
+    path = PurePosixPath(name)
+    return not path.is_absolute() and ".." not in path.parts and (folder / path).is_file()

@@ -1,0 +1,160 @@
+"""Try a notebook's tests on its reference, to find for each the safest side on which it works."""
+
+import ast
+import json
+import linecache
+import tempfile
+from collections import Counter
+from collections.abc import Callable
+from contextlib import chdir
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from grader.authoring.verify.processes import result_of, start
+from grader.course.config import Config
+from grader.course.course import Course
+from grader.course.exercise import PUBLIC_TESTS
+from grader.errors import GraderError, UsageError
+from grader.importing.code import Code, Edit
+from grader.importing.exercise_folder import HIDDEN_TESTS, write_code, write_files
+from grader.importing.model import FROM_REFERENCE, Notebook, Test
+from grader.importing.origins import NOTE, Side, changed_in_place
+from grader.importing.pytest_files import Key, Progress, PytestFiles
+from grader.judge.judge import Judge
+from grader.limits import Limits
+
+_NOTES = "notes.jsonl"
+_NOTE_FUNCTION = f"""
+
+def {NOTE}(key, value):
+    import json, pathlib
+
+    with pathlib.Path(__file__).with_name("{_NOTES}").open("a") as notes:
+        print(json.dumps([key, repr(value)]), file=notes)
+    return True
+"""
+
+
+def limits_of(seconds: float) -> Limits:
+    return Limits(seconds=seconds, setup_seconds=seconds)
+
+
+def settle(notebook: Notebook, seconds: float) -> Progress:
+    return _in_new_process(notebook, seconds)[0] if notebook.tests else Progress()
+
+
+def noted_values(notebook: Notebook, seconds: float) -> dict[str, Any]:
+    """By key, the literal that each `NOTE(key, value)` in the tests gets on the reference."""
+    tests = [replace(test, visible=test.code) for test in notebook.tests]
+    return _in_new_process(replace(notebook, tests=tests), seconds)[1]
+
+
+def with_reference_values(notebook: Notebook, seconds: float) -> Notebook:
+    """Fill in each `FROM_REFERENCE`. One that the reference never reaches stays, and so fails."""
+    if not any(FROM_REFERENCE in test.code for test in notebook.tests):
+        return notebook
+
+    def rewritten(rewrite: Callable[[str, str], str | None]) -> Notebook:
+        tests = [_rewrite(test, position, rewrite) for position, test in enumerate(notebook.tests)]
+        return replace(notebook, tests=tests)
+
+    values = noted_values(rewritten(lambda key, left: f"{NOTE}({key!r}, {left})"), seconds)
+    return rewritten(lambda key, left: f"{left} == {values[key]!r}" if key in values else None)
+
+
+def _rewrite(test: Test, position: int, rewrite: Callable[[str, str], str | None]) -> Test:
+    def rewritten(text: str) -> str:
+        code, seen = Code.or_empty(text), Counter[str]()
+        edits: list[Edit] = []
+        for use in (use for use in code.uses if use.name == FROM_REFERENCE):
+            if isinstance(comparison := code.parents[use.node], ast.Compare):
+                left = code.source_of(comparison).rpartition("==")[0].strip()
+                seen[left] += 1
+                if new := rewrite(f"{position} {seen[left]} {left}", left):
+                    edits.append((comparison, new))
+        return code.edited(edits) if edits else text
+
+    return replace(test, code=rewritten(test.code), visible=rewritten(test.visible))
+
+
+def _in_new_process(notebook: Notebook, seconds: float) -> tuple[Progress, dict[str, Any]]:
+    """A test may change or end the process that runs it."""
+    try:
+        return result_of(start(partial(_try_all, notebook, seconds), hash_seed=1))
+    except GraderError as fault:
+        keys = [(at, hidden) for at in range(len(notebook.tests)) for hidden in (False, True)]
+        return Progress(dict.fromkeys(keys, Side.BROKEN), dict.fromkeys(keys, str(fault))), {}
+
+
+def _try_all(notebook: Notebook, seconds: float) -> tuple[Progress, dict[str, Any]]:
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+        folder, progress = Path(scratch).resolve() / "solutions" / "imported", Progress()
+        write_files(folder, notebook)
+        tests = PytestFiles(notebook, progress)
+        while tests.steps and (faults := _faults(tests, folder, seconds)):
+            tests = _move_on(tests, faults)
+        values = {}
+        if (folder / _NOTES).exists():
+            for key, text in map(json.loads, (folder / _NOTES).read_text().splitlines()):
+                try:
+                    values[key] = ast.literal_eval(text)
+                except (ValueError, SyntaxError):
+                    values.pop(key, None)
+        return progress, values
+
+
+def _faults(tests: PytestFiles, folder: Path, seconds: float) -> dict[Key, str]:
+    write_code(folder, tests, {})
+    with (folder / PUBLIC_TESTS).open("a") as public:
+        public.write(_NOTE_FUNCTION)
+    linecache.clearcache()
+    config = Config(title="", exercises=[folder.name], seed="trial", limits=limits_of(seconds))
+    course = Course(folder.parent, config)
+    try:
+        with Judge(course, [], sandbox=None) as judge:
+            runner = judge.runner(course.exercises[folder.name])
+            found = {test.id: test.fault for test in runner.tests}
+            if any(found.values()) and not tests.progress.reference_fault:
+                runner.key.reference().close()
+    except (GraderError, UsageError) as fault:
+        if tests.progress.reference_fault:
+            tests.progress.sides |= dict.fromkeys(tests.steps, Side.BESIDE)
+            return dict.fromkeys(tests.steps, str(fault))
+        tests.progress.reference_fault = str(fault)
+        return _faults(tests, folder, seconds)
+    faults = {}
+    for position, hidden in tests.steps:
+        file = HIDDEN_TESTS if hidden else PUBLIC_TESTS
+        if text := found.get(file) or found.get(f"{file}::{tests.names[position]}"):
+            faults[position, hidden] = text
+    return faults
+
+
+def _move_on(tests: PytestFiles, faults: dict[Key, str]) -> PytestFiles:
+    """Move each failing test to its next side, unless an earlier failure may be the cause."""
+    progress, moved = tests.progress, []
+    changed: dict[bool, set[str]] = {False: set(), True: set()}
+    for key, fault in faults.items():
+        step = tests.steps[key]
+        if step.code.needs.isdisjoint(changed[key[1]]):
+            public = key[0], False
+            if (
+                key[1]
+                and step.side is Side.BESIDE
+                and public in tests.steps
+                and public not in faults
+            ):
+                # Its public copy runs first, and may have changed what it finds.
+                progress.sides |= {public: Side.BROKEN, key: Side.JUDGE}
+            else:
+                progress.move_on(key, fault)
+                moved.append(key)
+        changes = step.code.binds | changed_in_place(step.code.tree)
+        changed[key[1]] |= changes & (step.shared | step.students)
+    after = PytestFiles(tests.notebook, progress)
+    unchanged = [key for key in moved if after.bodies.get(key) == tests.bodies[key]]
+    for key in unchanged:
+        progress.move_on(key, faults[key])
+    return PytestFiles(tests.notebook, progress) if unchanged else after
