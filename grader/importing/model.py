@@ -39,8 +39,6 @@ class Test:
     visible: str
     # The name of the cell after which it runs. Without one, it runs at the end.
     after: str = ""
-    # If it fails after that cell, it is tried at the end too.
-    or_end: bool = False
     # By default the code's docstring, or else the name.
     title: str = ""
     hint: str = ""
@@ -49,6 +47,8 @@ class Test:
     is_cell: bool = False
     # A number as the last expression is the score.
     gives_score: bool = False
+    # If it fails after that cell, it is tried at the end too.
+    or_end: bool = False
 
 
 @dataclass
