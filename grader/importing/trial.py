@@ -4,6 +4,7 @@ import ast
 import json
 import linecache
 import tempfile
+import threading
 from collections import Counter
 from collections.abc import Callable
 from contextlib import chdir
@@ -25,6 +26,8 @@ from grader.importing.pytest_files import Key, Progress, PytestFiles
 from grader.judge.judge import Judge
 from grader.limits import Limits
 
+# Starting a process changes this one's folder and environment for a moment.
+_STARTING = threading.Lock()
 _NOTES = "notes.jsonl"
 _NOTE_FUNCTION = f"""
 
@@ -81,8 +84,10 @@ def _rewrite(test: Test, position: int, rewrite: Callable[[str, str], str | None
 
 def _in_new_process(notebook: Notebook, seconds: float) -> tuple[Progress, dict[str, Any]]:
     """A test may change or end the process that runs it."""
+    with _STARTING:
+        future = start(partial(_try_all, notebook, seconds), hash_seed=1)
     try:
-        return result_of(start(partial(_try_all, notebook, seconds), hash_seed=1))
+        return result_of(future)
     except GraderError as fault:
         keys = [(at, hidden) for at in range(len(notebook.tests)) for hidden in (False, True)]
         return Progress(dict.fromkeys(keys, Side.BROKEN), dict.fromkeys(keys, str(fault))), {}
