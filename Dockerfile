@@ -15,13 +15,15 @@ COPY grader /usr/src/rectify/grader
 
 # What the course needs besides numpy, such as "pandas==2.2.3 matplotlib".
 ARG LIBRARIES=""
-# Grading once tries the sandbox. Without Landlock, it also leaves the guests' view in the image.
+# Grading tries the sandbox. Without Landlock, the second run also leaves the guests' view of the
+# files up to date in the image.
 # hadolint ignore=SC2086
 RUN python3 -m venv /opt/rectify \
     && pip install --no-cache-dir "/usr/src/rectify[instructor]" $LIBRARIES \
     && grader init /tmp/trial \
     && touch /tmp/trial/work.py \
-    && grader grade /tmp/trial/work.py --course /tmp/trial --out /tmp/trial/results \
+    && grader grade /tmp/trial/work.py --course /tmp/trial --out /tmp/trial/first \
+    && grader grade /tmp/trial/work.py --course /tmp/trial --out /tmp/trial/second \
     && rm -rf /tmp/trial
 
 # It stays root, which can confine student code on a kernel without Landlock too.

@@ -32,12 +32,14 @@ _ONE_THREAD = (
 
 
 class NoSandbox(UsageError):
-    def __init__(self, reason: str) -> None:
-        super().__init__(
-            f"Student code cannot be confined on this machine: {reason}. Grade on Linux 5.13 or "
-            "later with Landlock (WSL 2 or a CI runner will do), or as root in a container "
-            "(see docs/container.md). "
-            "`grade` and `batch` also take --no-sandbox, which runs it with all your own rights."
+    """Its argument is the cause."""
+
+    def __str__(self) -> str:
+        return (
+            f"Student code cannot be confined on this machine: {self.args[0]}. Grade on Linux 5.13 "
+            "or later with Landlock (WSL 2 or a CI runner will do), or as root in a container (see "
+            "docs/container.md). `grade` and `batch` also take --no-sandbox, which runs it with "
+            "all your own rights."
         )
 
 

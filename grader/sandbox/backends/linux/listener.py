@@ -48,12 +48,15 @@ def _answer(listener: int, supervisor: Supervisor) -> None:
     _request.raw = _NO_REQUEST
     if libc.ioctl(listener, _RECEIVE, _request) < 0:
         return  # a signal has ended the call
-    if supervisor.is_unused:
+    if supervisor.memory < 0:
         libc.ioctl(listener, _SET_FLAGS, _WAKE_ON_SAME_PROCESSOR)  # Linux 6.6
     serial, number, *arguments = _REQUEST.unpack(_request)
-    # Before Linux 5.19, a signal may end the call at any moment.
-    result = supervisor.make(
-        number, arguments, is_waiting=lambda: libc.ioctl(listener, _IS_WAITING, _request) == 0
-    )
+
+    def write(address: int, data: bytearray) -> None:
+        # Before Linux 5.19, a signal may have ended the call, so that its memory has been reused.
+        if libc.ioctl(listener, _IS_WAITING, _request) == 0:
+            os.pwrite(supervisor.memory, data, address)
+
+    result = supervisor.make(number, arguments, write)
     flags = _LET_THE_KERNEL_DO_IT if result is None else 0
     libc.ioctl(listener, _SEND, _RESPONSE.pack(serial, 0, result or 0, flags))

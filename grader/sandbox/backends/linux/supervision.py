@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from grader.sandbox.backends.linux import libc, supervisor, tracer, users
 from grader.sandbox.backends.linux.seccomp import Pause, SyscallRules
 
+_LACKING = {"listener": "seccomp gives no listener", "ptrace": "seccomp cannot trace"}
+
 
 @dataclass(frozen=True)
 class Supervision:
@@ -24,14 +26,18 @@ def choose_supervision(calls: Collection[str], user: int | None = None) -> Super
     ways: list[Pause] = ["listener", "ptrace"] if tracer.IS_SUPPORTED else ["listener"]
     obstacles = []
     for pause in ways:
-        rules = SyscallRules(calls, pause)
-        if not (obstacle := _obstacle(rules, user)):
+        try:
+            rules = SyscallRules(calls, pause)
+        except OSError:  # libseccomp refuses what the kernel lacks. Other faults recur below.
+            obstacles.append(_LACKING[pause])
+            continue
+        if not (obstacle := _obstacle(rules, pause, user)):
             return Supervision(rules)
         obstacles.append(obstacle)
     return Supervision(SyscallRules([], None), " and ".join(dict.fromkeys(obstacles)))
 
 
-def _obstacle(rules: SyscallRules, user: int | None) -> str:
+def _obstacle(rules: SyscallRules, pause: Pause, user: int | None) -> str:
     ours, theirs = os.pipe()
     if (pid := os.fork()) == 0:
         try:
@@ -42,7 +48,7 @@ def _obstacle(rules: SyscallRules, user: int | None) -> str:
         finally:
             os._exit(1)
     os.close(theirs)
-    cause = "seccomp gives no listener" if rules.pause == "listener" else "seccomp cannot trace"
+    cause = _LACKING[pause]
     try:
         if code := int.from_bytes(os.read(ours, 1)):
             raise OSError(code, os.strerror(code))
@@ -50,7 +56,7 @@ def _obstacle(rules: SyscallRules, user: int | None) -> str:
         with users.acting_as(user):
             os.close(os.open(f"/proc/{pid}/mem", os.O_RDWR))
         os.close(supervisor.locate(libc.WORKING_FOLDER, b"/", user, follow=True))
-        if rules.pause == "ptrace":
+        if pause == "ptrace":
             cause = "ptrace is forbidden"
             tracer.seize(pid, user)
     except OSError as error:

@@ -35,6 +35,9 @@ IS_SUPPORTED = _STAT_BYTES > 0
 # Made once, since importing a large library takes thousands of calls.
 _status = ctypes.create_string_buffer(_STAT_BYTES)
 
+# Writes to an address in the guest.
+Writer = Callable[[int, bytearray], None]
+
 
 class Supervisor:
     """Serves one guest. `names` gives each call's name by its number."""
@@ -44,22 +47,17 @@ class Supervisor:
         self.user = user
         self._scratch = scratch
         self._names = names
-        self._memory = -1
+        # The descriptor of its memory, from its first call on.
+        self.memory = -1
         self._opened: list[int] = []
 
-    @property
-    def is_unused(self) -> bool:
-        return self._memory < 0
-
-    def make(
-        self, number: int, arguments: Sequence[int], is_waiting: Callable[[], bool] = lambda: True
-    ) -> int | None:
+    def make(self, number: int, arguments: Sequence[int], write: Writer) -> int | None:
         """The call's result, as the kernel gives it. None leaves the call to the kernel."""
-        self._is_waiting = is_waiting
+        self._write = write
         try:
             with users.acting_as(self.user):
-                if self._memory < 0:
-                    self._memory = os.open(f"{self.pid}/mem", os.O_RDWR)
+                if self.memory < 0:
+                    self.memory = os.open(f"{self.pid}/mem", os.O_RDWR)
                 with libc.without_capabilities:  # under root, see no more than the guest can
                     CALLS[self._names[number]](self, *arguments)
         except OSError as error:
@@ -72,16 +70,15 @@ class Supervisor:
         return None if self._names[number] == "mmap" else 0
 
     def close(self) -> None:
-        if self._memory >= 0:
-            os.close(self._memory)
+        if self.memory >= 0:
+            os.close(self.memory)
 
     def stat(self, folder: int, path: int | None, result: int, flags: int) -> None:
         file = self._open(folder, b"" if path is None else self._path(path), flags)
         libc.fstat(file, _status)
         status = bytearray(_status)
         status[_ACCESSED] = status[_MODIFIED]
-        if self._is_waiting():  # or the memory for the result may have been reused
-            os.pwrite(self._memory, status, result)
+        self._write(result, status)
 
     def chmod(self, folder: int, path: int | None, mode: int) -> None:
         if path is None:
@@ -100,7 +97,7 @@ class Supervisor:
             file = self._open(folder, b"", _EMPTY_PATH)
         # The time of the scratch folder itself tells the watchdog whether to measure it.
         if self._place_in_scratch(file):
-            both = os.pread(self._memory, 32, times).ljust(32, b"\0") if times else None
+            both = os.pread(self.memory, 32, times).ljust(32, b"\0") if times else None
             libc.set_times(_name_of(file), both)
 
     def rename(self, old_folder: int, old: int, new_folder: int, new: int, flags: int = 0) -> None:
@@ -122,7 +119,7 @@ class Supervisor:
         if not address:
             return b""
         for size in (256, _PATH_BYTES):
-            path, end, _ = os.pread(self._memory, size, address).partition(b"\0")
+            path, end, _ = os.pread(self.memory, size, address).partition(b"\0")
             if end:
                 return path
         raise OSError(errno.ENAMETOOLONG, "")

@@ -8,15 +8,17 @@ import ctypes
 import os
 import select
 import signal
+import struct
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 
 from grader.sandbox.backends.linux import libc, users
 from grader.sandbox.backends.linux.supervisor import Supervisor
 
 IS_SUPPORTED = os.uname().machine == "x86_64"
 
-_CONTINUE, _GET_REGISTERS, _SET_REGISTERS, _SEIZE = 7, 12, 13, 0x4206
+_WRITE_WORD, _CONTINUE, _GET_REGISTERS, _SET_REGISTERS, _SEIZE = 5, 7, 12, 13, 0x4206
 _NEW_THREADS, _SUPERVISED_CALLS = 0x8, 0x80
 _AT_SUPERVISED_CALL = 7
 _THREADS_TOO = 0x40000000
@@ -92,12 +94,19 @@ def _resume(thread: int, status: int, supervisor: Supervisor) -> None:
     if event == _AT_SUPERVISED_CALL:
         _ptrace(_GET_REGISTERS, thread, ctypes.addressof(_registers))
         arguments = [_registers[place] for place in _ARGUMENTS]
-        if (result := supervisor.make(_registers[_NUMBER], arguments)) is not None:
+        result = supervisor.make(_registers[_NUMBER], arguments, partial(_write, thread))
+        if result is not None:
             _registers[_NUMBER], _registers[_RESULT] = _SKIP_THE_CALL, result
             _ptrace(_SET_REGISTERS, thread, ctypes.addressof(_registers))
     # Without an event, the thread is about to get a signal, which is passed on.
     _ptrace(_CONTINUE, thread, 0 if event else os.WSTOPSIG(status))
 
 
-def _ptrace(request: int, thread: int, data: int) -> None:
-    libc.make(libc.prepare("ptrace", request, thread, 0, data))
+def _write(thread: int, address: int, data: bytearray) -> None:
+    """Word by word, since gVisor lets nobody write to a process's file of memory."""
+    for index, (word,) in enumerate(struct.iter_unpack("q", data)):
+        _ptrace(_WRITE_WORD, thread, word, address + 8 * index)
+
+
+def _ptrace(request: int, thread: int, data: int, address: int = 0) -> None:
+    libc.make(libc.prepare("ptrace", request, thread, address, data))
