@@ -70,8 +70,6 @@ def copied_files(exercise: Exercise) -> Files:
 def exercise_files(runner: ExerciseRunner) -> Files:
     """An exercise's files, except for its notebook, which is made from them."""
     exercise = runner.exercise
-    stubs = {name: Stub(text).text for name, text in exercise.modules.items()}
-    files = {name: Generated(stub.encode(), exercise.folder / name) for name, stub in stubs.items()}
     if exercise.notebook:
         texts = (file.content for name, file in copied_files(exercise).items() if ".py" in name)
         known = b"\n".join([exercise.handed_out.encode(), *texts]).decode(errors="replace")
@@ -79,10 +77,18 @@ def exercise_files(runner: ExerciseRunner) -> Files:
         stub = exercise.notebook.for_checking(set(re.findall(r"\w+", known)), checked)
     else:
         stub = Stub(exercise.source).text
-        files[exercise.module.name] = Generated(stub.encode(), exercise.module)
-    recorded = msgspec.json.encode(replace(runner.record(stub), modules=stubs)) + b"\n"
-    files[recording.FILE_NAME] = Generated(recorded, sources_digest=_sources_digest(exercise))
-    return copied_files(exercise) | below(exercise.id, files)
+    modules = {name: Stub(text).text for name, text in exercise.modules.items()}
+    recorded = msgspec.json.encode(replace(runner.record(stub), modules=modules)) + b"\n"
+    digested = Generated(recorded, sources_digest=_sources_digest(exercise))
+    return files_with_recording(exercise, digested)
+
+
+def files_with_recording(exercise: Exercise, recorded: Generated) -> Files:
+    """The same, from a recording that is already made."""
+    made = msgspec.json.decode(recorded.content, type=Recording)
+    stubs = made.modules | ({} if exercise.is_notebook else {exercise.module.name: made.stub})
+    files = {name: Generated(stub.encode(), exercise.folder / name) for name, stub in stubs.items()}
+    return copied_files(exercise) | below(exercise.id, files | {recording.FILE_NAME: recorded})
 
 
 def notebooks(

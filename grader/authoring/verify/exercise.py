@@ -46,10 +46,6 @@ def verify_each(
         for name, verification in verifications.items():
             try:
                 _verify(course.exercises[name], verification, judge, offline, mutants)
-                if verification.files:
-                    verification.problems += checks.unscored_questions(
-                        course, course.exercises[name]
-                    )
             except (UsageError, GraderError) as fault:
                 verification.problems.append(Problem(None, str(fault)))
     return verifications

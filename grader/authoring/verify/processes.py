@@ -11,8 +11,9 @@ from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import TypeVar, cast
 
-from grader.authoring.verify.checks import unrepeatable
+from grader.authoring.verify.checks import unrepeatable, unscored_questions
 from grader.authoring.verify.exercise import Verification, second_run, verify_each
+from grader.authoring.verify.remembered import Remembered
 from grader.course.course import Course
 from grader.course.exercise import Exercise
 from grader.errors import GraderError, UsageError
@@ -29,6 +30,20 @@ def verify_exercises(
 ) -> dict[str, Verification]:
     """Each exercise's verification, by id. `released` are all the exercises that students get."""
     require_secrets(course)
+    remembered = Remembered(course, exercises, released, mutants=mutants)
+    known = {exercise.id: remembered.verification(exercise) for exercise in exercises}
+    changed = [exercise for exercise in exercises if not known[exercise.id]]
+    fresh = _verify_in_processes(course, changed, released, mutants) if changed else {}
+    remembered.add(fresh)
+    verifications = {name: verification or fresh[name] for name, verification in known.items()}
+    for exercise in (exercise for exercise in exercises if verifications[exercise.id].files):
+        verifications[exercise.id].problems += unscored_questions(course, exercise)
+    return verifications
+
+
+def _verify_in_processes(
+    course: Course, exercises: Sequence[Exercise], released: Sequence[Exercise], mutants: bool
+) -> dict[str, Verification]:
     ids = [exercise.id for exercise in exercises]
     released_ids = [exercise.id for exercise in released]
     largest_first = [exercise.id for exercise in sorted(exercises, key=_size, reverse=True)]
@@ -45,7 +60,7 @@ def verify_exercises(
         verifications |= result_of(future)
     for name, verification in verifications.items():
         verification.problems[:0] = unrepeatable(verification.traces, second_traces[name])
-    return {name: verifications[name] for name in ids}
+    return verifications
 
 
 def _size(exercise: Exercise) -> int:
