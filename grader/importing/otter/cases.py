@@ -66,7 +66,7 @@ def tests_of(question: Question, cases: list[Case], remark: Callable[[str], None
         if helpers := [name for name, use in _HELPERS.items() if use in code]:
             code = f"from output_checks import {', '.join(helpers)}\n{code}"
         visible = "" if hidden else code
-        return Test(question.name, code, points, visible, question.name, title, hint)
+        return Test(question.name, code, points, visible, question.name, title=title, hint=hint)
 
     points = _points(question, cases, remark)
     is_joint = bool(question.settings.get("all_or_nothing")) and len(cases) > 1
