@@ -1,6 +1,7 @@
 """A block of a notebook's Python: the global names that it uses, and edits that keep its layout."""
 
 import ast
+import re
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 Import = ast.Import | ast.ImportFrom
 _Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 _Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+_CHANGING_METHODS = {"pop", "popleft", "popitem", "send", "read", "readline", "dequeue", "step"}
 # A node, and the text that takes its place.
 Edit = tuple[ast.stmt | ast.expr | ast.arg, str]
 
@@ -61,6 +63,16 @@ class Code:
             elif use.name not in (self.binds - self.declared_global if use.is_deferred else bound):
                 needed.add(use.name)
         return needed
+
+    @cached_property
+    def changes(self) -> set[str]:
+        """The names that it binds, or whose values it may change, as `rows.sort()` does."""
+        parts = (part for node in ast.walk(self.tree) for part in _changed_by(node))
+        return self.binds | {name for name in map(_root_name, parts) if name}
+
+    @cached_property
+    def read_by_functions(self) -> set[str]:
+        return {use.name for use in self.uses if use.is_deferred}
 
     @cached_property
     def declared_global(self) -> set[str]:
@@ -151,6 +163,29 @@ def _parsed(text: str) -> tuple[str, ast.Module]:
             lines[index] = lines[index].replace(line, python)
         except (ValueError, RecursionError) as fault:
             raise SyntaxError(str(fault)) from None
+
+
+def _changed_by(node: ast.AST) -> list[ast.expr]:
+    match node:
+        case ast.Call(ast.Attribute(owner, method)) if method in _CHANGING_METHODS:
+            return [owner]
+        case ast.Call(ast.Name("next"), arguments):
+            return arguments
+        # A call whose result is dropped is there for its effect.
+        case ast.Expr(ast.Call(function, arguments)):
+            if not re.search(
+                r"assert|print|display|^(check|test)\w*$|^ok_|^eq_", ast.unparse(function)
+            ):
+                return [*arguments, function] if isinstance(function, ast.Attribute) else arguments
+        case ast.Attribute(ctx=ast.Store() | ast.Del()) | ast.Subscript(ctx=ast.Store()):
+            return [node]
+    return []
+
+
+def _root_name(node: ast.expr) -> str:
+    while isinstance(node, ast.Attribute | ast.Subscript):
+        node = node.value
+    return node.id if isinstance(node, ast.Name) else ""
 
 
 def bound_by(statement: Import, alias: ast.alias) -> str:

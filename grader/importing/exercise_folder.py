@@ -1,8 +1,9 @@
-"""Write an imported notebook as an exercise's folder."""
+"""Write an imported notebook as an exercise's folder, and the settings that it needs."""
 
 import glob
 import json
 import re
+import secrets
 import shutil
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,16 @@ RESERVED_FILES = {
 }
 _KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 _KEPT_METADATA = ("tags", "slideshow", "jupyter", "editable", "deletable")
+
+
+def course_settings(title: str, exercises: list[str], seconds: float) -> tomlkit.TOMLDocument:
+    document = tomlkit.document()
+    document["title"] = title
+    document.add(tomlkit.comment("The hidden tests draw from this. Keep it from students."))
+    document["seed"] = secrets.token_hex(16)
+    document["exercises"] = tomlkit.item(exercises).multiline(len(exercises) > 3)
+    document["limits"] = {"seconds": seconds, "setup_seconds": seconds}
+    return document
 
 
 def write_files(folder: Path, notebook: Notebook) -> None:

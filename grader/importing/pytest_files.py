@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from grader.importing.code import Code, Import
+from grader.importing.code import Code, Definition, Import
 from grader.importing.libraries import Imported
 from grader.importing.model import Notebook, Test
-from grader.importing.origins import Program, Side, Step, changed_in_place
+from grader.importing.origins import Side, Step, trace
+from grader.importing.program import Program
 from grader.importing.translate import AWARD, Body, NeedsProgram, translate
 from grader.text import clip
 
@@ -62,12 +63,15 @@ class PytestFiles:
 
     def _translate(self) -> bool:
         """False if a test had to move to another side, which may change the others."""
-        self.program = Program(self.notebook, [*map(self.progress.side, self.graded)])
+        self.program = Program(
+            self.notebook,
+            broken={key[0] for key in self.graded if self.progress.side(key) is Side.BROKEN},
+        )
         self.steps: dict[Key, Step] = {}
         public = [key for key in self.texts if not key[1]]
         for hidden, keys in ((False, public), (True, self.graded)):
-            steps = self.program.steps(
-                {key[0]: (self.texts[key], self.progress.side(key)) for key in keys}
+            steps = trace(
+                self.program, {key[0]: (self.texts[key], self.progress.side(key)) for key in keys}
             )
             self.steps |= {(at, hidden): step for at, step in steps.items() if (at, hidden) in keys}
         self.bodies: dict[Key, Body] = {}
@@ -154,9 +158,17 @@ def _hidden_tests(notebook: Notebook) -> set[int]:
     whole = {
         at: (test.code, Side.JUDGE) for at, test in enumerate(tests) if not _syntax_error(test.code)
     }
-    steps = Program(notebook, [Side.JUDGE] * len(tests)).steps(whole)
+    steps = trace(Program(notebook, broken=set()), whole)
     positions = {step: position for position, step in steps.items()}
     links = [{at, positions[earlier]} for at, step in steps.items() for earlier in step.depends_on]
+    secret: set[str] = set()
+    for position, step in steps.items():
+        if secret & step.code.binds:  # it needs a copy of a hidden helper
+            hidden.add(position)
+        code, visible = (Code.or_empty(text) for text in (step.test.code, step.test.visible))
+        secret |= {
+            part.name for part in code.tree.body if isinstance(part, Definition)
+        } - visible.binds
     while more := {at for link in links if link & hidden for at in link - hidden}:
         hidden |= more
     return hidden
@@ -167,7 +179,7 @@ def _is_repeatable(text: str) -> bool:
     code = Code.or_empty(text)
     restored = {use.name for use in code.uses if isinstance(code.parents[use.node], ast.Delete)}
     imported = {"np", "numpy", "plt", "random"}
-    return code.needs.isdisjoint((code.binds | changed_in_place(code.tree)) - restored - imported)
+    return code.needs.isdisjoint(code.changes - restored - imported)
 
 
 def _syntax_error(text: str) -> str:

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from grader.importing import libraries
 from grader.importing.code import Code, Definition, Edit, Import, Use
 from grader.importing.libraries import Imported
-from grader.importing.origins import Program, Side, Step
+from grader.importing.origins import Side, Step
+from grader.importing.program import Program
 
 _FIXTURES = ("student", "credit", "capsys")
 _NAMESPACES = ("dir", "globals", "locals", "vars")

@@ -13,18 +13,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import tomlkit
+
 from grader.authoring.verify.processes import result_of, start
-from grader.course.config import Config
-from grader.course.course import Course
+from grader.course.course import CONFIG_NAME, load_course
 from grader.course.exercise import PUBLIC_TESTS
 from grader.errors import GraderError, UsageError
 from grader.importing.code import Code, Edit
-from grader.importing.exercise_folder import HIDDEN_TESTS, write_code, write_files
+from grader.importing.exercise_folder import HIDDEN_TESTS, course_settings, write_code, write_files
 from grader.importing.model import FROM_REFERENCE, Notebook, Test
-from grader.importing.origins import NOTE, Side, changed_in_place
+from grader.importing.origins import NOTE, Side
 from grader.importing.pytest_files import Key, Progress, PytestFiles
 from grader.judge.judge import Judge
-from grader.limits import Limits
 
 # Starting a process changes this one's folder and environment for a moment.
 _STARTING = threading.Lock()
@@ -38,10 +38,6 @@ def {NOTE}(key, value):
         print(json.dumps([key, repr(value)]), file=notes)
     return True
 """
-
-
-def limits_of(seconds: float) -> Limits:
-    return Limits(seconds=seconds, setup_seconds=seconds)
 
 
 def settle(notebook: Notebook, seconds: float) -> Progress:
@@ -97,8 +93,10 @@ def _try_all(notebook: Notebook, seconds: float) -> tuple[Progress, dict[str, An
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         folder, progress = Path(scratch).resolve() / "solutions" / "imported", Progress()
         write_files(folder, notebook)
+        settings = course_settings("Trial", [folder.name], seconds)
+        (folder.parent / CONFIG_NAME).write_text(tomlkit.dumps(settings))
         tests = PytestFiles(notebook, progress)
-        while tests.steps and (faults := _faults(tests, folder, seconds)):
+        while tests.steps and (faults := _faults(tests, folder)):
             tests = _move_on(tests, faults)
         values = {}
         if (folder / _NOTES).exists():
@@ -110,13 +108,12 @@ def _try_all(notebook: Notebook, seconds: float) -> tuple[Progress, dict[str, An
         return progress, values
 
 
-def _faults(tests: PytestFiles, folder: Path, seconds: float) -> dict[Key, str]:
+def _faults(tests: PytestFiles, folder: Path) -> dict[Key, str]:
     write_code(folder, tests, {})
     with (folder / PUBLIC_TESTS).open("a") as public:
         public.write(_NOTE_FUNCTION)
     linecache.clearcache()
-    config = Config(title="", exercises=[folder.name], seed="trial", limits=limits_of(seconds))
-    course = Course(folder.parent, config)
+    course = load_course(folder.parent)
     try:
         with Judge(course, [], sandbox=None) as judge:
             runner = judge.runner(course.exercises[folder.name])
@@ -128,7 +125,7 @@ def _faults(tests: PytestFiles, folder: Path, seconds: float) -> dict[Key, str]:
             tests.progress.sides |= dict.fromkeys(tests.steps, Side.BESIDE)
             return dict.fromkeys(tests.steps, str(fault))
         tests.progress.reference_fault = str(fault)
-        return _faults(tests, folder, seconds)
+        return _faults(tests, folder)
     faults = {}
     for position, hidden in tests.steps:
         file = HIDDEN_TESTS if hidden else PUBLIC_TESTS
@@ -156,8 +153,7 @@ def _move_on(tests: PytestFiles, faults: dict[Key, str]) -> PytestFiles:
             else:
                 progress.move_on(key, fault)
                 moved.append(key)
-        changes = step.code.binds | changed_in_place(step.code.tree)
-        changed[key[1]] |= changes & (step.shared | step.students)
+        changed[key[1]] |= step.code.changes & (step.shared | step.students)
     after = PytestFiles(tests.notebook, progress)
     unchanged = [key for key in moved if after.bodies.get(key) == tests.bodies[key]]
     for key in unchanged:

@@ -3,7 +3,6 @@
 import keyword
 import os
 import re
-import secrets
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
@@ -18,7 +17,12 @@ from grader.authoring.scaffold import TAKEN_IDS
 from grader.course.course import CONFIG_NAME
 from grader.files import page_bytes
 from grader.importing.code import Code
-from grader.importing.exercise_folder import RESERVED_FILES, write_code, write_files
+from grader.importing.exercise_folder import (
+    RESERVED_FILES,
+    course_settings,
+    write_code,
+    write_files,
+)
 from grader.importing.model import Assignment, Course, Notebook, Remark
 from grader.importing.origins import Side
 from grader.importing.pytest_files import Key, Progress, PytestFiles
@@ -47,14 +51,7 @@ class Outcome:
 
 def write_course(course: Course, folder: Path) -> Outcome:
     outcome, ids = Outcome(remarks=list(course.remarks)), _exercise_ids(course)
-    document = tomlkit.document()
-    document["title"] = course.title
-    document.add(
-        tomlkit.comment("The hidden tests draw their inputs from this. Keep it from students.")
-    )
-    document["seed"] = secrets.token_hex(16)
-    document["exercises"] = tomlkit.item(list(ids.values())).multiline(len(ids) > 3)
-    document["limits"] = {"seconds": course.seconds, "setup_seconds": course.seconds}
+    document = course_settings(course.title, list(ids.values()), course.seconds)
     document["assignments"] = tables = tomlkit.table(is_super_table=True)
     notebooks = [notebook for assignment in course.assignments for notebook in assignment.notebooks]
     for notebook in notebooks:
