@@ -8,7 +8,7 @@ from typing import Any
 
 import typer
 
-from grader.cli import author, ci, instructor, student
+from grader.cli import author, canvas, ci, importing, instructor, similar, student
 from grader.cli.strict_command import StrictCommand
 from grader.errors import GraderError, UsageError
 from grader.text import printable
@@ -22,13 +22,14 @@ app = typer.Typer(
 )
 _PANELS: dict[str, Sequence[Any]] = {
     "Students": student.COMMANDS,
-    "Instructors": instructor.COMMANDS,
-    "Authors": author.COMMANDS,
+    "Instructors": [*instructor.COMMANDS, *similar.COMMANDS],
+    "Authors": [*author.COMMANDS, *importing.COMMANDS],
     "Continuous integration": ci.COMMANDS,
 }
 for panel, commands in _PANELS.items():
     for command in commands:
         app.command(cls=StrictCommand, rich_help_panel=panel)(command)
+app.add_typer(canvas.app, name="canvas", rich_help_panel="Instructors")
 
 
 def main() -> None:
