@@ -8,7 +8,7 @@ from typing import Any
 
 import typer
 
-from grader.cli import author, canvas, ci, importing, instructor, similar, student
+from grader.cli import author, canvas, ci, gradescope, importing, instructor, similar, student
 from grader.cli.strict_command import StrictCommand
 from grader.errors import GraderError, UsageError
 from grader.text import printable
@@ -30,6 +30,7 @@ for panel, commands in _PANELS.items():
     for command in commands:
         app.command(cls=StrictCommand, rich_help_panel=panel)(command)
 app.add_typer(canvas.app, name="canvas", rich_help_panel="Instructors")
+app.add_typer(gradescope.export, name="export", rich_help_panel="Instructors")
 
 
 def main() -> None:
