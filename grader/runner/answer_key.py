@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 from msgspec import Raw
@@ -106,6 +107,8 @@ class AnswerKey:
         self._noted: ObjectSources | None = None
         # A list, since a reference with state may answer a repeated comparison differently.
         self._case_sets: dict[object, list[CaseSet]] = {}
+        # What the reference had where a test looks at a variable, at plots or at a script's output.
+        self._answers: dict[str, Raw] = {}
         self._kept: set[CaseSet] = set()
         self._recorded: dict[tuple[str, Tolerance], CaseSet] = {}
         self._reference: StudentProcess | None = None
@@ -209,6 +212,33 @@ class AnswerKey:
                 comparison, streams[key], has_callbacks=bool(drawn.test_objects)
             )
         return self._recorded[known], drawn.test_objects
+
+    def answer(self, key: str, own: Raw, process: StudentProcess, *, is_public: bool) -> Raw:
+        """What the reference had at the point of a test that `key` names, where this has `own`."""
+        if process.is_reference:
+            if self._is_running_on_reference:
+                self._answers[key] = own.copy()
+            if is_public:
+                self.revealed[key] = Stream([Case(NOTHING, Behaviour(own.copy()))], subject="value")
+            return own
+        if key in self._answers:
+            return self._answers[key]
+        if not self._exercise.has_reference and key in self._exercise.recording.streams:
+            return self._exercise.recording.streams[key].shown[0].expected.value
+        raise GraderError(
+            "No answer is on record for this check: on the reference, the test did not come to it "
+            "with the same inputs."
+        )
+
+    def shown_cases(self, name: str) -> list[Raw]:
+        """The arguments of the function's cases that a student may see, from all of its tests."""
+        if self._exercise.has_reference:
+            comparisons = sorted((kept.comparison for kept in self._kept), key=attrgetter("key"))
+            own = (comparison for comparison in comparisons if comparison.member.name == name)
+            return [case for comparison in own for case in comparison.shown_arguments().cases]
+        streams = self._exercise.recording.streams.values()
+        own_streams = (stream for stream in streams if stream.subject.startswith(f"{name} "))
+        return [case.arguments for stream in own_streams for case in stream.shown]
 
     def shown(self, graded: CaseSet, seconds: float) -> CaseSet | None:
         """Cases that may be shown to explain a hidden test.
@@ -328,8 +358,8 @@ def _identity(comparison: Comparison, inputs: object) -> object:
     return comparison.test_id, _subject(comparison), options.tolerance, *_checks(options), found
 
 
-def _checks(options: CompareOptions) -> tuple[bool, ...]:
-    return options.keeps_arguments, options.integers, options.same_types
+def _checks(options: CompareOptions) -> tuple[object, ...]:
+    return options.keeps_arguments, options.integers, options.same_types, options.ignore
 
 
 def _subject(comparison: Comparison) -> str:

@@ -71,7 +71,7 @@ def _define(context: TestContext, function: FunctionType) -> None:
     for name in used:
         if name in outline.members:
             context._check_callable(name)
-        elif name in outline.given_members:
+        elif name in outline.given_members and not context.exercise.is_notebook:
             channel.call_fixture("supply", name, outline.given)
     submodules = [path for path in definition.dotted_names if _is_submodule(path, modules)]
     channel.call_fixture("define", _compiled(code, (*own, *modules)), own, modules, submodules)

@@ -23,6 +23,7 @@ from grader.sandbox.protocol import BY_NAME, FIRST_TEST_OBJECT, NOTHING, Answer,
 from grader.sandbox.watchdog import GuestStopped
 from grader.text import clip
 from grader.values import serialize, show
+from grader.values.alignment import aligned
 from grader.values.compare import (
     Difference,
     Tolerance,
@@ -64,6 +65,7 @@ class CompareOptions:
     # The function has no parameters, so showing its result would give the exercise away.
     is_the_answer: bool = False
     same_types: bool = False
+    ignore: frozenset[str] = frozenset()
 
     @property
     def compares_results(self) -> bool:
@@ -148,6 +150,8 @@ class CaseResult:
 
     @cached_property
     def expected(self) -> Any:
+        if self.options.ignore:
+            return self._aligned[1]
         return serialize.decode(self.case.expected.value)
 
     @property
@@ -172,7 +176,14 @@ class CaseResult:
     @cached_property
     def actual(self) -> Any:
         """The counterpart of `expected`: the result, or its meaning."""
+        if self.options.ignore:
+            return self._aligned[0]
         return read_value(self.behaviour.value) if self.options.meaning else self.result
+
+    @cached_property
+    def _aligned(self) -> tuple[Any, Any]:
+        expected = serialize.decode(self.case.expected.value)
+        return aligned(read_value(self.behaviour.value), expected, self.options.ignore)
 
     @cached_property
     def difference(self) -> Difference | None:

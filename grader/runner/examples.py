@@ -14,6 +14,7 @@ from grader.runner.comparison import (
     write_call,
 )
 from grader.runner.remote.channel import RecordedCall, read_value
+from grader.runner.whole_program import PROGRAM
 from grader.sandbox.protocol import NOTHING, Answer
 from grader.text import clip
 from grader.values import show
@@ -112,6 +113,7 @@ def _show_changed_argument(result: CaseResult, example: Example) -> None:
 
 
 def transcript(recorded_calls: list[RecordedCall]) -> Example | None:
+    recorded_calls = [call for call in recorded_calls if call.member is not PROGRAM or call.command]
     if not recorded_calls:
         return None
     # An object's history matters to its last call; a plain function's does not.
@@ -120,6 +122,8 @@ def transcript(recorded_calls: list[RecordedCall]) -> Example | None:
     if (answer := recorded_calls[-1].answer) is None:
         return Example(calls, NO_RESULT)
     actual = _exception_text(answer) or show.value_text(read_value(answer.value))
+    if recorded_calls[-1].command and not answer.raised:
+        actual = Shown(f"ended with status {actual.text}", label=_HAPPENED, is_description=True)
     return Example(calls, actual, printed=_printed_text(answer))
 
 
@@ -131,7 +135,7 @@ def each_call_text(recorded_calls: list[RecordedCall]) -> str:
 
 def _text(recorded: RecordedCall) -> str:
     member = recorded.member
-    if recorded.case is None:
-        return member.name
+    if recorded.command or recorded.case is None:
+        return recorded.command or member.name
     call = write_call(member, recorded.case)
     return f"{member.name.lower()} = {call}" if member.kind == "class" else call

@@ -1,10 +1,12 @@
 """The `student` fixture: a test's only way to reach student code."""
 
+import dis
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import PurePath
+from types import FrameType
 from typing import Any
 
 from msgspec import Raw
@@ -15,6 +17,11 @@ from grader.course.outline import RequiredName
 from grader.course.recording import Behaviour, Case
 from grader.errors import GraderError
 from grader.runner.beside import run_beside
+from grader.runner.checks.checking import Checking
+from grader.runner.checks.plots import Plots
+from grader.runner.checks.printed import text_rejection
+from grader.runner.checks.scripts import Run
+from grader.runner.checks.variables import Variable
 from grader.runner.comparison import (
     DEFAULT_CASES,
     CaseResult,
@@ -22,14 +29,18 @@ from grader.runner.comparison import (
     Comparison,
     Inputs,
     name_arguments,
+    write_call,
 )
 from grader.runner.context import TestContext, WrongAnswer
 from grader.runner.fingerprint import fingerprint
 from grader.runner.remote.channel import Channel
 from grader.runner.remote.handles import Address, Handle, address_of, new_handle, special_methods
 from grader.runner.remote.handles import StudentError as StudentError
+from grader.runner.rules.rules import Rules
+from grader.runner.whole_program import PROGRAM
 from grader.sandbox.protocol import NOTHING, Answer
 from grader.values import serialize
+from grader.values.alignment import ignorable
 from grader.values.compare import Tolerance
 
 _EXISTENCE_CHECKS = {"hasattr", "callable"}
@@ -39,21 +50,24 @@ class Student:
     """Stands for the student's module. Names that the exercise lacks are looked up in `_Tools`."""
 
     # Without a `__dict__`, `monkeypatch` reads the old value as an attribute, to put it back.
-    __slots__ = ("_context", "_deleted", "_functions")
+    __slots__ = ("_context", "_deleted", "_functions", "_tools")
 
     _context: TestContext
     _functions: dict[str, Any]
     _deleted: set[str]
+    _tools: "_Tools"
 
     def __init__(self, context: TestContext) -> None:
         object.__setattr__(self, "_context", context)
         object.__setattr__(self, "_functions", {})
         object.__setattr__(self, "_deleted", set())
-        context.process.channel.extras = {"call": CallRecord, "agrees": agrees}
+        object.__setattr__(self, "_tools", _Tools(context))
+        context.process.channel.extras = _EXTRAS
 
     def __getattr__(self, name: str) -> Any:
         __tracebackhide__ = True
-        if name.startswith("_") or name in self._deleted:
+        is_notebook = self._context.exercise.is_notebook
+        if name.startswith("__" if is_notebook else "_") or name in self._deleted:
             raise AttributeError(name)
         # Naming a function asks the guest nothing, unless the test wants to know that it exists.
         is_checked = not _EXISTENCE_CHECKS.isdisjoint(sys._getframe(1).f_code.co_names)
@@ -61,12 +75,16 @@ class Student:
             return self._functions[name]
         context = self._context
         outline, channel = context.exercise.outline, context.process.channel
-        if name in vars(_Tools) and name not in outline.members | outline.given_members:
-            return getattr(_Tools(context), name)
-        member = self._member(name)
-        if name not in outline.members:
+        is_own = name in outline.members or name in outline.given_members
+        if name in vars(_Tools) and not is_own and not name.startswith("_"):
+            return getattr(self._tools, name)
+        member = _member(context, name)
+        if name not in outline.members and not is_notebook:
             channel.call_fixture("supply", name, outline.given)
-        address = channel.address(member, name if name in outline.members else "")
+        elif is_notebook and _is_probed(sys._getframe(1)) and name not in dir(self):
+            raise AttributeError(name)
+        owner = PROGRAM.name if is_notebook and not context.function else ""
+        address = channel.address(member, name if name in outline.members else owner)
         if member.kind == "function":
             if is_checked and not callable(value := channel.read(address)):
                 return value
@@ -76,6 +94,10 @@ class Student:
         if member.kind == "class":
             context.function = before or context.function  # naming a class is not using it
         return value
+
+    def __dir__(self) -> list[str]:
+        names: list[str] = self._context.process.channel.call_fixture("names")
+        return names
 
     def __setattr__(self, name: str, value: Any) -> None:
         __tracebackhide__ = True
@@ -90,15 +112,8 @@ class Student:
     def __repr__(self) -> str:
         return "student"
 
-    def _member(self, name: str) -> RequiredName:
-        outline = self._context.exercise.outline
-        if member := outline.members.get(name) or outline.given_members.get(name):
-            return member
-        advice = did_you_mean(name, list(outline.members))
-        raise GraderError(f"The exercise has no `{name}`. {advice}")
-
     def _change(self, name: str, method: str, *values: Any) -> None:
-        self._member(name)
+        _member(self._context, name)
         channel = self._context.process.channel
         # An earlier handle must still mean the old function, so that `monkeypatch` can restore it.
         address = address_of(self._functions.pop(name, None))
@@ -106,15 +121,48 @@ class Student:
             address.guest, address.target = old.guest, old.target
         # An object that went with its guest need not be put back: the next guest has its own.
         if all(channel.holds(address) for address in map(address_of, values) if address):
-            _Tools(self._context)._set_up(method, name, *values)
+            self._tools._set_up(method, name, *values)
 
 
 class _Tools:
-    """`student.reload()` and the other ways to set up the guest. See docs/exercises.md."""
+    """What `student` has besides the exercise's names. See docs/exercises.md and answers.md."""
 
     def __init__(self, context: TestContext) -> None:
         self._context = context
         self._channel = context.process.channel
+        self._checking = Checking(context)
+
+    def variable(self, name: str) -> Variable:
+        return Variable(self._checking, _member(self._context, name))
+
+    def plots(
+        self, function: Callable[..., Any] | None = None, /, *arguments: Any, **keywords: Any
+    ) -> Plots:
+        __tracebackhide__ = True
+        return Plots(self._checking, function, *arguments, **keywords)
+
+    def run(
+        self,
+        *,
+        stdin: str = "",
+        arguments: Sequence[str] = (),
+        files: Mapping[str, str | bytes] | None = None,
+    ) -> Run:
+        __tracebackhide__ = True
+        given = {_relative_name(name): content for name, content in (files or {}).items()}
+        return Run(self._checking, stdin, arguments, given)
+
+    def avoids(self, *names: str) -> None:
+        __tracebackhide__ = True
+        Rules(self._context, PROGRAM.name).avoids(*names)
+
+    def has_no_loops(self) -> None:
+        __tracebackhide__ = True
+        Rules(self._context, PROGRAM.name).has_no_loops()
+
+    def recurses(self) -> None:
+        __tracebackhide__ = True
+        Rules(self._context, PROGRAM.name).recurses()
 
     def reload(self) -> None:
         self._context.reload()
@@ -176,6 +224,7 @@ def agrees(
     keeps_arguments: bool = False,
     integers: bool = False,
     same_types: bool = False,
+    ignore: str | Iterable[str] = (),
     meaning: Any = None,
     accept: Any = None,
     figure: Any = None,
@@ -196,7 +245,7 @@ def agrees(
     allowed = tuple(kind.__name__ for kind in (raises if isinstance(raises, tuple) else [raises]))
     options = CompareOptions(
         Tolerance(rtol, atol), allowed, keeps_arguments, integers, meaning, accept, figure,
-        is_the_answer, same_types,
+        is_the_answer, same_types, ignorable(ignore),
     )  # fmt: skip
     is_secret = context.hidden and (bool(context.setup) or _may_be_secret(on, context))
     inputs = on if callable(on) else list([{}] if on is None else on)
@@ -277,6 +326,16 @@ class CallRecord:
         if case_result.failure_kinds:
             raise WrongAnswer(case_result)
 
+    def prints(self, expected: str) -> None:
+        __tracebackhide__ = True
+        context, call = _context_of(self._address), write_call(self._member, self._case)
+        subject = self._owner or context.function
+        if rejection := text_rejection(
+            subject, "prints", call, self.printed, expected, reveal=True
+        ):
+            rejection.finding = None if context.hidden else rejection.finding
+            raise rejection
+
     def __repr__(self) -> str:
         return f"{self._member.name}(...)"
 
@@ -284,6 +343,37 @@ class CallRecord:
         if not self._answer.classes:
             return self._answer
         return replace(self._answer, value=self._channel.encoded_content(self.result))
+
+
+def _rule(name: str) -> Callable[..., None]:
+    def check(address: Address, /, *arguments: Any) -> None:
+        __tracebackhide__ = True
+        getattr(Rules(_context_of(address), address.member.name), name)(*arguments)
+
+    return check
+
+
+# What the exercise's functions, classes and methods have besides their own attributes.
+_EXTRAS: dict[str, Callable[..., Any]] = {
+    "call": CallRecord,
+    "agrees": agrees,
+    **{name: _rule(name) for name in ("avoids", "has_no_loops", "recurses")},
+}
+
+
+def _member(context: TestContext, name: str) -> RequiredName:
+    outline = context.exercise.outline
+    if member := outline.members.get(name) or outline.given_members.get(name):
+        return member
+    if context.exercise.is_notebook:  # its tests may ask for any name
+        return RequiredName(name, "value", 0)
+    advice = did_you_mean(name, list(outline.members))
+    raise GraderError(f"The exercise has no `{name}`. {advice}")
+
+
+def _is_probed(caller: FrameType) -> bool:
+    """Whether a function such as `hasattr` asks for the name, and not plain `student.name`."""
+    return not dis.opname[caller.f_code.co_code[caller.f_lasti]].startswith("LOAD_")
 
 
 def _context_of(address: Address) -> TestContext:

@@ -3,7 +3,7 @@
 import ast
 from functools import lru_cache
 
-from grader.course.outline import RequiredName
+from grader.course.outline import GIVEN_FILE, RequiredName
 from grader.submission.source import Source
 from grader.submission.statement import Parsed, Statement, is_import
 
@@ -19,9 +19,11 @@ def has_own_code(source: Source, given: str) -> bool:
 
 
 def is_given(statement: Statement, given: str) -> bool:
+    if statement.cell.file == GIVEN_FILE:
+        return True
     return isinstance(statement, Parsed) and ast.dump(statement.node) in _dumps(given)
 
 
 @lru_cache(maxsize=64)
 def _dumps(given: str) -> frozenset[str]:
-    return frozenset(ast.dump(part.node) for part in Source.of_text("<given>", given).parsed)
+    return frozenset(ast.dump(part.node) for part in Source.of_text(GIVEN_FILE, given).parsed)

@@ -66,9 +66,9 @@ def call_text(name: str, arguments: dict[str, Any], by_keyword: Collection[str])
     return clip(f"{name}({lines}\n)", 4 * _MOST_CHARACTERS)
 
 
-def difference_text(found: Difference, *, of_meaning: bool = False) -> str:
+def difference_text(found: Difference, *, of_meaning: bool = False, name: str = "result") -> str:
     """One sentence on the first difference. The keys of a meaning are its author's own labels."""
-    path, name = found.path, "result"
+    path = found.path
     if of_meaning and path and isinstance(path[0], str):
         name, path = path[0], path[1:]
     where = _where(path, name)
@@ -101,6 +101,29 @@ def difference_text(found: Difference, *, of_meaning: bool = False) -> str:
     if isinstance(found.actual, np.ndarray) and isinstance(found.expected, np.ndarray):
         return f"{where} has shape {found.actual.shape}, but should have {found.expected.shape}."
     return f"{where} has length {len(found.actual)}, but should have {len(found.expected)}."
+
+
+def discreet_difference_text(found: Difference) -> str:
+    """Like `difference_text`, but it tells nothing of the expected value beyond its kind."""
+    where, got, want = _where(found.path, "value"), found.actual, found.expected
+    if found.what in ("kind", "type"):
+        gives_it_away = want is None or isinstance(copied_types.plain(want), bool)
+        wanted = "another kind of value" if gives_it_away else kind_text(want)
+        return f"{where} is {kind_text(got)}, but should be {wanted}."
+    if found.what == "value":
+        return f"{where} {brief(got)} is wrong." if found.path else ""
+    if found.what == "shape":
+        if isinstance(got, np.ndarray) and got.ndim * np.ndim(want) != 1:
+            return f"{where} has the wrong shape, {got.shape}."
+        size = count(len(got), "row" if isinstance(copied_types.plain(got), Table) else "item")
+        return f"{where} has {size}, which is too {'few' if len(got) < len(want) else 'many'}."
+    noun = {"columns": "column", "rows": "row label"}.get(found.what, "key")
+    ours, theirs = (dict.fromkeys(map(brief, islice(labels, 10_000))) for labels in (got, want))
+    if extra := [label for label in ours if label not in theirs]:
+        return f"{where} should not have the {noun} {extra[0]}."
+    if len(ours) < len(theirs):
+        return f"{where} lacks a {noun}."
+    return f"{where} has the wrong {noun}s, or has them in another order."
 
 
 def _missing_key_text(key: Any, found: Difference) -> str:
@@ -240,9 +263,9 @@ def _write_table(table: Table, mark: Path | None) -> str:
     part = Table(table.source.iloc[window[: table.source.ndim]])
     if not part.source.size:
         return f"<an empty {type(table.source).__name__} of shape {table.source.shape}>"
-    columns = [["", *map(_label_text, part.rows)]]
+    columns = [["", *map(label_text, part.rows)]]
     for label, cells in zip(part.columns or [""], part.cells, strict=True):
-        columns.append([_label_text(label), *map(brief, cells)])
+        columns.append([label_text(label), *map(brief, cells)])
     columns = [[text.rjust(max(map(len, column))) for text in column] for column in columns]
     if cell:
         column, row = columns[1 + (cell.column or 0) - left], 1 + cell.row - top
@@ -253,7 +276,7 @@ def _write_table(table: Table, mark: Path | None) -> str:
     return "\n".join(lines)
 
 
-def _label_text(label: Any) -> str:
+def label_text(label: Any) -> str:
     return clip(label, 30) if isinstance(label, str) and label.isprintable() else brief(label)
 
 

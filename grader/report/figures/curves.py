@@ -5,7 +5,7 @@ from itertools import groupby
 from math import ceil, floor, isfinite, log10
 from typing import NamedTuple
 
-from grader.figures import Curve, Curves
+from grader.figures import Curve, Curves, Shape
 from grader.report.figures.cropping import shorten
 
 MOST_CURVES = 10
@@ -61,7 +61,7 @@ class Layout(NamedTuple):
 def lay_out(figure: Curves) -> Layout:
     curves = sorted(figure.curves, key=lambda curve: curve.role == "part")[:MOST_CURVES]
     curves.sort(key=lambda curve: ("part", "expected", "yours").index(curve.role))
-    runs = [_runs(curve) for curve in curves]
+    runs = [runs_of(curve) for curve in curves]
     points = [point for point in figure.points[:MOST_POINTS] if _is_finite((point.x, point.y))]
     marks = [_clamped((point.x, point.y)) for point in points]
     everything = [position for curve in runs for run in curve for position in run] + marks
@@ -72,12 +72,12 @@ def lay_out(figure: Curves) -> Layout:
         for run in curve_runs
         for position in run
     ]
-    x = _axis(
+    x = axis_for(
         [position[0] for position in everything],
         [position[0] for position in expected],
         margin=0.02,
     )
-    y = _axis(
+    y = axis_for(
         [position[1] for position in everything],
         [position[1] for position in expected],
         margin=0.06,
@@ -125,15 +125,15 @@ def _clamped(position: Position) -> Position:
     return max(-HUGE, min(x, HUGE)), max(-HUGE, min(y, HUGE))
 
 
-def _runs(curve: Curve) -> list[list[Position]]:
+def runs_of(curve: Curve | Shape, most: int = MOST_CORNERS) -> list[list[Position]]:
     pairs = list(zip(curve.x, curve.y, strict=False))
-    if len(pairs) > MOST_CORNERS:
-        pairs = [*pairs[: -1 : ceil(len(pairs) / MOST_CORNERS)], pairs[-1]]
+    if len(pairs) > most:
+        pairs = [*pairs[: -1 : ceil(len(pairs) / most)], pairs[-1]]
     groups = groupby(pairs, _is_finite)
     return [list(map(_clamped, run)) for is_finite, run in groups if is_finite]  # type: ignore[arg-type]
 
 
-def _axis(values: list[float], expected: list[float], margin: float) -> Axis:
+def axis_for(values: list[float], expected: list[float], margin: float) -> Axis:
     """Wide enough for all values, unless wild ones would flatten the expected curve."""
     low, high = min(values, default=0.0), max(values, default=1.0)
     if expected:

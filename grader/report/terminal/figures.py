@@ -6,8 +6,9 @@ from itertools import pairwise, zip_longest
 from rich.cells import cell_len
 from rich.text import Text
 
-from grader.figures import Curves, Figure, Grids, Strip
-from grader.report.figures import curves, grids, strip
+from grader.figures import Chart, Charts, Curves, Diff, Figure, Grids, Line, Strip, Table, Tables
+from grader.report.figures import charts, curves, grids, strip
+from grader.report.figures.cropping import shorten
 from grader.report.terminal.page import MARKED
 
 GAP = 3
@@ -16,6 +17,11 @@ PLOT_HEIGHT = 13
 PENS = {"expected": ("o", "green"), "yours": ("*", "red")}
 BOTH = ("#", "")
 PART_PENS = ".:'`,;~\"^-"
+CHART_WIDTH = 34  # the least; narrower terminals get one chart below the other
+SHAPE_PENS = list(
+    zip("*o+x#@%&", ["blue", "yellow", "green", "red", "magenta", "cyan", "", ""], strict=True)
+)
+BRIGHTNESS = " .:-=+*#%@"
 
 # Makes a user's text safe for the stream at hand.
 Escape = Callable[[str], str]
@@ -29,6 +35,16 @@ def draw(figure: Figure, width: int, escape: Escape) -> tuple[list[Text], list[s
         return _grids(figure, width, escape)
     if isinstance(figure, Curves):
         return _curves(figure, width, escape)
+    if isinstance(figure, Tables):
+        blocks = [_labelled_table(table, width, escape) for table in figure.tables]
+        marked = any(table.marked for table in figure.tables)
+        return list(side_by_side(blocks, width)), ["The marked cell is in [brackets]."] * marked
+    if isinstance(figure, Diff):
+        return [_diff_line(line, escape) for line in figure.lines], []
+    if isinstance(figure, Charts):
+        room = max((width - GAP) // min(len(figure.charts) or 1, 2), min(width, CHART_WIDTH))
+        blocks = [_chart(chart, room, escape) for chart in figure.charts]
+        return list(side_by_side(blocks, width)), []
     return _strip(figure, width, escape)
 
 
@@ -82,6 +98,68 @@ def _table(table: grids.Table, escape: Escape) -> list[Text]:
     return [Text(escape(table.title), "bold"), *(rows or [Text("empty")]), *part]
 
 
+def _labelled_table(table: Table, width: int, escape: Escape) -> list[Text]:
+    rows = [
+        [
+            Text(f"[{escape(text)}]", MARKED)
+            if (row, column) in table.marked
+            else Text(f" {escape(text)} ", "" if row and column else "dim")
+            for column, text in enumerate(texts)
+        ]
+        for row, texts in enumerate(table.cells)
+    ]
+    columns = [list(cells) for cells in zip_longest(*rows, fillvalue=Text())]
+    for cells in columns:
+        room = _width(cells)
+        for cell in cells:
+            cell.pad_left(room - cell.cell_len)
+    # What does not fit gives way, but never the labels or the marked column.
+    spare = [
+        at for at in range(1, len(columns)) if at not in {column for _, column in table.marked}
+    ]
+    shown = dict(enumerate(columns))
+    while spare and sum(map(_width, shown.values())) > width:
+        del shown[spare.pop()]
+    parts = [table.part, "some columns left out" * (len(shown) < len(columns))]
+    part = [Text(", ".join(filter(None, parts)), "dim")] if any(parts) else []
+    lines = [Text().join(cells) for cells in zip(*shown.values(), strict=True)]
+    return [Text(escape(table.title), "bold"), *lines, *part]
+
+
+def _diff_line(line: Line | None, escape: Escape) -> Text:
+    if line is None:
+        return Text(f"{'':13}...", "dim")
+    start, stop = line.mark or (0, 0)
+    colour = PENS[line.only_in][1] if line.only_in else ""
+    return Text.assemble(
+        (f"{line.only_in:>8} {line.number:>3} ", colour or "dim"),
+        (escape(line.text[:start]), colour),
+        (escape(line.text[start:stop]), f"bold underline {colour}"),
+        (escape(line.text[stop:]), colour),
+    )
+
+
+def _chart(chart: Chart, width: int, escape: Escape) -> list[Text]:
+    def words(text: str, style: str = "") -> list[Text]:
+        return [Text(escape(shorten(text, width)), style)] if text else []
+
+    head = [*words(chart.heading, "bold"), *words(chart.title), *words(chart.ylabel, "dim")]
+    if chart.image:
+        # A character is twice as tall as it is wide.
+        rows = ("".join(BRIGHTNESS[level % 10] for level in row) for row in chart.image[::2])
+        return [*head, *(Text(f"|{row}|") for row in rows), *words(chart.xlabel, "dim")]
+    layout = charts.lay_out(chart)
+    yticks = [(place, escape(label)) for place, label in layout.yticks]
+    columns = _columns(yticks, width)
+    canvas: dict[tuple[int, int], Pen] = {}
+    legend = []
+    for pen, shape in zip(SHAPE_PENS, layout.shapes, strict=False):
+        canvas |= {spot: pen for run in shape.runs for spot in _trace(run, columns)}
+        legend += [Text.assemble(pen, " ", escape(shape.label))] if shape.label else []
+    xticks = [(place, escape(label)) for place, label in layout.xticks]
+    return [*head, *_framed(canvas, xticks, yticks, columns), *words(chart.xlabel, "dim"), *legend]
+
+
 def _strip(figure: Strip, width: int, escape: Escape) -> tuple[list[Text], list[str]]:
     for cells in range(strip.MOST_CELLS, 0, -1):
         layout = strip.lay_out(figure, cells)
@@ -110,10 +188,23 @@ def _strip_lines(layout: strip.Layout, escape: Escape) -> list[Text]:
 
 def _curves(figure: Curves, width: int, escape: Escape) -> tuple[list[Text], list[str]]:
     layout = curves.lay_out(figure)
-    labels = {round(place * (PLOT_HEIGHT - 1)): label for place, label in layout.y.ticks}
-    margin = max(map(len, labels.values()), default=0)
-    columns = max(min(PLOT_WIDTH, width - margin - 2), 10)
+    columns = _columns(layout.y.ticks, width)
     canvas, key = _plot(layout, columns)
+    lines = _framed(canvas, layout.x.ticks, layout.y.ticks, columns)
+    legend = [Text.assemble(pen, " ", escape(label)) for pen, label in key]
+    return list(side_by_side([lines, legend], width)), layout.remarks
+
+
+def _columns(yticks: charts.Ticks, width: int) -> int:
+    margin = max((len(label) for _, label in yticks), default=0)
+    return max(min(PLOT_WIDTH, width - margin - 2), 10)
+
+
+def _framed(
+    canvas: dict[tuple[int, int], Pen], xticks: charts.Ticks, yticks: charts.Ticks, columns: int
+) -> list[Text]:
+    labels = {round(place * (PLOT_HEIGHT - 1)): label for place, label in yticks}
+    margin = max(map(len, labels.values()), default=0)
     lines = [
         Text.assemble(
             (f"{labels.get(row, ''):>{margin}} {'+' if row in labels else '|'}", "dim"),
@@ -121,9 +212,7 @@ def _curves(figure: Curves, width: int, escape: Escape) -> tuple[list[Text], lis
         )
         for row in reversed(range(PLOT_HEIGHT))
     ]
-    lines += [Text(" " * (margin + 1) + line, "dim") for line in _x_axis(layout.x, columns)]
-    legend = [Text.assemble(pen, " ", escape(label)) for pen, label in key]
-    return list(side_by_side([lines, legend], width)), layout.remarks
+    return lines + [Text(" " * (margin + 1) + line, "dim") for line in _x_axis(xticks, columns)]
 
 
 def _plot(
@@ -157,9 +246,9 @@ def _trace(run: list[curves.Position], columns: int) -> Iterator[tuple[int, int]
             yield round(x + (next_x - x) * step / steps), round(y + (next_y - y) * step / steps)
 
 
-def _x_axis(axis: curves.Axis, columns: int) -> tuple[str, str]:
+def _x_axis(ticks: charts.Ticks, columns: int) -> tuple[str, str]:
     rule, labels = ["+", *"-" * columns], ""
-    for place, label in axis.ticks:
+    for place, label in ticks:
         column = 1 + round(place * (columns - 1))
         start = min(column - len(label) // 2, columns + 1 - len(label))
         if start > len(labels):

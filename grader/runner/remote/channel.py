@@ -36,7 +36,15 @@ _UNLISTED_OPERATIONS = {
     "__iter__", "__next__", "__hash__", "__bool__", "__await__", "is_done", "finish", "take",
     "plain", "signature", "fields", "inherits",
 }  # fmt: skip
-_UNLISTED_FIXTURES = {"unpatch", "supply", "supply_sources", "choose", "define"}
+_UNLISTED_FIXTURES = {
+    "unpatch",
+    "supply",
+    "supply_sources",
+    "choose",
+    "define",
+    "catch_up",
+    "names",
+}
 # Their operands tell nothing that the test expects, so an untrusted object may have them.
 _TAKES_DATA = {"__getitem__", "__format__", "__exit__", "__aexit__", "take", "inherits"}
 _ENDS_OF_ITERATION = ("StopIteration", "StopAsyncIteration")
@@ -57,6 +65,8 @@ class RecordedCall:
     member: RequiredName
     case: Raw | None
     answer: Answer | None = None
+    # How to repeat it, if it is a run of the whole program.
+    command: str = ""
 
 
 class Caller(Protocol):
@@ -165,7 +175,7 @@ class Channel:
         __tracebackhide__ = True
         member = RequiredName(f"student.{method}", "function", 0)
         address = Address(self, None, FIXTURES, member, "", member.name)
-        request = Call(FIXTURES, [], method)
+        request = Call(FIXTURES, [], method, only_reads=method in ("supply", "names"))
         return self._ask(address, request, (arguments, {}), member, member.name, member.name)[0]
 
     def call_chosen(
@@ -178,6 +188,10 @@ class Channel:
         request = Call(FIXTURES, [], "chosen", awaits=member.is_async)
         return self._ask(address, request, (arguments, keywords), member, step, step)[0]
 
+    def exception_of(self, member: RequiredName, answer: Answer) -> BaseException:
+        """What a test gets for the exception in an answer to a request of its own."""
+        return self._exception(self.address(member, member.name), answer)
+
     def content(self, value: Any) -> Any:
         """The value with each handle's content, as `agrees` gets it, or else with a `Remote`."""
         return serialize.decode(self.encoded_content(value))
@@ -188,6 +202,7 @@ class Channel:
                 return part
             self._require_alive(address)
             request = Call(address.target, [NO_ARGUMENTS], by_content=True, operation="read")
+            request.only_reads = True
             answer = self.caller.ask(address.owner, request)
             if answer.raised:
                 raise self._exception(address, answer)

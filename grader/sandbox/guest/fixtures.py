@@ -7,13 +7,15 @@ import linecache
 import marshal
 import sys
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from types import FunctionType
 from typing import Any
 
 from grader import limits
 from grader.sandbox.guest.objects import is_library
+from grader.sandbox.guest.plots import Plots
+from grader.sandbox.guest.script import Script
 
 Namespace = dict[str, Any]
 
@@ -25,6 +27,8 @@ class GuestFixtures:
         self._namespace = namespace
         self._until_restored = ExitStack()
         self._patches: list[ExitStack] = []
+        self.plots = Plots(self._until_restored)
+        self._script: Script | None = None
         # The function that `student.beside` is about to call.
         self.chosen: Callable[..., Any] | None = None
 
@@ -50,6 +54,9 @@ class GuestFixtures:
     def delete(self, name: str) -> None:
         for namespace in self._holders_of(name):
             namespace.pop(name, None)
+
+    def names(self) -> list[str]:
+        return list(self._namespace())
 
     def supply(self, name: str, given: str) -> None:
         """Add what the exercise gives, if the student's program lacks this name."""
@@ -77,6 +84,32 @@ class GuestFixtures:
         made: Namespace = {}
         exec(marshal.loads(code), self._namespace(), made)
         self.chosen = made["make"](**values, **imported)
+
+    def start_plots(self) -> int:
+        return self.plots.start()
+
+    def read_plots(self, start: int | None) -> list[dict[str, Any]] | None:
+        return self.plots.read(start)
+
+    def prepare_script(
+        self,
+        libraries: list[str],
+        steps: list[Any],
+        folder: str | None,
+        typed: str,
+        files: dict[str, str | bytes],
+    ) -> None:
+        for name in libraries:  # now, so that they cost the script no time
+            with suppress(Exception):
+                importlib.import_module(name)
+        self.stdin(typed)
+        self.plots.start(of_program=True)
+        self._script = Script(steps, folder, self._until_restored)
+        for name, content in files.items():
+            self.write_file(name, content)
+
+    def script(self, method: str, *arguments: Any) -> Any:
+        return getattr(self._script, method)(*arguments)
 
     def patch(self, target: str, arguments: list[Any], options: dict[str, Any]) -> Any:
         """As `mock.patch`, but also wherever the student has imported the target by name."""

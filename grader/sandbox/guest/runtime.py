@@ -86,6 +86,7 @@ class Runtime:
                 yield self._call(request, case)
             return
         self._namespace = self._modules.namespace(request.main)
+        self.fixtures.plots.watch_program()
         self._modules.enter(request.folder)
         for step in request.steps:
             yield self._answer_of(partial(self._modules.run, step))

@@ -1,0 +1,1 @@
+"""Checks of what is no result of a call: variables, plots and the run of a script."""

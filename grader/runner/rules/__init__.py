@@ -1,0 +1,1 @@
+"""Rules on code, judged from the source."""

@@ -1,0 +1,113 @@
+"""Recognise a function, module or method that a rule forbids, under whatever name it goes."""
+
+import ast
+import builtins
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from types import ModuleType
+from typing import Any
+
+from grader.errors import GraderError
+from grader.runner.rules.names import Code, Meaning, Names, constant_text
+from grader.submission.source import Source
+
+_UNKNOWN = object()
+
+
+@dataclass(frozen=True)
+class Forbidden:
+    # As the test writes it.
+    written: str
+    # Its dotted name and the object itself. A method has neither.
+    path: str = ""
+    value: Any = _UNKNOWN
+
+    @classmethod
+    def named(cls, written: str, given: Source) -> "Forbidden":
+        if written.startswith(".") and written[1:].isidentifier():
+            return cls(written)
+        first, dot, rest = written.partition(".")
+        path = _imports_of(given).get(first, first) + dot + rest
+        path = f"builtins.{path}" if hasattr(builtins, first) and path == written else path
+        try:
+            value = resolve_name(path)
+        except (ImportError, AttributeError, ValueError):
+            raise GraderError(
+                f"`avoids` cannot find `{written}`. It takes a library's function or module, such "
+                'as "numpy.convolve", a built-in function, or a method, such as ".sort".'
+            ) from None
+        owner, _, name = path.rpartition(".")
+        if owner and isinstance(resolve_name(owner), type):
+            raise GraderError(
+                f"The source does not tell whose `{name}` a line calls. "
+                f'Write ".{name}", which forbids it on every object.'
+            )
+        return cls(written, path, value)
+
+    @property
+    def last_name(self) -> str:
+        return (self.path or self.written).rpartition(".")[2]
+
+    def is_used_by(self, node: ast.AST, code: Code, names: Names) -> bool:
+        if not self.path:
+            return self._is_method(node, code, names)
+        meanings = names.meanings(node, code)
+        # After `from numpy import *`, `sum` is no longer the built-in one.
+        if len(meanings) > 1 and any(_found(one) is not _UNKNOWN for one in meanings[:-1]):
+            meanings = [one for one in meanings if not str(one).startswith("builtins.")]
+        return any(map(self._is, meanings))
+
+    def _is(self, meaning: Meaning) -> bool:
+        if not isinstance(meaning, str):
+            return False
+        found = _found(meaning)
+        is_inside = meaning.startswith(f"{self.path}.") and found is not _UNKNOWN
+        return meaning == self.path or found is self.value or is_inside
+
+    def _is_method(self, node: ast.AST, code: Code, names: Names) -> bool:
+        match node:
+            case ast.Attribute(base, name, ast.Load()):
+                pass
+            case ast.Call(ast.Name("getattr"), [base, text, *_]):
+                name = constant_text(text)
+            case _:
+                return False
+        if name != self.last_name or name in names.methods:
+            return False
+        owners = [one for one in names.meanings(base, code) if isinstance(one, str)]
+        return all(isinstance(_found(owner), type) for owner in owners)  # not a module's function
+
+
+def evaluated(node: ast.AST) -> Iterator[ast.AST]:
+    """The nodes of a constant text that is given to `eval` or `exec`."""
+    match node:
+        case ast.Call(ast.Name("eval" | "exec"), [text, *_]):
+            with suppress(SyntaxError, ValueError, MemoryError):
+                parts = ast.walk(ast.parse(constant_text(text).strip()))
+                yield from (ast.copy_location(part, node) for part in parts)
+
+
+def _found(meaning: Meaning) -> Any:
+    """The object of that dotted name. A student chose it, so nothing is imported or run for it."""
+    if not isinstance(meaning, str):
+        return _UNKNOWN
+    if meaning in sys.modules:
+        return sys.modules[meaning]
+    owner, _, name = meaning.rpartition(".")
+    module = _found(owner) if owner else None
+    return vars(module).get(name, _UNKNOWN) if isinstance(module, ModuleType) else _UNKNOWN
+
+
+def _imports_of(given: Source) -> dict[str, str]:
+    """The dotted name behind each alias that the exercise imports, such as `np`."""
+    found = {}
+    for statement in given.parsed:
+        match statement.node:
+            case ast.Import([ast.alias(path, str(alias))]):
+                found[alias] = path
+            case ast.ImportFrom(str(module), [ast.alias(name, alias)]):
+                found[alias or name] = f"{module}.{name}"
+    return found

@@ -1,0 +1,1 @@
+"""Build the figure that shows how two values differ."""
