@@ -54,6 +54,6 @@ $(LOWEST)/installed: pyproject.toml
 	$(PYTHON) -m venv --clear $(LOWEST)
 	$(LOWEST)/bin/python -m pip install --quiet uv
 	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --compile-bytecode \
-		--resolution lowest-direct --editable '.[instructor,cluster,github]'
+		--resolution lowest-direct --editable '.[instructor,canvas,cluster,github]'
 	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) hypothesis ipykernel matplotlib playwright
 	touch $@

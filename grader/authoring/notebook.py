@@ -170,8 +170,7 @@ def setup_cell(exercise: Exercise, files: Mapping[str, bytes], wheel: Path | Non
             if name not in listed or name.endswith(".py")
         }
     if wheel:
-        with zipfile.ZipFile(wheel) as packed:
-            carried[wheel.name] = _zip({name: packed.read(name) for name in packed.namelist()})
+        carried[wheel.name] = _uncompressed(wheel.read_bytes())
     # The archive begins with the wheel. As a bzip2 stream of its own, that part can be cached.
     archive, cut = _zip(carried), len(carried[wheel.name]) if wheel else 0
     parts = filter(None, (archive[:cut], archive[cut:]))
@@ -182,6 +181,12 @@ def setup_cell(exercise: Exercise, files: Mapping[str, bytes], wheel: Path | Non
         f"exec(r'''\n{_BOOTSTRAP.read_text(encoding='utf-8')}\n"
         f'set_up("{exercise.id}", payload)\n\'\'\', {{"payload":\n"{payload}"\n}})'
     )
+
+
+@lru_cache(maxsize=1)
+def _uncompressed(wheel: bytes) -> bytes:
+    with zipfile.ZipFile(io.BytesIO(wheel)) as packed:
+        return _zip({name: packed.read(name) for name in packed.namelist()})
 
 
 def _is_needed(name: str, exercise: Exercise) -> bool:

@@ -8,7 +8,7 @@ from grader.authoring.build import publish
 from grader.authoring.edition import notebooks, require_full, shared_files
 from grader.authoring.generated_files import Files, GeneratedFolder, below, of_texts, write_into
 from grader.authoring.templates import rendered
-from grader.authoring.verify.leaks import leaks_in, leaks_in_generated
+from grader.authoring.verify.leaks import LeakSearch
 from grader.authoring.verify.problems import print_problems
 from grader.authoring.verify.processes import verify_exercises
 from grader.authoring.verify.run import files_of, foreign_files
@@ -43,7 +43,10 @@ def release(course: Course, chosen: Sequence[Exercise], folder: Path, *, overwri
         problem for verification in verifications.values() for problem in verification.problems
     ]
     files = files_of(verifications) | shared_files(course, exercises)
-    if problems := problems + leaks_in_generated(course, files, folder / PUBLIC_FOLDER):
+    leaks = LeakSearch(course)
+    labs = [lab for lab in exercises if lab.is_notebook and verifications[lab.id].files]
+    searched = files | notebooks(course, labs, files)
+    if problems := problems + leaks.in_generated(searched, folder / PUBLIC_FOLDER):
         print_problems(problems)
         raise UsageError(f"Released nothing. Correct the {count(len(problems), 'problem')} first.")
     environment = environment_of(used_modules(course, exercises))
@@ -51,7 +54,8 @@ def release(course: Course, chosen: Sequence[Exercise], folder: Path, *, overwri
     remember_release(course, exercises, environment.versions)
     publish(generated, overwrite=overwrite)
     # Someone may have tried the handout out, and left their solution in it.
-    if problems := leaks_in(course, foreign_files(generated, folder / PUBLIC_FOLDER)):
+    published = GeneratedFolder(folder, generated.wanted)
+    if problems := leaks.in_files(foreign_files(published, folder / PUBLIC_FOLDER)):
         print_problems(problems)
         raise UsageError(f"{folder} is up to date, but do not hand it out as it is.")
     ids = ", ".join(exercise.id for exercise in exercises)

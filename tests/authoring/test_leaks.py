@@ -3,14 +3,16 @@ from pathlib import Path
 
 import pytest
 
-from grader.authoring.verify.leaks import leaks_in
+from grader.authoring.verify.leaks import LeakSearch
 from grader.course.course import load_course
 
 BODY = "return table - table.mean(axis=0)"
 
 
 def found(course, text):
-    problems = leaks_in(load_course(course / "solutions"), [(Path("a"), f"one\n{text}".encode())])
+    problems = LeakSearch(load_course(course / "solutions")).in_files(
+        [(Path("a"), f"one\n{text}".encode())]
+    )
     return [problem.text for problem in problems]
 
 

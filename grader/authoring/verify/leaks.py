@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from grader.authoring.generated_files import Files
@@ -23,6 +24,7 @@ from grader.errors import GraderError
 _WORD = re.compile(r"\\[nrt]|>>>|\.\.\.|(\w+|[^\w\s\\'\",#])")
 _STATEMENT_END = re.compile(r"[ \t,'\"]*(?:$|[\r\n#`;|]|\\[nr'\"]|\.\s)")
 _MAY_HOLD_CODE = re.compile(r"=|\b(?:def|return|assert)\b")
+_BASE64 = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{500,}")
 _COMMENT = re.compile(r"(?:^|\s)# .*")
 
 # The fewest words that count as a copy of: a whole solution, code with renamed variables, a
@@ -51,37 +53,36 @@ class _Secret:
         return len(set(renaming.values())) == len(renaming)
 
 
-def leaks_in(course: Course, files: Iterable[tuple[Path, bytes]]) -> list[Problem]:
-    secrets = [secret for exercise in course.exercises.values() for secret in _secrets_of(exercise)]
-    handed_out = _handed_out_words(course)
-    secrets = [
-        secret
-        for secret in secrets
-        if not (secret.place.cell and _is_handed_out(secret, handed_out))
-    ]
-    by_opening: dict[tuple[str, ...], list[_Secret]] = {}
-    # Of equal secrets, only the first is kept.
-    for secret in reversed(
-        {(secret.words, secret.variables): secret for secret in reversed(secrets)}.values()
-    ):
-        length = max(opening for opening in _OPENINGS if opening <= len(secret.words))
-        by_opening.setdefault(_shape(secret.words[:length]), []).append(secret)
-    seeds = {course.seed, str(course.config.seed or "")}
-    problems: list[Problem] = []
-    for path, content in files:
-        text = content.decode(errors="replace")
-        problems += _seeds_in(path, text, seeds)
-        if "\0" not in text and _MAY_HOLD_CODE.search(text):
-            problems += _code_in(path, text, by_opening)
-    return list(dict.fromkeys(problems))
+class LeakSearch:
+    def __init__(self, course: Course) -> None:
+        handed_out = _handed_out_words(course)
+        secrets: dict[object, _Secret] = {}
+        for exercise in course.exercises.values():
+            for secret in _secrets_of(exercise):
+                # Of equal secrets, only the first is kept.
+                if not (secret.place.cell and _is_handed_out(secret, handed_out)):
+                    secrets.setdefault((secret.words, secret.variables), secret)
+        self._by_opening: dict[tuple[str, ...], list[_Secret]] = {}
+        for secret in secrets.values():
+            length = max(opening for opening in _OPENINGS if opening <= len(secret.words))
+            self._by_opening.setdefault(_shape(secret.words[:length]), []).append(secret)
+        self._seeds = {course.seed, str(course.config.seed or "")}
 
+    def in_files(self, files: Iterable[tuple[Path, bytes]]) -> list[Problem]:
+        problems: list[Problem] = []
+        for path, content in files:
+            text = content.decode(errors="replace")
+            problems += _seeds_in(path, text, self._seeds)
+            if "\0" not in text and _MAY_HOLD_CODE.search(text):
+                problems += _code_in(path, _BASE64.sub('""', text), self._by_opening)
+        return list(dict.fromkeys(problems))
 
-def leaks_in_generated(course: Course, files: Files, folder: Path) -> list[Problem]:
-    """Report each leak once, in the file's source if it has one: that is where to remove it."""
-    copies = [(file.source, file.content) for file in files.values() if file.source]
-    others = [(folder / name, file.content) for name, file in files.items() if not file.source]
-    firsts = {problem.text: problem for problem in reversed(leaks_in(course, copies + others))}
-    return list(reversed(firsts.values()))
+    def in_generated(self, files: Files, folder: Path) -> list[Problem]:
+        """Report each leak once, in the file's source if it has one: that is where to remove it."""
+        copies = [(file.source, file.content) for file in files.values() if file.source]
+        others = [(folder / name, file.content) for name, file in files.items() if not file.source]
+        firsts = {problem.text: problem for problem in reversed(self.in_files(copies + others))}
+        return list(reversed(firsts.values()))
 
 
 def _seeds_in(path: Path, text: str, seeds: set[str]) -> Iterator[Problem]:
@@ -99,7 +100,13 @@ def _code_in(
     found = [match for match in _WORD.finditer(text) if match[1]]
     words = [match[1] for match in found]
     shape, reported = _shape(words), set()
-    for start in range(len(words)):
+    starts = {
+        start
+        for length in _OPENINGS
+        for start, opening in enumerate(zip(*(shape[n:] for n in range(length)), strict=False))
+        if opening in by_opening
+    }
+    for start in sorted(starts):
         for secret in (
             secret
             for length in _OPENINGS
@@ -213,7 +220,12 @@ def _words(text: str) -> tuple[str, ...]:
 
 def _shape(words: Iterable[str]) -> tuple[str, ...]:
     """The words with every name blanked, so that renaming changes nothing."""
-    return tuple("_" if _is_name(word) else word for word in words)
+    return tuple(map(_blanked, words))
+
+
+@lru_cache(maxsize=10_000)
+def _blanked(word: str) -> str:
+    return "_" if _is_name(word) else word
 
 
 def _is_name(word: str) -> bool:

@@ -7,7 +7,7 @@ from textwrap import shorten
 from grader.authoring.build import generated_folder, public_folder
 from grader.authoring.generated_files import Files, GeneratedFolder
 from grader.authoring.verify.exercise import Verification
-from grader.authoring.verify.leaks import leaks_in, leaks_in_generated
+from grader.authoring.verify.leaks import LeakSearch
 from grader.authoring.verify.problems import Place, Problem, print_problems
 from grader.authoring.verify.processes import verify_exercises
 from grader.course.course import Course
@@ -26,8 +26,9 @@ def verify(course: Course, exercises: Sequence[Exercise], *, mutants: bool) -> b
     problems = [
         problem for verification in verifications.values() for problem in verification.problems
     ]
-    problems += leaks_in_generated(course, generated.wanted, folder)
-    problems += leaks_in(course, foreign_files(generated, folder))
+    leaks = LeakSearch(course)
+    problems += leaks.in_generated(generated.wanted, folder)
+    problems += leaks.in_files(foreign_files(generated, folder))
     problems += _out_of_date(generated)
     print_problems(problems)
     for name, verification in verifications.items():
