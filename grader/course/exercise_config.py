@@ -11,7 +11,7 @@ from grader.submission.files import is_clutter
 
 FILE_NAME = "exercise.toml"
 # What a folder or a pattern in `files` never takes along.
-_PRIVATE = ("mistakes.py", "equivalent.toml", "rubric.toml", "conftest.py", FILE_NAME)
+_PRIVATE = ("mistakes.py", "equivalent.toml", "rubrics.toml", "conftest.py", FILE_NAME)
 
 
 class SeedVariable(Struct, frozen=True, forbid_unknown_fields=True):
