@@ -214,6 +214,8 @@ class Failure(Struct):
     detail: str
     printed: str = ""
     reason: str = ""
+    # The student's table, text or plot beside the right one.
+    figure: Figure | None = None
 
 
 class Answer(Struct, kw_only=True):

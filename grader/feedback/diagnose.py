@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from operator import itemgetter
 
 from grader.course.outline import RequiredName
-from grader.feedback import error_patterns
+from grader.feedback import answers, error_patterns
 from grader.feedback.declared_mistakes import Matcher, Observation
 from grader.feedback.figures import figure_for
 from grader.feedback.function_source import FunctionSource
@@ -30,6 +30,7 @@ from grader.runner.outcomes import ItemOutcome, TestRun, TestTimeout, bounded
 from grader.runner.remote.channel import RecordedCall
 from grader.runner.remote.handles import StudentError
 from grader.runner.student_process import StudentProcess
+from grader.runner.whole_program import PROGRAM
 from grader.sandbox.protocol import Answer, Raised
 from grader.sandbox.watchdog import GuestStopped, TimeLimit
 from grader.submission.program import Program
@@ -250,6 +251,8 @@ def _fingerprint(parts: Iterable[object]) -> str:
 @dataclass
 class Diagnosis:
     by_function: dict[str, Findings] = field(default_factory=dict)
+    # On variables, plots, printed text and rules.
+    of_answers: list[Finding] = field(default_factory=list)
 
     @property
     def findings(self) -> list[Finding]:
@@ -258,7 +261,7 @@ class Diagnosis:
             for function, found in self.by_function.items()
             for finding in found.values()
             if finding.function == function
-        ]
+        ] + self.of_answers
 
     def mistake_behind(self, item: ItemOutcome) -> str | None:
         found = self.by_function.get(item.function, {})
@@ -267,18 +270,24 @@ class Diagnosis:
 
 
 def diagnose(runner: ExerciseRunner, process: StudentProcess, runs: list[TestRun]) -> Diagnosis:
+    of_answers = answers.findings_of_rejections(runner, process, runs)
+    runs = answers.without_rejections(runs)
     failed = {item.function for run in runs for item in run.item_outcomes if item.is_students_fault}
-    members = (
-        member for member in runner.exercise.outline.members.values() if member.name in failed
-    )
+    members = [
+        member
+        for member in (*runner.exercise.outline.members.values(), PROGRAM)
+        if member.name in failed
+    ]
     found = {
         member.name: _findings_of(_FunctionDiagnosis(runner, process, member, runs))
         for member in members
     }
     if len(found) > 1:
-        callees = {name for name in found if runner.exercise.outline.members[name].kind != "value"}
+        callees = {member.name for member in members if member.kind != "value"}
         _blame_callees(found, callees, process.program)
-    return Diagnosis(found)
+    diagnosis = Diagnosis(found, of_answers)
+    answers.complete(diagnosis.findings, runs)
+    return diagnosis
 
 
 def _findings_of(diagnosis: _FunctionDiagnosis) -> Findings:

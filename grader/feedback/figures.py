@@ -1,4 +1,4 @@
-"""The figure for a failing example: the author's own, or else its arrays side by side."""
+"""The figure for a failing example: the author's own, or else its values side by side."""
 
 from copy import deepcopy
 from typing import Any
@@ -11,6 +11,7 @@ from grader.runner.comparison import CaseResult, once_per_result
 from grader.runner.examples import is_withheld
 from grader.values.compare import as_array, wrong_cells
 from grader.values.copied_types import plain
+from grader.values.figures.differences import difference_figure
 
 _MOST_BYTES = 100_000
 _MOST_CELLS = 1000
@@ -28,7 +29,7 @@ def figure_for(case_result: CaseResult) -> Figure | None:
             )
             figure = case_result.options.figure(result, expected, **arguments)
         else:
-            figure = _arrays_side_by_side(case_result)
+            figure = _tables_or_texts(case_result) or _arrays_side_by_side(case_result)
         # Through JSON and back: arrays become lists, NaN becomes None, and the rest is checked.
         encoded = msgspec.json.encode(figure, enc_hook=_listed)
         return _decode_figure(encoded) if len(encoded) <= _MOST_BYTES else None
@@ -39,6 +40,15 @@ def figure_for(case_result: CaseResult) -> Figure | None:
 def _listed(value: Any) -> Any:
     array = np.asarray(value)
     return (array.astype(int) if array.dtype == bool else array).tolist()
+
+
+def _tables_or_texts(case_result: CaseResult) -> Figure | None:
+    if (found := case_result.difference) is None:
+        return None
+    is_secret = is_withheld(case_result)
+    if is_secret and case_result.options.meaning:
+        return None
+    return difference_figure(case_result.actual, case_result.expected, found, reveal=not is_secret)
 
 
 def _arrays_side_by_side(case_result: CaseResult) -> Grids | None:

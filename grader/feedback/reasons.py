@@ -10,6 +10,7 @@ from grader.runner.comparison import CaseResult, FailureKind, authors_message
 from grader.runner.context import TestAborted, WrongAnswer
 from grader.runner.definition_status import DefinitionStatus
 from grader.runner.outcomes import ItemOutcome, TestRun
+from grader.runner.rejection import Rejection
 from grader.runner.remote.handles import StudentError
 from grader.text import clip
 
@@ -42,6 +43,8 @@ def _reason(item: ItemOutcome, *, hidden: bool) -> str:
         case None:
             said = item.context.reason_for_student if item.context else ""
             return said or f"The test rated the result at {item.credit:.0%} of its points."
+        case Rejection():
+            return error.reason
         case WrongAnswer():
             return _of_comparison(error.case_result)
         case TestAborted() if not hidden or error.reason in _FIXED_REASONS:

@@ -183,7 +183,15 @@ def _score(runner: ExerciseRunner, runs: list[TestRun], diagnosis: Diagnosis) ->
         )
         if worst.outcome != "passed" and (detail := worst.detail):
             failures.append(
-                Failure(exercise.id, test.title, worst.outcome, detail, worst.printed, reason)
+                Failure(
+                    exercise.id,
+                    test.title,
+                    worst.outcome,
+                    detail,
+                    worst.printed,
+                    reason,
+                    worst.figure,
+                )
             )
     result = ExerciseResult(
         id=exercise.id,

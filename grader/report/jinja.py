@@ -10,7 +10,7 @@ from jinja2.bccache import Bucket
 from markupsafe import Markup, escape
 
 from grader.report import hand_graded, wording
-from grader.report.figures import curves, grids, strip
+from grader.report.figures import charts, curves, grids, strip
 from grader.text import count
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -77,6 +77,7 @@ def environment() -> Environment:
         number=wording.number,
         grids_layout=grids.lay_out,
         curves_layout=curves.lay_out,
+        chart_layout=charts.lay_out,
         strip_layout=strip.lay_out,
     )
     jinja.globals.update(wording=wording, hand_graded=hand_graded, count=count, styles=styles)
