@@ -40,7 +40,7 @@ def course_settings(title: str, exercises: list[str], seconds: float) -> tomlkit
 def write_files(folder: Path, notebook: Notebook) -> None:
     """Write what does not depend on the tests: the given files, and the settings."""
     folder.mkdir(parents=True)
-    for name, file in (notebook.files | notebook.grading_files).items():
+    for name, file in (notebook.files | notebook.grading_files | notebook.modules).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(file, folder / name)
     document = tomlkit.document()
@@ -49,6 +49,8 @@ def write_files(folder: Path, notebook: Notebook) -> None:
         if files:
             listed = tomlkit.item([glob.escape(name) for name in sorted(files)])
             document[key] = listed.multiline(len(files) > 3)
+    if notebook.modules:
+        document["modules"] = sorted(notebook.modules)
     document.update(notebook.settings)
     (folder / FILE_NAME).write_bytes(page_bytes(tomlkit.dumps(document)))
 

@@ -60,6 +60,8 @@ class Notebook:
     # By the relative path that the notebook uses.
     files: dict[str, Path] = field(default_factory=dict)
     grading_files: dict[str, Path] = field(default_factory=dict)
+    # The reference's versions of modules that students write.
+    modules: dict[str, Path] = field(default_factory=dict)
     # Further lines of exercise.toml, such as `random_seed`.
     settings: dict[str, Any] = field(default_factory=dict)
     metadata: dict[str, Any] = field(default_factory=dict)

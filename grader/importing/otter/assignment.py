@@ -10,7 +10,7 @@ from grader.importing.model import Assignment, Notebook, Remark, Test
 from grader.importing.otter import output_checks
 from grader.importing.otter.cases import Case, read_case, stated_points, tests_of
 from grader.importing.otter.cells import cells_of
-from grader.importing.otter.files import add_files, listed
+from grader.importing.otter.files import add_files
 from grader.importing.otter.master import Master, parse_master
 from grader.text import some
 
@@ -49,7 +49,7 @@ def read_assignment(path: Path, content: dict[str, Any], remarks: list[Remark]) 
             why = "Its tests carry all its points" if own else "It states no points"
             note(f"{why}, so it is not graded by hand.")
 
-    cells_out = cells_of(master, manual_points, {test.name for test in tests})
+    cells_out = cells_of(master, manual_points, {test.after for test in tests})
     metadata = {key: value for key, value in content.get("metadata", {}).items() if key != "otter"}
     notebook = Notebook(path, cells_out, tests, settings=_seeds(master), metadata=metadata)
     _accept_late_answers(notebook)
@@ -99,8 +99,6 @@ def _remark_on_losses(
     for keys, text in _NOT_CARRIED.items():
         if master.setting(*keys):
             remark(text)
-    if names := listed(master, "student_files"):
-        remark(f"The reference runs without {some(names)}, which students write.")
     if cleared := [name for name, own in cases.items() if any(case.is_cleared for case in own)]:
         remark(
             f"Tests of {some(cleared)} have no saved output. "

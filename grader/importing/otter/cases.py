@@ -62,11 +62,13 @@ def read_case(master: Master, cell: MasterCell, is_cleared: bool) -> Case:
 
 
 def tests_of(question: Question, cases: list[Case], remark: Callable[[str], None]) -> list[Test]:
-    def test(title: str, code: str, points: float, *, hidden: bool, hint: str = "") -> Test:
+    def test(part: object, code: str, points: float, *, hidden: bool, hint: str = "") -> Test:
         if helpers := [name for name, use in _HELPERS.items() if use in code]:
             code = f"from output_checks import {', '.join(helpers)}\n{code}"
         visible = "" if hidden else code
-        return Test(question.name, code, points, visible, question.name, title=title, hint=hint)
+        name, title = f"{question.name}_case_{part}", f"{question.name}, case {part}"
+        title = f"{question.name}, all cases" if part == "all" else title
+        return Test(name, code, points, visible, question.name, title=title, hint=hint)
 
     points = _points(question, cases, remark)
     is_joint = bool(question.settings.get("all_or_nothing")) and len(cases) > 1
@@ -75,11 +77,11 @@ def tests_of(question: Question, cases: list[Case], remark: Callable[[str], None
         praise = case.success_message
         code = f"{case.code}\n# On success: {praise}" if praise else case.code
         if not (is_joint and case.hidden):
-            title, worth = f"{question.name} - {number}", 0 if is_joint else worth
-            tests.append(test(title, code, worth, hidden=case.hidden, hint=case.hint))
+            tests.append(
+                test(number, code, 0 if is_joint else worth, hidden=case.hidden, hint=case.hint)
+            )
     if is_joint:
-        title = f"{question.name} - all cases"
-        tests.append(test(title, _joined([case.code for case in cases]), sum(points), hidden=True))
+        tests.append(test("all", _joined([case.code for case in cases]), sum(points), hidden=True))
     return tests
 
 

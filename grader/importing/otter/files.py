@@ -10,19 +10,25 @@ from grader.submission.files import is_clutter
 
 _SOLUTION = re.compile(r"(?ms)^[ \t]*(#|<!--) begin solution.*?^[ \t]*\1 end solution")
 _QUOTED = re.compile(r"""(?<=["'(])[\w./ -]{1,200}\.\w{1,8}(?=["')])""")
+_MODULE = re.compile(r"([^\W\d]\w*/)*[^\W\d]\w*\.py")
 _IMPORTED = re.compile(r"(?m)^\s*(?:from|import) (\w+)")
 
 
 def add_files(master: Master, notebook: Notebook, remark: Callable[[str], None]) -> None:
     folder = master.path.parent
     for key, files in (("files", notebook.files), ("autograder_files", notebook.grading_files)):
-        for name in listed(master, key):
+        for name in _listed(master, key):
             found = dict(_expand(folder, name))
             if not found:
                 remark(f"`{key}` names {name}, which is not in the master's folder.")
             files |= {name: path for name, path in found.items() if name not in notebook.files}
+    for name in _listed(master, "student_files"):
+        if _MODULE.fullmatch(name) and _is_beside(folder, name):
+            notebook.modules[name] = folder / name
+        else:
+            remark(f"The reference runs without {name}, which students make.")
     # Courses on a shared server often hand out data without telling Otter.
-    known = {*notebook.files, *notebook.grading_files, *listed(master, "student_files")}
+    known = {*notebook.files, *notebook.grading_files, *_listed(master, "student_files")}
     cells = [cell.text for cell in notebook.cells if cell.access != "private"]
     handed_out = _named(folder, [_SOLUTION.sub("", text) for text in cells])
     for name in sorted(_named(folder, [*cells, *(test.code for test in notebook.tests)]) - known):
@@ -32,7 +38,7 @@ def add_files(master: Master, notebook: Notebook, remark: Callable[[str], None])
         remark(f"The notebook uses {name}, which `files` does not list. It {fate}.")
 
 
-def listed(master: Master, key: str) -> list[str]:
+def _listed(master: Master, key: str) -> list[str]:
     names = master.setting(key) or []
     return [str(name) for name in (names if isinstance(names, list) else [names])]
 
