@@ -14,6 +14,7 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from importlib.machinery import PathFinder
 from pathlib import Path
 
+from grader.course import rubrics
 from grader.course.course import CONFIG_NAME, Course
 from grader.course.environment import RELEASED_NAME
 from grader.submission.files import is_clutter
@@ -45,7 +46,8 @@ class CourseFiles:
         self._parts = {
             part.name: part
             for part in children(self._folder)
-            if part.name not in (CONFIG_NAME, RELEASED_NAME) and part not in self._outside
+            if part.name not in (CONFIG_NAME, RELEASED_NAME, rubrics.FILE_NAME)
+            and part not in self._outside
         }
 
     def to_ship(self, ids: Sequence[str]) -> dict[str, bytes]:

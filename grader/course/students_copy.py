@@ -1,6 +1,7 @@
 """A student's copy of a notebook exercise: which of its cells is which, and what they answered."""
 
 import re
+from base64 import b64encode
 from collections import Counter
 from collections.abc import Callable
 from functools import cached_property
@@ -29,7 +30,8 @@ _PLACEHOLDER = re.compile(
 )
 _QUESTION_END = "<!-- END QUESTION -->"
 _EXPORTED_CELL = re.compile(r"# (?:In\[|%%|cell: |answer: )")
-_PICTURES = ("image/png", "image/jpeg")
+_PICTURES = ("image/png", "image/jpeg", "image/gif", "image/svg+xml")
+_PASTED = re.compile(r"data:(image/(?:png|jpeg|gif));base64,([A-Za-z0-9+/=]+)")
 
 
 class StudentsCopy:
@@ -174,18 +176,22 @@ class StudentsCopy:
         cells = [self._cells[index] for index in indexes]
         texts = [(cell.cell_type == "code", _without_marks(cell.text)) for cell in cells]
         text, is_code = as_one(texts)
+        # Colab pastes a picture into the text, where it would take all the room.
+        pasted = [] if is_code else [{kind: data} for kind, data in _PASTED.findall(text)]
+        text = _PASTED.sub("attachment:pasted", text) if pasted else text
         handed_out = {line.strip() for cell in asked for line in cell.handed_out.split("\n")}
         lines = {line.strip() for _, part in texts for line in part.split("\n")} - handed_out
         outputs = [output for cell in cells for output in _listed(cell.outputs)]
         bundles = [
             *(output.get("data") for output in outputs),
             *(bundle for cell in cells for bundle in _values(cell.attachments)),
+            *pasted,
         ]
         pictures = [
-            f"data:{kind};base64,{''.join(_text(bundle[kind]).split())}"
+            _data_address(kind, _text(bundle[kind]))
             for bundle in _listed(bundles)
-            for kind in _PICTURES
-            if kind in bundle and len(_text(bundle[kind])) <= limits.ANSWER_PICTURE_BYTES
+            for kind in [kind for kind in _PICTURES if kind in bundle][:1]
+            if len(_text(bundle[kind])) <= limits.ANSWER_PICTURE_BYTES
         ]
         return Answer(
             question=name,
@@ -214,6 +220,13 @@ def script_as_run(original: AuthorsNotebook, source: Source, seeding: Source) ->
     }
     statements = [*seeding.parsed, *source.statements]
     return Source(source.file, source.cells, statements, source.magics, Layout(above))
+
+
+def _data_address(kind: str, content: str) -> str:
+    """A notebook holds an SVG as text, and other pictures in base64."""
+    if content.lstrip().startswith("<"):
+        content = b64encode(valid_text(content).encode()).decode()
+    return f"data:{kind};base64,{''.join(content.split())}"
 
 
 def _names_of(cell: SavedCell) -> list[str]:

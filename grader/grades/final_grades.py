@@ -323,8 +323,8 @@ class _Upload:
 
     def attention(self) -> list[StaffWarning]:
         texts = [
-            f"Not ready to upload until the overrides file has points for {part}: {some(students)}."
-            " Or grade it with `grader review`."
+            f"Not ready to upload until `grader review` or the overrides file has points for "
+            f"{part}: {some(students)}."
             for part, students in self._waiting.items()
         ]
         if self._book and self._guessed_scale and self._book.heading in self._book.table.header:

@@ -15,7 +15,7 @@ import msgspec
 
 from grader.course.rubrics import Rubric
 from grader.errors import UsageError
-from grader.grades.marks import COURSE, Change, Edit, Marks
+from grader.grades.marks import COURSE, Change, Edit, Item, Marks, Start
 
 FORMAT = 1
 _TABLES = (
@@ -83,7 +83,8 @@ class MarkStore:
         with self._transaction():
             self.refresh()
             if edits := list(self.marks.edits_from(rubrics)):
-                self._append(COURSE, "Took the rubric from the course", edits, None)
+                what = f"Took from the course: {'; '.join(map(_described, edits))}"
+                self._append(COURSE, what, edits, None)
         self.refresh()
 
     def numbers(self, students: Collection[str]) -> dict[str, int]:
@@ -138,6 +139,15 @@ def load_marks(path: Path, rubrics: Mapping[str, Rubric], *, dry_run: bool = Fal
     with closing(MarkStore(path, in_memory=dry_run)) as store:
         store.follow(rubrics)
         return store.marks
+
+
+def _described(edit: Edit) -> str:
+    match edit.after:
+        case Start(from_zero):
+            return f"{edit.part} starts from {'zero' if from_zero else 'full marks'}"
+        case Item(text, points) if text:
+            return f"“{text}” ({points:+g})"
+    return f"the item {edit.name} is gone"
 
 
 def _connect(path: Path | str) -> sqlite3.Connection:
