@@ -14,7 +14,7 @@ from grader.cli.options import (
     NoSandboxOption,
     OutOption,
 )
-from grader.errors import GraderError
+from grader.errors import GraderError, UsageError
 
 
 def _known_encoding(name: str | None) -> str | None:
@@ -137,4 +137,33 @@ def batch(
         raise Exit(GraderError.exit_status)
 
 
-COMMANDS = [grade, batch]
+def review(
+    folder: Annotated[Path, Argument(metavar="DIR", help="The output folder of a batch.")],
+    grader: Annotated[
+        list[str] | None,
+        Option("--grader", metavar="NAME", help="Give this grader a link. May be repeated."),
+    ] = None,
+    host: Annotated[
+        str, Option("--host", metavar="ADDRESS", help="Where to listen. 0.0.0.0 is everywhere.")
+    ] = "127.0.0.1",
+    port: Annotated[
+        int | None,
+        Option("--port", min=0, max=65535, metavar="N", help="By default 8765, or any free one."),
+    ] = None,
+    url: Annotated[
+        str | None,
+        Option("--url", metavar="URL", help="The address that graders use, such as a proxy's."),
+    ] = None,
+) -> None:
+    """Grade written answers in the browser, with rubrics, and compare similar submissions."""
+    try:
+        from grader.review.server import serve
+    except ModuleNotFoundError as fault:
+        raise UsageError(
+            f"Reviewing needs {fault.name}: pip install 'rectify-grader[instructor]'"
+        ) from None
+
+    serve(folder, grader or [], host, port, url)
+
+
+COMMANDS = [grade, batch, review]

@@ -1,0 +1,228 @@
+"""A batch's output folder as the app sees it: the students, the parts and how far each has come."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import Literal, NamedTuple
+
+from grader.batch.last_batch import LastBatch, Question
+from grader.batch.output import OutputFolder
+from grader.batch.publish import read_work
+from grader.errors import UsageError
+from grader.grades.mark_store import MarkStore
+from grader.grades.marks import Marks, PartMarks, answer_digest, answers_to
+from grader.grades.policy import StudentPolicy
+from grader.results import Graded
+from grader.review import passages
+from grader.review.groups import Group, groups_of_answers, groups_of_code
+from grader.review.passages import Passage
+from grader.submission.cells import is_notebook
+from grader.text import clip
+
+State = Literal["ungraded", "graded", "changed", "request", "overridden"]
+DONE: tuple[State, ...] = ("graded", "overridden")
+_PREVIEW_CHARACTERS = 140
+# A team may share a file that is named after its members.
+_FEW_STUDENTS = 6
+
+
+class Summary(NamedTuple):
+    """What is kept in memory of one answer. The rest is read when it is shown."""
+
+    digest: str
+    preview: str
+    groups: list[Group]
+
+
+@dataclass
+class Part:
+    name: str
+    most: float
+    question: Question | None
+    marks: PartMarks
+    # By student, in the order of their numbers.
+    answers: dict[str, Summary] = field(default_factory=dict)
+    groups: dict[str, Group] = field(default_factory=dict)
+    # By student: what the overrides file does in place of a mark.
+    overridden: dict[str, str] = field(default_factory=dict)
+
+    def score(self, student: str) -> float | None:
+        return self.marks.score(self.marks.mark(student), self.most)
+
+    def state(self, student: str) -> State:
+        if self.marks.mark(student).has_open_request:
+            return "request"
+        if student in self.overridden:
+            return "overridden"
+        if self.score(student) is None:
+            return "ungraded"
+        is_outdated = self.marks.is_outdated(student, self.answers[student].digest)
+        return "changed" if is_outdated else "graded"
+
+    def progress(self) -> Counter[State]:
+        return Counter(map(self.state, self.answers))
+
+    def mean(self) -> float | None:
+        scores = [score for score in map(self.score, self.answers) if score is not None]
+        return round(sum(scores) / len(scores), 2) if scores else None
+
+    def in_state(self, students: list[str], *states: State) -> list[str]:
+        return [student for student in students if self.state(student) in states]
+
+    def shared_groups(self) -> list[Group]:
+        """Those with several students, or with a blank answer, the largest first."""
+        return sorted(filter(_is_shared, self.groups.values()), key=_by_size)
+
+    def groups_of(self, student: str) -> list[Group]:
+        """The closest likeness first."""
+        return list(filter(_is_shared, self.answers[student].groups))
+
+
+class Shown(NamedTuple):
+    """One student's answer to one part, as it is on the disk now."""
+
+    graded: Graded
+    digest: str
+    passages: list[Passage]
+    # Whether the passages are all that was handed in.
+    is_whole: bool
+
+
+class Classroom:
+    def __init__(self, folder: OutputFolder) -> None:
+        self.folder = folder
+        self.last = LastBatch.read(folder)
+        self.store = MarkStore(folder.marks)
+        self.is_finished = False
+        self.parts: dict[str, Part] = {}
+        self.numbers: dict[str, int] = {}
+        self.students: dict[int, str] = {}
+        self.names: dict[str, str] = {}
+        # Why the overrides file cannot be read at present.
+        self.overrides_problem = ""
+        # It changes when a batch starts or ends.
+        self.batch = ""
+        self._file_names: Counter[str] = Counter()
+        self._overrides_time: int | None = None
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Take in what a batch, a spreadsheet or another process has changed."""
+        self.store.refresh()
+        noted = _changed_at(self.folder.last_batch)
+        if f"{noted} {self.last.is_finished(self.folder)}" != self.batch:
+            self.last = LastBatch.read(self.folder)
+            self.is_finished = self.last.is_finished(self.folder)
+            self._read_answers()
+            self.batch, self._overrides_time = f"{noted} {self.is_finished}", None
+        changed = _changed_at(self.last.overrides_file(self.folder).path)
+        if changed != self._overrides_time:
+            self._overrides_time = changed
+            self._read_overrides()
+
+    @property
+    def unpublished(self) -> int:
+        """How many changes have not reached the reports."""
+        finished = self.folder.last_run()
+        # The store is behind the reports if it was restored from a backup.
+        return abs(self.store.marks.latest - (finished.marks if finished else 0))
+
+    def show(self, part: Part, student: str, *, whole: bool = False) -> Shown:
+        if not (stored := self.folder.load(student)):
+            raise UsageError("This student's stored grade is damaged. Run `grader batch` again.")
+        record, graded = stored
+        digest, answers = (
+            answer_digest(part.name, graded, record.files),
+            answers_to(part.name, graded),
+        )
+        if not whole and any(answer.place for answer in answers):
+            return Shown(graded, digest, list(map(passages.of_answer, answers)), False)
+        # The work on a task, or an answer that left its cell, may be anywhere in the notebook.
+        whole = whole or part.question is not None or bool(answers)
+        work = read_work(self.folder, student)
+        return Shown(
+            graded, digest, list(passages.of_work(work, self.last.exercises, whole=whole)), whole
+        )
+
+    def neutral_name(self, file: str) -> str:
+        """A file's own name may hold its author's, unless the course or many others use it."""
+        path = PurePosixPath(file)
+        if path.stem in self.last.exercises or self._file_names[path.name] > _FEW_STUDENTS:
+            return path.name
+        return "notebook" if is_notebook(file) else "file"
+
+    def _read_answers(self) -> None:
+        self.numbers = self.store.numbers({student.student for student in self.last.students})
+        self.students = {number: student for student, number in self.numbers.items()}
+        self.names = {student.student: student.name for student in self.last.students}
+        self.parts = {
+            name: Part(name, most, self.last.questions.get(name), self.store.marks.part(name))
+            for name, most in self.last.assignment.manual.items()
+        }
+        self._file_names.clear()
+        for student in self.numbers:
+            # While a batch runs, a student may have no grade yet, or one from before the parts.
+            if stored := self.folder.load(student):
+                record, graded = stored
+                self._file_names.update({PurePosixPath(file).name for file in graded.staff.sources})
+                for part in self.parts.values() if record.files else ():
+                    self._add(part, student, graded, record.files)
+
+    def _add(self, part: Part, student: str, graded: Graded, files_digest: str) -> None:
+        answers, preview = answers_to(part.name, graded), ""
+        groups: list[Group] = []
+        if answers:
+            exercise = part.question.exercise if part.question else ""
+            groups += groups_of_answers(answers, graded, exercise)
+            preview = clip(" ".join(answers[0].text[:1000].split()), _PREVIEW_CHARACTERS)
+        elif part.question is None:
+            work = read_work(self.folder, student)
+            code = list(passages.of_work(work, (), whole=False))
+            is_cut = any(file.is_cut for file in work.handed_in.files)
+            groups += groups_of_code(code, graded, is_cut=is_cut)
+            preview = " ".join(group.title for group in groups if group.kind == "mistake")
+        joined = {group.key: part.groups.setdefault(group.key, group) for group in groups}
+        for group in joined.values():
+            group.students.append(student)
+        digest = answer_digest(part.name, graded, files_digest)
+        part.answers[student] = Summary(digest, preview, list(joined.values()))
+
+    def _read_overrides(self) -> None:
+        try:
+            final_grades = self.last.final_grades(self.folder, self.last.download(), Marks())
+        except (UsageError, OSError) as fault:
+            self.overrides_problem = str(fault)
+            return
+        self.overrides_problem = ""
+        for part in self.parts.values():
+            part.overridden = {}
+        for student, policy in final_grades.policies.items():
+            self.names[student] = final_grades.details(student).name
+            for name, effect in _overridden(policy):
+                self.parts[name].overridden[student] = effect
+
+
+def _overridden(policy: StudentPolicy) -> Iterator[tuple[str, str]]:
+    for part in policy.parts:
+        if policy.excused:
+            yield part.name, "excuses this student"
+        elif policy.score is not None:
+            yield part.name, f"sets the final score to {policy.score:g}"
+        elif part.points is not None:
+            yield part.name, f"gives {part.points:g} for this part"
+
+
+def _is_shared(group: Group) -> bool:
+    return len(group.students) > 1 or group.kind in ("blank", "missing")
+
+
+def _by_size(group: Group) -> int:
+    return -len(group.students)
+
+
+def _changed_at(path: Path) -> int:
+    try:
+        return path.stat().st_mtime_ns
+    except OSError:
+        return 0
