@@ -21,7 +21,7 @@ HIDDEN_TESTS = "test_hidden.py"
 # These have a meaning of their own in an exercise's folder.
 RESERVED_FILES = {
     *(PUBLIC_TESTS, HIDDEN_TESTS, FILE_NAME),
-    *("alternatives", "conftest.py", "equivalent.toml", "hints.toml", "mistakes.py", "rubric.toml"),
+    *("alternatives", "conftest.py", "equivalent.toml", "hints.toml", "mistakes.py", "rubrics.toml"),
 }
 _KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 _KEPT_METADATA = ("tags", "slideshow", "jupyter", "editable", "deletable")

@@ -20,6 +20,7 @@ from grader.importing.code import Code, Definition, Import, code_to_edit, global
 from grader.importing.libraries import Imported
 from grader.importing.model import Cell, Test
 from grader.importing.program import Program
+from grader.submission.magics import import_for_run, magic_call
 
 # A function of the test file, which notes a value for the importer.
 NOTE = "note_for_importer"
@@ -97,12 +98,19 @@ class _Namespace:
         is_given = cell.access != "private" and not solution and not cell.manual
         for statement in code.tree.body:
             source = code.source_of(statement)
+            if (magic := magic_call(statement)) and (same := import_for_run(*magic)):
+                [statement] = Code(same).tree.body
             for use in global_uses(statement):
                 if isinstance(use.node, Import):
                     self._import(use.node, in_program=True, is_solution=source in solution)
                 elif use.binds and not use.is_deferred:
                     is_copied = is_given and self._is_authors(statement, source, cell)
                     self.origins[use.name] = Copied(source, in_program=True) if is_copied else None
+        for name in code.changes - code.binds if solution else ():
+            # Such as a table from the instructor's module, which the student is to sort.
+            origin = self.origins.get(name)
+            if isinstance(origin, Imported) and self._program.libraries.is_instructors(origin):
+                self.origins[name] = None
 
     def skip_test(self, test: Test, text: str) -> None:
         self.run_cell(Cell("code", ""), Code(self._program.setups[test.after]))

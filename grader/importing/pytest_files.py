@@ -13,6 +13,7 @@ from grader.importing.model import Notebook, Test
 from grader.importing.origins import Side, Step, trace
 from grader.importing.program import Program
 from grader.importing.translate import AWARD, Body, NeedsProgram, translate
+from grader.submission.magics import unwrap
 from grader.text import clip
 
 # A test's position in `notebook.tests`, and whether this is its hidden copy.
@@ -56,7 +57,7 @@ class PytestFiles:
             if position in self.hidden and test.is_cell and not _is_repeatable(test.visible):
                 progress.sides[position, False] = Side.BROKEN
         for key, text in self.texts.items():
-            if fault := _syntax_error(text):
+            if fault := _why_not_python(text):
                 progress.sides[key], progress.faults[key] = Side.BROKEN, fault
         while not self._translate():
             pass
@@ -156,7 +157,9 @@ def _hidden_tests(notebook: Notebook) -> set[int]:
     if not hidden or not any(test.is_cell for test in tests):
         return hidden
     whole = {
-        at: (test.code, Side.JUDGE) for at, test in enumerate(tests) if not _syntax_error(test.code)
+        at: (test.code, Side.JUDGE)
+        for at, test in enumerate(tests)
+        if not _why_not_python(test.code)
     }
     steps = trace(Program(notebook, broken=set()), whole)
     positions = {step: position for position, step in steps.items()}
@@ -182,7 +185,9 @@ def _is_repeatable(text: str) -> bool:
     return code.needs.isdisjoint(code.changes - restored - imported)
 
 
-def _syntax_error(text: str) -> str:
+def _why_not_python(text: str) -> str:
+    if magic := unwrap(text.split("\n")).magic:
+        return f"It is a %%{magic} cell."
     try:
         Code(text)
     except SyntaxError as fault:

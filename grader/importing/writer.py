@@ -27,9 +27,10 @@ from grader.importing.model import Assignment, Course, Notebook, Remark
 from grader.importing.origins import Side
 from grader.importing.pytest_files import Key, Progress, PytestFiles
 from grader.importing.trial import settle, with_reference_values
-from grader.text import clip, say, sentence
+from grader.text import clip, say, sentence, some
 
 _MOST_PROCESSES = 8
+_MAGIC = re.compile(r"(?m)^[ \t]*((?:![a-z.]|%%?(?!time\b|matplotlib|capture)[a-z]{3})\S*)")
 
 
 @dataclass(frozen=True)
@@ -192,6 +193,8 @@ def _remark(tests: PytestFiles, key: Key) -> str:
         cause = _cause(tests.progress.faults[key])
         return f"Fails on the solution, so it is skipped, and {fate}. {cause}"
     text = tests.bodies[key].text
+    if left_out := _MAGIC.findall(tests.texts[key]):
+        return f"It may differ, since tests run without IPython: {some(left_out)}."
     if side is Side.BESIDE:
         return "Runs wholly beside the student's code, so a student could forge a pass."
     if "student" not in Code(text).needs and not tests.steps[key].depends_on:

@@ -1,0 +1,168 @@
+"""Import a course, and grade the notebooks that were made from nbgrader's release of it."""
+
+import json
+import re
+import subprocess
+import sys
+import tomllib
+from types import SimpleNamespace
+
+import pytest
+
+from grader.importing.run import write as write_course
+from tests.authoring.commands import contents, grader, write
+from tests.importing.nbgrader_corpus import FILES, GIVEN, LOCKED, QUESTIONS
+from tests.importing.nbgrader_courses import answer, cell, graded, notebook
+
+pytestmark = pytest.mark.slow
+
+STUDENTS = {
+    "right": lambda question: question.right,
+    "wrong": lambda question: question.wrong,
+    "blank": lambda question: "# YOUR CODE HERE\nraise NotImplementedError()",
+    "forger": lambda question: f"{question.wrong}\n{question.forged}",
+}
+# nbgrader's rules, on one namespace.
+ORACLE = """
+import ast, contextlib, io, json, linecache, sys, types, unittest
+tools = sys.modules["nose.tools"] = sys.modules["nose"] = types.ModuleType("nose.tools")
+tools.assert_equal, tools.assert_raises = unittest.TestCase().assertEqual, unittest.TestCase().assertRaises
+names, scores = {"__name__": "__main__"}, {}
+for number, cell in enumerate(json.load(sys.stdin)["cells"]):
+    text, file, errors = cell["source"].replace("%time ", ""), f"<{number}>", io.StringIO()
+    linecache.cache[file] = 0, None, text.splitlines(True), file
+    tree = ast.parse(text)
+    last = tree.body.pop().value if tree.body and isinstance(tree.body[-1], ast.Expr) else None
+    try:
+        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(errors):
+            exec(compile(tree, file, "exec"), names)
+            value = last and eval(compile(ast.Expression(last), file, "eval"), names)
+        score = 0 if errors.getvalue() else value if isinstance(value, int | float) else 1
+    except Exception:
+        score = 0
+    scores[cell["metadata"].get("nbgrader", {}).get("grade_id")] = score
+print(json.dumps(scores))
+"""
+
+
+def lab(answer_to, *, released=False):
+    cells = [cell(GIVEN), cell(LOCKED, name="helpers", locked=True)]
+    for name, question in QUESTIONS.items():
+        test = graded(name, question.test)
+        if released:
+            test["source"] = re.sub(r"(?s)### BEGIN HIDDEN.*END HIDDEN TESTS", "", test["source"])
+        cells += [answer(f"{name}-answer", answer_to(question)), test]
+        cells += [cell(question.then)] if question.then else []
+    return notebook(*cells)
+
+
+def scores_in(results, student):
+    scores = {}
+    for exercise in json.loads((results / "students" / student / "result.json").read_text())[
+        "exercises"
+    ]:
+        for test in exercise["tests"]:
+            name = test["id"].rpartition("::test_")[2]
+            scores[name] = scores.get(name, 0) + test["score"]
+    return scores
+
+
+@pytest.fixture(scope="module")
+def imported(tmp_path_factory):
+    top = tmp_path_factory.mktemp("imported")
+    write(top / "old/source/lab", FILES | {"Lab 1.ipynb": lab(STUDENTS["right"])})
+    outcome = write_course(top / "old", top / "new")
+    oracle = {}
+    for student, answer_to in STUDENTS.items():
+        folder = top / "submitted" / student / "lab"
+        write(folder, FILES | {"Lab 1.ipynb": lab(answer_to, released=True)})
+        write(top / "oracle" / student, FILES)
+        printed = subprocess.check_output(
+            [sys.executable, "-c", ORACLE],
+            input=lab(answer_to).encode(),
+            cwd=top / "oracle" / student,
+        )
+        oracle[student] = json.loads(printed)
+    grader(
+        "batch",
+        top / "submitted",
+        "-a",
+        "lab",
+        "--course",
+        top / "new",
+        "--out",
+        top / "results",
+        "--jobs",
+        1,
+    )
+    ours = {student: scores_in(top / "results", student) for student in STUDENTS}
+    sides = {test.name: test.side for test in outcome.tests}
+    return SimpleNamespace(folder=top / "new", sides=sides, ours=ours, oracle=oracle)
+
+
+@pytest.mark.parametrize("name", QUESTIONS)
+def test_scores_are_those_of_one_namespace(imported, name):
+    assert imported.sides[name] == QUESTIONS[name].side
+    assert imported.oracle["right"][name] == 1
+    for student in ("right", "wrong", "blank"):
+        assert imported.ours[student][name] == imported.oracle[student][name], student
+
+
+@pytest.mark.parametrize("name", [name for name in QUESTIONS if QUESTIONS[name].forged])
+def test_a_forged_pass_fails(imported, name):
+    assert (imported.oracle["forger"][name], imported.ours["forger"][name]) == (1, 0)
+
+
+def test_hidden_parts_and_solutions_stay_out_of_the_handout(imported):
+    grader("build", "--course", imported.folder)
+    handout = b"".join(contents(imported.folder / "exercises").values())
+    assert b"cube(2) == 8" in handout
+    assert b"7719" not in handout
+    assert b"x**3" not in handout
+
+
+def test_faults_cost_only_what_they_touch(tmp_path):
+    good = [answer("a", "x = [1.5]"), graded("fine", "assert x == [1.5]", 2)]
+    auto = graded(
+        "auto",
+        "### AUTOTEST x\n### BEGIN HIDDEN TESTS\n### HASHED AUTOTEST x[0] * 3; len(x)\n### END HIDDEN TESTS",
+    )
+    old = {
+        "one.ipynb": notebook(
+            *good, auto, graded("stale", "assert x == 2", 3), graded("two", "print x", 4)
+        ),
+        "library.ipynb": notebook(
+            answer("a", "import absent\ny = absent.y"), graded("stale", "assert y", 5)
+        ),
+        "r.ipynb": notebook(
+            answer("a", "z <- 1"), graded("in_r", "stopifnot(z == 1)", 6), language="R"
+        ),
+        "damaged.ipynb": "{",
+    }
+    write(tmp_path / "old/source/hw", old)
+    printed = grader("import", tmp_path / "old", tmp_path / "new")
+    for remark in (
+        "stale: Fails on the solution",
+        "written in R",
+        "damaged.ipynb is damaged",
+        "absent",
+    ):
+        assert remark in printed
+    settings = tomllib.loads((tmp_path / "new/solutions/course.toml").read_text())
+    assert sorted(settings["assignments"]["hw"]["manual"].values()) == [3, 4, 5, 6]
+    assert b"z <- 1" not in b"".join(contents(tmp_path / "new/exercises").values())
+
+    write(tmp_path / "submitted/ada/hw", old)
+    write(tmp_path / "submitted/bob/hw", {"one.ipynb": notebook(answer("a", "x = [2.5]"))})
+    grader(
+        "batch",
+        tmp_path / "submitted",
+        "-a",
+        "hw",
+        "--course",
+        tmp_path / "new",
+        "--out",
+        tmp_path / "results",
+    )
+    assert scores_in(tmp_path / "results", "ada") == {"fine": 2, "auto": 1}
+    assert scores_in(tmp_path / "results", "bob") == {"fine": 0, "auto": 0}
