@@ -46,9 +46,13 @@ def _near_limits(exercise: str, tried: Try) -> Iterator[str]:
 
 def _past_limits(exercise: str, tried: Try) -> Iterator[str]:
     advice = "ran out of time. If the code is only slow, raise `{}` under `[limits]`."
-    for item in (item for run in tried.runs for item in run.item_outcomes):
-        if item.outcome == "timeout":
-            yield f"`{item.function}` in `{exercise}` {advice.format('seconds')}"
+    items = (item for run in tried.runs for item in run.item_outcomes)
+    slow = dict.fromkeys(item.function for item in items if item.outcome == "timeout")
+    reached = {name: tried.process.program.reached_from(name) for name in slow}
+    for name in slow:
+        # A function that waits for a slow one is no second matter.
+        if all(name in reached[callee] for callee in reached[name].intersection(slow)):
+            yield f"`{name}` in `{exercise}` {advice.format('seconds')}"
     for fault in tried.process.load_faults.values():
         if isinstance(fault, GuestStopped) and fault.outcome == "timeout":
             yield f"Top-level code in `{exercise}` {advice.format('setup_seconds')}"

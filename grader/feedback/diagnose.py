@@ -1,9 +1,11 @@
 """Find out what is wrong with each function that failed: one finding per cause."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from operator import itemgetter
+
+from msgspec import Raw
 
 from grader.course.outline import RequiredName
 from grader.feedback import answers, error_patterns
@@ -11,8 +13,8 @@ from grader.feedback.declared_mistakes import Matcher, Observation
 from grader.feedback.figures import figure_for
 from grader.feedback.function_source import FunctionSource
 from grader.feedback.value_patterns import Pattern, recognise
-from grader.results import Example, Finding, Place
-from grader.runner.answer_key import OutsideTests
+from grader.results import Example, Finding, Repair
+from grader.runner.answer_key import AnswerKey, OutsideTests
 from grader.runner.case_set import CaseSet
 from grader.runner.comparison import (
     SHOWN_SIZES,
@@ -33,7 +35,6 @@ from grader.runner.student_process import StudentProcess
 from grader.runner.whole_program import PROGRAM
 from grader.sandbox.protocol import Answer, Raised
 from grader.sandbox.watchdog import GuestStopped, TimeLimit
-from grader.submission.program import Program
 from grader.text import clip
 from grader.values import show
 
@@ -41,6 +42,26 @@ Findings = dict[FailureKind, Finding]
 _FAILURE_KINDS: tuple[FailureKind, ...] = ("values", "refusals", "arguments", "types")
 # After a timeout the points are already lost, and a short run is enough to find an example.
 _SHARE_OF_TIME_AFTER_TIMEOUT = 0.125
+# These name the fault, so nothing is left to look for.
+_PATTERNS_OF_THE_SOURCE = {
+    *("syntax_error", "misspelt", "nested", "wrong_signature"),
+    *("not_defined", "failed_statement", "rebound"),
+}
+
+
+def shown_case_sets(
+    key: AnswerKey, contexts: list[TestContext], member: RequiredName
+) -> Iterator[tuple[TestContext, Comparison, CaseSet]]:
+    """Each use of `agrees` on the function, with those of its cases that a student may see."""
+    for context in contexts:
+        for comparison, case_set in context.case_sets.items():
+            if comparison.member is not member:
+                continue
+            if not context.hidden:
+                yield context, comparison, case_set
+            elif shown := key.shown(case_set, context.time_limit.seconds):
+                # Not this run's comparison, whose `meaning` or `accept` may hold secrets by now.
+                yield context, shown.comparison, shown
 
 
 class _FunctionDiagnosis:
@@ -57,7 +78,7 @@ class _FunctionDiagnosis:
         self._member = member
         # By case, so that a hidden test's shown cases need no new guest if public ones had them.
         self._answers: dict[bytes, Answer] = {}
-        self._function_source = FunctionSource(process.program.source_of(member.name), member.name)
+        self.failing_cases: dict[FailureKind, Raw] = {}
         self._contexts = [context for run in runs for context in run.contexts]
         self._failed = [
             (run.test, item)
@@ -65,6 +86,11 @@ class _FunctionDiagnosis:
             for item in run.item_outcomes
             if item.is_students_fault and item.function == member.name
         ]
+        program, after = process.program, self._failed[0][0].after
+        binders = program.binders_until(after, member.name) if after else []
+        self._function_source = FunctionSource(
+            program.source_of(member.name), member.name, *binders[-1:]
+        )
 
     def findings(self) -> Findings:
         if pattern := error_patterns.in_source(
@@ -74,10 +100,9 @@ class _FunctionDiagnosis:
         try:
             found = self._in_results(self._observe())
         except GuestStopped as stopped:
-            finding = self._finding(
-                error_patterns.of_stop(stopped.outcome, stopped.reason, self._function_source)
-            )
+            finding = self._finding(error_patterns.of_stop(stopped.outcome, stopped.reason))
             if stopped.case:
+                self.failing_cases["values"] = stopped.case
                 finding.example = Example(write_call(self._member, stopped.case), NO_RESULT)
             return {"values": finding}
         failed_by_hand = any(
@@ -91,25 +116,17 @@ class _FunctionDiagnosis:
     def _observe(self) -> list[Observation]:
         """The function's answers on the shown cases of all its tests, smallest first."""
         key, seen = self._runner.key, []
-        for context in self._contexts:
-            for comparison, case_set in context.case_sets.items():
-                seconds = context.time_limit.seconds
-                if comparison.member is not self._member:
-                    continue
-                if not (shown := key.shown(case_set, seconds) if context.hidden else case_set):
-                    continue
-                mistakes = key.stream(shown, seconds).mistakes
-                for index, case_result in enumerate(self._case_results(context, comparison, shown)):
-                    size = index * SHOWN_SIZES // len(shown.cases), len(case_result.case.arguments)
-                    seen.append((size, Observation(case_result, mistakes, index)))
+        for context, comparison, shown in shown_case_sets(key, self._contexts, self._member):
+            mistakes = key.stream(shown, context.time_limit.seconds).mistakes
+            for index, case_result in enumerate(self._case_results(context, comparison, shown)):
+                size = index * SHOWN_SIZES // len(shown.cases), len(case_result.case.arguments)
+                seen.append((size, Observation(case_result, mistakes, index)))
         return [observation for _, observation in sorted(seen, key=itemgetter(0))]
 
     def _case_results(
         self, context: TestContext, comparison: Comparison, shown: CaseSet
     ) -> list[CaseResult]:
         """The results on the shown cases: a public test's own, or else from new calls."""
-        # Not this run's comparison: a hidden test's `meaning` or `accept` may hold secrets by now.
-        comparison = shown.comparison if context.hidden else comparison
         channel = self._process.channel
         is_plain = (
             comparison.options.compares_results and not shown.has_callbacks and not comparison.setup
@@ -164,6 +181,7 @@ class _FunctionDiagnosis:
             if mistake := matcher.match(failure_kind):
                 finding.mistake, finding.pattern = mistake.name, None
                 finding.headline, finding.hint = mistake.headline, mistake.hint or finding.hint
+                finding.evidence = "mistake"
         return found
 
     def _of_results(
@@ -180,7 +198,8 @@ class _FunctionDiagnosis:
             pattern = recognise(case_result, case_results, failure_kind)
         if failure_kind == "values" and pattern.name != "only_default":
             pattern = self._function_source.global_for_parameter() or pattern
-        finding = self._finding(pattern, self._function_source.line_for(failure_kind))
+        finding = self._finding(pattern)
+        self.failing_cases[failure_kind] = case_result.case.arguments
         finding.example = example_of(case_result, failure_kind)
         if failure_kind in ("values", "refusals"):
             finding.figure = figure_for(case_result)
@@ -204,7 +223,7 @@ class _FunctionDiagnosis:
         if not test.hidden and item.context:
             return self._of_public_test(pattern, item.error, item.context.recorded_calls)
         if item.outcome == "timeout":
-            pattern = error_patterns.of_stop("timeout", "", self._function_source)
+            pattern = error_patterns.of_stop("timeout", "")
         return self._finding(self._function_source.global_for_parameter() or pattern)
 
     def _of_public_test(
@@ -214,13 +233,13 @@ class _FunctionDiagnosis:
         if answer and answer.raised and isinstance(error, StudentError | TestAborted):
             pattern = self._of_exception(answer.raised)
         elif isinstance(error, TestAborted):
-            pattern = error_patterns.of_stop(error.outcome, error.reason, self._function_source)
+            pattern = error_patterns.of_stop(error.outcome, error.reason)
         elif error:
             known = answer and not answer.raised and error_patterns.of_assertion(error, answer)
             first_line = "" if known else clip(str(error).partition("\n")[0], 300)
             pattern, detail = known or pattern, authors_message(error) or first_line
         pattern = self._function_source.global_for_parameter() or pattern
-        finding = self._finding(pattern, self._function_source.line_for("values"))
+        finding = self._finding(pattern)
         finding.detail, finding.example = detail, transcript(recorded_calls)
         finding.fingerprint = _fingerprint([finding.headline, finding.example])
         return finding
@@ -230,16 +249,19 @@ class _FunctionDiagnosis:
             raised, self._member, self._function_source, self._process.program
         )
 
-    def _finding(self, pattern: Pattern, places: Iterable[Place] = ()) -> Finding:
+    def _finding(self, pattern: Pattern) -> Finding:
         name = self._member.name
         hints = [pattern.hint, *(test.hint for test, _ in self._failed)]
+        if not pattern.evidence:
+            hints += self._exercise.hints.get(name, [])
         return Finding(
             function=name,
             headline=f"`{name}` {pattern.headline}",
             pattern=pattern.name or None,
-            places=list(pattern.places or places),
+            evidence=pattern.evidence,
+            places=list(pattern.places),
             definition=next(iter(self._function_source.heading()), None),
-            hint=next(filter(None, hints + self._exercise.hints.get(name, [])), ""),
+            hint=next(filter(None, hints), ""),
             fingerprint=_fingerprint([name, pattern.name or pattern.headline]),
         )
 
@@ -253,6 +275,10 @@ class Diagnosis:
     by_function: dict[str, Findings] = field(default_factory=dict)
     # On variables, plots, printed text and rules.
     of_answers: list[Finding] = field(default_factory=list)
+    # By function: the arguments in its first finding's example, unless a test made that call.
+    failing_cases: dict[str, Raw] = field(default_factory=dict)
+    # For staff alone.
+    repairs: list[Repair] = field(default_factory=list)
 
     @property
     def findings(self) -> list[Finding]:
@@ -263,29 +289,69 @@ class Diagnosis:
             if finding.function == function
         ] + self.of_answers
 
+    def first_of(self, function: str) -> Finding:
+        return next(iter(self.by_function[function].values()))
+
+    def is_at_fault(self, function: str) -> bool:
+        return self.first_of(function).function == function
+
+    def is_named(self, function: str) -> bool:
+        """Whether a declared mistake or the source alone tells what is wrong with it."""
+        first = self.first_of(function)
+        return bool(first.mistake) or first.pattern in _PATTERNS_OF_THE_SOURCE
+
     def mistake_behind(self, item: ItemOutcome) -> str | None:
         found = self.by_function.get(item.function, {})
         kinds = (*item.failure_kinds, "values", *found)
         return next((found[kind].mistake for kind in kinds if kind in found), None)
+
+    def blame_on(self, caller: str, callee: str) -> None:
+        """Give the caller its callee's findings, since it is right once that is."""
+        findings = self.by_function[caller]
+        for failure_kind in findings:
+            cause = self.by_function[callee].get(failure_kind) or self.first_of(callee)
+            findings[failure_kind] = cause
+            cause.also_breaks = list(dict.fromkeys([*cause.also_breaks, caller]))
+
+    def postpone(self, caller: str, callees: list[str]) -> None:
+        """Claim nothing of a caller whose results may be its callees' doing."""
+        first = self.first_of(caller)
+        if first.pattern in _PATTERNS_OF_THE_SOURCE:
+            return
+        finding = Finding(
+            function=caller,
+            headline=f"`{caller}` fails, and uses {_failing_too(callees)}.",
+            pattern="uses_failing",
+            example=first.example,
+            definition=first.definition,
+            hint=f"Correct {'those' if callees[1:] else 'that'} first. "
+            f"Only then can a check tell whether `{caller}` is right.",
+            fingerprint=_fingerprint([caller, callees]),
+        )
+        self.by_function[caller] = {"values": finding}
+
+    def mention(self, caller: str, callees: list[str]) -> None:
+        first = self.first_of(caller)
+        remark = f"It also uses {_failing_too(callees)}. Each has a fault of its own."
+        first.detail = f"{first.detail} {remark}".strip()
+
+
+def _failing_too(functions: list[str]) -> str:
+    names = " and ".join(f"`{name}`" for name in functions)
+    return f"{names}, which {'fail' if functions[1:] else 'fails'} too"
 
 
 def diagnose(runner: ExerciseRunner, process: StudentProcess, runs: list[TestRun]) -> Diagnosis:
     of_answers = answers.findings_of_rejections(runner, process, runs)
     runs = answers.without_rejections(runs)
     failed = {item.function for run in runs for item in run.item_outcomes if item.is_students_fault}
-    members = [
-        member
-        for member in (*runner.exercise.outline.members.values(), PROGRAM)
-        if member.name in failed
-    ]
-    found = {
-        member.name: _findings_of(_FunctionDiagnosis(runner, process, member, runs))
-        for member in members
-    }
-    if len(found) > 1:
-        callees = {member.name for member in members if member.kind != "value"}
-        _blame_callees(found, callees, process.program)
-    diagnosis = Diagnosis(found, of_answers)
+    diagnosis = Diagnosis(of_answers=of_answers)
+    for member in (*runner.exercise.outline.members.values(), PROGRAM):
+        if member.name in failed:
+            of_function = _FunctionDiagnosis(runner, process, member, runs)
+            found = diagnosis.by_function[member.name] = _findings_of(of_function)
+            if case := of_function.failing_cases.get(next(iter(found))):
+                diagnosis.failing_cases[member.name] = case
     answers.complete(diagnosis.findings, runs)
     return diagnosis
 
@@ -297,19 +363,3 @@ def _findings_of(diagnosis: _FunctionDiagnosis) -> Findings:
             return diagnosis.findings()
     except (TestTimeout, ArithmeticError, MemoryError, RecursionError):
         return {"values": diagnosis.from_tests()}
-
-
-def _blame_callees(found: dict[str, Findings], callees: set[str], program: Program) -> None:
-    """Replace a caller's finding with its callee's, unless it names a mistake of its own."""
-    calls = {name: program.reached_from(name) & callees - {name} for name in found}
-    for caller, findings in found.items():
-        for callee in (name for name in found if name in calls[caller] and not calls[name]):
-            for failure_kind, finding in findings.items():
-                cause = found[callee].get(failure_kind) or found[callee].get("values")
-                if (
-                    cause
-                    and finding.function == caller
-                    and finding.mistake in (None, cause.mistake)
-                ):
-                    findings[failure_kind] = cause
-                    cause.also_breaks = list(dict.fromkeys([*cause.also_breaks, caller]))

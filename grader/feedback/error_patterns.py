@@ -73,22 +73,18 @@ def of_exception(
     frames = student_frames(program, raised)[-_MOST_FRAMES:]
     if raised.missing:
         headline = "is not defined: the statement that defines it failed."
-        return Pattern("not_defined", headline, places=function_source.heading())
+        return Pattern("not_defined", headline)
     # Without a frame of the student's, the arguments did not fit the parameters.
     is_bad_call = not frames and raised.name == "TypeError" and _BAD_CALL.match(raised.message)
     if is_bad_call and member.kind == "class":
         headline = "has a method whose parameters do not fit how it is called."
-        return Pattern(
-            "wrong_signature", headline, "Is `self` its first?", function_source.heading()
-        )
+        return Pattern("wrong_signature", headline, "Is `self` its first?")
     if is_bad_call and function_source.parameters is not None:
         headline = f"takes `({function_source.parameters})`, which does not fit how it is called."
         hint = f"It must start `def {member.signature}:`."
         return Pattern("wrong_signature", headline, hint, function_source.heading())
     name = raised.name.replace("`", "")
-    return Pattern(
-        "exception", f"raises `{name}`.", advice_on(raised), frames or function_source.heading()
-    )
+    return Pattern("exception", f"raises `{name}`.", advice_on(raised), frames)
 
 
 def advice_on(raised: Raised) -> str:
@@ -108,11 +104,11 @@ def of_assertion(error: BaseException, answer: Answer) -> Pattern | None:
     return None
 
 
-def of_stop(outcome: str, reason: str, function_source: FunctionSource) -> Pattern:
+def of_stop(outcome: str, reason: str) -> Pattern:
     if outcome != "timeout":
-        return Pattern("crash", f"{reason}.", places=function_source.heading())
+        return Pattern("crash", f"{reason}.")
     hint = "Follow a small example by hand. What makes each loop end, and does that happen?"
-    return Pattern("timeout", "does not finish in time.", hint, function_source.loop())
+    return Pattern("timeout", "does not finish in time.", hint)
 
 
 def advice_on_refusal(raised: Raised) -> str | None:

@@ -15,7 +15,8 @@ from grader.feedback.error_patterns import advice_on
 from grader.feedback.value_patterns import Pattern
 from grader.results import Finding
 from grader.runner.exercise_runner import ExerciseRunner
-from grader.runner.loader import fault_text
+from grader.runner.loader import Unreached, fault_text
+from grader.runner.outcomes import TestRun
 from grader.runner.tries import Try, program_of, start_program
 from grader.sandbox.protocol import Raised
 from grader.sandbox.watchdog import GuestStopped
@@ -30,7 +31,9 @@ def blame_top_level(
         finding = findings.get("values")
         if not finding or finding.function != function:
             continue
-        cause = _failed_statement(tried, finding) or _later_line(runner, submitted, tried, function)
+        cause = _failed_statement(tried, finding) or _later_line(
+            runner, submitted, tried, function, diagnosis
+        )
         if cause and finding.mistake:
             # Both are true, and the declared mistake teaches more.
             finding.detail = f"`{function}` {cause.headline} See {cause.places[0]}."
@@ -38,7 +41,7 @@ def blame_top_level(
             if cause.name == "rebound":
                 finding.detail = finding.detail or f"As the file stands: {finding.headline}"
             finding.headline = f"`{function}` {cause.headline}"
-            finding.pattern = cause.name
+            finding.pattern, finding.evidence = cause.name, cause.evidence
             finding.hint, finding.places = cause.hint, list(cause.places)
 
 
@@ -51,7 +54,11 @@ def _failed_statement(tried: Try, finding: Finding) -> Pattern | None:
         if name in statement.binds and statement.cell.label in tried.process.program.cells:
             lack = "is not defined:" if name == finding.function else f"needs `{name}`, but"
             headline = f"{lack} this line {fault_text(fault)}."
-            return Pattern("failed_statement", headline, _advice(fault), [statement.place])
+            place = statement.place
+            if isinstance(fault, Unreached):
+                place = statement.cell.place(fault.line)
+                headline = f"{lack} this line raised {fault.name}, which ended its cell."
+            return Pattern("failed_statement", headline, _advice(fault), [place])
     return None
 
 
@@ -64,14 +71,21 @@ def _advice(fault: Raised | GuestStopped) -> str:
 
 
 def _later_line(
-    runner: ExerciseRunner, submitted: SubmissionFiles, tried: Try, function: str
+    runner: ExerciseRunner,
+    submitted: SubmissionFiles,
+    tried: Try,
+    function: str,
+    diagnosis: Diagnosis,
 ) -> Pattern | None:
-    """A later line that breaks the function, which passes its public tests without that line."""
-    public = [
-        run
-        for run in tried.runs
-        if not run.test.hidden and runner.functions.get(run.test.id) == function
-    ]
+    """A later line that breaks the function, which passes its public tests without that line.
+
+    Its callers that pass then too are blamed on it.
+    """
+
+    def runs_of(name: str) -> list[TestRun]:
+        return [run for run in tried.runs if runner.functions.get(run.test.id) == name]
+
+    public = [run for run in runs_of(function) if not run.test.hidden]
     if not any(run.outcome in ("failed", "error") for run in public):
         return None
     for name, statements in islice(_rebindings(tried, function), limits.REBINDINGS_TRIED):
@@ -79,6 +93,11 @@ def _later_line(
         with runner.fresh_state(start_program(runner, submitted, program, tried.extent)) as process:
             if any(runner.run(run.test, process).outcome != "passed" for run in public):
                 continue
+            for caller in filter(diagnosis.is_at_fault, diagnosis.by_function):
+                is_caller = caller != function and function in program.reached_from(caller)
+                outcomes = (runner.run(run.test, process).outcome for run in runs_of(caller))
+                if is_caller and all(outcome == "passed" for outcome in outcomes):
+                    diagnosis.blame_on(caller, function)
         change = "replaces it" if name == function else f"gives `{name}` another value"
         headline = f"passes its public tests until a later line {change}."
         hint = (

@@ -7,13 +7,15 @@ from functools import cached_property
 
 import numpy as np
 
-from grader.results import Place
+from grader.results import Evidence, Place
 from grader.runner.comparison import CaseResult, FailureKind
 from grader.runner.examples import is_withheld, type_difference
 from grader.values import show
 from grader.values.compare import EXACTLY, Tolerance, as_array, difference, wrong_cells
 from grader.values.copied_types import plain
 from grader.values.dataframes import Table
+
+_MOST_ITEMS = 100
 
 
 @dataclass(frozen=True)
@@ -24,9 +26,16 @@ class Pattern:
     hint: str = ""
     places: Sequence[Place] = ()
 
+    @property
+    def evidence(self) -> Evidence | None:
+        if self.name in ("exception", "syntax_error", "failed_statement"):
+            return "exception"
+        # These say only that there was no result.
+        return None if self.name in ("", "timeout", "crash", "not_defined") else "pattern"
+
 
 @dataclass
-class Evidence:
+class Calls:
     """All of one function's calls on which a value was expected."""
 
     example: CaseResult
@@ -91,10 +100,8 @@ def recognise(
 ) -> Pattern:
     if failure_kind != "values":
         return _OTHER_KINDS[failure_kind](example)
-    evidence = Evidence(
-        example, [result for result in case_results if not result.case.expected.raised]
-    )
-    found = filter(None, (pattern(evidence) for pattern in _OF_VALUES))
+    calls = Calls(example, [result for result in case_results if not result.case.expected.raised])
+    found = filter(None, (pattern(calls) for pattern in _OF_VALUES))
     return next(found, Pattern("", "returns a wrong result."))
 
 
@@ -107,14 +114,14 @@ def returned_nothing(printed: str) -> Pattern:
     )
 
 
-def _none(evidence: Evidence) -> Pattern | None:
-    if all(call.result is None for call in evidence.case_results):
-        return returned_nothing(evidence.example.answer.printed)
+def _none(calls: Calls) -> Pattern | None:
+    if all(call.result is None for call in calls.case_results):
+        return returned_nothing(calls.example.answer.printed)
     return None
 
 
-def _wrong_kind(evidence: Evidence) -> Pattern | None:
-    found = evidence.example.difference
+def _wrong_kind(calls: Calls) -> Pattern | None:
+    found = calls.example.difference
     if not found or found.what != "kind" or found.path or found.expected is None:
         return None
     if found.actual is None:
@@ -127,26 +134,43 @@ def _wrong_kind(evidence: Evidence) -> Pattern | None:
     return Pattern("wrong_kind", f"returns {got} where {want} is expected.", hint)
 
 
-def _not_a_number(evidence: Evidence) -> Pattern | None:
-    found = evidence.example.difference
+def _not_a_number(calls: Calls) -> Pattern | None:
+    found = calls.example.difference
     if not found or not isinstance(found.actual, float) or not np.isnan(found.actual):
         return None
     hint = "NaN comes from 0 / 0, from inf - inf, or from the root or log of a negative number."
     return Pattern("nan", "returns NaN (not a number).", hint)
 
 
-def _transposed(evidence: Evidence) -> Pattern | None:
+def _transposed(calls: Calls) -> Pattern | None:
     def swap_first_axes(array: np.ndarray) -> np.ndarray:
         return array.swapaxes(0, 1) if array.ndim > 1 else array
 
-    if not evidence.is_always(np.transpose) and not evidence.is_always(swap_first_axes):
+    if not calls.is_always(np.transpose) and not calls.is_always(swap_first_axes):
         return None
     hint = "Which index runs over rows, and which over columns?"
     return Pattern("transposed", "returns the right values, but transposed.", hint)
 
 
-def _wrong_shape(evidence: Evidence) -> Pattern | None:
-    found = evidence.example.difference
+def _wrong_order(calls: Calls) -> Pattern | None:
+    failing = [call for call in calls.case_results if "values" in call.failure_kinds]
+    for call in failing:
+        got, want = call.result, call.expected
+        are_lists = isinstance(got, list | tuple) and isinstance(want, list | tuple)
+        if not are_lists or not call.options.compares_results or is_withheld(call):
+            return None
+        if len(got) != len(want) or len(want) > _MOST_ITEMS or _contents(got) != _contents(want):
+            return None
+    hint = "What decides which item comes first?"
+    return Pattern("wrong_order", "returns the right items, but in the wrong order.", hint)
+
+
+def _contents(items: Sequence[object]) -> list[str]:
+    return sorted(show.value_text(item).text for item in items)
+
+
+def _wrong_shape(calls: Calls) -> Pattern | None:
+    found = calls.example.difference
     if not found or found.what != "shape":
         return None
     if isinstance(plain(found.expected), Table):
@@ -157,8 +181,8 @@ def _wrong_shape(evidence: Evidence) -> Pattern | None:
     return Pattern("wrong_shape", "returns a result of the wrong shape.", hint)
 
 
-def _wrong_labels(evidence: Evidence) -> Pattern | None:
-    found = evidence.example.difference
+def _wrong_labels(calls: Calls) -> Pattern | None:
+    found = calls.example.difference
     if found and found.what == "columns":
         hint = "Check the names of the columns, and their order."
         return Pattern("wrong_columns", "returns a table with other columns than expected.", hint)
@@ -168,21 +192,21 @@ def _wrong_labels(evidence: Evidence) -> Pattern | None:
     return None
 
 
-def _truncated(evidence: Evidence) -> Pattern | None:
+def _truncated(calls: Calls) -> Pattern | None:
     # Nothing but zeros is as likely a placeholder.
-    if not any(got.any() for got, _ in evidence.arrays):
+    if not any(got.any() for got, _ in calls.arrays):
         return None
-    if not any(map(evidence.is_always, (np.trunc, np.floor))):
+    if not any(map(calls.is_always, (np.trunc, np.floor))):
         return None
     hint = "Look for `//`, for `int`, and for an array of integers that fractions are stored in."
     return Pattern("truncated", "cuts its results down to whole numbers.", hint)
 
 
-def _offset_or_factor(evidence: Evidence) -> Pattern | None:
+def _offset_or_factor(calls: Calls) -> Pattern | None:
     # Any single wrong number is off by something, so it takes two different ones.
-    if evidence.cells is None or len(np.unique(evidence.cells[1])) < 2:
+    if calls.cells is None or len(np.unique(calls.cells[1])) < 2:
         return None
-    got, want = evidence.cells
+    got, want = calls.cells
     sizes = np.where(np.isfinite(want), np.abs(want), np.nan)
     if np.isnan(sizes).all():
         return None
@@ -190,10 +214,10 @@ def _offset_or_factor(evidence: Evidence) -> Pattern | None:
     small, large = np.nanargmin(sizes), np.nanargmax(sizes)
     with np.errstate(all="ignore"):
         offset, factor = got[small] - want[small], got[large] / want[large]
-    if np.isfinite(offset) and evidence.is_always(lambda right: right + offset):
+    if np.isfinite(offset) and calls.is_always(lambda right: right + offset):
         headline = f"is always {abs(offset):.6g} too {'large' if offset > 0 else 'small'}."
         return Pattern("offset", headline, "Which term is missing, or there once too often?")
-    if factor and np.isfinite(factor) and evidence.is_always(lambda right: right * factor):
+    if factor and np.isfinite(factor) and calls.is_always(lambda right: right * factor):
         headline = f"always returns {factor:.6g} times the right result."
         hint = "Which factor is missing, or there once too often?"
         return Pattern(
@@ -202,15 +226,15 @@ def _offset_or_factor(evidence: Evidence) -> Pattern | None:
     return None
 
 
-def _only_off_default(evidence: Evidence) -> Pattern | None:
-    for name, written in evidence.example.member.defaults:
+def _only_off_default(calls: Calls) -> Pattern | None:
+    for name, written in calls.example.member.defaults:
         try:
             default = ast.literal_eval(written)
         except ValueError:
             continue
         usual = [
             case_result
-            for case_result in evidence.case_results
+            for case_result in calls.case_results
             if not difference(case_result.arguments.get(name, default), default, EXACTLY)
         ]
         if len(usual) >= 2 and not any(
@@ -238,6 +262,7 @@ _OF_VALUES = (
     _wrong_kind,
     _not_a_number,
     _transposed,
+    _wrong_order,
     _truncated,
     _offset_or_factor,
     _only_off_default,

@@ -149,6 +149,7 @@ class Judge:
             sources={source.file: _listing(source) for part in parts for source in part.sources},
             attention={part.result.id: part.attention for part in parts if part.attention},
             answers={part.result.id: part.answers for part in parts if part.answers},
+            repairs={part.result.id: part.repairs for part in parts if part.repairs},
         )
         if self._hidden and self._course.config.feedback == "outcomes":
             for exercise in exercises:

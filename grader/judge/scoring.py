@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from grader.course.exercise import Exercise
 from grader.course.find_work import answers_in, candidates_for, is_for_another
 from grader.feedback.attention import attention_for
-from grader.feedback.diagnose import Diagnosis, diagnose
+from grader.feedback.diagnose import Diagnosis
+from grader.feedback.explain import explain
 from grader.feedback.reasons import reason_for
 from grader.feedback.skipped_code import notes_on
-from grader.feedback.top_level import blame_top_level
 from grader.results import (
     Answer,
     ExerciseResult,
@@ -16,6 +16,7 @@ from grader.results import (
     Finding,
     Note,
     Outcome,
+    Repair,
     TestResult,
     total,
 )
@@ -36,6 +37,7 @@ class GradedExercise:
     sources: list[Source] = field(default_factory=list)
     attention: list[str] = field(default_factory=list)
     answers: list[Answer] = field(default_factory=list)
+    repairs: list[Repair] = field(default_factory=list)
 
 
 def grade_exercise(runner: ExerciseRunner, submitted: SubmissionFiles) -> GradedExercise:
@@ -83,12 +85,7 @@ def grade_files(
     ]
     tries = max(tries_by_file, key=lambda tries: (tries[0].public_passes, tries[0].rank))
     best = tries[0]
-    diagnosis = Diagnosis()
-    if not best.passed:
-        with runner.fresh_state(best.process):
-            diagnosis = diagnose(runner, best.process, best.runs)
-        blame_top_level(runner, submitted, best, diagnosis)
-    graded_exercise = _score(runner, best.runs, diagnosis)
+    graded_exercise = _score(runner, best.runs, explain(runner, submitted, tries))
     program, result = best.process.program, graded_exercise.result
     result.file = program.main.source.file
     graded_exercise.attention = attention_for(exercise.id, tries)
@@ -202,4 +199,4 @@ def _score(runner: ExerciseRunner, runs: list[TestRun], diagnosis: Diagnosis) ->
         findings=diagnosis.findings,
         hidden_remaining=runner.hidden_remaining,
     )
-    return GradedExercise(result, failures)
+    return GradedExercise(result, failures, repairs=diagnosis.repairs)

@@ -12,7 +12,7 @@ from grader.limits import MB
 from grader.report import wording
 from grader.report.ci_status import failures, headline
 from grader.report.plain_text import explain, name_of
-from grader.report.wording import number
+from grader.report.wording import main_place, number
 from grader.results import ExerciseResult, Place, Result
 from grader.text import printable
 
@@ -115,7 +115,7 @@ def _errors(result: Result, files: Files, require_all: bool) -> Iterator[str]:
 def _exercise(exercise: ExerciseResult, files: Files, require_all: bool) -> Iterator[str]:
     whole_file = {"file": exercise.file} if exercise.file and exercise.file in files else {}
     for finding in exercise.findings:
-        where = _at(finding.places[-1], files) if finding.places else whole_file
+        where = _at(main_place(finding), files) or whole_file
         title = ": ".join(filter(None, [exercise.title, finding.function]))
         yield command("error", explain(finding, figure=False), **where, title=title)
     if not exercise.findings and (failing := failures(exercise, require_all=require_all)):

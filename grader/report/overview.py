@@ -5,13 +5,14 @@ import hashlib
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from msgspec import Struct, field
 
+from grader.feedback.slips import words_for
 from grader.report.causes import Cause
 from grader.report.excerpts import Excerpt, excerpts
-from grader.results import ExerciseResult, Final, Finding, Graded, Outcome
+from grader.results import ExerciseResult, Final, Finding, Graded, Outcome, Repair
 
 # Undeclared mistakes can be as many as the students. The rarest are only counted.
 _MOST_UNDECLARED = 40
@@ -57,7 +58,7 @@ class _Mistake(NamedTuple):
 
     exercise: str
     function: str
-    declared: bool
+    kind: Literal["declared", "slip", "other"]
     identity: str
 
 
@@ -69,6 +70,15 @@ class _Group(NamedTuple):
     # The finding of the first student, and the code that it is about.
     example: Finding
     code: list[Excerpt]
+    repair: Repair | None
+
+
+class _Slip(NamedTuple):
+    """One kind of slip, with a group for each function in which it was made."""
+
+    words: str
+    students: list[str]
+    groups: list[_Group]
 
 
 class Overview:
@@ -124,8 +134,9 @@ class Overview:
 
         rows = self.rows()
         mistakes = sorted(self._groups, key=lambda mistake: (-len(self._groups[mistake]), mistake))
-        declared = [mistake for mistake in mistakes if mistake.declared]
-        undeclared = [mistake for mistake in mistakes if not mistake.declared]
+        declared = [mistake for mistake in mistakes if mistake.kind == "declared"]
+        undeclared = [mistake for mistake in mistakes if mistake.kind == "other"]
+        slips = [mistake for mistake in mistakes if mistake.kind == "slip"]
         script = (TEMPLATES / "overview.js").read_text(encoding="utf-8")
         percents = [
             100 * row.score / row.max_score
@@ -145,6 +156,7 @@ class Overview:
                 mean=statistics.fmean(percents) if percents else None,
                 median=statistics.median(percents) if percents else None,
                 declared=list(self._with_examples(declared, graded_of)),
+                slips=_by_slip(self._with_examples(slips, graded_of)),
                 undeclared=list(self._with_examples(undeclared[:_MOST_UNDECLARED], graded_of)),
                 rarer=len(undeclared[_MOST_UNDECLARED:]),
                 script=script,
@@ -161,7 +173,26 @@ class Overview:
             example = _findings(graded)[mistake]
             code = excerpts(example, graded.staff.sources)
             key = f"{mistake.exercise} {mistake.function} {mistake.identity}"
-            yield _Group(mistake.exercise, key, students, example, code)
+            repairs = graded.staff.repairs.get(mistake.exercise, [])
+            own = (repair for repair in repairs if repair.function == mistake.function)
+            repair = next(own, None) if example.evidence == "repair" else None
+            yield _Group(mistake.exercise, key, students, example, code, repair)
+
+
+def _by_slip(groups: Iterable[_Group]) -> list[_Slip]:
+    """The commonest first."""
+    by_name: defaultdict[str, list[_Group]] = defaultdict(list)
+    for group in groups:
+        by_name[group.example.slip or ""].append(group)
+    slips = [
+        _Slip(
+            words_for(name),
+            sorted({student for group in alike for student in group.students}),
+            alike,
+        )
+        for name, alike in by_name.items()
+    ]
+    return sorted(slips, key=lambda slip: (-len(slip.students), slip.words))
 
 
 def unreadable_files(graded: Graded) -> dict[str, str]:
@@ -183,8 +214,8 @@ def _findings(graded: Graded) -> dict[_Mistake, Finding]:
         _Mistake(
             exercise.id,
             finding.function,
-            finding.mistake is not None,
-            finding.mistake or finding.fingerprint or finding.headline,
+            "declared" if finding.mistake else "slip" if finding.slip else "other",
+            finding.mistake or finding.slip or finding.fingerprint or finding.headline,
         ): finding
         for exercise in graded.result.exercises
         for finding in _findings_in(exercise, graded)

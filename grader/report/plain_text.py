@@ -5,7 +5,7 @@ from textwrap import fill
 
 from grader.report import wording
 from grader.report.terminal.figures import draw
-from grader.results import Example, Finding, TestResult, labelled
+from grader.results import Example, Finding, Place, TestResult, labelled
 from grader.text import printable
 
 _WIDTH = 80
@@ -33,10 +33,17 @@ def evidence_text(finding: Finding, *, figure: bool = True) -> str:
         lines, remarks = draw(finding.figure, _WIDTH, printable)
         parts.append("\n".join(line.plain.rstrip() for line in lines))
         parts.append(fill(" ".join([finding.figure.caption, *remarks]).strip(), _WIDTH))
-    parts.append(
-        "\n".join(f"{place}\n    {place.code.strip()}".rstrip() for place in finding.places)
-    )
+    parts.append("\n".join(line for place in finding.places for line in _place(place)))
+    trace = (f"{code}  {effect}".rstrip() for code, effect in wording.trace_rows(finding, _WIDTH))
+    parts.append("\n".join([wording.definition(finding), *trace]))
     return "\n\n".join(filter(None, parts))
+
+
+def _place(place: Place) -> Iterator[str]:
+    yield str(place)
+    before, part, after = wording.around_part(place)
+    lines = [before + part + after, part and " " * len(before) + "^" * len(part), place.remark]
+    yield from (f"    {line}" for line in lines if line)
 
 
 def _example(example: Example) -> Iterator[str]:

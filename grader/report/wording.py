@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from grader.results import ExerciseResult, Finding, Note, Outcome, Result, Shown, TestResult
+from grader.results import ExerciseResult, Finding, Note, Outcome, Place, Result, Shown, TestResult
 from grader.text import count
 
 # How an exercise stands as a whole.
@@ -127,7 +127,7 @@ def _covers(finding: Finding, test: TestResult) -> bool:
         finding.hint == test.hint
         or test.function in finding.also_breaks
         or (test.mistake is not None and test.mistake == finding.mistake)
-        or (finding.pattern is not None and test.function == finding.function)
+        or (bool(finding.pattern or finding.slip) and test.function == finding.function)
     )
 
 
@@ -166,7 +166,37 @@ def subject(finding: Finding) -> str:
 
 
 def places_title(finding: Finding) -> str:
-    return "Your code" if len(finding.places) == 1 else "Your code, most recent call last"
+    is_traceback = len(finding.places) > 1 and finding.evidence != "repair"
+    return "Your code, most recent call last" if is_traceback else "Your code"
+
+
+def main_place(finding: Finding) -> Place | None:
+    """Where to attach the finding: its first repair, its innermost frame, or else its function."""
+    if not finding.places:
+        return finding.definition
+    return finding.places[0 if finding.evidence == "repair" else -1]
+
+
+def around_part(place: Place) -> tuple[str, str, str]:
+    """The line's code before its faulty part, that part, and the code after it."""
+    return around_mark(Shown(place.code.strip(), place.part))
+
+
+def definition(finding: Finding) -> str:
+    """Where to look when no line is marked."""
+    if finding.places or finding.definition is None:
+        return ""
+    if finding.trace:
+        return f"What your code did in this call ({finding.definition})"
+    return f"Defined in {finding.definition}"
+
+
+def trace_rows(finding: Finding, width: int) -> Iterator[tuple[str, str]]:
+    """For a fixed-width font: numbered code, padded so that what it did lines up beside it."""
+    codes = [f"{line.number or '':>4}  {line.code}" for line in finding.trace]
+    margin = min(max(map(len, codes), default=0), width // 2)
+    for code, line in zip(codes, finding.trace, strict=True):
+        yield code.ljust(margin), line.effect and f"# {line.effect}"
 
 
 def also_breaks(finding: Finding) -> str:

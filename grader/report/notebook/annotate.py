@@ -63,8 +63,12 @@ def exercises_in(file_name: str, result: Result) -> list[ExerciseResult]:
         if exercise_status(exercise) == "not_attempted":
             # A lone notebook is searched for every exercise, so `file` alone says nothing.
             return exercise.file == file_name and is_named_for(file_name, exercise.id)
-        places = [place for finding in exercise.findings for place in finding.places]
-        files = [exercise.file, *(place.file for place in places)]
+        places = [
+            place
+            for finding in exercise.findings
+            for place in (*finding.places, finding.definition)
+        ]
+        files = [exercise.file, *(place.file for place in places if place)]
         # A module that a cell writes is named as if the notebook were its folder.
         return any(f"{file}/".startswith(f"{file_name}/") for file in files) or any(
             note.text.endswith(f"` from {file_name}.") for note in exercise.notes
@@ -83,9 +87,12 @@ def _by_cell(result: Result, file_name: str, cell_count: int) -> dict[int, _Feed
     for exercise in result.exercises:
         ours = exercise.file == file_name
         for finding in exercise.findings:
-            # The innermost frame is where the fault is.
-            if place := next(filter(cell_of, reversed(finding.places)), None):
-                feedback[cell_of(place)].lines.append(place.line)
+            # Of a traceback, the innermost frame is where the fault is.
+            here = list(filter(cell_of, finding.places))
+            marked = here if finding.evidence == "repair" else here[-1:]
+            for line in marked:
+                feedback[cell_of(line)].lines.append(line.line)
+            place = next(filter(cell_of, [*marked, finding.definition]), None)
             if place or ours:
                 feedback[cell_of(place)].findings.append(finding)
         for note in exercise.notes:

@@ -6,7 +6,7 @@ from rich.text import Text
 from grader.report import wording
 from grader.report.terminal.figures import draw, side_by_side
 from grader.report.terminal.page import COLOURS, INDENT, MARKED, Page, columns
-from grader.results import Example, ExerciseResult, Finding, Note, Result, Shown
+from grader.results import Example, ExerciseResult, Finding, Note, Place, Result, Shown
 from grader.text import count
 
 
@@ -165,15 +165,29 @@ def _finding(page: Page, finding: Finding) -> None:
             page.say(page.prose(caption, "dim"), inner)
     page.gap()
     for place in finding.places:
-        page.verbatim([page.text(str(place), "dim")], inner)
-        if place.code:
-            page.verbatim(page.text(place.code.strip()).split(), inner + INDENT)
+        _place(page, place, inner)
+    if where := wording.definition(finding):
+        page.verbatim([page.text(where, "dim")], inner)
+    for code, effect in wording.trace_rows(finding, page.width):
+        page.verbatim([Text.assemble(page.text(code), "  ", page.text(effect, "dim"))], inner)
     page.gap()
     if finding.also_breaks:
         page.say(page.prose(wording.also_breaks(finding)), inner)
     if finding.hint:
         page.labelled("Hint:", page.prose(finding.hint), inner)
     page.gap()
+
+
+def _place(page: Page, place: Place, indent: int) -> None:
+    page.verbatim([page.text(str(place), "dim")], indent)
+    before, part, after = map(page.text, wording.around_part(place))
+    part.stylize(MARKED)
+    if place.code:
+        page.verbatim(Text.assemble(before, part, after).split(), indent + INDENT)
+    if part:
+        page.verbatim([Text("^" * part.cell_len, MARKED)], indent + INDENT + before.cell_len)
+    if place.remark:
+        page.say(page.prose(place.remark), indent + INDENT)
 
 
 def _example(page: Page, example: Example, indent: int) -> None:
