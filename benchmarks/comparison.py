@@ -54,7 +54,7 @@ class Comparison:
         with measured(MAX_SECONDS) as usage:
             tool.grade()
         for student in students:
-            deserved, given = _deserved(student), tool.verdict(student)
+            deserved, given = _deserved(student, kind.points), tool.verdict(student)
             if given.score != deserved or not given.report:
                 raise BenchmarkError(
                     f"{kind.title} gave {student.name} {given.score}, not {deserved} and a report. "
@@ -63,14 +63,17 @@ class Comparison:
         return usage.seconds
 
     def peer_class(self, kind: type[Tool]) -> float:
-        students = self.students(self.sample, kind.suffix)
+        return self.estimate(kind, self.students(self.sample, kind.suffix), self.size)
+
+    def estimate(self, kind: type[Tool], students: Sequence[Student], size: int) -> float:
+        """The time for `size` students, from this sample of them."""
         first = self.time(kind, students[: kind.lanes])
         whole = self.time(kind, students)
         if whole <= first:
             raise BenchmarkError(f"{kind.title}'s sample is lost in noise. Raise --sample.")
         estimate = Estimate(kind.lanes, first, len(students), whole)
         self.estimates.setdefault(kind, []).append(estimate)
-        return estimate.seconds_for(self.size)
+        return estimate.seconds_for(size)
 
     def single(self, kind: type[Tool]) -> float:
         return self.time(kind, [self.wrong_student(kind.suffix)])
@@ -111,5 +114,5 @@ class Comparison:
         return root
 
 
-def _deserved(student: Student) -> int:
-    return len(FUNCTIONS) - (not student.is_right)
+def _deserved(student: Student, points: int = len(FUNCTIONS)) -> int:
+    return points - (not student.is_right)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 
@@ -12,29 +13,30 @@ from grader.importing.writer import ImportedTest
 
 PACKAGES = ["otter-grader"]
 DRIVER = """\
-import json, pathlib, sys
+import glob, json, os, pathlib, sys
 from otter.api import grade_submission
 
-scores = {}
+archive, out, scores = sys.argv[1], pathlib.Path("otter.json").resolve(), {}
 for path in pathlib.Path("submitted").resolve().glob("*/*/*.ipynb"):
-    results = grade_submission(str(path), sys.argv[1], quiet=True).to_dict()
-    scores[path.parts[-3]] = {path.name: {name: one["score"] for name, one in results.items()}}
-pathlib.Path("otter.json").write_text(json.dumps(scores))
+    os.chdir(path.parent)
+    modules = glob.glob("*.py")
+    results = grade_submission(str(path), archive, quiet=True, extra_submission_files=modules)
+    points = {name: one["score"] for name, one in results.to_dict().items()}
+    scores[path.parts[-3]] = {path.name: points}
+out.write_text(json.dumps(scores))
 """
 
 
 def question_of(test: ImportedTest) -> str:
-    return test.name
+    return test.name.rpartition("_case_")[0]
 
 
 def grade(
     source: Path, assignment: str, folder: Path, run: Callable[..., None]
 ) -> dict[str, dict[str, dict[str, float]]]:
     """Otter reads only format v1 today."""
-    (master,) = (
-        one.notebooks[0].path for one in otter.read(source).assignments if one.name == assignment
-    )
-    made = folder / "dist"
+    (read,) = (one.notebooks[0] for one in otter.read(source).assignments if one.name == assignment)
+    master, made = read.path, folder / "dist"
     run("otter", "assign", master, made, "--no-run-tests", "--no-pdfs", cwd=folder)
     solutions = [
         re.sub(r"(?m) *# ?SOLUTION.*$", "", cell["source"])
@@ -50,6 +52,8 @@ def grade(
         handed_in = folder / "submitted" / student / assignment
         handed_in.mkdir(parents=True)
         (handed_in / master.name).write_text(json.dumps(notebook))
+        for module in read.modules.values():
+            shutil.copy(module, handed_in)
     (archive,) = made.glob("autograder/*.zip")
     run("python", "-c", DRIVER, archive, cwd=folder)
     return dict(json.loads((folder / "otter.json").read_text()))

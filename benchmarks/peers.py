@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from functools import partial
 from statistics import median
 
-from benchmarks import loop
+from benchmarks import lab, loop
 from benchmarks.bench import open_bench
 from benchmarks.comparison import Comparison
 from benchmarks.markdown import duration, print_heading, print_row, print_setting, print_table
 from benchmarks.options import parser_with_rows
+from benchmarks.students import Student
+from benchmarks.tools.labs import ImportedNbgrader, ImportedOtter, NbgraderLab, OtterLab
 from benchmarks.tools.notebooks import KERNEL_LANES, Nbgrader, Otter
 from benchmarks.tools.rectify import Rectify
 from benchmarks.tools.scripts import Check50, Pytest
@@ -23,7 +25,7 @@ VERSIONS = 10
 @dataclass(frozen=True, eq=False)
 class Row:
     peers: Sequence[type[Tool]]
-    is_class: bool
+    theirs: Callable[[Comparison, type[Tool]], float]
     # Gives a title and our time, for one line of the table or more.
     ours: Callable[[Comparison], Iterator[tuple[str, float]]]
 
@@ -56,15 +58,34 @@ def check_cell(run: Comparison) -> Iterator[tuple[str, float]]:
     yield "check cell, later runs", median(later)
 
 
+def lab_row(peer: type[Tool], imported: type[Tool], make: Callable[[int], list[Student]]) -> Row:
+    """Both grade the same notebooks, which students made from the peer's handout."""
+
+    def ours(run: Comparison) -> Iterator[tuple[str, float]]:
+        yield f"{lab.SIZE} of a pandas lab, imported", run.time(imported, make(lab.SIZE))
+
+    def theirs(run: Comparison, kind: type[Tool]) -> float:
+        run.time(kind, make(1))  # matplotlib builds its list of fonts only once
+        return run.estimate(kind, make(min(run.sample, lab.SIZE)), lab.SIZE)
+
+    return Row([peer], theirs, ours)
+
+
 ROWS = {
-    "scripts": Row([Pytest, Check50], True, partial(own_class, ".py", "`.py` submissions")),
-    "notebooks": Row([Nbgrader, Otter], True, partial(own_class, ".ipynb", "notebooks")),
-    "conv_size": Row([Pytest], True, partial(shipped_class, "conv_size")),
-    "relu": Row([Pytest], True, partial(shipped_class, "relu")),
-    "grade": Row([Nbgrader, Otter], False, single_grade),
-    "check": Row([Pytest], False, cold_check),
-    "watch": Row([Pytest], False, watch),
-    "cell": Row([Pytest], False, check_cell),
+    "scripts": Row(
+        [Pytest, Check50], Comparison.peer_class, partial(own_class, ".py", "`.py` submissions")
+    ),
+    "notebooks": Row(
+        [Nbgrader, Otter], Comparison.peer_class, partial(own_class, ".ipynb", "notebooks")
+    ),
+    "lab_nbgrader": lab_row(NbgraderLab, ImportedNbgrader, lab.nbgrader_class),
+    "lab_otter": lab_row(OtterLab, ImportedOtter, lab.otter_class),
+    "conv_size": Row([Pytest], Comparison.peer_class, partial(shipped_class, "conv_size")),
+    "relu": Row([Pytest], Comparison.peer_class, partial(shipped_class, "relu")),
+    "grade": Row([Nbgrader, Otter], Comparison.single, single_grade),
+    "check": Row([Pytest], Comparison.single, cold_check),
+    "watch": Row([Pytest], Comparison.single, watch),
+    "cell": Row([Pytest], Comparison.single, check_cell),
 }
 
 
@@ -76,7 +97,7 @@ def measure(row: Row, run: Comparison, pairs: Pairs) -> None:
     """One straight after the other, since a shared machine's speed drifts within minutes."""
     ours = list(row.ours(run))
     for peer in row.peers:
-        theirs = run.peer_class(peer) if row.is_class else run.single(peer)
+        theirs = row.theirs(run, peer)
         for title, seconds in ours:
             pairs.setdefault((row, title, peer), []).append((seconds, theirs))
 
@@ -111,13 +132,13 @@ def main() -> None:
     if not KERNEL_LANES < options.sample <= options.size:
         parser.error(f"--sample must be above {KERNEL_LANES}, and at most --size")
     rows = [ROWS[name] for name in options.rows]
-    tools = list(dict.fromkeys(peer for row in rows for peer in row.peers))
-    peers = [tool.environment for tool in tools]
+    peers = list(dict.fromkeys(peer.environment for row in rows for peer in row.peers))
     pairs: Pairs = {}
     with open_bench(peers) as bench:
         run = Comparison(bench, options.size, options.sample)
-        for tool in (Rectify, *tools):
-            run.single(tool)  # warms its caches
+        for tool in (Rectify, Pytest, Check50, Nbgrader, Otter):
+            if tool is Rectify or tool.environment in peers:
+                run.single(tool)  # warms its caches
         for row in rows * options.repeats:
             with bench.going_on():
                 measure(row, run, pairs)

@@ -52,15 +52,19 @@ def make_class(
     wrong_in_ten: int = 3,
     further_cells: Sequence[Cell] = (),
 ) -> list[Student]:
-    """Every ten students in a row hold the same share of wrong ones, so any sample is fair."""
     styles = [read_styles(exercise) for exercise in exercises]
     students = []
     for number in range(size):
-        is_right = (number + 1) * 7 % 10 >= wrong_in_ten
+        is_right = is_right_student(number, wrong_in_ten)
         works = [_work(style, number, is_right, further_cells) for style in styles]
         files = {name: text for work in works for name, text in work.file(suffix).items()}
         students.append(Student(f"student{number:05}", is_right, files))
     return students
+
+
+def is_right_student(number: int, wrong_in_ten: int = 3) -> bool:
+    """Every ten students in a row hold the same share of wrong ones, so any sample is fair."""
+    return (number + 1) * 7 % 10 >= wrong_in_ten
 
 
 def write_class(students: Iterable[Student], folder: Path) -> Path:

@@ -25,9 +25,9 @@ OTTER_DRIVER = """\
 import json, pathlib, sys
 from otter.api import grade_submission
 
-for name in sys.argv[1:]:
+for name in sys.argv[2:]:
     folder = pathlib.Path("class", name)
-    results = grade_submission(str(folder / "tables.ipynb"), "autograder.zip", quiet=True)
+    results = grade_submission(str(folder / sys.argv[1]), "autograder.zip", quiet=True)
     graded = not results.has_catastrophic_failure()
     verdict = {"score": results.total if graded else None, "report": results.summary()}
     pathlib.Path(name + ".json").write_text(json.dumps(verdict))
@@ -47,9 +47,10 @@ RELEASED_CELLS = [_graded_cell(name, "") for name in FUNCTIONS]
 class Nbgrader(Tool):
     title = "nbgrader"
     environment = "nbgrader"
-    hidden_tests = "{scratch}/nbgrader-course/source/homework/tables.ipynb"
+    hidden_tests = "{scratch}/nbgrader-homework/source/homework/tables.ipynb"
     suffix = ".ipynb"
     lanes = KERNEL_LANES
+    assignment, notebook_name = "homework", "tables"
 
     def prepare(self) -> None:
         """Each lane has a course of its own, so that none waits for another's database."""
@@ -58,18 +59,21 @@ class Nbgrader(Tool):
         for lane, share in enumerate(self.shares()):
             course = shutil.copytree(released, self.folder / f"lane{lane}")
             for student in share:
-                write_files(student.files, course / "submitted" / student.name / "homework")
+                write_files(student.files, course / "submitted" / student.name / self.assignment)
                 self.courses[student.name] = course
 
+    def source(self) -> dict[str, str]:
+        cells = [
+            _graded_cell(name, f"### BEGIN HIDDEN TESTS\n{test_body(name)}### END HIDDEN TESTS")
+            for name in FUNCTIONS
+        ]
+        return {"source/homework/tables.ipynb": notebook(cells)}
+
     def _release(self) -> Path:
-        course = self.bench.scratch / "nbgrader-course"
+        course = self.bench.scratch / f"nbgrader-{self.assignment}"
         if not course.exists():
-            cells = [
-                _graded_cell(name, f"### BEGIN HIDDEN TESTS\n{test_body(name)}### END HIDDEN TESTS")
-                for name in FUNCTIONS
-            ]
-            write_files({"source/homework/tables.ipynb": notebook(cells)}, course)
-            if self.run("nbgrader", "generate_assignment", "homework", cwd=course):
+            write_files(self.source(), course)
+            if self.run("nbgrader", "generate_assignment", self.assignment, cwd=course):
                 raise BenchmarkError(read_text(self.log))
         return course
 
@@ -77,16 +81,15 @@ class Nbgrader(Tool):
         self.in_lanes(self._grade_lane, sorted(set(self.courses.values())))
 
     def _grade_lane(self, course: Path) -> None:
-        self.run("nbgrader", "autograde", "homework", cwd=course)
-        self.run("nbgrader", "generate_feedback", "homework", cwd=course)
+        self.run("nbgrader", "autograde", self.assignment, cwd=course)
+        self.run("nbgrader", "generate_feedback", self.assignment, cwd=course)
 
     def verdict(self, student: Student) -> Verdict:
         course = self.courses[student.name]
         with closing(sqlite3.connect(course / "gradebook.db")) as gradebook:
             (score,) = gradebook.execute(NBGRADER_SCORE, [student.name]).fetchone()
-        return Verdict(
-            score, read_text(course / "feedback" / student.name / "homework/tables.html")
-        )
+        feedback = course / "feedback" / student.name / self.assignment
+        return Verdict(score, read_text(feedback / f"{self.notebook_name}.html"))
 
 
 class Otter(Tool):
@@ -95,6 +98,7 @@ class Otter(Tool):
     hidden_tests = "tests/center.py"
     suffix = ".ipynb"
     lanes = KERNEL_LANES
+    notebook_name = "tables"
 
     def prepare(self) -> None:
         files = {
@@ -110,9 +114,9 @@ class Otter(Tool):
         self.in_lanes(self._grade_lane, self.shares())
 
     def _grade_lane(self, share: Sequence[Student]) -> None:
-        self.run(
-            "python", "-c", OTTER_DRIVER, *(student.name for student in share), cwd=self.folder
-        )
+        names = [student.name for student in share]
+        file = f"{self.notebook_name}.ipynb"
+        self.run("python", "-c", OTTER_DRIVER, file, *names, cwd=self.folder)
 
     def verdict(self, student: Student) -> Verdict:
         text = read_text(self.folder / f"{student.name}.json")

@@ -33,6 +33,8 @@ class Tool(ABC):
     environment: ClassVar[str]
     suffix: ClassVar[str] = ".py"
     lanes: ClassVar[int] = CORES
+    # Full marks. A wrong student gets one point less.
+    points: ClassVar[int] = len(FUNCTIONS)
     # Where student code would look for them, with {scratch} for the scratch folder.
     hidden_tests: ClassVar[str]
 
