@@ -279,6 +279,7 @@ class AnswerKey:
         self._not_yet_replayed.clear()
         if self._reference:
             self._reference.close()
+            self._reference = None  # or its limits would count all students together
 
     @cached_property
     def _submitted(self) -> SubmissionFiles:

@@ -16,6 +16,7 @@ from grader.values.compare import Tolerance
 
 REMEMBERED_ANSWERS = 16  # per case
 _REMEMBERED_BYTES = 4096  # per answer
+_HASHED_BYTES = 2_000_000  # of all answers together
 _decode_answer = msgspec.json.Decoder(Answer).decode
 
 
@@ -42,12 +43,16 @@ class CaseSet:
         test_objects: Sequence[Any],
     ) -> CaseResult | None:
         """The first wrong case. Most students answer alike, so passing answers are remembered."""
-        if (digest := hashlib.sha256(msgspec.json.encode(answers)).digest()) in self._passed:
+        # A large array is quicker to compare than to hash.
+        is_small = sum(len(answer.value) for answer in answers) < _HASHED_BYTES
+        digest = hashlib.sha256(msgspec.json.encode(answers)).digest() if is_small else None
+        if digest in self._passed:
             return None
         results = self.case_results(comparison, answers, channel, test_objects)
         failure = next((result for result in results if result.failure_kinds), None)
         if (
-            not failure
+            digest
+            and not failure
             and comparison.options.compares_results
             and len(self._passed) < REMEMBERED_ANSWERS
         ):
@@ -71,8 +76,8 @@ class CaseSet:
                 _ = result.failure_kinds  # now, while the objects in its result still exist
                 yield result
                 continue
-            encoded = msgspec.json.encode(answer)
-            if len(encoded) > _REMEMBERED_BYTES:
+            is_large = len(answer.value) + len(answer.after) > _REMEMBERED_BYTES
+            if is_large or len(encoded := msgspec.json.encode(answer)) > _REMEMBERED_BYTES:
                 yield CaseResult(member, options, case, answer)
             elif encoded in known:
                 yield known[encoded]

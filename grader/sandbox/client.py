@@ -27,6 +27,8 @@ from grader.values import framing
 
 # What a callback may cost the guest in sending and receiving. It is not the student's doing.
 _CALLBACK_SECONDS = 1e-4
+# Likewise for each byte of a large value.
+_BYTE_SECONDS = 2e-9
 _ITEMS_PER_CALLBACK = 16
 _decode_reply = msgspec.json.Decoder(Reply).decode
 # Runs the test's function that student code has called.
@@ -197,29 +199,35 @@ class ProcessClient:
     def _send(self, request: Request | Return, pending: _Pending) -> None:
         if self._exit_code is not None:
             raise _Ended
-        unsent = memoryview(framing.frame(Envelope(pending.serial, request)))
         try:
-            while unsent := unsent[(sent := self._process.write(unsent)) :]:
-                self._watchdog.look(pending.time_limit, silent=not sent)
+            for piece in framing.frame(Envelope(pending.serial, request)):
+                pending.time_limit.refund(len(piece) * _BYTE_SECONDS)
+                unsent = memoryview(piece)
+                while unsent := unsent[(sent := self._process.write(unsent)) :]:
+                    self._watchdog.look(pending.time_limit, silent=not sent)
         except ConnectionError:
             raise _Ended from None
 
     def _receive(self, pending: _Pending, expected: int) -> None:
         answers, time_limit = pending.answers, pending.time_limit
-        size = items = 0
+        size = answered = items = 0
         while len(answers) < expected:
             chunk = self._process.read()
             if chunk == b"":
                 raise _Ended
             if chunk:
-                if (size := size + len(chunk)) > limits.REPLY_BYTES:
+                size += len(chunk)
+                if size - answered > limits.REPLY_BYTES or size > limits.FUNCTION_REPLY_BYTES:
                     raise too_much_data()
+                time_limit.refund(len(chunk) * _BYTE_SECONDS)
+                count = len(answers)
                 for message in self._reader.messages_ended_by(chunk):
                     # Bounded before decoding, when each item would cost an allocation.
                     items += framing.count_items(message)
                     if items > limits.REPLY_ITEMS + _ITEMS_PER_CALLBACK * pending.callbacks:
                         raise too_much_data()
                     self._accept(message, pending)
+                answered = size if len(answers) > count else answered
             if len(answers) < expected:
                 self._watchdog.look(time_limit, silent=chunk is None)
         if len(answers) > expected:

@@ -38,6 +38,8 @@ _KINDS: tuple[Any, ...] = (
 _AROUND_INTEGER = 1e-3
 # A table's labels must match all but exactly: 0.1 + 0.2 labels the same row as 0.3.
 _FOR_LABELS = Tolerance(1e-14, 0)
+# Large arrays are compared in pieces that fit the processor's cache.
+_CACHED_CELLS = 16_000
 
 
 class Field(str):
@@ -123,12 +125,20 @@ def wrong_cells(
     precision = max(precision, precision_of(actual, expected))
     with np.errstate(all="ignore"):
         expected = expected.astype(np.result_type(expected, float), copy=False)
-        gap = np.abs(actual - expected)
-        if not is_whole and within.is_surely_close(gap, np.abs(expected))[unequal].all():
+        if not is_whole and _are_surely_close(actual.ravel(), expected.ravel(), within):
             return np.zeros_like(unequal)  # a shortcut that saves working out the floor
+        gap = np.abs(actual - expected)
         slack = within.slack(actual, expected, precision, path)
     close = gap <= (np.minimum(slack, _AROUND_INTEGER) if is_whole else slack)
     return np.asarray(unequal & ~close & ~(np.isnan(actual) & np.isnan(expected)))
+
+
+def _are_surely_close(actual: np.ndarray, expected: np.ndarray, within: Tolerance) -> bool:
+    for start in range(0, len(expected), _CACHED_CELLS):
+        got, want = actual[start : start + _CACHED_CELLS], expected[start : start + _CACHED_CELLS]
+        if not (within.is_surely_close(np.abs(got - want), np.abs(want)) | (got == want)).all():
+            return False
+    return True
 
 
 def has_float_for_integer(actual: Any, expected: Any) -> bool:

@@ -6,7 +6,9 @@ byte, so it follows a line of `#` and its length.
 """
 
 import base64
-from collections.abc import Callable, Iterator
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, BinaryIO, TypeVar
 
 import msgspec
@@ -17,37 +19,48 @@ _T = TypeVar("_T")
 # Also bounds how many blocks a reply can hold.
 BLOCK_BYTES = 256 * 1024
 _HEAD = 9  # the zero byte and the length
+_ZERO = re.compile(b"\0")
 
 
-def embed(buffer: bytes) -> bytes | Raw:
-    """What msgspec should write for the buffer."""
-    if len(buffer) < BLOCK_BYTES:
-        return buffer
-    return Raw(b"\0" + len(buffer).to_bytes(_HEAD - 1) + buffer)
+def stand_in_for_block(number: int) -> Raw:
+    """What msgspec should write for one of the buffers of `with_blocks`."""
+    return Raw(b"\0%d\0" % number)
 
 
-def _blocks(data: bytes | bytearray) -> Iterator[slice]:
+def with_blocks(text: bytes, buffers: Sequence[memoryview]) -> bytes:
+    """The JSON with a block for each stand-in. Each buffer is copied only this once."""
+    first, *rest = text.split(b"\0")
+    parts: list[bytes | memoryview] = [first]
+    for number, following in zip(rest[::2], rest[1::2], strict=True):
+        buffer = buffers[int(number)]
+        parts += [b"\0" + len(buffer).to_bytes(_HEAD - 1), buffer, following]
+    return b"".join(parts)
+
+
+def _blocks(data: memoryview) -> Iterator[slice]:
+    """Where the buffer of each block lies."""
     stop = 0
-    while (start := data.find(0, stop)) >= 0:
-        length = int.from_bytes(data[start + 1 : start + _HEAD])
-        stop = start + _HEAD + length
-        if length < BLOCK_BYTES or stop > len(data):
+    while zero := _ZERO.search(data, stop):
+        start = zero.start() + _HEAD
+        stop = start + int.from_bytes(data[zero.end() : start])
+        if stop - start < BLOCK_BYTES or stop > len(data):
             raise msgspec.DecodeError("a block of the wrong length")
         yield slice(start, stop)
 
 
-def _replace_blocks(encoded: Raw | bytes, text_for: Callable[[memoryview], bytes]) -> bytes:
-    data, parts, done = bytes(encoded), [], 0
+def _replace_blocks(data: memoryview, text_for: Callable[[slice], bytes]) -> bytes:
+    parts: list[bytes | memoryview] = []
+    done = 0
     for block in _blocks(data):
-        buffer = memoryview(data)[block][_HEAD:]
-        parts += [data[done : block.start], text_for(buffer)]
+        parts += [data[done : block.start - _HEAD], text_for(block)]
         done = block.stop
     return b"".join([*parts, data[done:]])
 
 
 def as_json(encoded: Raw | bytes) -> bytes:
     """Plain JSON for storing, with base64 in place of each block. It decodes to the same value."""
-    return _replace_blocks(encoded, lambda buffer: b'"' + base64.b64encode(buffer) + b'"')
+    data = memoryview(encoded)
+    return _replace_blocks(data, lambda block: b'"' + base64.b64encode(data[block]) + b'"')
 
 
 def are_same(encoded: Raw, stored: Raw) -> bool:
@@ -61,31 +74,47 @@ def parse(encoded: Raw | bytes) -> tuple[Any, dict[int, memoryview]]:
     if len(encoded) < BLOCK_BYTES:
         return msgspec.json.decode(encoded), buffers
 
-    def number_for(buffer: memoryview) -> bytes:
-        buffers[number := len(buffers)] = buffer
+    data = memoryview(encoded)
+
+    def number_for(block: slice) -> bytes:
+        buffers[number := len(buffers)] = data[block]
         return b"%d" % number
 
-    return msgspec.json.decode(_replace_blocks(encoded, number_for)), buffers
+    return msgspec.json.decode(_replace_blocks(data, number_for)), buffers
 
 
-def frame(message: msgspec.Struct) -> bytes:
-    """The bytes to send for a message."""
+def frame(message: msgspec.Struct) -> list[bytes]:
+    """The pieces to send for a message."""
     data = msgspec.json.encode(message)
-    return b"#%d\n" % len(data) + data if 0 in data else data + b"\n"
+    return [b"#%d\n" % len(data), data] if 0 in data else [data + b"\n"]
 
 
 def decode(data: bytes | bytearray, decoder: Callable[[bytes | bytearray], _T]) -> _T:
-    """A message, with each block inside the `Raw` field that it belongs to."""
-    if len(data) < BLOCK_BYTES or not (blocks := list(_blocks(data))):
+    """A message, in which each `Raw` field with a block is a view of `data`."""
+    if len(data) < BLOCK_BYTES or 0 not in data:
         return decoder(data)
-    # A `Raw` is a view of the bytes that were decoded. So each block passes for a string of its
-    # length while msgspec reads, and is then put back.
-    masked = bytearray(data)
-    for block in blocks:
-        masked[block] = b'"'.ljust(block.stop - block.start - 1) + b'"'
-    message = decoder(masked)
-    memoryview(masked)[:] = data
+    # While msgspec reads, each block is a string that tells its place. A guest cannot forge one.
+    whole, key = memoryview(data), os.urandom(16).hex().encode()
+    text = _replace_blocks(whole, lambda block: b'"%s %d %d"' % (key, block.start, block.stop))
+
+    def restored(value: Raw) -> Raw:
+        before, found, rest = bytes(value).partition(b'"%s ' % key)
+        if not found:
+            return value
+        places, _, after = rest.rpartition(key)[2].partition(b'"')
+        start, stop = int(rest[: rest.index(b" ")]), int(places.split()[-1])
+        return Raw(whole[start - _HEAD - len(before) : stop + len(after)])
+
+    message: _T = _with_each_raw(decoder(text), restored)
     return message
+
+
+def _with_each_raw(part: Any, change: Callable[[Raw], Raw]) -> Any:
+    if isinstance(part, list):
+        return [_with_each_raw(item, change) for item in part]
+    if isinstance(part, msgspec.Struct):
+        return type(part)(*_with_each_raw(list(msgspec.structs.astuple(part)), change))
+    return change(part) if isinstance(part, Raw) else part
 
 
 def messages(channel: BinaryIO) -> Iterator[bytes]:
@@ -98,7 +127,7 @@ def count_items(data: bytes | bytearray) -> int:
     """An upper bound on the number of items that decoding the message would make."""
     items = done = 0
     try:
-        blocks = list(_blocks(data))
+        blocks = list(_blocks(memoryview(data))) if 0 in data else []
     except msgspec.DecodeError:  # then it will not be decoded
         return 0
     for block in (*blocks, slice(len(data), None)):
@@ -118,13 +147,22 @@ class Reader:
         searched = len(self._unread)
         self._unread += chunk
         while (length := self._next_length(searched)) <= len(self._unread):
-            message, searched = self._unread[:length], 0
-            del self._unread[:length]
+            message, searched = self._take(length), 0
             if not self._announced and message.startswith(b"#") and message[1:-1].isdigit():
                 self._announced = int(message[1:-1][:20])
             else:
                 self._announced = 0
                 yield message
+
+    def _take(self, length: int) -> bytearray:
+        """The first bytes. Of these and the rest, the shorter part is the one to be copied."""
+        if 2 * length > len(self._unread):
+            taken, self._unread = self._unread, self._unread[length:]
+            del taken[length:]
+        else:
+            taken = self._unread[:length]
+            del self._unread[:length]
+        return taken
 
     def _next_length(self, searched: int) -> int:
         """The length of the next message, or more than is unread if its end has not arrived."""

@@ -71,11 +71,12 @@ class _Packer:
         self._by_content = by_content
         self._items_left, self._bytes_left = limits.ITERATOR_ITEMS, limits.ITERATOR_BYTES
         self._in_optional_part = False
+        self.blocks: list[memoryview] = []
 
     def pack(self, value: Any, depth: int) -> Any:
         kind = type(value)
         if kind is np.ndarray and (dtype := _DTYPE_NAMES.get(value.dtype)):
-            return {"array": [dtype, value.shape, framing.embed(value.tobytes())]}
+            return {"array": [dtype, value.shape, self._memory_of(value)]}
         if value is None or kind is bool:
             return value
         if kind is int:
@@ -116,6 +117,15 @@ class _Packer:
             return {"set" if isinstance(value, set) else "frozenset": items}
         return self._scalar(value)
 
+    def _memory_of(self, values: np.ndarray) -> bytes | msgspec.Raw:
+        if values.nbytes < framing.BLOCK_BYTES:
+            return values.tobytes()
+        return self._block(values.ravel().view("u1").data)
+
+    def _block(self, buffer: memoryview) -> msgspec.Raw:
+        self.blocks.append(buffer)
+        return framing.stand_in_for_block(len(self.blocks) - 1)
+
     def _numpy_scalar(self, value: Any, depth: int) -> Any:
         if self._python_numbers or not (dtype := _DTYPE_NAMES.get(value.dtype)):
             return self._scalar(value)
@@ -125,7 +135,7 @@ class _Packer:
         if copied.name == "numpy.ndarray":
             value = _portable(value)
             if value.dtype in _DTYPE_NAMES or _OTHER_DTYPES.fullmatch(value.dtype.str):
-                return {"array": [value.dtype.str, value.shape, framing.embed(value.tobytes())]}
+                return {"array": [value.dtype.str, value.shape, self._memory_of(value)]}
         try:
             parts = copied.parts(value)
         except copied_types.Unsupported:
@@ -188,11 +198,10 @@ class _Packer:
         if isinstance(value, str):
             return valid_text(str.__str__(value))
         if isinstance(value, bytes):
-            # As base64 text, small ones can be sorted as items of a set.
-            is_small = len(value) < framing.BLOCK_BYTES
-            return {
-                "bytes": msgspec.to_builtins(bytes(value)) if is_small else framing.embed(value)
-            }
+            if len(value) >= framing.BLOCK_BYTES:
+                return {"bytes": self._block(memoryview(value))}
+            # As base64 text, they can be sorted as items of a set.
+            return {"bytes": msgspec.to_builtins(bytes(value))}
         if isinstance(value, complex | np.complexfloating):
             return {"complex": repr(complex(value))}
         if isinstance(value, Fraction):
@@ -354,8 +363,9 @@ def encode(
     With `by_content`, records, members of enums, iterators and libraries' numbers are copied too.
     With `python_numbers`, numpy's single numbers arrive as Python's.
     """
-    packed = _Packer(refer, by_content, python_numbers).pack(value, 0)
-    return msgspec.Raw(msgspec.json.encode(packed))
+    packer = _Packer(refer, by_content, python_numbers)
+    text = msgspec.json.encode(packer.pack(value, 0))
+    return msgspec.Raw(framing.with_blocks(text, packer.blocks) if packer.blocks else text)
 
 
 def decode(

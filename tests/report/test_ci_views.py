@@ -7,7 +7,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from grader import results
+from grader import figures, results
 from grader.report.github_actions import annotations
 from grader.report.junit import render_junit
 from grader.report.markdown import plain, render_markdown
@@ -34,7 +34,7 @@ def result_with(text, findings=1):
         detail=text,
         hint=text,
         example=results.Example(text, shown, shown, text, text),
-        figure=results.Strip([text], [results.Span(text, 0, 1)], caption=text),
+        figure=figures.Strip([text], [figures.Span(text, 0, 1)], caption=text),
         places=[place],
         also_breaks=[text],
     )

@@ -92,7 +92,7 @@ def test_large_buffers_travel_raw_in_pieces_of_any_size():
         Reply(2, [Answer()]),
         Reply(3, [Answer(value)]),
     ]
-    stream = b"".join(map(framing.frame, replies))
+    stream = b"".join(piece for reply in replies for piece in framing.frame(reply))
     decode = msgspec.json.Decoder(Reply).decode
     assert [
         framing.decode(message, decode) for message in framing.messages(io.BytesIO(stream))

@@ -399,5 +399,5 @@ class Server:
 
     def _send(self, reply: Reply) -> None:
         with self._lock:
-            self._replies.write(framing.frame(reply))
+            self._replies.writelines(framing.frame(reply))
             self._replies.flush()
