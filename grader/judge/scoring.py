@@ -164,6 +164,8 @@ def _score(runner: ExerciseRunner, runs: list[TestRun], diagnosis: Diagnosis) ->
         points = runner.points(test)
         is_wrong = worst.is_students_fault
         reason = reason_for(run) if is_wrong else ""
+        # Full marks are not rounded, or three thirds would add up to 0.9999.
+        score = points if run.credit == 1 else round(points * run.credit, 4)
         tests.append(
             TestResult(
                 id=test.id,
@@ -171,7 +173,7 @@ def _score(runner: ExerciseRunner, runs: list[TestRun], diagnosis: Diagnosis) ->
                 function=runner.functions.get(test.id, ""),
                 hidden=test.hidden,
                 outcome=worst.outcome,
-                score=None if worst.outcome == "grader_error" else round(points * run.credit, 4),
+                score=None if worst.outcome == "grader_error" else score,
                 max_score=points,
                 mistake=diagnosis.mistake_behind(worst) if is_wrong else None,
                 hint=test.hint if is_wrong else "",

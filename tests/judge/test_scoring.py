@@ -28,6 +28,14 @@ def hidden_results(tmp_path, tests, *works):
     ]
 
 
+def test_thirds_of_a_point_add_up(tmp_path):
+    third = "@pytest.mark.points(1 / 3)\ndef test_{}(student): assert student.span(1, 2) == 2\n"
+    tests = "import pytest\n" + "".join(map(third.format, "abc"))
+    with open_judge(write_course(tmp_path, test_hidden=tests)) as judge:
+        result = grade(judge, RIGHT)
+    assert (result.score, result.max_score) == (1, 1)
+
+
 def test_partial_credit(tmp_path):
     tests = """
         import pytest
