@@ -22,7 +22,7 @@ def count(n):
 '''
 PUBLIC = """
 def test_values(student): student.smooth.agrees(on=[{"values": [1, 2]}])
-def test_avoids(student): student.smooth.avoids("np.convolve", "sum", ".sort", "itertools")
+def test_avoids(student): student.smooth.avoids("np.convolve", "sum", ".sort", "itertools", "xml")
 def test_loops(student): student.smooth.has_no_loops()
 def test_recurses(student): student.count.recurses()
 """
@@ -74,6 +74,8 @@ BREACHES = {
     "computed before": ("c(values, [1]) #!", "c = vars(np)[''.join(['con', 'volve'])]"),
     "built-in": ("sum(values) #!",),
     "any object's method": ("list(values).sort() #!",),
+    "inner module": ("quoteattr('a') #!", "from xml.sax.saxutils import quoteattr"),
+    "star of an inner module": ("quoteattr('a') #!", "from xml.sax.saxutils import *"),
     "module": ("chain(values) #!", "from itertools import chain"),
 }
 
@@ -92,6 +94,7 @@ INNOCENT = {
         "from numpy import convolve\ndef convolve(v): return v",
     ),
     "own after star": ("convolve(values)", "from numpy import *\ndef convolve(v): return v"),
+    "unused star": ("len(values), Ellipsis", "from xml.sax.saxutils import *"),
     "local name": ("sum = 0\n    values = np.add(values, sum)",),
     "parameter": ("(lambda sum: sum)(1)",),
     "numpy's sum": ("np.sum(values), sum(values)", "from numpy import *"),
@@ -163,6 +166,20 @@ def test_a_rule_on_the_program_covers_all_that_was_not_given(judge):
 )  # fmt: skip
 def test_recursion(judge, code, passes):
     assert Marked(judge, code).outcomes["recurses"] == ("passed" if passes else "failed")
+
+
+def test_a_rule_on_a_variable_leaves_other_answers_alone(tmp_path_factory):
+    reference = '"""# Sums"""\nimport math, numpy as np\nxs = np.arange(4)\ntotal = xs.sum()\n'
+    public = 'def test_loops(student): student.variable("total").has_no_loops()'
+    hidden = 'def test_avoids(student): student.variable("total").avoids("np.cumsum")'
+    above = "import numpy as np\nxs = np.cumsum([k > 0 for k in range(4)])\n"
+    totals = {
+        "total = getattr(xs, 'sum')()": set(),
+        "t = 0\nfor x in xs: t += x\ntotal = t": {"loops"},
+        "total = getattr(np, 'musmuc'[::-1])(xs)[-1]": {"avoids"},
+    }
+    with judge_of(tmp_path_factory, reference, public, hidden) as judge:
+        assert {code: Marked(judge, above + code).failed for code in totals} == totals
 
 
 def test_a_stub_earns_nothing_and_misuse_names_the_fix(judge):

@@ -27,8 +27,13 @@ single = "b"
 several = ["a", "c"]
 line = Line(31337)
 example = [10, 20]
+numbered = [1, 2]
+code = "A1"
 '''
 PUBLIC = """
+import re
+
+def test_code(student): student.variable("code").agrees(accept=re.compile("[A-Z][0-9]").match)
 def test_shape(student): student.variable("grid").agrees_in_shape()
 def test_example(student): student.variable("example").agrees(reveal=True)
 
@@ -44,6 +49,7 @@ def test_names(student): student.variable("names").agrees(ignore=["order", "case
 def test_truths(student): student.variable("truths").agrees()
 def test_single(student): student.variable("single").agrees_as_choice()
 def test_several(student): student.variable("several").agrees_as_choice()
+def test_numbered(student): student.variable("numbered").agrees_as_choice()
 def test_line(student): student.variable("line").agrees(meaning=lambda line: line.at({SECRET}))
 """
 ANSWERS = ["7654", "48151", "31337", str(SECRET)]
@@ -65,6 +71,7 @@ def test_answers_may_be_written_in_other_ways(judge):
         "grid = [[1, 2], [3, 48151.0]]",
         "names = (' bo', 'ADA')",
         "single = ['(B)']",
+        "numbered = '2 and 1.'",
         "several = 'C and a'",
     ]
     assert not Marked(judge, with_line("\n".join(lines))).failed
@@ -81,6 +88,8 @@ def test_answers_may_be_written_in_other_ways(judge):
         pytest.param("names = ['Bo']", {"names"}, "1 item, which is too few", id="length"),
         pytest.param("single = 'abcd'", {"single"}, "not the right choice", id="every choice"),
         pytest.param("several = ['a']", {"several"}, "not the right choice", id="one of two"),
+        pytest.param("numbered = '12'", {"numbered"}, "not the right choice", id="digits"),
+        pytest.param("code = '?'", {"code"}, "has a wrong value", id="accept gives None"),
         pytest.param("example = [20, 10]", {"example"}, "but should be 10", id="revealed"),
         pytest.param("line = Line(1)", {"line"}, "`line`", id="meaning"),
         pytest.param(

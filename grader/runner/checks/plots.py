@@ -10,6 +10,7 @@ from grader.errors import GraderError
 from grader.figures import Charts
 from grader.results import Example, Finding, Shown
 from grader.runner.checks.checking import Checking, data_of, digest, fixture_call
+from grader.runner.checks.question import statements_of_question
 from grader.runner.checks.running import ready_to_run
 from grader.runner.context import TestContext
 from grader.runner.examples import transcript
@@ -17,10 +18,13 @@ from grader.runner.rejection import Rejection
 from grader.runner.remote.channel import RecordedCall, read_value
 from grader.runner.whole_program import PROGRAM
 from grader.sandbox.protocol import NOTHING, Answer
+from grader.submission.statement import Parsed
+from grader.text import count
 from grader.values import serialize
 from grader.values.compare import Tolerance
 from grader.values.figures.plots import chart_of
-from grader.values.plots import LABELS, Plot, contents, faults, read_plots
+from grader.values.plot_faults import LABELS, contents, faults
+from grader.values.plots import Plot, read_plots
 
 _MOST_DRAWN = 4
 _DREW = Shown("it drew the plot below", label="What happened", is_description=True)
@@ -54,8 +58,10 @@ class Plots(list[Plot]):
     ) -> None:
         __tracebackhide__ = True
         context = checking.context
-        start, calls = None, len(context.recorded_calls)
-        if function is not None:
+        calls = len(context.recorded_calls)
+        if function is None:
+            start = _lines_of_question(context)
+        else:
             start = data_of(context.ask("", fixture_call("start_plots")), "The plots")
             function(*arguments, **keywords)
         example = transcript(context.recorded_calls[calls:])
@@ -74,7 +80,7 @@ class Plots(list[Plot]):
     def agrees(
         self,
         *,
-        figure: int = -1,
+        figure: int | None = None,
         labels: str | Iterable[str] = (),
         rtol: float | None = None,
         atol: float | None = None,
@@ -106,14 +112,14 @@ class Plots(list[Plot]):
         if misses:
             raise self._rejection(left, misses[0], names, Tolerance(rtol, atol), reveal)
 
-    def _of_figure(self, figure: int, labels: list[str]) -> Raw:
-        """The plots of one of the reference's figures. The others are not handed out with it."""
+    def _of_figure(self, figure: int | None, labels: list[str]) -> Raw:
+        """The plots of the reference's figures, or of one. The others are not handed out."""
         numbers = sorted({plot.figure for plot in self})
-        if not -len(numbers) <= figure < len(numbers):
-            raise GraderError(
-                f"The reference has drawn {len(numbers)} figures, so none is {figure}."
-            )
-        places = [at for at, plot in enumerate(self) if plot.figure == numbers[figure]]
+        if not -len(numbers) <= (figure or 0) < len(numbers):
+            drawn = count(len(numbers), "figure")
+            raise GraderError(f"The reference has drawn {drawn} here, which is too few.")
+        wanted = numbers if figure is None else [numbers[figure]]
+        places = [at for at, plot in enumerate(self) if plot.figure in wanted]
         for plot in (self[at] for at in places):
             if plot.other or not (contents(plot) or labels):
                 raise GraderError(
@@ -150,7 +156,15 @@ class Plots(list[Plot]):
         return Rejection("Failed on a plot.", for_staff, both, finding if self._may_show else None)
 
 
-def _read(context: TestContext, subject: str, start: int | None) -> Answer:
+def _lines_of_question(context: TestContext) -> list[tuple[str, int, int]]:
+    return [
+        (part.cell.label, part.node.lineno, part.node.end_lineno or 0)
+        for part in statements_of_question(context)
+        if isinstance(part, Parsed)
+    ]
+
+
+def _read(context: TestContext, subject: str, start: object) -> Answer:
     request = fixture_call("read_plots", start)
     request.only_reads = True
     if (answer := context.ask(subject, request)).raised or answer.value != NOTHING:

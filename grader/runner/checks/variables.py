@@ -109,8 +109,14 @@ class Variable:
             raise GraderError(
                 f"`{self._name}` must be a letter, word or number, or a list of them."
             )
+        if is_listed(plain(right)) and len(want) < len(right):
+            raise GraderError(
+                f"`{self._name}` repeats a choice. For a list of answers in which order counts, "
+                'use `agrees(ignore="case")`.'
+            )
         value = read_value(reading.answer.value)
-        if _choices(value, are_letters=all(len(choice) == 1 for choice in want)) == want:
+        are_letters = all(len(choice) == 1 and choice.isalpha() for choice in want)
+        if _choices(value, are_letters=are_letters) == want:
             return
         detail = f"`{self._name}` is {show.brief(value)}, but should be {show.brief(right)}."
         rejection = self._rejection(reading, detail, "is not the right choice.")
@@ -153,8 +159,7 @@ class Variable:
         value = channel.result_of(self._member, NO_ARGUMENTS, reading.answer)
         try:
             value = meaning(value) if meaning else value
-            verdict = accept(value) if accept else None
-            if verdict is None or verdict:  # a function that only asserts returns None
+            if not accept or self._is_accepted(accept(value)):
                 return channel.encoded_content(None if accept else value)
             objection = ""
         except AssertionError as error:
@@ -163,6 +168,12 @@ class Variable:
         if rejection.finding and self._checking.may_show:
             rejection.finding.detail = objection
         raise rejection
+
+    def _is_accepted(self, verdict: Any) -> bool:
+        """A function that only asserts returns None for yes, but `re.match` does so for no."""
+        own = serialize.encode(verdict is None)
+        only_asserts = self._checking.expected("accept", own, reveal=True, instead="")
+        return bool(read_value(only_asserts) if verdict is None else verdict)
 
     def _compare(self, own: Raw, options: CompareOptions, reveal: bool) -> CaseResult:
         if self._context.process.is_reference:
@@ -285,7 +296,8 @@ def _choices(value: Any, *, are_letters: bool) -> frozenset[str] | None:
         return frozenset([show.brief(value).casefold()])
     if not isinstance(value, str):
         return None
-    words = (word.strip("()[]{}.'\" \n") for word in re.split(r"[,;]", value.casefold()))
+    texts = re.split(r"[,;]|(?<=\d) +(?:and +)?(?=\d)", value.casefold())
+    words = (" ".join(text.strip("()[]{}'\" \n").rstrip(".)").split()) for text in texts)
     if are_letters:
         return frozenset(re.sub(r"\band\b|\W", "", " ".join(words)))
     return frozenset(filter(None, words))

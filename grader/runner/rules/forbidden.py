@@ -58,13 +58,15 @@ class Forbidden:
         # After `from numpy import *`, `sum` is no longer the built-in one.
         if len(meanings) > 1 and any(_found(one) is not _UNKNOWN for one in meanings[:-1]):
             meanings = [one for one in meanings if not str(one).startswith("builtins.")]
-        return any(map(self._is, meanings))
+        # Any unknown name may come from `import *`, so that is only a guess.
+        is_guess = any(str(one).startswith("builtins.") for one in meanings)
+        return any(self._is(one, is_guess=is_guess) for one in meanings)
 
-    def _is(self, meaning: Meaning) -> bool:
+    def _is(self, meaning: Meaning, *, is_guess: bool) -> bool:
         if not isinstance(meaning, str):
             return False
         found = _found(meaning)
-        is_inside = meaning.startswith(f"{self.path}.") and found is not _UNKNOWN
+        is_inside = meaning.startswith(f"{self.path}.") and not (is_guess and found is _UNKNOWN)
         return meaning == self.path or found is self.value or is_inside
 
     def _is_method(self, node: ast.AST, code: Code, names: Names) -> bool:
@@ -103,11 +105,11 @@ def _found(meaning: Meaning) -> Any:
 
 def _imports_of(given: Source) -> dict[str, str]:
     """The dotted name behind each alias that the exercise imports, such as `np`."""
-    found = {}
+    found: dict[str, str] = {}
     for statement in given.parsed:
         match statement.node:
-            case ast.Import([ast.alias(path, str(alias))]):
-                found[alias] = path
-            case ast.ImportFrom(str(module), [ast.alias(name, alias)]):
-                found[alias or name] = f"{module}.{name}"
+            case ast.Import(aliases):
+                found |= {one.asname: one.name for one in aliases if one.asname}
+            case ast.ImportFrom(str(module), aliases):
+                found |= {one.asname or one.name: f"{module}.{one.name}" for one in aliases}
     return found

@@ -1,7 +1,7 @@
 """The code that a function reaches: itself, its helpers, and theirs."""
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from graphlib import CycleError, TopologicalSorter
 
 from grader.runner.rules.names import Code, Names
@@ -10,7 +10,8 @@ from grader.runner.rules.names import Code, Names
 _ALWAYS_CALLED = ("__init__", "__post_init__", "__new__", "__call__", "forward")
 
 
-def reached(names: Names, starts: Iterable[Code]) -> list[Code]:
+def reached(names: Names, starts: Iterable[Code], is_input: Callable[[Code], bool]) -> list[Code]:
+    """`is_input` tells the statements whose values may be used, however they were computed."""
     found = list(dict.fromkeys(starts))
     seen, attributes = set(found), set(_ALWAYS_CALLED)
     methods: list[tuple[str, Code]] = []
@@ -21,6 +22,7 @@ def reached(names: Names, starts: Iterable[Code]) -> list[Code]:
             more += (one for one in names.meanings(node, inner) if isinstance(one, Code))
         # A local name's statement is part of its function already.
         more = [one for one in more if one not in seen and not one.scope.parent]
+        more = [one for one in more if _is_code(one) or not is_input(one)]
         owners = [code.scope.bindings] if isinstance(code.scope.owner, ast.ClassDef) else []
         for members in (*owners, *map(names.methods_of, more)):
             methods += [(name, one) for name, codes in members.items() for one in codes]
@@ -87,6 +89,12 @@ def _methods_used(
 
 def _is_function(code: Code) -> bool:
     return code.is_function or isinstance(getattr(code.node, "value", None), ast.Lambda)
+
+
+def _is_code(code: Code) -> bool:
+    """Whether it binds a function or class, or may give one another name."""
+    is_alias = isinstance(getattr(code.node, "value", None), ast.Name | ast.Attribute)
+    return _is_function(code) or is_alias or isinstance(code.node, ast.ClassDef)
 
 
 def _wraps(code: Code) -> bool:

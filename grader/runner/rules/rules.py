@@ -10,6 +10,7 @@ from msgspec import Raw
 from grader.course.outline import GIVEN_FILE
 from grader.errors import GraderError
 from grader.results import Finding, Place
+from grader.runner.checks.question import statements_of_question
 from grader.runner.context import TestContext
 from grader.runner.definition_status import DefinitionStatus
 from grader.runner.rejection import Rejection
@@ -18,7 +19,7 @@ from grader.runner.rules.forbidden import Forbidden, evaluated
 from grader.runner.rules.names import Code, Names
 from grader.runner.whole_program import PROGRAM, is_given
 from grader.submission.source import Source
-from grader.submission.statement import is_stub
+from grader.submission.statement import Parsed, is_stub
 
 _LOOPS = {
     ast.For: "a `for` loop",
@@ -47,6 +48,8 @@ class Rules:
         self._names = Names(context.process.program, self._given, context.after)
         statements = (code.statement for code in self._names.statements)
         self._handed_out = {one for one in statements if is_given(one, context.exercise.handed_out)}
+        self._question = set(statements_of_question(context))
+        self._is_of_calls = name != PROGRAM.name and context.members[self._owner].kind != "value"
         self._starts = self._find_starts()
         self._require_work()
 
@@ -62,8 +65,15 @@ class Rules:
         functions = [one for one in forbidden if one.path]
         own = [code for code in self._names.statements if not self._is_given(code)]
         if functions and watching.may_hide(own, functions):
-            whole = self._name == PROGRAM.name
-            if found := watching.first_use(self._context, functions, self._cases(), whole=whole):
+            # A call shows what it reaches. A variable has only its statements to go by.
+            watched = {code.statement for code in (own if self._is_of_calls else self._reached())}
+            if found := watching.first_use(
+                self._context,
+                functions,
+                self._cases(),
+                watched - self._handed_out,
+                whole=not self._is_of_calls,
+            ):
                 raise self._rejection("forbidden_call", _uses(found[0]), found[1])
 
     def has_no_loops(self) -> None:
@@ -85,7 +95,8 @@ class Rules:
     def _find_starts(self) -> list[Code]:
         names = self._names
         if self._name == PROGRAM.name:
-            return names.statements
+            asked = [code for code in names.statements if code.statement in self._question]
+            return asked if self._context.after else names.statements
         source = self._context.process.program.source_of(self._owner)
         found = [one for one in names.top_level(source, self._owner) if isinstance(one, Code)]
         if method := self._name.partition(".")[2]:
@@ -107,14 +118,33 @@ class Rules:
 
     def _nodes(self) -> Iterator[tuple[ast.AST, Code]]:
         """Each node of the code that the rule is about, but for what was handed out."""
-        names, is_whole = self._names, self._name == PROGRAM.name
-        for code in self._starts if is_whole else reach.reached(names, self._starts):
+        for code in self._reached():
             if code.imported:
                 use = ast.copy_location(ast.Name(self._owner, ast.Load()), code.node)
                 yield use, replace(code, position=code.position + 1)
             elif not self._is_given(code):
-                for node, _, inner in names.nodes(code):
+                for node, _, inner in self._names.nodes(code):
                     yield from ((part, inner) for part in (node, *evaluated(node)))
+
+    def _reached(self) -> list[Code]:
+        if self._name == PROGRAM.name and not self._context.after:
+            return self._starts
+        return reach.reached(self._names, self._starts, lambda code: self._is_input(code.statement))
+
+    def _is_input(self, statement: Parsed) -> bool:
+        """Whether it answers another question, to which the rule does not apply."""
+        context = self._context
+        if self._is_of_calls:
+            return False
+        if context.after:
+            is_above = statement in context.process.program.main.source.statements
+            return is_above and statement not in self._question
+        own_cells = (code.statement.cell for code in self._starts)
+        if context.exercise.is_notebook and statement.cell in own_cells:
+            return False
+        return self._owner not in statement.binds and not statement.binds.isdisjoint(
+            context.members
+        )
 
     def _is_given(self, code: Code) -> bool:
         return code.statement in self._handed_out

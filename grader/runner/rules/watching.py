@@ -14,7 +14,6 @@ from grader.runner.context import TestAborted, TestContext
 from grader.runner.remote.channel import read_value
 from grader.runner.rules.forbidden import Forbidden
 from grader.runner.rules.names import Code
-from grader.runner.whole_program import is_given
 from grader.sandbox.guest.script import SEEN
 from grader.submission.statement import Broken, Parsed
 from grader.values import serialize
@@ -37,13 +36,18 @@ def may_hide(statements: list[Code], forbidden: list[Forbidden]) -> bool:
 
 
 def first_use(
-    context: TestContext, forbidden: list[Forbidden], cases: list[tuple[str, Raw]], *, whole: bool
+    context: TestContext,
+    forbidden: list[Forbidden],
+    cases: list[tuple[str, Raw]],
+    watched: set[Parsed],
+    *,
+    whole: bool,
 ) -> tuple[Forbidden, Place] | None:
     """Run the program, and then each named function on its case. `whole` watches both parts."""
-    program, handed_out = context.process.program, context.exercise.handed_out
+    program = context.process.program
 
     def code_of(statement: Parsed) -> bytes:
-        return statement.marshalled if is_given(statement, handed_out) else _watched(statement)
+        return _watched(statement) if statement in watched else statement.marshalled
 
     decoded = ((name, *read_value(case)) for name, case in cases)
     calls = [call for call in decoded if not serialize.handles_in(call)]

@@ -88,7 +88,7 @@ class GuestFixtures:
     def start_plots(self) -> int:
         return self.plots.start()
 
-    def read_plots(self, start: int | None) -> list[dict[str, Any]] | None:
+    def read_plots(self, start: int | list[tuple[str, int, int]]) -> list[dict[str, Any]] | None:
         return self.plots.read(start)
 
     def prepare_script(

@@ -12,7 +12,7 @@ Drawn = defaultdict[str, list[Any]]
 
 def figure_data(figure: Any) -> list[Data]:
     """Each pair of axes that has something on it. A colour bar is none."""
-    title = figure._suptitle.get_text() if figure._suptitle else ""
+    title = figure.get_suptitle()
     found = []
     for axes in (axes for axes in figure.axes if not hasattr(axes, "_colorbar")):
         try:
@@ -28,8 +28,8 @@ def _frame(axes: Any) -> Data:
     legends = [axes.get_legend()] if axes.get_legend() else axes.figure.legends
     return {
         "title": axes.get_title() or axes.get_title("left") or axes.get_title("right"),
-        "xlabel": axes.get_xlabel(),
-        "ylabel": axes.get_ylabel(),
+        "xlabel": _axis_label(axes, "x"),
+        "ylabel": _axis_label(axes, "y"),
         "legend": [text.get_text() for legend in legends for text in legend.get_texts()],
         "xscale": axes.get_xscale(),
         "yscale": axes.get_yscale(),
@@ -38,6 +38,13 @@ def _frame(axes: Any) -> Data:
         "xticks": _named_ticks(axes.xaxis),
         "yticks": _named_ticks(axes.yaxis),
     }
+
+
+def _axis_label(axes: Any, name: str) -> str:
+    """Its own, or else that of a plot with which it shares the axis, or else the figure's."""
+    sharing = getattr(axes, f"get_shared_{name}_axes")().get_siblings(axes)
+    labels = [getattr(one, f"get_{name}label")() for one in (axes, *sharing)]
+    return str(next(filter(None, labels), getattr(axes.figure, f"get_sup{name}label")()))
 
 
 def _named_ticks(axis: Any) -> dict[float, str]:
@@ -75,12 +82,37 @@ def _add_line(drawn: Drawn, axes: Any, line: Any) -> None:
     elif line.get_transform() is axes.get_xaxis_transform():
         drawn["vlines"].append(float(points[0, 0]))
     else:
-        times = line.get_xdata()
-        if _is_a(next(iter(np.ravel(times))), "Period"):  # pandas counts its own periods, not days
-            from matplotlib.dates import date2num
+        period = 0
+        if frequency := getattr(axes, "freq", None):  # pandas counts its own periods, not days
+            points[:, 0], period = _days(points[:, 0], frequency)
+        series = _series(line, points) | {"period": period}
+        series["label"] = _legend_entry(axes, line) or series["label"]
+        if line.get_linestyle() == "None" or len(points) == 1:
+            drawn["points"].append(series)
+        else:
+            drawn["lines"].append(series | {"has_markers": line.get_marker() not in ("None", "")})
 
-            points[:, 0] = date2num([period.to_timestamp() for period in times])  # type: ignore[no-untyped-call]
-        drawn["points" if line.get_linestyle() == "None" else "lines"].append(_series(line, points))
+
+def _days(ordinals: np.ndarray, frequency: Any) -> tuple[np.ndarray, int]:
+    """The periods' starts as matplotlib counts dates, and the whole days of the longest."""
+    from pandas import PeriodDtype, arrays
+
+    periods = arrays.PeriodArray(ordinals.astype(np.int64), dtype=PeriodDtype(frequency))
+    starts = periods.start_time
+    days = (starts.to_numpy() - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")
+    return days, int((periods.end_time - starts).days.max())
+
+
+def _legend_entry(axes: Any, line: Any) -> str:
+    """Found by the line's looks, since `legend(["a", "b"])` and seaborn give it no label."""
+
+    def looks(one: Any) -> str:
+        return str([one.get_color(), one.get_linestyle(), one.get_marker()])
+
+    legend = axes.get_legend()
+    entries = zip(legend.legend_handles, legend.get_texts(), strict=False) if legend else ()
+    alike = [text for key, text in entries if _is_a(key, "Line2D") and looks(key) == looks(line)]
+    return alike[0].get_text() if len(alike) == 1 else ""
 
 
 def _add_collection(drawn: Drawn, collection: Any) -> None:
@@ -105,8 +137,30 @@ def _add_patch(drawn: Drawn, patch: Any) -> None:
         drawn["wedges"].append(float(patch.theta2 - patch.theta1) / 360)
         return
     corners = _numbers(patch.get_patch_transform().transform(patch.get_path().vertices))
-    if len(corners) and np.ptp(corners, axis=0).any():  # else it is only there for a legend
+    if steps := _histogram(patch, corners):
+        drawn["bars"].append(steps)
+    elif len(corners) and np.ptp(corners, axis=0).any():  # else it is only there for a legend
         drawn["areas"].append(_series(patch, corners))
+
+
+def _histogram(patch: Any, corners: np.ndarray) -> Data | None:
+    """The bars under an outline such as `hist(histtype="step")` and `stairs` draw."""
+    x, y = corners[np.logical_and.accumulate(np.diff(corners[:, 0], prepend=-np.inf) >= 0)].T
+    while len(x) > 2 and y[-2] == 0 and x[-3] == x[-1]:  # a filled one repeats its last corner
+        x, y = x[:-1], y[:-1]
+    if len(x) < 6 or len(x) % 2 or y[0] or y[-1]:
+        return None
+    edges, heights = x[::2], y[1:-1:2]
+    if (edges != x[1::2]).any() or (heights != y[2::2]).any():
+        return None
+    return {
+        "label": _label(patch),
+        "positions": edges[:-1] + np.diff(edges) / 2,
+        "heights": heights,
+        "widths": np.diff(edges),
+        "bottoms": np.zeros(len(heights)),
+        "horizontal": False,
+    }
 
 
 def _bars(group: Any) -> Data:

@@ -20,6 +20,15 @@ class _Drawn:
     number: int
     # The figure or, once that has been cleared, the data that it had.
     content: Any
+    # The file and line of each top-level statement that was running when it was made.
+    places: list[tuple[str, int]]
+
+    def is_from(self, lines: list[tuple[str, int, int]]) -> bool:
+        return any(
+            file == own and first <= line <= last
+            for file, first, last in lines
+            for own, line in self.places
+        )
 
 
 class Plots:
@@ -44,11 +53,17 @@ class Plots:
         _end_figures()
         return self._count
 
-    def read(self, start: int | None) -> list[dict[str, Any]] | None:
-        """Each pair of axes since `start`, or else of the whole program, if that was watched."""
-        if start is None and not self._has_seen_program:
+    def read(self, start: int | list[tuple[str, int, int]]) -> list[dict[str, Any]] | None:
+        """Each pair of axes since `start`, or else those that these ranges of lines have drawn.
+
+        None if the program was not watched.
+        """
+        if isinstance(start, int):
+            figures = [drawn.content for drawn in self._drawn if drawn.number >= start]
+        elif self._has_seen_program:
+            figures = [drawn.content for drawn in self._drawn if drawn.is_from(start)]
+        else:
             return None
-        figures = (drawn.content for drawn in self._drawn if drawn.number >= (start or 0))
         data = (figure if isinstance(figure, list) else figure_data(figure) for figure in figures)
         return [
             axes | {"figure": number}
@@ -94,7 +109,12 @@ class Plots:
             setattr(owner, name, wraps(old)(new))
 
     def _add(self, figure: Any) -> None:
-        self._drawn.append(_Drawn(self._count, figure))
+        places, frame = [], sys._getframe().f_back
+        while frame:
+            if frame.f_code.co_name == "<module>":
+                places.append((frame.f_code.co_filename, frame.f_lineno))
+            frame = frame.f_back
+        self._drawn.append(_Drawn(self._count, figure, places))
         self._count += 1
 
 

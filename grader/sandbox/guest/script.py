@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
+from types import FunctionType
 from typing import Any
 
 from grader import limits
@@ -84,8 +85,9 @@ class Script:
         uses: list[tuple[int, str, int]] = []
 
         def seen(value: Any) -> Any:
+            home = value.__module__ if isinstance(value, type | FunctionType) else ""
             for index, target in enumerate(objects):
-                if value is target and not uses:
+                if (value is target or f"{home}.".startswith(f"{targets[index]}.")) and not uses:
                     frame = sys._getframe(1)
                     uses.append((index, frame.f_code.co_filename, frame.f_lineno))
             return value

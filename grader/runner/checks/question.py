@@ -1,0 +1,32 @@
+"""The part of a notebook that a test with `after` is about."""
+
+from itertools import groupby
+
+from grader.runner.context import TestContext
+from grader.runner.whole_program import is_given
+from grader.submission.statement import Statement
+
+
+def statements_of_question(context: TestContext) -> list[Statement]:
+    """Those from the named cell above to the test's own, or else all of the main file's.
+
+    Cells that the student has left as they were handed out do not count, but for the last.
+    """
+    source, notebook = context.process.program.main.source, context.exercise.notebook
+    if not source.layout or context.after not in source.layout.ends:
+        return source.statements
+    ends, stop = source.layout.ends, source.layout.ends[context.after]
+    start = max((end for end in ends.values() if end < stop), default=0)
+    # The cell is empty if one above it ends at the same place. Lost cells all end at the end.
+    if notebook and stop < len(source.statements):
+        numbers = {name: notebook.named[name].cell.number or 0 for name in ends}
+        if any(ends[name] == stop and numbers[name] < numbers[context.after] for name in ends):
+            return []
+    cells = [[*parts] for _, parts in groupby(source.statements[start:stop], lambda it: it.cell)]
+    return [
+        statement
+        for cell in cells
+        if cell is cells[-1]
+        or not all(is_given(part, context.exercise.handed_out) for part in cell)
+        for statement in cell
+    ]
