@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import venv
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -104,7 +104,8 @@ class Bench:
 
 
 @contextmanager
-def open_bench(peers: Iterable[str] = ()) -> Iterator[Bench]:
+def open_bench(peers: Iterable[str] = (), packages: Sequence[str] = ()) -> Iterator[Bench]:
+    """`packages` are installed for us and for each peer."""
     CACHE.mkdir(mode=0o700, exist_ok=True)
     if CACHE.lstat().st_uid != os.getuid():
         sys.exit(f"{CACHE} belongs to another user. Set TMPDIR to a folder of your own.")
@@ -114,9 +115,9 @@ def open_bench(peers: Iterable[str] = ()) -> Iterator[Bench]:
         bench.temporary.mkdir()
         (bench.scratch / "home").mkdir()
         try:
-            _install_wheel(bench.folder("wheel"))
+            _install_wheel(bench.folder("wheel"), packages)
             for peer in peers:
-                _install(peer, PACKAGES[peer])
+                _install(peer, [*PACKAGES[peer], *packages])
             yield bench
         except BenchmarkError as fault:
             sys.exit(str(fault))
@@ -133,11 +134,11 @@ def say(progress: str) -> None:
     print(progress, file=sys.stderr, flush=True)
 
 
-def _install_wheel(folder: Path) -> None:
+def _install_wheel(folder: Path, packages: Sequence[str]) -> None:
     say("Installing the checkout's wheel")
     _quietly(sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", folder, REPOSITORY)
     (wheel,) = folder.glob("*.whl")
-    _install("rectify", [f"{wheel}[instructor,cluster]", *PACKAGES["rectify"][1:]])
+    _install("rectify", [f"{wheel}[instructor,cluster]", *PACKAGES["rectify"][1:], *packages])
     _quietly(program("rectify", "pip"), "install", "--force-reinstall", "--no-deps", wheel)
 
 

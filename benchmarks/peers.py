@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from functools import partial
 from statistics import median
 
-from benchmarks import lab, loop
+from benchmarks import labs, loop
 from benchmarks.bench import open_bench
 from benchmarks.comparison import Comparison
+from benchmarks.lab import Lab
 from benchmarks.markdown import duration, print_heading, print_row, print_setting, print_table
 from benchmarks.options import parser_with_rows
 from benchmarks.students import Student
-from benchmarks.tools.labs import ImportedNbgrader, ImportedOtter, NbgraderLab, OtterLab
+from benchmarks.tools.labs import nbgrader_on, otter_on, rectify_on
 from benchmarks.tools.notebooks import KERNEL_LANES, Nbgrader, Otter
 from benchmarks.tools.rectify import Rectify
 from benchmarks.tools.scripts import Check50, Pytest
@@ -20,6 +21,7 @@ from benchmarks.tools.tool import Tool
 
 # Versions of the student's work that the watch and the check cell see.
 VERSIONS = 10
+LAB_STUDENTS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,7 @@ class Row:
     theirs: Callable[[Comparison, type[Tool]], float]
     # Gives a title and our time, for one line of the table or more.
     ours: Callable[[Comparison], Iterator[tuple[str, float]]]
+    packages: Sequence[str] = ()
 
 
 def own_class(suffix: str, noun: str, run: Comparison) -> Iterator[tuple[str, float]]:
@@ -58,17 +61,30 @@ def check_cell(run: Comparison) -> Iterator[tuple[str, float]]:
     yield "check cell, later runs", median(later)
 
 
-def lab_row(peer: type[Tool], imported: type[Tool], make: Callable[[int], list[Student]]) -> Row:
+def lab_row(
+    lab: Lab, peer: type[Tool], source: dict[str, str], make: Callable[[int], list[Student]]
+) -> Row:
     """Both grade the same notebooks, which students made from the peer's handout."""
 
     def ours(run: Comparison) -> Iterator[tuple[str, float]]:
-        yield f"{lab.SIZE} of a pandas lab, imported", run.time(imported, make(lab.SIZE))
+        seconds = run.time(rectify_on(lab, peer, source), make(LAB_STUDENTS))
+        yield f"{LAB_STUDENTS} of {lab.title}, imported", seconds
 
     def theirs(run: Comparison, kind: type[Tool]) -> float:
-        run.time(kind, make(1))  # matplotlib builds its list of fonts only once
-        return run.estimate(kind, make(min(run.sample, lab.SIZE)), lab.SIZE)
+        if kind not in run.estimates:
+            run.time(kind, make(1))  # matplotlib builds its list of fonts only once
+        return run.estimate(kind, make(min(run.sample, LAB_STUDENTS)), LAB_STUDENTS)
 
-    return Row([peer], theirs, ours)
+    return Row([peer], theirs, ours, lab.packages)
+
+
+def lab_rows(name: str, lab: Lab) -> dict[str, Row]:
+    return {
+        f"{name}_nbgrader": lab_row(
+            lab, nbgrader_on(lab), lab.nbgrader_course(), lab.nbgrader_class
+        ),
+        f"{name}_otter": lab_row(lab, otter_on(lab), lab.otter_master(), lab.otter_class),
+    }
 
 
 ROWS = {
@@ -78,8 +94,8 @@ ROWS = {
     "notebooks": Row(
         [Nbgrader, Otter], Comparison.peer_class, partial(own_class, ".ipynb", "notebooks")
     ),
-    "lab_nbgrader": lab_row(NbgraderLab, ImportedNbgrader, lab.nbgrader_class),
-    "lab_otter": lab_row(OtterLab, ImportedOtter, lab.otter_class),
+    **lab_rows("pandas", labs.PANDAS),
+    **lab_rows("torch", labs.TORCH),
     "conv_size": Row([Pytest], Comparison.peer_class, partial(shipped_class, "conv_size")),
     "relu": Row([Pytest], Comparison.peer_class, partial(shipped_class, "relu")),
     "grade": Row([Nbgrader, Otter], Comparison.single, single_grade),
@@ -134,7 +150,7 @@ def main() -> None:
     rows = [ROWS[name] for name in options.rows]
     peers = list(dict.fromkeys(peer.environment for row in rows for peer in row.peers))
     pairs: Pairs = {}
-    with open_bench(peers) as bench:
+    with open_bench(peers, [package for row in rows for package in row.packages]) as bench:
         run = Comparison(bench, options.size, options.sample)
         for tool in (Rectify, Pytest, Check50, Nbgrader, Otter):
             if tool is Rectify or tool.environment in peers:
