@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import sqlite3
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
@@ -15,6 +16,7 @@ from grader.importing.writer import ImportedTest
 
 # pynose is a fork of nose that runs on today's Python.
 PACKAGES = ["nbgrader", "pynose"]
+MOST_REAL_STUDENTS = 4
 SCORES = """
     select submitted_assignment.student_id, notebook.name, base_cell.name, grade.auto_score
     from grade
@@ -47,8 +49,9 @@ def with_slip(text: str) -> str:
 STUDENTS: dict[str, Callable[[int, str, str], str]] = {
     "right": lambda number, solution, stub: solution,
     "blank": lambda number, solution, stub: stub,
-    "slips": lambda number, solution, stub: with_slip(solution) if number % 2 else solution,
-    "gaps": lambda number, solution, stub: [with_slip(solution), solution, stub][number % 3],
+    "wrong": lambda number, solution, stub: (
+        [solution, with_slip(solution), solution, with_slip(solution), stub][(number + 1) % 5]
+    ),
 }
 
 
@@ -73,14 +76,21 @@ def grade(
         "--CourseDirectory.submitted_directory=submitted",
         "--Execute.kernel_name=python3",
     ]
-    run("nbgrader", "update", step, *options, cwd=course)
+    masters = map(load, (course / step).rglob("*.ipynb"))
+    flags = (flags_of(cell) for master in masters for cell in master["cells"])
+    if any(each.get("schema_version") != 3 for each in flags if each):
+        run("nbgrader", "update", step, *options, cwd=course)
     run("nbgrader", "generate_assignment", assignment, *options, cwd=course)
     for student, answer in STUDENTS.items():
         handed_in = course / "submitted" / student / assignment
         for path in shutil.copytree(course / "release" / assignment, handed_in).glob("*.ipynb"):
             _fill_in(path, course / step / assignment / path.name, answer)
+    for real in sorted(source.glob(f"submitted/*/{assignment}"))[:MOST_REAL_STUDENTS]:
+        shutil.copytree(real, course / real.relative_to(source))
+        if any(flags_of(cell).get("schema_version", 3) != 3 for path in real.glob("*.ipynb") for cell in load(path)["cells"]):
+            run("nbgrader", "update", real.relative_to(source), *options, cwd=course)
     run("nbgrader", "autograde", assignment, *options, cwd=course)
-    scores: dict[str, dict[str, dict[str, float]]] = {student: {} for student in STUDENTS}
+    scores: dict[str, dict[str, dict[str, float]]] = defaultdict(dict)
     with closing(sqlite3.connect(course / "gradebook.db")) as gradebook:
         for student, notebook, question, score in gradebook.execute(SCORES):
             scores[student].setdefault(f"{notebook}.ipynb", {})[question] = score or 0
