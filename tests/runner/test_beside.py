@@ -4,6 +4,7 @@ import msgspec
 import pytest
 
 from grader.submission.files import Submission
+from tests.authoring.commands import grader
 from tests.tables import SECRET, open_judge, write_course
 
 REFERENCE = '''
@@ -130,3 +131,15 @@ def test_hidden_code_stays_hidden(judge, body):
     assert str(SECRET) in "".join(failure.detail for failure in wrong.staff.failures)
     assert str(SECRET) not in shown
     assert "secret_check" not in shown
+
+
+@pytest.mark.slow
+def test_verify_lists_the_tests_that_a_student_could_forge(tmp_path):
+    public = "def test_judged(student): assert student.total(2) == 5"
+    hidden = "def test_there(student): assert student.beside(lambda: total(3)) == 14"
+    files = {"tables": REFERENCE, "test_public": public, "test_hidden": hidden, "mistakes": ""}
+    grader("build", "--course", course := write_course(tmp_path, **files))
+    for _ in ("afresh", "remembered"):
+        listed = grader("verify", "--course", course).partition("could forge")[2]
+        assert "test_hidden.py::test_there" in listed
+        assert "test_judged" not in listed

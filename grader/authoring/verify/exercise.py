@@ -19,6 +19,7 @@ from grader.course.exercise import Exercise
 from grader.errors import GraderError, UsageError
 from grader.judge.judge import Judge
 from grader.runner.exercise_runner import ExerciseRunner
+from grader.runner.pytest_session.suite import item_id
 
 # Fixed, so that a failure can be repeated by setting GRADER_SEED.
 OTHER_SEEDS = ("verify-1", "verify-2", "verify-3")
@@ -32,6 +33,8 @@ class Verification:
     traces: Traces = field(default_factory=dict)
     # How many of each thing were tried, by noun.
     tried: dict[str, int] = field(default_factory=dict)
+    # The ids of the tests that use `student.beside`.
+    tests_beside: list[str] = field(default_factory=list)
 
 
 def verify_each(
@@ -107,6 +110,11 @@ def _verify(
     candidates, runner = Candidates(exercise), runners[0]
     right = [candidates.reference, *candidates.alternatives]
     verification.traces = trace(runner, candidates.reference, repeats=1)
+    verification.tests_beside = [
+        test.id
+        for test in runner.tests
+        if not runner.key.tests_beside.isdisjoint(map(item_id, test.items))
+    ]
     # Students get the recording that is already built, so that is the one to verify.
     built = exercise.folder.parent.with_name(PUBLIC_FOLDER)
     verification.files = keeping_recordings(edition.exercise_files(runner), built)

@@ -25,6 +25,7 @@ class _Passed(Struct):
     tried: dict[str, int]
     recorded: bytes
     sources_digest: str
+    tests_beside: list[str]
 
 
 class Remembered:
@@ -58,7 +59,11 @@ class Remembered:
         if not passed or passed.inputs != self._inputs[exercise.id]:
             return None
         recorded = Generated(passed.recorded, sources_digest=passed.sources_digest)
-        return Verification(files=files_with_recording(exercise, recorded), tried=passed.tried)
+        return Verification(
+            files=files_with_recording(exercise, recorded),
+            tried=passed.tried,
+            tests_beside=passed.tests_beside,
+        )
 
     def add(self, verifications: dict[str, Verification]) -> None:
         for name, verification in verifications.items():
@@ -67,7 +72,11 @@ class Remembered:
             else:
                 file = verification.files[f"{name}/{recording.FILE_NAME}"]
                 self._passed[name] = _Passed(
-                    self._inputs[name], verification.tried, file.content, file.sources_digest
+                    self._inputs[name],
+                    verification.tried,
+                    file.content,
+                    file.sources_digest,
+                    verification.tests_beside,
                 )
         with suppress(OSError):  # it only saves time
             remember(self._course, _NAME, self._passed)

@@ -35,6 +35,10 @@ def verify(course: Course, exercises: Sequence[Exercise], *, mutants: bool) -> b
         tried = ", ".join(count(number, noun) for noun, number in verification.tried.items())
         found = len(verification.problems)
         say(f"{name}: {count(found, 'problem') if found else tried}")
+        if verification.tests_beside:
+            say("    A student could forge what these tests get from `student.beside`:")
+            for test in verification.tests_beside:
+                say(f"        {test}")
     if problems:
         say(f"Found {count(len(problems), 'problem')}.")
     else:

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any
@@ -26,15 +27,20 @@ class Forbidden:
     value: Any = _UNKNOWN
 
     @classmethod
-    def named(cls, written: str, given: Source) -> "Forbidden":
+    def named(cls, written: str, given: Source, *, must_exist: bool) -> "Forbidden":
+        """A student who checks their work need not have installed the library."""
         if written.startswith(".") and written[1:].isidentifier():
             return cls(written)
         first, dot, rest = written.partition(".")
         path = _imports_of(given).get(first, first) + dot + rest
         path = f"builtins.{path}" if hasattr(builtins, first) and path == written else path
         try:
+            if path.isidentifier() and find_spec(path):  # a package's name says all
+                return cls(written, path)
             value = resolve_name(path)
         except (ImportError, AttributeError, ValueError):
+            if not must_exist:
+                return cls(written, path)
             raise GraderError(
                 f"`avoids` cannot find `{written}`. It takes a library's function or module, such "
                 'as "numpy.convolve", a built-in function, or a method, such as ".sort".'
@@ -67,7 +73,7 @@ class Forbidden:
             return False
         found = _found(meaning)
         is_inside = meaning.startswith(f"{self.path}.") and not (is_guess and found is _UNKNOWN)
-        return meaning == self.path or found is self.value or is_inside
+        return meaning == self.path or (found is self.value is not _UNKNOWN) or is_inside
 
     def _is_method(self, node: ast.AST, code: Code, names: Names) -> bool:
         match node:

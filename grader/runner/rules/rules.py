@@ -57,7 +57,8 @@ class Rules:
         __tracebackhide__ = True
         if not names:
             raise GraderError('`avoids` needs a name, such as "numpy.convolve".')
-        forbidden = [Forbidden.named(name, self._given) for name in names]
+        must_exist = self._context.exercise.has_reference
+        forbidden = [Forbidden.named(name, self._given, must_exist=must_exist) for name in names]
         for node, code in self._nodes():
             for one in forbidden:
                 if one.is_used_by(node, code, self._names):

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any
 
 from grader import limits
@@ -81,13 +81,18 @@ class Script:
         """Which of the targets the program first comes by, with the file and the line."""
         from pkgutil import resolve_name
 
-        objects = list(map(resolve_name, targets))
+        objects = {}
+        for name in (name for name in targets if "." in name):  # a package is known by its name
+            with suppress(ImportError, AttributeError):
+                objects[name] = resolve_name(name)
         uses: list[tuple[int, str, int]] = []
 
         def seen(value: Any) -> Any:
             home = value.__module__ if isinstance(value, type | FunctionType) else ""
-            for index, target in enumerate(objects):
-                if (value is target or f"{home}.".startswith(f"{targets[index]}.")) and not uses:
+            home = value.__name__ if isinstance(value, ModuleType) else home
+            for index, name in enumerate(targets):
+                is_target = value is objects.get(name, objects) or f"{home}.".startswith(f"{name}.")
+                if is_target and not uses:
                     frame = sys._getframe(1)
                     uses.append((index, frame.f_code.co_filename, frame.f_lineno))
             return value
