@@ -231,6 +231,10 @@ class Answer(Struct, kw_only=True):
     # What the saved notebook shows with it: output as text, and pictures as `data:` addresses.
     output: str = ""
     pictures: list[str] = []
+    # Outputs such as tables and formulas, each under its media type. They are not safe to show.
+    formatted: list[dict[str, str]] = []
+    # Whether it has more than this, which is too large or needs a script.
+    is_cut: bool = False
 
 
 class Repair(Struct):

@@ -1,17 +1,13 @@
 """What a batch notes of its inputs, so that the output folder alone is enough for reviewing."""
 
-import re
-from base64 import b64encode
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from urllib.parse import unquote
 
 import msgspec
 from msgspec import Struct
 
-from grader import limits
 from grader.batch.output import OutputFolder
 from grader.course.config import Assignment
 from grader.course.exercise import Exercise
@@ -20,22 +16,13 @@ from grader.files import write_atomically
 from grader.grades.final_grades import FinalGrades
 from grader.grades.marks import Marks
 from grader.grades.overrides_file import OverridesFile
+from grader.grades.questions import Question
 from grader.lms.canvas_pull import Pull, gradebook_of
 from grader.lms.entries import Download, Entry, Ids, StaffWarning, TooLarge
 from grader.report.json import compact_json
 from grader.text import decode_unicode
 
 FORMAT = 1
-_PICTURE_PATH = re.compile(r"""(?i)(?:\]\(|src=["']?)([^"'()<>\n]+?\.(png|jpe?g|gif|svg))\b""")
-
-
-class Question(Struct, frozen=True):
-    exercise: str
-    prompt: str
-    model_answer: str
-    is_code: bool
-    # The course's pictures that it shows: by path, then by media type, in base64.
-    pictures: dict[str, dict[str, str]] = {}
 
 
 class Handout(Struct, frozen=True):
@@ -85,7 +72,7 @@ class LastBatch(Struct, kw_only=True):
     name: str
     assignment: Assignment
     exercises: list[str]
-    # By hand-graded part, for those that a notebook asks.
+    # By hand-graded part, for those that are about one exercise.
     questions: dict[str, Question]
     # By exercise.
     handouts: dict[str, Handout] = {}
@@ -143,27 +130,6 @@ class LastBatch(Struct, kw_only=True):
         return FinalGrades(
             download, self.assignment, self.name, overrides.path, gradebook, self.encoding, marks
         )
-
-
-def questions_of(exercises: Sequence[Exercise], assignment: Assignment) -> dict[str, Question]:
-    questions: dict[str, Question] = {}
-    for exercise in exercises if assignment.manual else ():
-        with suppress(GraderError):  # reported when that exercise is graded
-            for asked in exercise.questions:
-                texts = asked.prompt, asked.model_answer
-                pictures = _pictures_in("\n".join(texts), exercise.folder)
-                questions[asked.name] = Question(exercise.id, *texts, asked.is_code, pictures)
-    return questions
-
-
-def _pictures_in(markdown: str, folder: Path) -> dict[str, dict[str, str]]:
-    pictures = {}
-    for name, suffix in _PICTURE_PATH.findall(unquote(markdown)):
-        with suppress(OSError, ValueError):
-            if (folder / name).stat().st_size <= limits.ANSWER_PICTURE_BYTES:
-                kind = {"jpg": "jpeg", "svg": "svg+xml"}.get(suffix.lower(), suffix.lower())
-                pictures[name] = {f"image/{kind}": b64encode((folder / name).read_bytes()).decode()}
-    return pictures
 
 
 def handouts_of(exercises: Sequence[Exercise]) -> dict[str, Handout]:

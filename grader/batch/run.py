@@ -20,7 +20,6 @@ from grader.batch.last_batch import (
     handouts_of,
     keep_gradebook,
     path_from,
-    questions_of,
     teams_of,
 )
 from grader.batch.output import OutputFolder
@@ -39,6 +38,7 @@ from grader.grades.final_grades import FinalGrades
 from grader.grades.mark_store import load_marks
 from grader.grades.marks import Marks
 from grader.grades.overrides import read_overrides
+from grader.grades.questions import questions_of
 from grader.lms.canvas_pull import LISTING, decode_pull
 from grader.lms.download import read_class
 from grader.lms.entries import Download, Entry, StaffWarning
@@ -182,7 +182,7 @@ def _note(batch: Batch, download: Download, title: str, found: list[StaffWarning
         name=name,
         assignment=assignment,
         exercises=batch.ids,
-        questions=questions_of(batch.exercises, assignment),
+        questions=questions_of(batch.exercises, assignment.manual),
         handouts=handouts_of(batch.exercises),
         teams=teams_of(download),
         kind=download.kind,

@@ -1,20 +1,18 @@
 """A student's copy of a notebook exercise: which of its cells is which, and what they answered."""
 
 import re
-from base64 import b64encode
 from collections import Counter
 from collections.abc import Callable
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
-from grader import limits
 from grader.course.notebook import YOUR_ANSWER, AuthorsCell, AuthorsNotebook, as_one, marks_in
+from grader.course.saved_answer import saved_answer
 from grader.results import Answer
 from grader.submission.cells import GENERATED_CELL, Cell, SavedCell
 from grader.submission.source import Layout, Source
 from grader.submission.statement import Parsed, Statement
-from grader.text import clip, valid_text
 
 _CHECK = re.compile(
     r"""^[^#\n]*\b(?:grader|ok)(?:"\))?\.(?:check|grade)\((?:"\w+", *)?["']([^"'\n]+)["']\)""", re.M
@@ -30,8 +28,6 @@ _PLACEHOLDER = re.compile(
 )
 _QUESTION_END = "<!-- END QUESTION -->"
 _EXPORTED_CELL = re.compile(r"# (?:In\[|%%|cell: |answer: )")
-_PICTURES = ("image/png", "image/jpeg", "image/gif", "image/svg+xml")
-_PASTED = re.compile(r"data:(image/(?:png|jpeg|gif));base64,([A-Za-z0-9+/=]+)")
 
 
 class StudentsCopy:
@@ -173,35 +169,26 @@ class StudentsCopy:
             if self._cells[index].text.lstrip().startswith((_QUESTION_END, GENERATED_CELL)):
                 break
             indexes.append(index)
-        cells = [self._cells[index] for index in indexes]
-        texts = [(cell.cell_type == "code", _without_marks(cell.text)) for cell in cells]
-        text, is_code = as_one(texts)
-        # Colab pastes a picture into the text, where it would take all the room.
-        pasted = [] if is_code else [{kind: data} for kind, data in _PASTED.findall(text)]
-        text = _PASTED.sub("attachment:pasted", text) if pasted else text
         handed_out = {line.strip() for cell in asked for line in cell.handed_out.split("\n")}
-        lines = {line.strip() for _, part in texts for line in part.split("\n")} - handed_out
-        outputs = [output for cell in cells for output in _listed(cell.outputs)]
-        bundles = [
-            *(output.get("data") for output in outputs),
-            *(bundle for cell in cells for bundle in _values(cell.attachments)),
-            *pasted,
-        ]
-        pictures = [
-            _data_address(kind, _text(bundle[kind]))
-            for bundle in _listed(bundles)
-            for kind in [kind for kind in _PICTURES if kind in bundle][:1]
-            if len(_text(bundle[kind])) <= limits.ANSWER_PICTURE_BYTES
-        ]
-        return Answer(
-            question=name,
-            text=valid_text(clip(text, limits.ANSWER_CHARACTERS)),
-            is_code=is_code and bool(cells),
-            is_blank=all(map(_PLACEHOLDER.fullmatch, lines)),
-            place=Cell(self._file, indexes[0] + 1, cells[0].text).place(1) if cells else None,
-            output=valid_text(clip("".join(map(_printed, outputs)), limits.ANSWER_CHARACTERS)),
-            pictures=[valid_text(picture) for picture in pictures[: limits.ANSWER_PICTURES]],
-        )
+        texts = (_without_marks(self._cells[index].text) for index in indexes)
+        lines = {line.strip() for text in texts for line in text.split("\n")} - handed_out
+        is_blank = all(map(_PLACEHOLDER.fullmatch, lines))
+        if is_blank and indexes and self._has_answer_in_prompt(asked[0], indexes[0] - 1):
+            indexes, is_blank = [indexes[0] - 1, *indexes], False
+        cells = [self._cells[index] for index in indexes]
+        text, is_code = as_one([(c.cell_type == "code", _without_marks(c.text)) for c in cells])
+        answer = saved_answer(name, text, is_code and bool(cells), cells)
+        answer.is_blank = is_blank
+        answer.place = Cell(self._file, indexes[0] + 1, cells[0].text).place(1) if cells else None
+        return answer
+
+    def _has_answer_in_prompt(self, asked: AuthorsCell, index: int) -> bool:
+        """Whether the student's cell at `index` is the prompt, with more written below it."""
+        above = next((cell for cell, below in self._following.items() if below is asked), None)
+        if index < 0 or above is None or above.is_code or "answer" in above.marks:
+            return False
+        prompt, text = self._texts[above], _ADDED.sub("", _without_marks(self._cells[index].text))
+        return text != prompt and text.startswith(prompt)
 
 
 def script_as_run(original: AuthorsNotebook, source: Source, seeding: Source) -> Source:
@@ -220,13 +207,6 @@ def script_as_run(original: AuthorsNotebook, source: Source, seeding: Source) ->
     }
     statements = [*seeding.parsed, *source.statements]
     return Source(source.file, source.cells, statements, source.magics, Layout(above))
-
-
-def _data_address(kind: str, content: str) -> str:
-    """A notebook holds an SVG as text, and other pictures in base64."""
-    if content.lstrip().startswith("<"):
-        content = b64encode(valid_text(content).encode()).decode()
-    return f"data:{kind};base64,{''.join(content.split())}"
 
 
 def _names_of(cell: SavedCell) -> list[str]:
@@ -259,24 +239,3 @@ def _setting(cell: SavedCell, *keys: str) -> Any:
     for key in keys:
         found = found.get(key) if isinstance(found, dict) else None
     return found
-
-
-def _listed(items: Any) -> list[dict[str, Any]]:
-    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
-
-
-def _values(items: Any) -> list[Any]:
-    return list(items.values()) if isinstance(items, dict) else []
-
-
-def _text(saved: Any) -> str:
-    return "".join(map(str, saved)) if isinstance(saved, list) else str(saved or "")
-
-
-def _printed(output: dict[str, Any]) -> str:
-    for bundle in _listed([output.get("data")]):
-        is_picture = any(kind in bundle for kind in _PICTURES)
-        return "" if is_picture else f"{_text(bundle.get('text/plain'))}\n"
-    if "ename" in output:
-        return f"{output['ename']}: {output.get('evalue')}\n"
-    return _text(output.get("text"))

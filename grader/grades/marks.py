@@ -32,6 +32,8 @@ class Mark(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="mark"):
     requests: tuple[Request, ...] = ()
     # The `answer_digest` of the answer that was marked.
     answer: str = ""
+    # A group gave it these items for some of its mistakes. It has no score until a grader looks.
+    is_begun: bool = False
 
     @property
     def has_open_request(self) -> bool:
@@ -119,7 +121,7 @@ class PartMarks:
     def score(self, mark: Mark, most: float) -> float | None:
         """None until an item is ticked or a score is typed."""
         ticked = self.ticked(mark) if mark.items else []
-        if not ticked and mark.start is None:
+        if mark.is_begun or (not ticked and mark.start is None):
             return None
         start = self._start(most) if mark.start is None else mark.start
         return round(min(max(start + sum(item.points for item in ticked), 0), most), 2) + 0.0
@@ -127,6 +129,7 @@ class PartMarks:
     def for_policy(self, student: str, most: float) -> Part:
         """The mark as it enters the final grade and the student's report."""
         mark = self.mark(student)
+        mark = Mark(requests=mark.requests) if mark.is_begun else mark
         steps = [Adjustment(item.text, item.points) for item in self.ticked(mark)]
         score = self.score(mark, most)
         if score is not None and not steps:
@@ -147,7 +150,7 @@ class PartMarks:
         """Whether the student has a mark or a comment that was given to another answer."""
         mark = self.mark(student)
         is_marked = mark.comments or mark.start is not None or (mark.items and self.ticked(mark))
-        return bool(is_marked) and mark.answer != digest
+        return bool(is_marked) and not mark.is_begun and mark.answer != digest
 
     def _start(self, most: float) -> float:
         return 0 if self.start.from_zero else most
@@ -217,5 +220,5 @@ def answer_digest(part: str, graded: Graded, files_digest: str) -> str:
     """Changes with what the student wrote, but not if its cell moves or its file is renamed."""
     if not (answers := answers_to(part, graded)):
         return files_digest
-    written = [(answer.text, answer.output, answer.pictures) for answer in answers]
+    written = [(one.text, one.output, one.pictures, one.formatted) for one in answers]
     return hashlib.sha256(compact_json(written)).hexdigest()[:16]

@@ -1,8 +1,9 @@
 """What graders can do. Each action is one change in the store, which can be undone."""
 
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import starmap
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -15,6 +16,7 @@ from grader.lms.spreadsheets import parse_number
 from grader.report.wording import number, signed
 from grader.results import Note
 from grader.review.classroom import Classroom, Part, Shown
+from grader.review.groups import Group
 from grader.review.passages import locate
 from grader.text import clip, count
 
@@ -103,7 +105,8 @@ class Action:
         self._rescore("Cleared the mark", replace(self._mark, items=(), start=None))
 
     def _confirm(self) -> None:
-        self._rescore("Kept the mark for the changed answer", self._mark)
+        kept = "items from a group" if self._mark.is_begun else "mark for the changed answer"
+        self._rescore(f"Kept the {kept}", self._mark)
 
     def _comment(self) -> None:
         comment, mark = Note(self._text("comment")), self._mark
@@ -143,42 +146,54 @@ class Action:
 
     def _fill_group(self) -> None:
         """It passes over whoever is graded by now, so it can overwrite no one."""
-        self._give_to(self._part.in_state(self._others(), "ungraded"), self._marks.latest)
+        part, group = self._part, self._group
+        ungraded = part.in_state(part.like(self._student, group), "ungraded")
+        given = {student: self._given(student) for student in ungraded}
+        begun = {student: self._begun(student) for student in part.to_begin(self._student, group)}
+        self._save_group(given | begun, self._marks.latest)
 
     def _replace_group(self) -> None:
-        self._give_to(self._others(), self._form.seen)
+        others = self._part.like(self._student, self._group)
+        self._save_group({student: self._given(student) for student in others}, self._form.seen)
 
-    def _others(self) -> list[str]:
-        group = self._part.groups.get(self._form.target)
-        if group is None or self._student not in group.students:
-            raise UsageError("A batch has changed this group. Look at it again.")
-        return [student for student in group.students if student != self._student]
+    def _given(self, student: str) -> Mark:
+        """This answer's mark, for another. An ungraded one keeps its comments."""
+        part, own = self._part, self._part.marks.mark(student)
+        kept = own.comments if part.score(student) is None else ()
+        comments = (*kept, *(new for new in self._comments_for(student) if new not in kept))
+        answer = part.answers[student].digest
+        return replace(self._mark, comments=comments, requests=own.requests, answer=answer)
 
-    def _give_to(self, students: list[str], seen: int) -> None:
-        part, mark = self._part, self._mark
+    def _begun(self, student: str) -> Mark:
+        """This answer's items and comments, for one that has further mistakes to be marked."""
+        items = dict.fromkeys([*self._part.marks.mark(student).items, *self._mark.items])
+        return replace(self._given(student), items=tuple(items), start=None, is_begun=True)
+
+    def _comments_for(self, student: str) -> Iterator[Note]:
+        """A comment moves to the student's line with the same mistake or text, or to no line."""
+        comments, passages = self._mark.comments, []
+        if any(comment.place for comment in comments):
+            passages = self._classroom.show(self._part, student).passages
+        twins = {
+            locate(group.students[self._student], self._shown.passages): group.students.get(student)
+            for group in self._part.answers[self._student].groups
+        }
+        for comment in comments:
+            line = locate(comment.place, self._shown.passages)
+            at = locate((line and twins.get(line)) or comment.place, passages)
+            yield Note(comment.text, passages[at[0]].place_of(at[1]) if at else None)
+
+    def _save_group(self, marks: dict[str, Mark], seen: int) -> None:
+        part = self._part
         self._require_seen(Mark, self._student)
         score = part.score(self._student)
         if score is None or part.marks.is_outdated(self._student, self._shown.digest):
             raise UsageError("Grade this answer first. Then its mark can go to the group.")
-        edits = []
-        for student in students:
-            own = part.marks.mark(student)
-            kept = own.comments if part.score(student) is None else ()
-            comments = (*kept, *(new for new in self._comments_for(student) if new not in kept))
-            answer = part.answers[student].digest
-            given = replace(mark, comments=comments, requests=own.requests, answer=answer)
-            edits += [part.marks.edit(student, given)] if given != own else []
-        what = f"Gave the score {number(score)} to {count(len(edits), 'answer')} of a group"
-        self._save(what, edits, seen)
-
-    def _comments_for(self, student: str) -> list[Note]:
-        """A comment moves to the student's own line with the same text, or else to no line."""
-        comments = self._mark.comments
-        if not any(comment.place for comment in comments):
-            return list(comments)
-        passages = self._classroom.show(self._part, student).passages
-        found = ((comment.text, locate(comment.place, passages)) for comment in comments)
-        return [Note(text, passages[at[0]].place_of(at[1]) if at else None) for text, at in found]
+        marks = {one: mark for one, mark in marks.items() if mark != part.marks.mark(one)}
+        begun = sum(mark.is_begun for mark in marks.values())
+        what = f"Gave the score {number(score)} to {count(len(marks) - begun, 'answer')} of a group"
+        what += f", and its items to {begun} with further mistakes" if begun else ""
+        self._save(what, list(starmap(part.marks.edit, marks.items())), seen)
 
     # The rubric
 
@@ -251,6 +266,13 @@ class Action:
         return shown
 
     @property
+    def _group(self) -> Group:
+        group = self._part.groups.get(self._form.target)
+        if group is None or self._student not in group.students:
+            raise UsageError("A batch has changed this group. Look at it again.")
+        return group
+
+    @property
     def _mark(self) -> Mark:
         return self._part.marks.mark(self._student)
 
@@ -287,6 +309,7 @@ class Action:
     # Saving
 
     def _rescore(self, what: str, mark: Mark) -> None:
+        mark = replace(mark, is_begun=False)
         before, after = (
             "ungraded" if score is None else number(score)
             for score in (

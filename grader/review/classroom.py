@@ -1,21 +1,23 @@
 """A batch's output folder as the app sees it: the students, the parts and how far each has come."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Literal, NamedTuple
 
-from grader.batch.last_batch import LastBatch, Question
+from grader.batch.last_batch import LastBatch
 from grader.batch.output import OutputFolder
+from grader.batch.pages import Work
 from grader.batch.publish import read_work
 from grader.errors import UsageError
 from grader.grades.mark_store import MarkStore
 from grader.grades.marks import Marks, PartMarks, answer_digest, answers_to
 from grader.grades.policy import StudentPolicy
+from grader.grades.questions import Question
 from grader.results import Graded
 from grader.review import passages
-from grader.review.groups import Group, groups_of_answers, groups_of_code
+from grader.review.groups import Group, Membership, groups_of_answers, groups_of_code
 from grader.review.passages import Passage
 from grader.submission.cells import is_notebook
 from grader.text import clip
@@ -33,6 +35,8 @@ class Summary(NamedTuple):
     digest: str
     preview: str
     groups: list[Group]
+    # The keys of its groups by mistake, and the functions that it lacks.
+    mistakes: set[str]
 
 
 @dataclass
@@ -46,6 +50,10 @@ class Part:
     groups: dict[str, Group] = field(default_factory=dict)
     # By student: what the overrides file does in place of a mark.
     overridden: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def is_about_code(self) -> bool:
+        return self.question is None or self.question.is_about_code
 
     def score(self, student: str) -> float | None:
         return self.marks.score(self.marks.mark(student), self.most)
@@ -67,8 +75,30 @@ class Part:
         scores = [score for score in map(self.score, self.answers) if score is not None]
         return round(sum(scores) / len(scores), 2) if scores else None
 
-    def in_state(self, students: list[str], *states: State) -> list[str]:
+    def uses(self) -> Counter[str]:
+        """How many answers have each item."""
+        return Counter(name for student in self.answers for name in self.marks.mark(student).items)
+
+    def in_state(self, students: Iterable[str], *states: State) -> list[str]:
         return [student for student in students if self.state(student) in states]
+
+    def like(self, student: str, group: Group) -> list[str]:
+        """The other members whom the student's whole mark fits."""
+        own, is_alike = self.answers[student].mistakes, group.kind != "mistake"
+        others = (one for one in group.students if one != student)
+        return [one for one in others if is_alike or self.answers[one].mistakes == own]
+
+    def to_begin(self, student: str, group: Group) -> list[str]:
+        """The ungraded members who have the student's mistakes and more, but not their items."""
+        own, items = self.answers[student].mistakes, set(self.marks.mark(student).items)
+        members = self.in_state(group.students, "ungraded") if group.kind == "mistake" else []
+        worse = (one for one in members if self.answers[one].mistakes > own)
+        return [one for one in worse if not items <= set(self.marks.mark(one).items)]
+
+    def first_of(self, group: Group) -> str:
+        """The member to grade next: an ungraded one, with as few other mistakes as may be."""
+        members = self.in_state(group.students, "ungraded") or group.students
+        return min(members, key=lambda student: len(self.answers[student].mistakes))
 
     def shared_groups(self) -> list[Group]:
         """Those with several students, or with a blank answer, the largest first."""
@@ -99,6 +129,8 @@ class Classroom:
         self.numbers: dict[str, int] = {}
         self.students: dict[int, str] = {}
         self.names: dict[str, str] = {}
+        # By student: the names, addresses and ids that they may have written into their work.
+        self.aliases: dict[str, list[str]] = {}
         # Why the overrides file cannot be read at present.
         self.overrides_problem = ""
         # It changes when a batch starts or ends.
@@ -139,11 +171,11 @@ class Classroom:
         if not whole and any(answer.place for answer in answers):
             return Shown(graded, digest, list(map(passages.of_answer, answers)), False)
         # The work on a task, or an answer that left its cell, may be anywhere in the notebook.
-        whole = whole or part.question is not None or bool(answers)
         work = read_work(self.folder, student)
-        return Shown(
-            graded, digest, list(passages.of_work(work, self.last.exercises, whole=whole)), whole
-        )
+        if whole or answers or not part.is_about_code:
+            everything = passages.of_work(work, self.last.exercises, whole=True)
+            return Shown(graded, digest, list(everything), True)
+        return Shown(graded, digest, _code_for(part, work, graded), False)
 
     def neutral_name(self, file: str) -> str:
         """A file's own name may hold its author's, unless the course or many others use it."""
@@ -171,22 +203,26 @@ class Classroom:
 
     def _add(self, part: Part, student: str, graded: Graded, files_digest: str) -> None:
         answers, preview = answers_to(part.name, graded), ""
-        groups: list[Group] = []
+        groups: list[Membership] = []
+        mistakes: set[str] = set()
         if answers:
             exercise = part.question.exercise if part.question else ""
             groups += groups_of_answers(answers, graded, exercise)
             preview = clip(" ".join(answers[0].text[:1000].split()), _PREVIEW_CHARACTERS)
-        elif part.question is None:
+        elif part.is_about_code:
             work = read_work(self.folder, student)
-            code = list(passages.of_work(work, (), whole=False))
+            code = _code_for(part, work, graded)
+            exercises = [part.question.exercise] if part.question else self.last.exercises
             is_cut = any(file.is_cut for file in work.handed_in.files)
-            groups += groups_of_code(code, graded, is_cut=is_cut)
-            preview = " ".join(group.title for group in groups if group.kind == "mistake")
-        joined = {group.key: part.groups.setdefault(group.key, group) for group in groups}
-        for group in joined.values():
-            group.students.append(student)
+            groups += groups_of_code(code, graded, exercises, is_cut=is_cut)
+            mistakes.update(_unattempted(graded, exercises))
+            preview = " ".join(group.title for group, _ in groups if group.kind == "mistake")
+        joined = {group.key: part.groups.setdefault(group.key, group) for group, _ in groups}
+        for group, place in groups:
+            joined[group.key].students.setdefault(student, place)
         digest = answer_digest(part.name, graded, files_digest)
-        part.answers[student] = Summary(digest, preview, list(joined.values()))
+        mistakes.update(group.key for group, _ in groups if group.kind == "mistake")
+        part.answers[student] = Summary(digest, preview, list(joined.values()), mistakes)
 
     def _read_overrides(self) -> None:
         try:
@@ -198,9 +234,24 @@ class Classroom:
         for part in self.parts.values():
             part.overridden = {}
         for student, policy in final_grades.policies.items():
-            self.names[student] = final_grades.details(student).name
+            details = final_grades.details(student)
+            self.names[student], self.aliases[student] = details.name, details.aliases
             for name, effect in _overridden(policy):
                 self.parts[name].overridden[student] = effect
+
+
+def _code_for(part: Part, work: Work, graded: Graded) -> list[Passage]:
+    """The file that was graded for the part's exercise. If there is none, all of the code."""
+    code = list(passages.of_work(work, (), whole=False))
+    exercise = part.question and part.question.exercise
+    files = {one.file for one in graded.result.exercises if one.id == exercise}
+    return [passage for passage in code if passage.place.file in files] or code
+
+
+def _unattempted(graded: Graded, exercises: list[str]) -> Iterator[str]:
+    for exercise in (one for one in graded.result.exercises if one.id in exercises):
+        tests = (test for test in exercise.tests if test.outcome == "not_attempted")
+        yield from (f"{exercise.id}.{test.function}" for test in tests)
 
 
 def _overridden(policy: StudentPolicy) -> Iterator[tuple[str, str]]:

@@ -1,14 +1,15 @@
 """Which answers can be graded at once: blank ones, equal ones, and code that is wrong alike."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from itertools import starmap
+from typing import Literal, NamedTuple
 
-from grader import limits
 from grader.report.json import compact_json
-from grader.results import Answer, Finding, Graded
+from grader.results import Answer, Finding, Graded, Place
 from grader.review.passages import Passage
+from grader.text import clip
 
 Kind = Literal["blank", "missing", "equal", "mistake"]
 
@@ -19,20 +20,35 @@ class Group:
     title: str
     # It stays the same from batch to batch.
     key: str
-    students: list[str] = field(default_factory=list)
+    # What tells it from other groups with this title.
+    detail: str = ""
+    # The members, each with their line that has the mistake, where it is known.
+    students: dict[str, Place | None] = field(default_factory=dict)
 
 
-def groups_of_answers(answers: Sequence[Answer], graded: Graded, exercise: str) -> Iterator[Group]:
+class Membership(NamedTuple):
+    group: Group
+    place: Place | None = None
+
+
+def groups_of_answers(
+    answers: Sequence[Answer], graded: Graded, exercise: str
+) -> Iterator[Membership]:
     """The groups that a student's answer to a question would join, still without members."""
     if all(answer.place is None for answer in answers):
-        yield _group("missing", "The answer's cell is missing")
+        # If there is any work, the answer may be somewhere in it, and a grader has to look.
+        if _has_no_work(graded, exercise):
+            yield Membership(_group("missing", "No work on this exercise was found"))
+    elif any(answer.is_cut for answer in answers):
+        return  # they may differ in what is not shown
     elif all(answer.is_blank and not answer.pictures for answer in answers):
-        yield _group("blank", "Left blank")
+        yield Membership(_group("blank", "Left blank"))
     else:
-        written = [(_tidy(one.text, one.is_code), one.output, one.pictures) for one in answers]
-        # Answers that were cut short may differ further on.
-        if all(len(one.text) < limits.ANSWER_CHARACTERS for one in answers):
-            yield _group("equal", "The same answer", written)
+        written = [
+            (_tidy(one.text, one.is_code), one.output, one.pictures, one.formatted)
+            for one in answers
+        ]
+        yield Membership(_group("equal", "The same answer", written))
         cells = {(one.place.file, one.place.cell) for one in answers if one.place and one.is_code}
         for finding in findings_of(graded, exercise):
             places = filter(None, [*finding.places, finding.definition])
@@ -40,19 +56,20 @@ def groups_of_answers(answers: Sequence[Answer], graded: Graded, exercise: str) 
                 yield _of_finding(exercise, finding)
 
 
-def groups_of_code(code: Sequence[Passage], graded: Graded, *, is_cut: bool) -> Iterator[Group]:
-    """Likewise for a part that is about all of the student's code."""
-    if graded.result.problem:
+def groups_of_code(
+    code: Sequence[Passage], graded: Graded, exercises: Collection[str], *, is_cut: bool
+) -> Iterator[Membership]:
+    """Likewise for a part that is about all of the student's code for these exercises."""
+    findings = [(name, finding) for name in exercises for finding in findings_of(graded, name)]
+    if graded.result.problem or any(finding.pattern == "unreadable" for _, finding in findings):
         return
     if not code:
-        yield _group("blank", "No code of their own")
+        yield Membership(_group("blank", "No code of their own"))
         return
     if not is_cut:
-        yield _group("equal", "The same code", sorted(_tidy(one.text, True) for one in code))
-    for exercise in graded.result.exercises:
-        for finding in findings_of(graded, exercise.id):
-            if finding.pattern != "unreadable":
-                yield _of_finding(exercise.id, finding)
+        texts = sorted(_tidy(passage.text, True) for passage in code)
+        yield Membership(_group("equal", "The same code", texts))
+    yield from starmap(_of_finding, findings)
 
 
 def findings_of(graded: Graded, exercise: str) -> list[Finding]:
@@ -61,13 +78,27 @@ def findings_of(graded: Graded, exercise: str) -> list[Finding]:
     return graded.staff.findings.get(exercise, next(shown, []))
 
 
-def _of_finding(exercise: str, finding: Finding) -> Group:
+def _has_no_work(graded: Graded, exercise: str) -> bool:
+    files = (one.file for one in graded.result.exercises if one.id == exercise)
+    return not (graded.result.problem or any(files) or findings_of(graded, exercise))
+
+
+def _of_finding(exercise: str, finding: Finding) -> Membership:
     # Without a failing example, the fingerprint is only a pattern's name, such as a timeout's.
     behaviour = finding.fingerprint if finding.example else finding.headline
     cause = finding.mistake or finding.slip or behaviour or finding.headline
-    named = "" if f"`{finding.function}`" in finding.headline else f"`{finding.function}`: "
+    named = "" if f"`{finding.function}" in finding.headline else f"`{finding.function}`: "
     title = f"{named}{finding.headline}" if finding.function else finding.headline
-    return _group("mistake", title, (exercise, finding.function, cause))
+    group = _group("mistake", title, (exercise, finding.function, cause))
+    if finding.mistake:
+        group.detail = "A mistake that the course declares"
+    elif finding.slip:
+        group.detail = f"The same kind of {'repair' if finding.evidence == 'repair' else 'slip'}"
+    elif finding.example:
+        group.detail = f"The same wrong results, as for `{clip(finding.example.call, 60)}`"
+    # An exception's innermost frame comes last.
+    places = finding.places[::-1] if finding.evidence == "exception" else finding.places
+    return Membership(group, next(iter(places), None))
 
 
 def _group(kind: Kind, title: str, shared: object = None) -> Group:

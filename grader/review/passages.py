@@ -52,6 +52,7 @@ class Passage:
 
 def of_answer(answer: Answer) -> Passage:
     outputs = [_text(answer.output)] if answer.output else []
+    outputs += map(_output, answer.formatted)
     passage = Passage(answer.place or Place("", 1), answer.text.rstrip(), answer.is_code, outputs)
     # Pictures come without their names, so only a lone one can stand in its place in the text.
     names = _ATTACHMENT.findall(answer.text)
@@ -110,6 +111,8 @@ def _output(data: dict[str, str]) -> Markup:
         return _picture(picture_address(data))
     if kind == "text/plain":
         return _text(content)
+    if kind == "text/latex":  # SymPy and IPython set a formula between single dollars
+        content = re.sub(r"(?s)^\$(?!\$)(.*)\$$", r"$$\1$$", content.strip())
     return Markup(clean_html(content)) if kind == "text/html" else markdown(content)
 
 

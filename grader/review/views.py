@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 from jinja2 import Environment, FileSystemLoader
+from markupsafe import Markup, escape
 from msgspec.structs import replace
 
 from grader.errors import UsageError
-from grader.grades.marks import Change, Item, Mark, Start
+from grader.grades.marks import Change, Item, Mark, Start, answers_to
 from grader.report import jinja
 from grader.results import ExerciseResult, Finding, Graded, Note, Place
 from grader.review import markup
@@ -21,7 +22,8 @@ from grader.review.access import Team
 from grader.review.actions import TEXT_CHARACTERS, undoable
 from grader.review.classroom import DONE, Classroom, Part, Shown
 from grader.review.groups import Group, findings_of
-from grader.review.passages import locate
+from grader.review.names import without_names
+from grader.review.passages import locate, of_answer
 
 PAGE_ROWS = 200
 _PAGE_ANSWERS = 20
@@ -53,6 +55,17 @@ class Page(NamedTuple):
     start: int
     size: int
     total: int
+
+
+class Offer(NamedTuple):
+    """What giving an answer's mark to one of its groups would do."""
+
+    group: Group
+    # Of the members whom the whole mark fits: how many have none, and how many another.
+    ungraded: int
+    different: int
+    # How many have further mistakes, and would get only its items and comments.
+    begun: int
 
 
 @dataclass
@@ -138,6 +151,7 @@ class View:
                 classroom=self.classroom,
                 part=self.part,
                 markup=markup,
+                passage_of=of_answer,
                 most_characters=TEXT_CHARACTERS,
                 Mark=Mark,
                 **values,
@@ -166,7 +180,7 @@ class View:
         shown = self.classroom.show(part, student, whole=bool(self.query.get("whole")))
         mark = part.marks.mark(student)
         group = group if group and student in group.students else None
-        students = group.students if group else list(part.answers)
+        students = list(group.students if group else part.answers)
         on_lines: defaultdict[tuple[int, int] | None, list[Note]] = defaultdict(list)
         for comment in mark.comments:
             on_lines[locate(comment.place, shown.passages)].append(comment)
@@ -183,8 +197,8 @@ class View:
             students=students,
             position=students.index(student),
             group=group,
-            groups=[(one, *self._others_in(part, one)) for one in groups],
-            uses=Counter(name for one in part.marks.marks.values() for name in one.items),
+            offers=[_offer(part, student, one) for one in groups],
+            answers=answers_to(part.name, shown.graded),
             reusable=_reusable_comments(part),
             changes=self.classroom.store.marks.changes_of(part.name, Mark, student),
         )
@@ -209,7 +223,7 @@ class View:
         part = self._required_part()
         if self.group is None:
             return self.render("groups.html", page=self.paged(part.shared_groups()))
-        page = self.paged(self.group.students, _PAGE_ANSWERS)
+        page = self.paged(list(self.group.students), _PAGE_ANSWERS)
         shown = {student: self.classroom.show(part, student) for student in page.rows}
         faulty = {student: _faulty_lines(one) for student, one in shown.items()}
         return self.render("group.html", page=page, shown=shown, faulty=faulty)
@@ -270,18 +284,6 @@ class View:
                     ],
                 )
 
-    def _others_in(self, part: Part, group: Group) -> tuple[int, int]:
-        """How many of the others are ungraded, and how many have another mark than this."""
-
-        def essence(student: str) -> object:
-            mark = part.marks.mark(student)
-            return set(mark.items), mark.start, [note.text for note in mark.comments]
-
-        student = self.student
-        own, others = essence(student), [one for one in group.students if one != student]
-        marked = part.in_state(others, "graded", "changed", "request")
-        return len(part.in_state(others, "ungraded")), sum(essence(one) != own for one in marked)
-
     def _is_on_page(self, change: Change) -> bool:
         part, student = self.query.get("part"), self.student
         return any(
@@ -302,6 +304,18 @@ class View:
         students = self.students_of(change)
         whose = f", {self.name(students[0])}" if len(students) == 1 else ""
         return f"{change.grader} ({change.edits[0].part}{whose}): {change.what}"
+
+
+def _offer(part: Part, student: str, group: Group) -> Offer:
+    def essence(student: str) -> object:
+        mark = part.marks.mark(student)
+        return set(mark.items), mark.start, [note.text for note in mark.comments]
+
+    own, others = essence(student), part.like(student, group)
+    marked = part.in_state(others, "graded", "changed", "request")
+    different = sum(essence(one) != own for one in marked)
+    ungraded = len(part.in_state(others, "ungraded"))
+    return Offer(group, ungraded, different, len(part.to_begin(student, group)))
 
 
 def _faulty_lines(shown: Shown) -> set[tuple[int, int] | None]:
@@ -326,4 +340,13 @@ def _reusable_comments(part: Part) -> list[str]:
 def _environment() -> Environment:
     """The reports' templates are in reach, so that a finding looks here as it does there."""
     folders = [Path(__file__).with_name("templates"), jinja.TEMPLATES]
-    return jinja.environment().overlay(loader=FileSystemLoader(folders))
+    environment = jinja.environment().overlay(loader=FileSystemLoader(folders))
+    environment.filters = environment.filters | {"unnamed": _unnamed}
+    return environment
+
+
+def _unnamed(html: str, view: View, student: str) -> Markup:
+    """A piece of the student's work, without the name that they wrote into it."""
+    classroom, html = view.classroom, escape(html)
+    known = [student, classroom.names.get(student, ""), *classroom.aliases.get(student, ())]
+    return Markup(html if view.seat.shows_names else without_names(html, known))

@@ -82,7 +82,13 @@ function replace(old, page, isSame) {
     const purpose = (button) => JSON.stringify({ ...button.dataset });
     all("#page button").find((button) => purpose(button) === purpose(focused))?.focus();
   }
+  focusPane();
   if (picked) pick(lines().find((line) => line.dataset.line === picked));
+}
+
+// So that Space and Page Down scroll it.
+function focusPane() {
+  if (document.activeElement === document.body) one("#work, #list")?.focus({ preventScroll: true });
 }
 
 async function act(fields) {
@@ -105,13 +111,13 @@ async function act(fields) {
 }
 
 // Take a form's text now, and put it back if it cannot be saved.
-function send(form) {
+function send(form, isEntered = false) {
   const fields = [...form.querySelectorAll("[name]")].map(({ id, name, value }) => ({ id, name, value }));
   const values = Object.fromEntries(fields.map(({ name, value }) => [name, value]));
   const sent = { ...form.dataset, ...values };
   if ("onChange" in form.dataset) {
     const drafts = [...form.elements].filter(isDraft);
-    if (!drafts.length) return;
+    if (!drafts.length && !isEntered) return;
     for (const field of drafts) field.defaultValue = field.value;
     enqueue(() => act(sent));
   } else {
@@ -124,6 +130,7 @@ function send(form) {
 
 // Text that was typed for this answer must be saved before another is shown.
 function sendDrafts() {
+  for (const form of all("form[data-on-change]")) send(form);
   for (const field of all("#marking textarea")) {
     if (field.value.trim()) send(field.form);
   }
@@ -142,6 +149,7 @@ function pressAtOnce(element) {
     if (element.matches("input")) element.select();
   } else if (element.dataset.toggle) {
     document.body.classList.toggle(element.dataset.toggle);
+    if (element.dataset.toggle === "editing") one(".editing .if-editing input")?.focus();
   } else if (element.dataset.dialog) {
     document.getElementById(element.dataset.dialog).showModal();
   } else {
@@ -168,6 +176,25 @@ function pickNext(step) {
   pick(index < 0 ? choices.at(step > 0 ? 0 : -1) : choices[index + step]);
 }
 
+// Moving through a list, and through the parts that two submissions share
+
+function focusNextRow(step) {
+  const rows = all("#list > table tr, #list .member").filter((row) => row.querySelector("a, button"));
+  const row = rows[rows.findIndex((row) => row.contains(document.activeElement)) + step];
+  (row?.querySelector(".primary") ?? row?.querySelector("a, button"))?.focus();
+}
+
+function lineUp(number) {
+  for (const line of all("[data-shared]")) line.classList.toggle("picked", line.dataset.shared === number);
+  for (const side of all(".side")) side.querySelector(".picked")?.scrollIntoView({ block: "center" });
+}
+
+function lineUpNext(step) {
+  const numbers = [...new Set(all("[data-shared]").map((line) => line.dataset.shared))];
+  const index = numbers.indexOf(one(".side .picked")?.dataset.shared);
+  lineUp(numbers.at((index + step) % numbers.length));
+}
+
 // Reusing a comment
 
 function filterReusable() {
@@ -192,13 +219,15 @@ function onKeyInField(event, field) {
     field.blur();
   } else if (event.key === "Enter" && !event.shiftKey && field.form?.dataset.action) {
     if (!field.form.reportValidity()) return event.preventDefault();
-    if (field.matches("input") || field.value.trim()) send(field.form);
+    // Keys pressed ahead of the server may have retyped the score of the answer before.
+    if (field.matches("input") || field.value.trim()) send(field.form, steps.length > 0);
     field.blur();
   } else if (event.key === "ArrowDown" && field.id === "comment" && !field.value.includes("\n")) {
     moveAmongReusable(1);
   } else {
     return;
   }
+  focusPane();
   event.preventDefault();
 }
 
@@ -212,9 +241,10 @@ document.addEventListener("keydown", (event) => {
   const find = () => one(`[data-key="${CSS.escape(key)}"]:not(:disabled, .editing .item)`);
   if (step && event.target.closest("#reusable")) {
     moveAmongReusable(step);
-  } else if (step && one("#work")) {
-    if (steps.length) enqueue(() => pickNext(step));
-    else pickNext(step);
+  } else if (step) {
+    const move = () => (one("#work") ? pickNext : one(".side") ? lineUpNext : focusNextRow)(step);
+    if (steps.length) enqueue(move);
+    else move();
   } else if (key === "Escape") {
     pick(null);
     for (const notice of all("#notices > *")) notice.remove();
@@ -250,9 +280,7 @@ document.addEventListener("click", (event) => {
     pick(line.matches(".picked") ? null : line);
     if (pickedLine()) one("#comment").focus();
   } else if (shared) {
-    const side = all(".side").find((side) => !side.contains(shared));
-    const twin = side.querySelector(`[data-shared="${shared.dataset.shared}"]`);
-    twin?.scrollIntoView({ block: "center", behavior: "smooth" });
+    lineUp(shared.dataset.shared);
   } else if (target.matches("input[readonly]")) {
     target.select();
   }
@@ -302,4 +330,5 @@ async function keepAsking() {
   setTimeout(keepAsking, NEWS_MILLISECONDS);
 }
 
+focusPane();
 setTimeout(keepAsking, NEWS_MILLISECONDS);

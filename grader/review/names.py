@@ -1,0 +1,32 @@
+"""Hide the name, address or id that a student wrote into their work."""
+
+import html
+import re
+from collections.abc import Iterable
+
+_HIDDEN = "▒▒▒▒▒"
+_SHORTEST = 5
+# A single word, such as "mark", may as well be a part of the answer.
+_NOT_A_WORD = re.compile(r"[\s\d@]")
+# Tags and the text between them take turns. Every attribute is in double quotes.
+_TAG = re.compile(r'(<(?:"[^"]*"|[^">])*>)')
+
+
+def without_names(markup: str, names: Iterable[str]) -> str:
+    forms = set()
+    for name in (name for name in names if len(name) >= _SHORTEST and _NOT_A_WORD.search(name)):
+        words = [_pattern(word) for word in re.split(r"[\s,]+", name) if word]
+        # The family name may come first, in the roster or in the work.
+        for order in (words, words[1:] + words[:1], words[-1:] + words[:-1]):
+            forms.add(r",? +".join(order))
+    if not (forms := forms - {""}):
+        return markup
+    longest_first = "|".join(sorted(forms, key=len, reverse=True))
+    written = re.compile(rf"(?<![\w.])(?:{longest_first})(?!\w)", re.IGNORECASE)
+    pieces = _TAG.split(markup)
+    pieces[::2] = [written.sub(_HIDDEN, text) for text in pieces[::2]]
+    return "".join(pieces)
+
+
+def _pattern(word: str) -> str:
+    return re.escape(html.escape(word, quote=False)).replace("'", "(?:['’]|&#39;)")
