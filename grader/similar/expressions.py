@@ -1,10 +1,16 @@
 """One spelling for each expression. Conditions keep only `<`, `==`, `in`, `is`, `and` and `not`."""
 
-from grader.similar.tree import FALSE, NONE, ONE, TRUE, ZERO, Expression, Node
+import operator
+
+from grader.similar.tree import FALSE, NONE, TRUE, Expression, Node
 
 _OPPOSITES = {"NotEq": "Eq", "NotIn": "In", "IsNot": "Is", "GtE": "Lt"}
 _EMPTY = {"list": ("List",), "tuple": ("Tuple",), "dict": ("Dict",)}
-_REWRITTEN = {*_OPPOSITES, "Gt", "LtE", "Not", "Or", "And", "Eq", "Call", "Add", "Sub", "Mult"}
+_FALSE = {FALSE, NONE, ("''",), *_EMPTY.values()}
+_ARITHMETIC = {"Add": operator.add, "Sub": operator.sub, "Mult": operator.mul}
+_COMPARISONS = {"Lt": operator.lt, "Eq": operator.eq}
+_REWRITTEN = {*_OPPOSITES, *_ARITHMETIC, *_COMPARISONS, "Gt", "LtE", "Not", "Or", "And"}
+_REWRITTEN |= {"Is", "IfExp", "Call"}
 
 
 def standard_operands(node: Node) -> Node:
@@ -14,7 +20,11 @@ def standard_operands(node: Node) -> Node:
 
 
 def standard(node: Node) -> Expression:
-    node = standard_operands(node)
+    return _rewritten(standard_operands(node))
+
+
+def _rewritten(node: Node) -> Expression:
+    """Its operands are standard already."""
     if node[0] not in _REWRITTEN:
         return node
     match node:
@@ -26,7 +36,9 @@ def standard(node: Node) -> Expression:
             return _EMPTY[name]
         case (
             ("Call", "bool", operand)
-            | ("Eq", operand, ("True",))
+            | ("Eq" | "Is", operand, ("True",))
+            | ("IfExp", operand, ("True",), ("False",))
+            | ("Lt", ("0",), ("Call", "len", operand))
             | ("Eq", ("True",), operand)
             | ("Add" | "Sub", operand, ("0",))
             | ("Add", ("0",), operand)
@@ -35,12 +47,24 @@ def standard(node: Node) -> Expression:
         ):
             return operand  # type: ignore[no-any-return]
         case ("Gt", left, right):
-            return "Lt", right, left
+            return _rewritten(("Lt", right, left))
         case ("LtE", left, right):
-            return "Not", ("Lt", right, left)
+            return negated(_rewritten(("Lt", right, left)))
         case (label, left, right) if label in _OPPOSITES:
-            return "Not", (_OPPOSITES[label], left, right)
-        case ("Not", operand) | ("Eq", operand, ("False",)) | ("Eq", ("False",), operand):
+            return negated(_rewritten((_OPPOSITES[label], left, right)))
+        case (label, left, right) if label in _ARITHMETIC:
+            if (a := _integer(left)) is not None and (b := _integer(right)) is not None:
+                return (str(_ARITHMETIC[label](a, b)),)
+        case ("IfExp", test, first, second) if (value := truth(test)) is not None:
+            return first if value else second  # type: ignore[no-any-return]
+        case (
+            ("Not", operand)
+            | ("Eq" | "Is", operand, ("False",))
+            | ("Eq", ("False",), operand)
+            | ("Eq", ("Call", "len", operand), ("0",))
+            | ("Eq", ("0",), ("Call", "len", operand))
+            | ("Lt", ("Call", "len", operand), ("1",))
+        ):
             return negated(operand)
         case ("And", *operands):
             return all_of(operands)
@@ -66,8 +90,22 @@ def truth(test: Expression) -> bool | None:
             return None if (value := truth(operand)) is None else not value
         case ("And", *operands) if False in map(truth, operands):
             return False
-        case ("Lt" | "Eq" as label, (str(a),), (str(b),)) if a.isdecimal() and b.isdecimal():
-            return int(a) < int(b) if label == "Lt" else a == b
         case ("Lt", ("Call", "len", _), ("0",) | ("USub", ("1",))):
             return False
-    return True if test in (TRUE, ONE) else False if test in (FALSE, ZERO, NONE) else None
+        case ("Lt" | "Eq" | "Is" as label, left, right):
+            if left == right:
+                return label != "Lt"
+            if (a := _integer(left)) is not None and (b := _integer(right)) is not None:
+                return bool(_COMPARISONS.get(label, operator.eq)(a, b))
+    if (number := _integer(test)) is not None:
+        return bool(number)
+    return True if test == TRUE else False if test in _FALSE else None
+
+
+def _integer(expression: Expression) -> int | None:
+    match expression:
+        case (str(digits),) if len(digits) < 20 and digits.removeprefix("-").isdecimal():
+            return int(digits)
+        case ("USub", operand) if (number := _integer(operand)) is not None:
+            return -number
+    return None

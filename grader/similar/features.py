@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from grader.similar.handed_out import HandedOut
-from grader.similar.helpers import without_helpers
+from grader.similar.helpers import without_helpers, without_wrappers
 from grader.similar.idle import without_idle
 from grader.similar.parsing import parse
 from grader.similar.rewriting import standard_form
@@ -34,6 +34,8 @@ class Features:
     structure: frozenset[int]
     # Of the statements as they were written, such as `i += 1` as opposed to `i = i + 1`.
     spelling: frozenset[int]
+    # Like `spelling`, but with the idle statements, which a copy may have taken over too.
+    written: frozenset[int]
     # Equal for programs with the same standard form.
     whole: int
     # The features of `structure` that stand for a statement or a definition, and its lines.
@@ -52,13 +54,16 @@ def features_of(
     shows_results = shows_results or not wanted or bool((assigned - defined) & {*wanted})
     if assigned.isdisjoint(wanted):
         wanted = defined  # the student chose other names
-    program = without_idle(program, wanted, shows_results=shows_results)
+    written = _Collector(is_standard=False)
+    written.scope(program, _own_attributes(program))
+    program = without_wrappers(without_idle(program, wanted, shows_results=shows_results), wanted)
     roles = _own_attributes(program)
     spelling = _Collector(is_standard=False)
     spelling.scope(program, roles)
     structure = _Collector(is_standard=True)
     whole = structure.scope(standard_form(without_helpers(program, wanted), wanted), roles)
-    return Features(frozenset(structure.found), frozenset(spelling.found), whole, structure.parts)
+    found = frozenset(structure.found), frozenset(spelling.found), frozenset(written.found)
+    return Features(*found, whole, structure.parts)
 
 
 def _read(cells: list[str]) -> Block:

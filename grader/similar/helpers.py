@@ -16,7 +16,59 @@ from grader.similar.tree import (
 )
 
 
+def without_wrappers(program: Block, wanted: Collection[str]) -> Block:
+    """A function that only calls a helper gets its body, and a parameter's alias its place."""
+    statements = walk(program, into_definitions=True)
+    uses = Counter(name for part in statements for name in names_in(part.head))
+    # Its own heading is one use.
+    helpers = {
+        part.head[1]: part
+        for part in statements
+        if part.kind == "Def" and not part.is_handed_out
+        if uses[part.head[1]] == 2 and part.head[1] not in wanted
+    }
+    gone = set()
+    for function in (part for part in reversed(statements) if part.kind == "Def"):
+        _drop_aliases(function)
+        while helper := _take_over_body(function, helpers):
+            gone.add(helpers.pop(helper))
+    return [part for part in program if part not in gone]
+
+
+def _drop_aliases(function: Statement) -> None:
+    for statement in list(function.body):
+        match statement.head:
+            case ("Assign", str(alias), str(name)) if name in parameters(function):
+                inner = walk(function.body, into_definitions=True)
+                names = [found for part in inner for found in names_in(part.head)]
+                if names.count(name) == 1 and alias not in parameters(function):
+                    function.head = replaced(function.head, {name: alias})
+                    function.body.remove(statement)
+
+
+def _take_over_body(function: Statement, helpers: dict[str, Statement]) -> str | None:
+    """If all that the function does is to call a helper, it gets its body. Returns its name."""
+    match [part.head for part in function.body if part.kind != "Def"]:
+        case [("Return", ("Call", str(called), *passed))]:
+            pass
+        case [("Assign", result, ("Call", str(called), *passed)), ("Return", same)] if (
+            result == same
+        ):
+            pass
+        case _:
+            return None
+    helper, own = helpers.get(called), parameters(function)
+    if not helper or helper is function or not set(passed) <= set(own):
+        return None
+    names = dict(zip(passed, parameters(helper), strict=False))
+    function.head = *function.head[:2], replaced(function.head[2], names)
+    others = [part for part in function.body if part.kind == "Def" and part is not helper]
+    function.body, helper.body = others + helper.body, []
+    return called
+
+
 def without_helpers(program: Block, wanted: Collection[str]) -> Block:
+    """Put constants and helpers of one expression where they are used."""
     statements = walk(program, into_definitions=True)
     assignments = Counter(name for part in statements for name in part.assigns() + parameters(part))
     own = {
@@ -27,29 +79,13 @@ def without_helpers(program: Block, wanted: Collection[str]) -> Block:
     }
     if not own:
         return program
-    uses = Counter(name for part in statements for name in names_in(part.head))
-    # Its own heading is one use.
-    used_once = {name: part for name, part in own.items() if part.kind == "Def" and uses[name] == 2}
-    gone = {helper for part in program if (helper := _take_over_body(part, used_once))}
-    small = {name: part for name, part in own.items() if part not in gone and _is_one_value(part)}
+    small = {name: part for name, part in own.items() if _is_one_value(part)}
     for statement in statements:
         if statement.kind != "Def" and not small.keys().isdisjoint(names_in(statement.head)):
             statement.head = _expanded(statement.head, small, statement)
     used = {name for part in statements for name in part.reads()}
-    gone.update(part for name, part in small.items() if name not in used)
+    gone = {part for name, part in small.items() if name not in used}
     return [part for part in program if part not in gone]
-
-
-def _take_over_body(function: Statement, helpers: dict[str, Statement]) -> Statement | None:
-    """If all that the function does is to call a helper, it gets its body. Returns that helper."""
-    match function:
-        case Statement(("Def", name, own), _, [Statement(("Return", ("Call", called, *passed)))]):
-            helper = helpers.get(called)
-            if helper and helper is not function and passed == list(own[1:]):
-                function.head, function.body = ("Def", name, helper.head[2]), helper.body
-                helper.body = []
-                return helper
-    return None
 
 
 def _is_one_value(helper: Statement) -> bool:

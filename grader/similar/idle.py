@@ -3,147 +3,101 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection
 
-from grader.similar.expressions import standard_operands, truth
+from grader.similar.effects import (
+    Locals,
+    functions_in,
+    has_no_effect,
+    may_change,
+    mentions_values,
+    only_prints,
+    prints,
+)
+from grader.similar.overwritten import without_overwritten
 from grader.similar.tree import (
     DEFINITIONS,
-    EXITS,
     LOOPS,
     NONE,
     Block,
+    Expression,
     Statement,
     names_in,
     parameters,
     replaced,
     walk,
 )
-
-_PRINTING = {"print", "pprint", "display", "logging", "logger", "warnings", "sys"}
-_NO_EFFECT = {
-    *("abs", "bool", "dict", "float", "id", "int", "isinstance", "len", "list", "max", "min"),
-    *("range", "repr", "set", "sorted", "str", "sum", "tuple", "type"),
-    *(".copy", ".index", ".lower", ".strip", ".time", ".upper"),
-}
+from grader.similar.unreachable import reachable
 
 
 def without_idle(program: Block, wanted: Collection[str], *, shows_results: bool) -> Block:
     """What the `wanted` names need and, with `shows_results`, what the top level shows."""
-    program = reachable(program)
-    # A call of one of these does no more than `print`.
-    quiet = {part.head[1]: "print" for part in program if _only_prints(part)}
-    for statement in walk(program, into_definitions=True) if quiet else ():
-        if statement.kind == "Expr":
-            statement.head = replaced(statement.head, quiet)
-    for statement in reversed(walk(program, into_definitions=True)):
-        if statement.kind == "Def":
-            statement.body = _needed_by_function(statement)
+    program = reachable(program, {})
+    functions = functions_in(program)
+    _calls_to_prints(program, functions, only_prints)
+    _calls_to_prints([part for one in functions for part in one.body], functions, has_no_effect)
+    unread = _unread(program).difference(wanted)
+    for function in reversed(functions):
+        function.body = _needed_by_function(function, unread)
 
-    def is_result(statement: Statement) -> bool:
-        is_shown = shows_results and statement.kind == "Expr" and _mentions_values(statement)
-        return is_shown or statement.kind == "Import"
+    def is_shown(statement: Statement) -> bool:
+        return shows_results and statement.kind == "Expr" and mentions_values(statement)
 
-    return _needed(program, wanted, is_result)
+    return _needed(program, wanted, is_shown, set())
 
 
-def reachable(block: Block) -> Block:
-    """Without what can never run, and what leaves a variable as it is."""
-    kept: Block = []
-    for statement in block:
-        if statement.body or statement.orelse:
-            statement.body = reachable(statement.body)
-            statement.orelse = reachable(statement.orelse)
-        if kept and _overwrites(statement, kept[-1]):
-            kept.pop()
-        match standard_operands(statement.head):
-            case ("If", test) if (value := truth(test)) is not None:
-                kept += statement.body if value else statement.orelse
-            case ("While", test) if truth(test) is False:
-                pass
-            case ("For", _, ("Call", "range", ("0",)) | ("List" | "Tuple",)):
-                pass
-            case ("Try",) if _only_raises_again(statement.orelse):
-                kept += statement.body
-            case ("Expr", ("Call", (method, _), *_)) if method in _NO_EFFECT:
-                pass
-            case ("Assign" | "AugAssign", target, value) if target == value:
-                pass
-            case _:
-                kept.append(statement)
-        if kept and kept[-1].kind in EXITS:
-            break
-    return kept
-
-
-def _only_raises_again(handlers: Block) -> bool:
-    return all([part.head for part in handler.body] == [("Raise",)] for handler in handlers)
-
-
-def _overwrites(statement: Statement, previous: Statement) -> bool:
-    match statement.head, previous.head:
-        case ("Assign", str(name), _), ("Assign", same, _):
-            return name == same and name not in statement.reads()
-    return False
-
-
-def _needed_by_function(function: Statement) -> Block:
-    statements = walk(function.body)
-    assigned = {name for part in statements for name in part.assigns()}
-    shared = {name for part in statements if part.kind == "Global" for name in part.head[1:]}
-    # Nothing outside can see a change to an object that the function made itself.
-    made_here = assigned.difference(
-        parameters(function),
-        *(part.assigns() for part in statements if not _makes_object(part)),
-    )
-
-    def is_result(statement: Statement) -> bool:
+def _calls_to_prints(block: Block, functions: Block, is_like: Callable[[Statement], bool]) -> None:
+    """Where it drops the result of a function that `is_like` `print`, call that in its place."""
+    calls = [part for part in walk(block) if part.kind == "Expr"]
+    called = {name for part in calls for name in names_in(part.head)}
+    alike: dict[Expression, Expression] = {
+        part.head[1]: "print" for part in functions if part.head[1] in called and is_like(part)
+    }
+    for statement in calls if alike else ():
         match statement.head:
-            case ("Return" | "Raise" | "Import", *_) | ("Expr", ("Yield" | "YieldFrom", *_)):
-                return True
-            case ("Expr", _) if _prints(statement):
-                return False
-            case ("Expr", ("Call", str(function), *_)):
-                return function not in _NO_EFFECT
-            case ("Expr", ("Await", _)):
-                return True
-        return not made_here.issuperset(statement.changes())
+            case ("Expr", ("Call", function, *arguments)) if function in alike:
+                statement.head = "Expr", replaced(("Call", function, *arguments), alike)
 
-    results = [part.head for part in statements if is_result(part)]
+
+def _unread(program: Block) -> set[str]:
+    """The top level's variables that are at most updated and printed, as a log or a counter is."""
+    unread = {name for part in program if part.kind == "Assign" for name in part.assigns()}
+    for statement in walk(program, into_definitions=True) if unread else ():
+        if statement.kind == "Def":
+            unread.difference_update(parameters(statement))
+        elif statement.kind not in ("Class", "Global") and not prints(statement):
+            unread -= set(statement.reads()).difference(statement.assigns(), statement.changes())
+    return unread
+
+
+def _needed_by_function(function: Statement, unread: set[str]) -> Block:
+    own = Locals(function)
+    shared = own.shared - unread
+
+    def is_result(statement: Statement) -> bool:
+        if (changed := statement.changes()) and unread.issuperset(changed):
+            return False
+        return statement.kind == "Return" or own.reaches_outside(statement)
+
+    results = [part.head for part in own.statements if is_result(part)]
     if shared or any(head != ("Return", NONE) for head in results):
-        return _needed(function.body, shared, is_result)
+        body = _needed(function.body, shared, is_result, own.names)
+        return without_overwritten(body, shared)
     # It prints its result, or its `return` was forgotten.
-    read = {name for part in statements for name in part.reads()}
-    return _needed(function.body, read, is_result if results else _prints_values)
+    tested = {name for part in own.statements if part.body for name in part.reads()}
+    is_stub = tested.isdisjoint(parameters(function))
+    read = {name for part in own.statements if not is_stub for name in part.reads()}
+    return _needed(function.body, read, is_result if results else _prints_values, own.names)
 
 
 def _prints_values(statement: Statement) -> bool:
-    return _prints(statement) and _mentions_values(statement)
+    return prints(statement) and mentions_values(statement)
 
 
-def _only_prints(definition: Statement) -> bool:
-    return definition.kind == "Def" and all(
-        _prints(part) or (not names_in(part.head) and part.kind in ("Expr", "Return"))
-        for part in definition.body
-    )
-
-
-def _prints(statement: Statement) -> bool:
-    match statement.head:
-        case ("Expr", ("Call", function, *_)):
-            return not _PRINTING.isdisjoint(names_in(("", function))[:1])
-    return False
-
-
-def _makes_object(statement: Statement) -> bool:
-    match statement.head:
-        case ("Assign", _, ("List" | "Dict" | "Set", *_) | ("Call", "list" | "dict" | "set", *_)):
-            return True
-    return False
-
-
-def _mentions_values(statement: Statement) -> bool:
-    return not _PRINTING.issuperset(names_in(statement.head))
-
-
-def _needed(block: Block, wanted: Collection[str], is_result: Callable[[Statement], bool]) -> Block:
+def _needed(
+    block: Block,
+    wanted: Collection[str],
+    is_result: Callable[[Statement], bool],
+    variables: set[str],
+) -> Block:
     """The results, the statements that set the `wanted` variables, and all that these rest on."""
     parents: dict[Statement, Statement] = {}
     # By the variable that they set, or the loop that they leave.
@@ -152,7 +106,7 @@ def _needed(block: Block, wanted: Collection[str], is_result: Callable[[Statemen
     for statement in walk(block):
         if statement.kind not in DEFINITIONS:
             parents |= dict.fromkeys(statement.body + statement.orelse, statement)
-        for name in statement.assigns() + _may_change(statement):
+        for name in statement.assigns() + may_change(statement, variables):
             affecting[name].append(statement)
         if statement.kind in ("Break", "Continue"):
             loop = statement
@@ -172,14 +126,6 @@ def _needed(block: Block, wanted: Collection[str], is_result: Callable[[Statemen
             if statement in parents:
                 pending.append(parents[statement])
     return _only(block, kept)
-
-
-def _may_change(statement: Statement) -> list[str]:
-    match statement.head:
-        case ("Expr", ("Call", str(function), *arguments)):
-            is_harmless = function in _PRINTING or function in _NO_EFFECT
-            return [] if is_harmless else [part for part in arguments if isinstance(part, str)]
-    return statement.changes()
 
 
 def _only(block: Block, kept: set[Statement]) -> Block:

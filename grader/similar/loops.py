@@ -3,12 +3,14 @@
 from grader.similar.expressions import negated, standard
 from grader.similar.tree import (
     DEFINITIONS,
+    FALSE,
     NONE,
     ONE,
     TRUE,
     ZERO,
     Block,
     Expression,
+    Node,
     Statement,
     is_small,
     names_in,
@@ -33,6 +35,36 @@ def standard_loops(block: Block) -> Block:
             _loop_over_items(statement)
         done.append(statement)
     return done
+
+
+def as_loop(statement: Statement, value: Expression) -> Block:
+    """The loop that a statement stands for, if its value is a list, `sum` or `any` of one."""
+    match value:
+        case ("ListComp", item, ("comprehension", target, items, *tests)):
+            start, item = ("List",), ("List", item)
+        case (
+            "Call",
+            "sum" | "any" as function,
+            ("ListComp" | "GeneratorExp", item, ("comprehension", target, items, *tests)),
+        ) if function == "sum" or statement.kind == "Return":
+            start = ZERO if function == "sum" else FALSE
+        case _:
+            return []
+    line = statement.lines[0]
+    is_named = statement.kind == "Assign" and isinstance(statement.head[1], str)
+    total = statement.head[1] if is_named else f"total of line {line}"
+    step: Node = "Assign", total, ("Add", total, item)
+    before, after = [("Assign", total, start)], [(*statement.head[:-1], total)]
+    if start == FALSE:
+        tests, step, before, after = [*tests, item], ("Return", TRUE), [], [("Return", FALSE)]
+    names: dict[Expression, Expression] = {
+        (f"variable {n}",): f"variable {n} of line {line}" for n in range(len(target))
+    }
+    block = [statement.but(replaced(step, names))]
+    for head in [*(("If", test) for test in tests), ("For", target, items)]:
+        block, inner = [statement.but(replaced(head, names))], block
+        block[0].body = inner
+    return [*map(statement.but, before), *block, *map(statement.but, [] if is_named else after)]
 
 
 def iterate_with_for(loop: Statement, before: Block) -> None:
@@ -67,6 +99,8 @@ def _count_with_for(loop: Statement, before: Block) -> None:
     match loop.head[1]:
         case ("Lt", str(counter), stop):
             pass
+        case ("Not", ("Eq", str(counter), stop) | ("Lt", ("Sub", stop, ("1",)), str(counter))):
+            pass
         case ("Not", ("Lt", last, str(counter))):
             stop = "Add", last, ONE
         case _:
@@ -91,7 +125,11 @@ def _loop_over_items(loop: Statement) -> None:
     inner = walk(loop.body)
     replacements: dict[Expression, Expression] = {}
     match items:
-        case ("Call", "list" | "tuple", copied):
+        case ("Call", "list" | "tuple", copied) | (
+            "Subscript",
+            copied,
+            ("Slice", ("None",), ("None",), ("None",)),
+        ):
             items = copied
         case ("Call", "enumerate", listed) if is_small(listed):
             items = "Call", "range", ("Call", "len", listed)

@@ -80,7 +80,8 @@ class Comparison:
         except RecursionError:
             self._leave_out(work, "nests too deeply")
             return None
-        return Profile(found.structure, found.spelling, found.whole, work.mistakes, work.teams)
+        views = found.structure, found.spelling, found.written
+        return Profile(*views, found.whole, work.mistakes, work.teams)
 
     def _leave_out(self, work: Work, why: str) -> None:
         students = ", ".join(work.students)

@@ -7,8 +7,7 @@ from collections.abc import Collection
 
 from grader.similar.branches import standard_branches
 from grader.similar.expressions import standard_operands
-from grader.similar.idle import reachable
-from grader.similar.loops import iterate_with_for, standard_loops
+from grader.similar.loops import as_loop, iterate_with_for, standard_loops
 from grader.similar.temporaries import without_temporaries
 from grader.similar.tree import (
     DEFINITIONS,
@@ -18,12 +17,13 @@ from grader.similar.tree import (
     is_small,
     walk,
 )
+from grader.similar.unreachable import reachable
 
 
 def standard_form(block: Block, wanted: Collection[str] = ()) -> Block:
     """Of a program or a function's body. The `wanted` variables stay, however they are used."""
     # A temporary may have hidden that a statement is idle.
-    block = reachable(without_temporaries(_spelled_out(block), wanted))
+    block = reachable(without_temporaries(_spelled_out(block), wanted), {})
     for statement in walk(block):
         statement.head = standard_operands(statement.head)
         if statement.kind in DEFINITIONS:
@@ -50,6 +50,12 @@ def _plain(statement: Statement) -> Block:
     match statement.head:
         case ("AugAssign", target, value):
             statement.head = "Assign", target, value
+        case ("Assign", target, ("List", ("Starred", same), *items)) if target == same:
+            statement.head = "Assign", target, ("Add", target, ("List", *items))
+        case ("Expr", ("Call", (".extend", target), items)):
+            statement.head = "Assign", target, ("Add", target, items)
+        case ("Assign" | "Return", *_, value) if loop := as_loop(statement, value):
+            return _spelled_out(loop)
         case ("Expr", ("Call", (".append", target), item)):
             statement.head = "Assign", target, ("Add", target, ("List", item))
         case ("Assign", ("Tuple" | "List", *targets), value):

@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from heapq import nlargest
 from typing import Generic, TypeVar
@@ -22,15 +22,18 @@ _UNSHARED_WEIGHT = 0.3
 # Below this many features, which is about four short lines, programs are often equal by chance.
 _FEW_FEATURES = 14
 # How much of the way to a full score the same wrong answers go, if nobody else gives them.
-_MISTAKE_SHARE = 0.25
+_MISTAKE_SHARE = 0.3
+# What is left of the score of two programs that are wrong in different ways, or only one of them.
+_OTHER_BEHAVIOUR = 0.82
 
 
 @dataclass(frozen=True)
 class Profile:
-    """What scoring needs of a submission. See `Features` for the first three."""
+    """What scoring needs of a submission. See `Features` for the first four."""
 
     structure: frozenset[int]
     spelling: frozenset[int]
+    written: frozenset[int]
     whole: int
     mistakes: frozenset[tuple[str, str]]
     teams: frozenset[int]
@@ -40,6 +43,7 @@ class Rarity(Generic[Feature]):
     """A weight for each feature: 1 if only two programs have it, and near 0 if all do."""
 
     def __init__(self, programs: Sequence[Collection[Feature]]) -> None:
+        self.programs = programs
         self._counts = Counter(feature for program in programs for feature in program)
         # The 1 keeps something that both students of a class of two have from weighing nothing.
         size = max(len(programs), 2) + 1
@@ -59,7 +63,9 @@ class Rarity(Generic[Feature]):
 
     def share(self, weight: float, first: int, second: int) -> float:
         """The part of these two programs that the weight amounts to."""
-        return weight and weight / math.sqrt(self._totals[first] * self._totals[second])
+        smaller, larger = sorted((self._totals[first], self._totals[second]))
+        # The smaller program counts for more, since a copy is often padded.
+        return smaller and weight / (smaller**0.7 * larger**0.3)
 
 
 class Scorer:
@@ -80,7 +86,7 @@ class Scorer:
         }
 
     def _most_alike(self) -> Iterator[list[int]]:
-        index = _Index(self._profiles, self.structure.weights)
+        index = _Index([self.structure, self.spelling])
         for first, profile in enumerate(self._profiles):
             shares = {
                 second: self.structure.share(weight, first, second)
@@ -104,8 +110,14 @@ class Scorer:
             self.structure.fewest_holders(structure), self.spelling.fewest_holders(spelling)
         )
         weight = in_structure + in_spelling
-        size = min(len(structure), len(a.spelling), len(b.spelling), _FEW_FEATURES)
-        score = likeness * weight / (weight + (holders - 1) / 2) * (size / _FEW_FEATURES) ** 3
+        size = min(len(structure), len(a.spelling), len(b.spelling))
+        # A bug can make most of a program idle.
+        size = min(max(size, len(a.written & b.written)), _FEW_FEATURES)
+        score = (
+            likeness * weight / (weight + max(holders - 1, 1) ** 0.8) * (size / _FEW_FEATURES) ** 3
+        )
+        if a.mistakes != b.mistakes:
+            score *= _OTHER_BEHAVIOUR
         mistakes = map(self._mistakes.weights.__getitem__, a.mistakes & b.mistakes)
         return 100 * (score + (1 - score) * _MISTAKE_SHARE * max(mistakes, default=0))
 
@@ -123,19 +135,20 @@ class Scorer:
 class _Index:
     """Which programs share a feature. Features that the same programs have form one group."""
 
-    def __init__(self, profiles: Sequence[Profile], weights: Mapping[int, float]) -> None:
-        holders = defaultdict(list)
-        for number, profile in enumerate(profiles):
-            for feature in profile.structure:
-                holders[feature].append(number)
+    def __init__(self, views: Sequence[Rarity[int]]) -> None:
         groups = defaultdict(list)
-        for feature, group in holders.items():
-            if len(group) > 1:
-                groups[tuple(group)].append(weights[feature])
+        for view in views:
+            holders = defaultdict(list)
+            for number, program in enumerate(view.programs):
+                for feature in program:
+                    holders[feature].append(number)
+            for feature, group in holders.items():
+                if len(group) > 1:
+                    groups[tuple(group)].append(view.weights[feature])
         # For each program, its groups with their weights, the smallest group first.
-        self._groups: list[list[tuple[tuple[int, ...], float]]] = [[] for _ in profiles]
+        self._groups: list[list[tuple[tuple[int, ...], float]]] = [[] for _ in views[0].programs]
         for members in sorted(groups, key=lambda members: (len(members), members)):
-            entry = members, sum(groups[members])
+            entry = members, math.fsum(groups[members])
             for member in members:
                 self._groups[member].append(entry)
 

@@ -68,7 +68,7 @@ def school(tmp_path_factory):
         "gus": ("double.py", WRONG.format("abs(x) * 2 + x % 3")),
         "hal": ("double.py", WRONG.format("abs(x) + abs(x) + x % 3")),
         "ivy": ("double.py", WRONG.format("abs(x) + abs(x) + x % 5")),
-        "deep": ("double.py", WRONG.format("+".join("x" * 900))),
+        "deep": ("double.py", WRONG.format("x + x" + " + 0" * 900)),
         **{f"plain{n}": ("double.py", WRONG.format("2 * x")) for n in range(4)},
     }
     metadata = {}

@@ -95,6 +95,30 @@ SAME = {
     "import": ("import numpy as np\nreturn np.sum(xs)", "import numpy, os\nreturn numpy.sum(xs)"),
     "overwritten": ("t = []\nt.append(n)\nreturn t", "t = None\nt = []\nt.append(n)\nreturn t"),
     "never true": ("return xs[n]", "if len(xs) < 0:\n  return None\nreturn xs[n + 0]"),
+    "never true, by a flag": ("return xs[n]", "on = 0\nif on or n != n:\n  return 1\nreturn xs[n]"),
+    "a loop of one round": ("return xs[n]", "for _ in range(1):\n  return xs[n]"),
+    "harmless calls": ("return xs[n]", "import time\ntime.sleep(0)\nround(n)\nreturn xs[n]"),
+    "an unused object": ("return xs[n]", "t = [0] * 3\nt[0] = n\nt.sort()\nreturn xs[n]"),
+    "an unused call": ("return xs[n]", "def g(a):\n  return a + 1\ng(n)\nreturn xs[n]"),
+    "declared first": (
+        "t = 1\nfor x in xs:\n  t *= x\nreturn t",
+        "t = None\nx = 0\nt = 1\nfor x in xs:\n  t *= x\nreturn t",
+    ),
+    "an inner function": ("return xs[n]", "def g(b, a):\n  return a[b]\nt = g(n, xs)\nreturn t"),
+    "arithmetic": ("return xs[n + 1]", "return xs[n + (3 - 2)]"),
+    "emptiness": ("return len(xs) < 1", "return not xs"),
+    "a list or a loop": (
+        "return [x * 2 for x in xs if x]",
+        "t = []\nfor x in xs:\n  if x:\n    t.extend([x * 2])\nreturn t",
+    ),
+    "a sum or a loop": (
+        "return sum(x[n] for x in xs)",
+        "t = 0\nfor x in xs:\n  t += x[n]\nreturn t",
+    ),
+    "any or a loop": (
+        "return any(x > n for x in xs)",
+        "for x in xs:\n  if x > n:\n    return True\nreturn False",
+    ),
     "raising again": ("return xs[n]", "try:\n  return xs[n]\nexcept Exception:\n  raise"),
 }
 DIFFERENT = {
@@ -103,6 +127,16 @@ DIFFERENT = {
     "branches": ("if n:\n  return 1\nreturn xs", "if n:\n  return xs\nreturn 1"),
     "change to an argument": ("xs.sort()\nreturn n", "return n"),
     "change through another name": ("row = xs[0]\nrow[n] = 1\nreturn xs", "return xs"),
+    "a call with an effect": ("def g(a):\n  a.sort()\ng(xs)\nreturn xs", "return xs"),
+    "shuffling": ("random.shuffle(xs)\nreturn xs", "return xs"),
+    "a value for when a branch is not taken": (
+        "t = 1\nif n:\n  t = xs\nreturn t",
+        "t = 2\nif n:\n  t = xs\nreturn t",
+    ),
+    "a flag that changes": (
+        "on = 0\nfor x in xs:\n  if on:\n    return x\n  on = 1",
+        "on = 0\nfor x in xs:\n  if on:\n    return n\n  on = 1",
+    ),
     "printed result": ("print(xs * n)", "print(xs + n)"),
     "forgotten return": ("for x in xs:\n  n += x", "for x in xs:\n  n *= x"),
 }
@@ -128,6 +162,11 @@ def test_small_helpers_make_no_difference():
     helpers = "def below(a, b):\n    return a < b\ndef note(*words):\n    print(words)\n"
     moved = ORIGINAL.replace("if run > best:", "note(run)\n        if below(best, run):")
     assert features(helpers + moved).structure == features(ORIGINAL).structure
+
+
+def test_a_log_and_a_counter_of_calls_make_no_difference():
+    noted = ORIGINAL.replace("best = 0", "global calls; calls += 1; log.append(items); best = 0")
+    assert features("calls = 0\nlog = []" + noted).structure == features(ORIGINAL).structure
 
 
 def test_cells_magics_and_stubs_make_no_difference():
@@ -200,3 +239,7 @@ def test_any_text_can_be_read():
             text = text[:at] + rng.choice(pieces) + text[at + rng.randrange(4) :]
         lines = {line for _, lines in features(text).parts for line in lines}
         assert lines <= set(range(1, text.count("\n") + 2)), text
+
+
+def test_idle_statements_leave_a_stub_empty():
+    assert not function("t = []\nt.append(n)\nprint(xs)\nreturn").structure

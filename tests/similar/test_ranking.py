@@ -73,11 +73,11 @@ def test_one_copied_function_is_found_and_only_it_is_marked():
 
 def test_the_same_mistake_counts_only_if_it_is_rare():
     texts, mistake = [program(0), program(0).replace("-=", "*="), *OTHERS], [("f", "abc")]
-    alone, rare, common = (
-        scores(texts, mistakes=dict.fromkeys(range(size), mistake))[0, 1] for size in (1, 2, 31)
+    neither, only_one, rare, common = (
+        scores(texts, mistakes=dict.fromkeys(range(size), mistake))[0, 1] for size in (0, 1, 2, 31)
     )
-    assert rare > alone + 5
-    assert abs(common - alone) < 0.1
+    assert rare - 5 > neither > only_one + 5
+    assert abs(common - neither) < 0.1
 
 
 def test_team_members_are_not_paired_even_where_their_work_differs():
