@@ -3,6 +3,7 @@
 import hashlib
 import importlib
 import json
+import math
 import os
 import shutil
 import subprocess
@@ -17,6 +18,7 @@ from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from benchmarks.bench import CACHE, MAX_SECONDS, BenchmarkError, program, say
 from benchmarks.markdown import print_table
@@ -27,6 +29,8 @@ from grader.importing.writer import ImportedTest
 
 # By student, notebook and question.
 Scores = dict[str, dict[str, dict[str, float]]]
+# By student, exercise and test function: the public and the hidden copy in `result.json`.
+Tests = dict[tuple[str, str, str], list[dict[str, Any]]]
 TITLES = {
     "questions": "Questions",
     "dead": "Fail in the old tool too",
@@ -92,18 +96,23 @@ def _run(command: list[str | Path], cwd: Path, variables: dict[str, str] | None 
         raise BenchmarkError((done.stdout + done.stderr)[-1500:])
 
 
-def our_scores(course: Path, assignment: str, submitted: Path) -> dict[tuple[str, str, str], float]:
-    """By student, exercise and test function."""
+def our_tests(course: Path, assignment: str, submitted: Path) -> Tests:
     out = course / "results" / assignment
     command = ["-m", "grader", "batch", submitted, "-a", assignment, "--out", out, "--jobs", "1"]
     _run([sys.executable, *command], course)
-    scores: dict[tuple[str, str, str], float] = defaultdict(float)
+    tests: Tests = defaultdict(list)
     for file in out.glob("students/*/result.json"):
         for exercise in json.loads(file.read_text())["exercises"]:
             for test in exercise["tests"]:
                 key = file.parent.name, exercise["id"], test["id"].rpartition("::")[2]
-                scores[key] += test["score"]
-    return scores
+                tests[key].append(test)
+    return tests
+
+
+def score_of(tests: list[dict[str, Any]], *, by_passing: bool) -> float:
+    if by_passing:
+        return float(bool(tests) and all(test["outcome"] == "passed" for test in tests))
+    return float(sum(math.nan if test["score"] is None else test["score"] for test in tests))
 
 
 def compare(source: Path, course: Path, counts: Counter[str]) -> Iterator[str]:
@@ -121,7 +130,7 @@ def compare(source: Path, course: Path, counts: Counter[str]) -> Iterator[str]:
         except BenchmarkError as fault:
             yield f"{assignment}: not compared, since the old tool fails. {fault}"
             submitted, theirs = None, {}
-        ours = our_scores(course, assignment, submitted) if submitted else {}
+        ours = our_tests(course, assignment, submitted) if submitted else {}
         for (notebook, question), parts in questions.items():
             side, place = max(test.side for test in parts), f"{assignment}/{notebook}, {question}"
             right = theirs.get("right", {}).get(notebook, {}).get(question)
@@ -133,9 +142,10 @@ def compare(source: Path, course: Path, counts: Counter[str]) -> Iterator[str]:
                 yield f"{place}: fails on our reference."
             for student in theirs if side is not Side.BROKEN else ():
                 old = theirs[student].get(notebook, {}).get(question, 0)
-                new = sum(ours[student, test.exercise, test.function] for test in parts)
-                counts.update(scores=1, equal=abs(old - new) < 1e-3)
-                if abs(old - new) >= 1e-3:
+                found = [each for t in parts for each in ours[student, t.exercise, t.function]]
+                new = score_of(found, by_passing=name == "nbgrader" and not parts[0].points)
+                counts.update(scores=1, equal=(is_equal := abs(old - new) < 1e-3))
+                if not is_equal:
                     yield f"{place}: {student} gets {new:g}, and {old:g} from the old tool."
 
 

@@ -49,9 +49,13 @@ def with_slip(text: str) -> str:
 STUDENTS: dict[str, Callable[[int, str, str], str]] = {
     "right": lambda number, solution, stub: solution,
     "blank": lambda number, solution, stub: stub,
-    "wrong": lambda number, solution, stub: (
-        [solution, with_slip(solution), solution, with_slip(solution), stub][(number + 1) % 5]
-    ),
+    "wrong": lambda number, solution, stub: [
+        solution,
+        with_slip(solution),
+        solution,
+        with_slip(solution),
+        stub,
+    ][(number + 1) % 5],
 }
 
 
@@ -87,14 +91,28 @@ def grade(
             _fill_in(path, course / step / assignment / path.name, answer)
     for real in sorted(source.glob(f"submitted/*/{assignment}"))[:MOST_REAL_STUDENTS]:
         shutil.copytree(real, course / real.relative_to(source))
-        if any(flags_of(cell).get("schema_version", 3) != 3 for path in real.glob("*.ipynb") for cell in load(path)["cells"]):
+        if any(
+            flags_of(cell).get("schema_version", 3) != 3
+            for path in real.glob("*.ipynb")
+            for cell in load(path)["cells"]
+        ):
             run("nbgrader", "update", real.relative_to(source), *options, cwd=course)
     run("nbgrader", "autograde", assignment, *options, cwd=course)
+    shutil.move(course / "submitted", folder)
+    return scores_in(course)
+
+
+def scores_in(course: Path) -> dict[str, dict[str, dict[str, float]]]:
+    """A test without points counts as 1 if it passed, so that its scores can differ too."""
     scores: dict[str, dict[str, dict[str, float]]] = defaultdict(dict)
     with closing(sqlite3.connect(course / "gradebook.db")) as gradebook:
         for student, notebook, question, score in gradebook.execute(SCORES):
             scores[student].setdefault(f"{notebook}.ipynb", {})[question] = score or 0
-    shutil.move(course / "submitted", folder)
+    for path in course.glob("autograded/*/*/*.ipynb"):
+        for cell in (cell for cell in load(path)["cells"] if flags_of(cell).get("points") == 0):
+            outputs = (each.get("name", each["output_type"]) for each in cell.get("outputs", []))
+            found = scores[path.parts[-3]].setdefault(path.name, {})
+            found[flags_of(cell)["grade_id"]] = float({"error", "stderr"}.isdisjoint(outputs))
     return scores
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import tomlkit
 
+from grader.course import rubrics
 from grader.course.exercise import PUBLIC_TESTS
 from grader.course.exercise_config import FILE_NAME
 from grader.course.notebook import YOUR_ANSWER, marks_in
@@ -20,8 +21,8 @@ from grader.importing.pytest_files import PytestFiles
 HIDDEN_TESTS = "test_hidden.py"
 # These have a meaning of their own in an exercise's folder.
 RESERVED_FILES = {
-    *(PUBLIC_TESTS, HIDDEN_TESTS, FILE_NAME),
-    *("alternatives", "conftest.py", "equivalent.toml", "hints.toml", "mistakes.py", "rubrics.toml"),
+    *(PUBLIC_TESTS, HIDDEN_TESTS, FILE_NAME, rubrics.FILE_NAME),
+    *("alternatives", "conftest.py", "equivalent.toml", "hints.toml", "mistakes.py"),
 }
 _KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 _KEPT_METADATA = ("tags", "slideshow", "jupyter", "editable", "deletable")

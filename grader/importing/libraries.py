@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 
@@ -16,12 +17,18 @@ from grader.text import decode_unicode
 
 # These act on the student's process: its figures, files, modules and source.
 _ACTS_ON_PROCESS = re.compile(
-    r"(matplotlib\.pyplot|pylab|seaborn|IPython|builtins|glob|shutil|subprocess|importlib|sqlite3"
+    r"(matplotlib\.pyplot|pylab|seaborn|builtins|glob|shutil|subprocess|importlib|sqlite3"
+    r"|IPython(?!\.utils\.\w+\.capture_output)"
     r"|os(?!\.path\.(join|basename|dirname|split))|sys\.(modules|argv|path|[gs]etrecursionlimit)"
     r"|warnings|unittest\.mock\.patch|pickle|joblib|dill|torch\.(load|save))(\.|$)"
     r"|inspect\.get(source|doc|comments|members|file)|numpy\.save|dis\."
     # These would evaluate a student's text.
-    r"|sympy\..*(sympify|parse_expr)|pandas\.eval"
+    r"|sympy\b|pandas\.eval|yaml\.(unsafe_)?load$"
+)
+# In the judge these would find no tests to run, or only copies to measure, and so pass anything.
+_SEES_NOTHING_IN_JUDGE = re.compile(
+    r"(doctest|ipytest|__main__|timeit|tracemalloc|gc|weakref)\b|(unittest|pytest)\.main"
+    r"|numpy\.(may_share|shares)_memory"
 )
 _READS_FILE = re.compile(
     r"io\.open|numpy\.(load|loadtxt|genfromtxt|fromfile)|pandas\.read_\w+|scipy\.io\..*|.*\.imread"
@@ -116,6 +123,17 @@ class Libraries:
             for binding in self.bindings(node)
         )
 
+    def missing_for(self, code: Code) -> set[str]:
+        """The libraries that are not installed, and that it or the instructor's modules import."""
+        packages, waiting = set[str](), [code]
+        while waiting:
+            for node in ast.walk(waiting.pop().tree):
+                for found in self.bindings(node) if isinstance(node, Import) else ():
+                    if found.package and found.package not in packages:
+                        packages.add(found.package)
+                        waiting.append(self._code(found.module))
+        return {name for name in packages - self._packages - {"__main__"} if not find_spec(name)}
+
     def _code(self, module: str) -> Code:
         file = self._modules.get(module)
         return Code.or_empty(decode_unicode(file.read_bytes()) if file else "")
@@ -143,6 +161,17 @@ def _installed(module: str) -> ModuleType | None:
 
 def acts_on_process(path: str) -> bool:
     return bool(_ACTS_ON_PROCESS.match(path))
+
+
+def sees_nothing_in_judge(path: str) -> bool:
+    return bool(_SEES_NOTHING_IN_JUDGE.match(path))
+
+
+def submodule_on(path: str) -> str:
+    """The `matplotlib.figure` of `matplotlib.figure.Figure`, which needs an import of its own."""
+    package, *names = path.split(".")
+    module = ".".join([package, *names[:1]])
+    return module if names and package not in _WORKS_ON_COPIES and _installed(module) else ""
 
 
 def reads_file(path: str) -> bool:

@@ -88,6 +88,7 @@ class _Namespace:
         # None stands for the student's program.
         self.origins: dict[str, Imported | Copied | Step | None] = {}
         self._read_by_functions: set[str] = set()
+        self._steps: list[Step] = []
 
     def run_cell(self, cell: Cell, code: Code) -> None:
         for name in code.needs:
@@ -124,6 +125,7 @@ class _Namespace:
         written = written.without([*imports, *docstring])
         self._note_imports(test)
         step = Step(test, side, self._with_helpers(written, side))
+        self._steps.append(step)
         for name in sorted(step.code.needs):
             self._find_origin(step, name)
         if side is Side.BESIDE:
@@ -155,9 +157,11 @@ class _Namespace:
         self.origins[name] = None
         step.students.add(name)
         step.shared.discard(name)
-        for earlier in step.depends_on if name in step.code.needs else []:
-            if name in earlier.shared:
-                self._hand_to_student(earlier, name)
+        earlier = step.depends_on if name in step.code.needs else []
+        later = [other for other in self._steps if step in other.depends_on]
+        for other in (*earlier, *later):
+            if name in other.shared:
+                self._hand_to_student(other, name)
 
     def _note_imports(self, test: Test) -> None:
         """Also those of its hidden part, which a later test's visible part may rely on."""

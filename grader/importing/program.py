@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from grader.importing.code import Code, Import
 from grader.importing.libraries import Libraries
 from grader.importing.model import Cell, Notebook
+from grader.submission.magics import unwrap
 
 
 class Program:
@@ -51,10 +52,17 @@ class Program:
             if test.is_cell:
                 wanted = needed | needed_by_tests if part in broken else needed
                 setup = self._setup(Code.or_empty(test.visible), wanted, whole.needs)
-                self.setups[test.after] = setup.text
+                lines = [setup.text, *self._outputs_read_by(whole)]
+                self.setups[test.after] = "\n".join(lines).strip("\n")
                 needed = needed - setup.binds | setup.needs
                 needed_by_tests -= whole.binds
             needed_by_tests |= whole.needs
+
+    def _outputs_read_by(self, test: Code) -> list[str]:
+        """Grading keeps a cell's value or captured output only if the notebook itself reads it."""
+        captured = {unwrap(cell.text.split("\n")).captured_as for cell, _ in self._cells}
+        reads = [f"{name}.stdout" for name in sorted(captured & test.needs)]
+        return [f"{read}  # for the test" for read in [*reads, *{"_"} & test.needs]]
 
     def _setup(self, code: Code, wanted: set[str], inputs: set[str]) -> Code:
         """The statements that give the wanted names their values, and the imports."""

@@ -18,6 +18,8 @@ from grader.text import clip
 
 # A test's position in `notebook.tests`, and whether this is its hidden copy.
 Key = tuple[int, bool]
+_RANDOM_NAME = re.compile(r"cell-[0-9a-f]+")
+_HEADING = re.compile(r"(?m)^#+ +[*_]*([^<\n]*?\w[^<\n]*?)[\s*_:.#]*$")
 _FIND_SIBLINGS = "sys.path.append(str(Path(__file__).parent))  # for the modules that these import"
 
 
@@ -131,7 +133,7 @@ class PytestFiles:
         lines = [
             *(f"@pytest.mark.{mark}" for mark in marks),
             f"{start} {self.names[key[0]]}({', '.join(fixtures)}):",
-            f'    """{_in_docstring(_title(test))}"""',
+            f'    """{_in_docstring(_title(test, self.notebook))}"""',
             text,
         ]
         return "\n".join(lines).rstrip()
@@ -205,10 +207,23 @@ def _checks_something(text: str) -> bool:
     return False
 
 
-def _title(test: Test) -> str:
+def _title(test: Test, notebook: Notebook) -> str:
     # From the visible part, since students read a hidden test's title too.
     docstring = ast.get_docstring(Code.or_empty(test.visible).tree) or ""
-    return clip(" ".join((test.title or docstring).split()) or test.name, 120)
+    heading = _heading_above(test, notebook) if _RANDOM_NAME.fullmatch(test.name) else ""
+    return clip(" ".join((test.title or docstring or heading).split()) or test.name, 120)
+
+
+def _heading_above(test: Test, notebook: Notebook) -> str:
+    """With the test's number, if that section has several."""
+    heading, sections = "", {}
+    for cell in notebook.cells:
+        if cell.kind == "markdown" and "begin solution" not in cell.text:
+            heading = [heading, *_HEADING.findall(cell.text)][-1]
+        sections[cell.name] = heading
+    heading = sections.get(test.after, "")
+    section = [other for other in notebook.tests if sections.get(other.after) == heading]
+    return f"{heading}, test {section.index(test) + 1}" if heading and section[1:] else heading
 
 
 def _quoted(text: str) -> str:

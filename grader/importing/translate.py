@@ -15,6 +15,8 @@ _NAMESPACES = ("dir", "globals", "locals", "vars")
 # Tests that use these cannot do their work in the judge, or would run a student's text there.
 _NEEDS_PROGRAM = {"eval", "exec", "__import__", "pathlib", "tempfile"}
 _WRITES_TABLE = re.compile(r"\.(to_(csv|excel|pickle|parquet|sql)|tofile)\(")
+# A copy of an array shares no memory, and a table would evaluate the student's text.
+_NEEDS_ORIGINAL = re.compile(r"""\.(base is|flags\b|(query|eval)\((?!\s*[)"']))""")
 _WRITES_FILE = re.compile(
     r"""save|write|dump|\.to_?(csv|excel|pickle|json|parquet|file)|["'][wax]b?["']"""
 )
@@ -110,10 +112,12 @@ class _InJudge:
     def body(self) -> Body:
         step, code = self._step, self._code
         used = code.needs | {imported.package for imported in step.imports.values()}
-        if (used - step.students) & _NEEDS_PROGRAM or _WRITES_TABLE.search(code.text):
+        if (used - step.students) & _NEEDS_PROGRAM:
             raise NeedsProgram
-        for imported in self._nested_imports.values():
-            if libraries.acts_on_process(imported.path):
+        if _WRITES_TABLE.search(code.text) or _NEEDS_ORIGINAL.search(code.text):
+            raise NeedsProgram
+        for path in (imported.path for imported in self._nested_imports.values()):
+            if libraries.acts_on_process(path) or libraries.sees_nothing_in_judge(path):
                 raise NeedsProgram
         edits = [edit for use in code.uses for edit in self._edits(use)]
         edits += [self._namespace(call) for call in _namespace_calls(code)]
@@ -143,12 +147,18 @@ class _InJudge:
         path = ".".join([imported.path, *attributes])
         call = self._code.call_of(whole)
         own_file = self._own_file(whole) if libraries.reads_file(path) else []
-        if call and path == "unittest.mock.patch" and self._is_entered(call):
-            return [(call.func, "student.patch")]
-        if not own_file and self._is_students(imported, whole, attributes):
+        if libraries.sees_nothing_in_judge(path):
+            raise NeedsProgram
+        patch = call if path == "unittest.mock.patch" else None
+        stays_here = own_file or (patch and _patches_output(patch))
+        if patch and not stays_here and self._is_entered(patch):
+            return [(patch.func, "student.patch")]
+        if not stays_here and self._is_students(imported, whole, attributes):
             self._uses_students_libraries |= not imported.is_solution
             return [(node, _in_program(imported))]
         self._imports[imported.name] = imported
+        if not imported.attribute and (module := libraries.submodule_on(path)):
+            self._imports[module] = Imported(module, module)
         if libraries.is_seed(path):
             self._seeds.add(ast.unparse(whole))
         return own_file
@@ -235,6 +245,13 @@ class _InJudge:
             value = f"({value})" if isinstance(last.value, ast.Tuple) else value
             edits.append((last, f"award(credit, {value}, points={points:g})"))
         return edits
+
+
+def _patches_output(patch: ast.Call) -> bool:
+    """What student code prints comes out of the judge's own streams."""
+    return any(
+        getattr(target, "value", "") in ("sys.stdout", "sys.stderr") for target in patch.args[:1]
+    )
 
 
 def _called_beside(call: ast.Call, code: Code) -> str:

@@ -7,7 +7,7 @@ import tempfile
 import threading
 from collections import Counter
 from collections.abc import Callable
-from contextlib import chdir
+from contextlib import chdir, closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -119,12 +119,13 @@ def _faults(tests: PytestFiles, folder: Path) -> dict[Key, str]:
             runner = judge.runner(course.exercises[folder.name])
             found = {test.id: test.fault for test in runner.tests}
             if any(found.values()) and not tests.progress.reference_fault:
-                runner.key.reference().close()
+                with closing(runner.key.reference()) as reference:
+                    reference.run_to_end()
     except (GraderError, UsageError) as fault:
         if tests.progress.reference_fault:
             tests.progress.sides |= dict.fromkeys(tests.steps, Side.BESIDE)
             return dict.fromkeys(tests.steps, str(fault))
-        tests.progress.reference_fault = str(fault)
+        tests.progress.reference_fault = str(fault).removeprefix(f"{folder.name}.ipynb, ")
         return _faults(tests, folder)
     faults = {}
     for position, hidden in tests.steps:

@@ -176,8 +176,17 @@ def _imported_tests(assignment: str, exercise: str, tests: PytestFiles) -> Itera
 
 def _remarks(tests: PytestFiles) -> Iterator[Remark]:
     notebook, progress = tests.notebook, tests.progress
-    if progress.reference_fault:
-        yield Remark(notebook.path, "", f"The solution raises an error. {progress.reference_fault}")
+    if any(progress.side(key) is Side.BROKEN for key in tests.graded):
+        texts = [
+            *(cell.text for cell in notebook.cells if cell.kind == "code"),
+            *tests.texts.values(),
+        ]
+        found = (tests.program.libraries.missing_for(Code.or_empty(text)) for text in texts)
+        if missing := sorted(set[str]().union(*found)):
+            text = f"These are not installed: {some(missing)}. Install them, and import again."
+            yield Remark(notebook.path, "", text)
+    if fault := progress.reference_fault.partition(" Correct it")[0]:
+        yield Remark(notebook.path, "", f"The solution goes on after an error in {fault}")
     for test, key in zip(notebook.tests, tests.graded, strict=True):
         if text := _remark(tests, key):
             yield Remark(notebook.path, test.title or test.name, text)

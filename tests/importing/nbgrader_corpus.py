@@ -10,6 +10,8 @@ FILES = {
     "checks.py": "from rounding import near\n\ndef test_half(x):\n    assert near(x, 0.5)\n",
     "shapes.py": "class Square:\n    def __init__(self, side):\n        self.side = side\n\nsides = [3, 1, 2]\n",
 }
+# A run of the solution has left this in the source folder.
+LEFT_BEHIND = {"greeting.py": "word = 'hello'\n"}
 GIVEN = """
 import numpy as np
 import random
@@ -174,6 +176,33 @@ QUESTIONS = {
         assert out.getvalue() == "Hi Ada\\n"
         """,
     ),
+    "unittest": Question(
+        "def nine():\n    return 9",
+        "def nine():\n    return 8",
+        """
+        import io, unittest
+        class Nine(unittest.TestCase):
+            def test_value(self):
+                self.assertEqual(nine(), 9)
+        runner = unittest.TextTestRunner(io.StringIO())
+        assert unittest.main(argv=[""], exit=False, testRunner=runner).result.wasSuccessful()
+        """,
+        Side.BESIDE,
+    ),
+    "own_memory": Question(
+        "part = grid[:2].copy()",
+        "part = grid[:2]",
+        "assert not np.shares_memory(part, grid)",
+        Side.BESIDE,
+    ),
+    "last_output": Question("3 + 4", "3 * 4", "assert _ == 7"),
+    "written_module": Question(
+        "%%writefile greeting.py\nword = 'hello'",
+        "%%writefile greeting.py\nword = 'bye'",
+        "import greeting\nassert greeting.word == 'hello'",
+    ),
+    "earlier_test_fails": Question("start = 2", "begin = 2", "kept = start\nassert kept"),
+    "needs_earlier_test": Question("pass", "pass", "assert kept == 2"),
     "source": Question(
         "def ten():\n    return [n for n in range(10)]",
         "def ten():\n    return list(range(10))",
@@ -208,6 +237,9 @@ QUESTIONS = {
         "assert eval(formula) == total + 1",
         Side.BESIDE,
     ),
+    "shares": Question("size = 3", "size = 4", "twice = 2 * size\nassert twice"),
+    "reads_shared": Question("pass", "pass", "assert twice == 6"),
+    "reads_shared_beside": Question("pass", "pass", "assert eval('6') == twice", Side.BESIDE),
     "fixtures_name": Question(
         "def best(students):\n    return max(students)",
         "def best(students):\n    return min(students)",

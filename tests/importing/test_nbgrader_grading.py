@@ -11,7 +11,7 @@ import pytest
 
 from grader.importing.run import write as write_course
 from tests.authoring.commands import contents, grader, write
-from tests.importing.nbgrader_corpus import FILES, GIVEN, LOCKED, QUESTIONS
+from tests.importing.nbgrader_corpus import FILES, GIVEN, LEFT_BEHIND, LOCKED, QUESTIONS
 from tests.importing.nbgrader_courses import answer, cell, graded, notebook
 
 pytestmark = pytest.mark.slow
@@ -27,16 +27,22 @@ ORACLE = """
 import ast, contextlib, io, json, linecache, sys, types, unittest
 tools = sys.modules["nose.tools"] = sys.modules["nose"] = types.ModuleType("nose.tools")
 tools.assert_equal, tools.assert_raises = unittest.TestCase().assertEqual, unittest.TestCase().assertRaises
-names, scores = {"__name__": "__main__"}, {}
+sys.modules["__main__"] = main = types.ModuleType("__main__")
+names, scores = vars(main), {}
 for number, cell in enumerate(json.load(sys.stdin)["cells"]):
     text, file, errors = cell["source"].replace("%time ", ""), f"<{number}>", io.StringIO()
     linecache.cache[file] = 0, None, text.splitlines(True), file
+    if text.startswith("%%writefile"):
+        magic, _, content = text.partition("\\n")
+        text = f"print({content!r}, file=open({magic.split()[1]!r}, 'w'), flush=True)"
     tree = ast.parse(text)
     last = tree.body.pop().value if tree.body and isinstance(tree.body[-1], ast.Expr) else None
     try:
         with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(errors):
             exec(compile(tree, file, "exec"), names)
             value = last and eval(compile(ast.Expression(last), file, "eval"), names)
+        if value is not None:
+            names["_"] = value
         score = 0 if errors.getvalue() else value if isinstance(value, int | float) else 1
     except Exception:
         score = 0
@@ -70,7 +76,7 @@ def scores_in(results, student):
 @pytest.fixture(scope="module")
 def imported(tmp_path_factory):
     top = tmp_path_factory.mktemp("imported")
-    write(top / "old/source/lab", FILES | {"Lab 1.ipynb": lab(STUDENTS["right"])})
+    write(top / "old/source/lab", FILES | LEFT_BEHIND | {"Lab 1.ipynb": lab(STUDENTS["right"])})
     outcome = write_course(top / "old", top / "new")
     oracle = {}
     for student, answer_to in STUDENTS.items():
@@ -137,6 +143,13 @@ def test_faults_cost_only_what_they_touch(tmp_path):
         "r.ipynb": notebook(
             answer("a", "z <- 1"), graded("in_r", "stopifnot(z == 1)", 6), language="R"
         ),
+        "late.ipynb": notebook(
+            answer("a", "u = 1"),
+            graded("before", "assert u"),
+            answer("b", "def unfinished():"),
+            answer("c", "v = 1"),
+            graded("after", "assert v"),
+        ),
         "damaged.ipynb": "{",
     }
     write(tmp_path / "old/source/hw", old)
@@ -164,5 +177,5 @@ def test_faults_cost_only_what_they_touch(tmp_path):
         "--out",
         tmp_path / "results",
     )
-    assert scores_in(tmp_path / "results", "ada") == {"fine": 2, "auto": 1}
-    assert scores_in(tmp_path / "results", "bob") == {"fine": 0, "auto": 0}
+    assert scores_in(tmp_path / "results", "ada") == {"fine": 2, "auto": 1, "before": 1, "after": 1}
+    assert scores_in(tmp_path / "results", "bob") == {"fine": 0, "auto": 0, "before": 0, "after": 0}

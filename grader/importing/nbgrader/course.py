@@ -16,10 +16,14 @@ from grader.importing.nbgrader import autotest
 from grader.importing.nbgrader.cells import NotebookReader, flags_of
 from grader.importing.nbgrader.config import FILE_NAME, IGNORED, Config
 from grader.importing.notebook_file import load
+from grader.submission.magics import unwrap
 from grader.text import some
 
 _DATABASE = "gradebook.db"
-_NEVER_HANDED_OUT = ["*.ipynb", ".git", ".DS_Store", _DATABASE, FILE_NAME, autotest.FILE_NAME]
+_NEVER_HANDED_OUT = [
+    *("*.ipynb", ".git", ".DS_Store", ".virtual_documents"),
+    *(_DATABASE, FILE_NAME, autotest.FILE_NAME),
+]
 _STRUCTURE = "{nbgrader_step}/{student_id}/{assignment_id}"
 _LONGEST_SECONDS = 3600
 _IMPORTS_NOSE = re.compile(r"\b(import|from) nose\b")
@@ -86,7 +90,9 @@ class _CourseReader:
             if _uses_nbgrader(source) and not (found and source.name == "source"):
                 found = {source.name: source}
         for folder in configured.values() if top.is_relative_to(source) else found.values():
-            nested = [path.relative_to(folder).as_posix() for path in _walk(folder, IGNORED)]
+            nested = [
+                path.relative_to(folder).as_posix() for path in _walk(folder, [".*", *IGNORED])
+            ]
             if nested := [name for name in nested if "/" in name and name.endswith(".ipynb")]:
                 text = f"Left out the notebooks in its folders, as nbgrader does: {some(nested)}."
                 self._remarks.append(Remark(folder, "", text))
@@ -113,6 +119,9 @@ class _CourseReader:
         )
         texts = [*(cell["source"] for cell in saved["cells"]), *modules]
         notebook.files = (_NOSE if any(map(_IMPORTS_NOSE.search, texts)) else {}) | files
+        # The solution's own run has left these, and a test must find the student's.
+        for name in _written_by_answers(saved["cells"]):
+            notebook.files.pop(name, None)
         autotests = autotest.AutoTests(notebook, self._config, self._remarks)
         yield autotests.expanded(self._root, self._seconds)
 
@@ -167,6 +176,13 @@ class _CourseReader:
                 text = f"Set the deadline of {name}, {date}, in course.toml."
                 self._remarks.append(Remark(self._root / FILE_NAME, "", text))
         return deadlines
+
+
+def _written_by_answers(cells: list[dict[str, Any]]) -> Iterator[str]:
+    for cell in (cell for cell in cells if flags_of(cell).get("solution")):
+        found = unwrap(cell["source"].split("\n"))
+        if found.writes_file and not found.options.startswith("-"):
+            yield found.options.strip("\"' ").removeprefix("./")
 
 
 def _root_of(source: Path) -> Path:
