@@ -106,7 +106,8 @@ class App:
         async with self._publishing:
             summary = await asyncio.to_thread(publish, self._classroom.folder)
         files = ", ".join(["grades.csv", *(f"upload/{path.name}" for path in summary.uploads)])
-        return f"Wrote {count(summary.rendered, 'new report')}, and {files}."
+        wrote = f"Wrote {count(summary.rendered, 'new report')}, and {files}."
+        return f"{wrote} {self._classroom.left_out()}".strip()
 
     async def _explain(self, request: Request, fault: Exception) -> Response:
         message, status = str(fault), 400

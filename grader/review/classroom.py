@@ -20,7 +20,7 @@ from grader.review import passages
 from grader.review.groups import Group, Membership, groups_of_answers, groups_of_code
 from grader.review.passages import Passage
 from grader.submission.cells import is_notebook
-from grader.text import clip
+from grader.text import clip, count
 
 State = Literal["ungraded", "graded", "changed", "request", "overridden"]
 DONE: tuple[State, ...] = ("graded", "overridden")
@@ -35,7 +35,7 @@ class Summary(NamedTuple):
     digest: str
     preview: str
     groups: list[Group]
-    # The keys of its groups by mistake, and the functions that it lacks.
+    # A key for each thing that is wrong with its code, or missing from it.
     mistakes: set[str]
 
 
@@ -160,6 +160,17 @@ class Classroom:
         # The store is behind the reports if it was restored from a backup.
         return abs(self.store.marks.latest - (finished.marks if finished else 0))
 
+    def left_out(self) -> str:
+        """A remark on the students whom the upload lacks for want of a mark, if there are any."""
+        waiting = {
+            student
+            for part in self.parts.values()
+            for student in part.answers
+            if part.score(student) is None and student not in part.overridden
+        }
+        amount = count(len(waiting), "student")
+        return f"Not in the upload until every part is graded: {amount}." if waiting else ""
+
     def show(self, part: Part, student: str, *, whole: bool = False) -> Shown:
         if not (stored := self.folder.load(student)):
             raise UsageError("This student's stored grade is damaged. Run `grader batch` again.")
@@ -216,12 +227,13 @@ class Classroom:
             is_cut = any(file.is_cut for file in work.handed_in.files)
             groups += groups_of_code(code, graded, exercises, is_cut=is_cut)
             mistakes.update(_unattempted(graded, exercises))
-            preview = " ".join(group.title for group, _ in groups if group.kind == "mistake")
-        joined = {group.key: part.groups.setdefault(group.key, group) for group, _ in groups}
-        for group, place in groups:
+            preview = " ".join(one.group.title for one in groups if one.group.kind == "mistake")
+        joined = {}
+        for group, place, further in groups:
+            joined[group.key] = part.groups.setdefault(group.key, group)
             joined[group.key].students.setdefault(student, place)
+            mistakes.update([group.key, *further] if group.kind == "mistake" else [])
         digest = answer_digest(part.name, graded, files_digest)
-        mistakes.update(group.key for group, _ in groups if group.kind == "mistake")
         part.answers[student] = Summary(digest, preview, list(joined.values()), mistakes)
 
     def _read_overrides(self) -> None:

@@ -29,6 +29,8 @@ class Group:
 class Membership(NamedTuple):
     group: Group
     place: Place | None = None
+    # What else the same repair had to mend.
+    further: tuple[str, ...] = ()
 
 
 def groups_of_answers(
@@ -98,7 +100,9 @@ def _of_finding(exercise: str, finding: Finding) -> Membership:
         group.detail = f"The same wrong results, as for `{clip(finding.example.call, 60)}`"
     # An exception's innermost frame comes last.
     places = finding.places[::-1] if finding.evidence == "exception" else finding.places
-    return Membership(group, next(iter(places), None))
+    remarks = {place.remark for place in places[1:]} if finding.evidence == "repair" else set()
+    further = tuple(f"{group.key} {remark}" for remark in remarks)
+    return Membership(group, next(iter(places), None), further)
 
 
 def _group(kind: Kind, title: str, shared: object = None) -> Group:

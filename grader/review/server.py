@@ -113,3 +113,6 @@ def _publish_the_rest(classroom: Classroom) -> None:
     say(f"Grades: {classroom.folder.root / 'grades.csv'}")
     for path in summary.uploads:
         say(f"Upload: {path}")
+    classroom.refresh()
+    if left_out := classroom.left_out():
+        say(left_out)

@@ -56,6 +56,7 @@ async function show(address = shownAddress) {
   const isSame = response.url === shownAddress;
   if (!isSame && response.url !== location.href) history.pushState(null, "", response.url);
   shownAddress = response.url;
+  if (!isSame) one("#notices .saved")?.remove();
   document.title = fetched.title;
   replace(old, page, isSame);
 }
