@@ -5,7 +5,7 @@ import importlib
 import re
 import sys
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
@@ -123,16 +123,15 @@ class Libraries:
             for binding in self.bindings(node)
         )
 
-    def missing_for(self, code: Code) -> set[str]:
-        """The libraries that are not installed, and that it or the instructor's modules import."""
-        packages, waiting = set[str](), [code]
+    def missing_for(self, texts: Iterable[str]) -> set[str]:
+        """The libraries that are not installed, and that these or the modules they use import."""
+        modules, waiting = set[str](), [*map(Code.or_empty, texts)]
         while waiting:
-            for node in ast.walk(waiting.pop().tree):
-                for found in self.bindings(node) if isinstance(node, Import) else ():
-                    if found.package and found.package not in packages:
-                        packages.add(found.package)
-                        waiting.append(self._code(found.module))
-        return {name for name in packages - self._packages - {"__main__"} if not find_spec(name)}
+            found = set(_needed_modules(waiting.pop())) - modules
+            modules |= found
+            waiting += map(self._code, found)
+        packages = {module.partition(".")[0] for module in modules} - self._packages
+        return {name for name in packages - {"__main__"} if not find_spec(name)}
 
     def _code(self, module: str) -> Code:
         file = self._modules.get(module)
@@ -145,6 +144,16 @@ class Libraries:
             library = _installed(module)
             names = getattr(library, "__all__", None) or (dir(library) if library else [])
         return [name for name in names if not name.startswith("_")]
+
+
+def _needed_modules(code: Code) -> Iterator[str]:
+    """An import under `try` or `if` is taken to be optional."""
+    for statement in code.tree.body:
+        match statement:
+            case ast.Import(names):
+                yield from (alias.name for alias in names)
+            case ast.ImportFrom(str(module), level=0):
+                yield module
 
 
 @cache

@@ -23,10 +23,12 @@ from grader.importing.exercise_folder import (
     write_code,
     write_files,
 )
+from grader.importing.libraries import Libraries
 from grader.importing.model import Assignment, Course, Notebook, Remark
 from grader.importing.origins import Side
 from grader.importing.pytest_files import Key, Progress, PytestFiles
 from grader.importing.trial import settle, with_reference_values
+from grader.submission.magics import unwrap
 from grader.text import clip, say, sentence, some
 
 _MOST_PROCESSES = 8
@@ -57,6 +59,10 @@ def write_course(course: Course, folder: Path) -> Outcome:
     notebooks = [notebook for assignment in course.assignments for notebook in assignment.notebooks]
     for notebook in notebooks:
         outcome.remarks += _drop_reserved_files(notebook)
+        if missing := _missing_libraries(notebook):
+            text = f"Install {some(missing)} beside the grader, and import again."
+            say(f"{notebook.path.name} imports what is not installed. {text}")
+            outcome.remarks.append(Remark(notebook.path, "", text))
     with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_PROCESSES)) as pool:
         tried = pool.map(partial(_try, seconds=course.seconds), notebooks)
         for assignment in course.assignments:
@@ -127,6 +133,15 @@ def _drop_reserved_files(notebook: Notebook) -> Iterator[Remark]:
             )
 
 
+def _missing_libraries(notebook: Notebook) -> list[str]:
+    texts = [cell.text for cell in notebook.cells if cell.kind == "code"]
+    written = {Path(unwrap(text.split("\n")).options).stem for text in texts}
+    libraries = Libraries(notebook.files | notebook.grading_files | notebook.modules)
+    return sorted(
+        libraries.missing_for([*texts, *(test.code for test in notebook.tests)]) - written
+    )
+
+
 def _add_manual_parts(
     tests: PytestFiles, exercise: str, manual: dict[str, float]
 ) -> dict[str, str]:
@@ -176,15 +191,6 @@ def _imported_tests(assignment: str, exercise: str, tests: PytestFiles) -> Itera
 
 def _remarks(tests: PytestFiles) -> Iterator[Remark]:
     notebook, progress = tests.notebook, tests.progress
-    if any(progress.side(key) is Side.BROKEN for key in tests.graded):
-        texts = [
-            *(cell.text for cell in notebook.cells if cell.kind == "code"),
-            *tests.texts.values(),
-        ]
-        found = (tests.program.libraries.missing_for(Code.or_empty(text)) for text in texts)
-        if missing := sorted(set[str]().union(*found)):
-            text = f"These are not installed: {some(missing)}. Install them, and import again."
-            yield Remark(notebook.path, "", text)
     if fault := progress.reference_fault.partition(" Correct it")[0]:
         yield Remark(notebook.path, "", f"The solution goes on after an error in {fault}")
     for test, key in zip(notebook.tests, tests.graded, strict=True):
@@ -214,5 +220,5 @@ def _remark(tests: PytestFiles, key: Key) -> str:
 
 
 def _cause(fault: str) -> str:
-    errors = re.findall(r"\w*(?:Error|Exception)\b.*", fault)
+    errors = re.findall(r"\w*(?:Error|Exception)\b.*", fault.partition(" Correct it")[0])
     return sentence(clip(errors[-1] if errors else " ".join(fault.split()), 300))

@@ -158,7 +158,7 @@ def test_faults_cost_only_what_they_touch(tmp_path):
         "stale: Fails on the solution",
         "written in R",
         "damaged.ipynb is damaged",
-        "absent",
+        "Install absent",
     ):
         assert remark in printed
     settings = tomllib.loads((tmp_path / "new/solutions/course.toml").read_text())
