@@ -29,8 +29,10 @@ def prepare(settings: Settings) -> Handshake:
         except ImportError:
             handshake.missing_library = library
     for library in settings.preloaded:
+        parent, _, name = library.rpartition(".")
         with suppress(Exception):
-            importlib.import_module(library)
+            # As `from parent import name` does, so that no module replaces a function of its name.
+            __import__(parent or name, fromlist=[name] if parent else [])
     warnings.simplefilter("ignore")
     sys.dont_write_bytecode = True
     sys.argv[1:] = []

@@ -6,8 +6,6 @@ reason, the fork server ends its guests and clears their folders.
 """
 
 import gc
-import io
-import marshal
 import os
 import posix  # for the calls that `adapt_libraries` takes out of `os`
 import select
@@ -19,7 +17,6 @@ from contextlib import suppress
 from typing import NoReturn
 
 import msgspec
-import numpy as np
 
 from grader.sandbox.backends.linux import libc
 from grader.sandbox.backends.linux.adaptations import adapt_libraries
@@ -30,14 +27,13 @@ from grader.sandbox.backends.linux.readable import outermost, readable_paths
 from grader.sandbox.backends.linux.seccomp import HANDOVER
 from grader.sandbox.backends.linux.supervisor import Supervisor
 from grader.sandbox.backends.linux.tracer import Tracer
+from grader.sandbox.backends.linux.warm_up import warm_up
 from grader.sandbox.guest.main import prepare, silence
-from grader.sandbox.guest.runtime import Server, serve
-from grader.sandbox.protocol import Call, Envelope, Load, Request, Settings, Step
+from grader.sandbox.guest.runtime import Server
+from grader.sandbox.protocol import Settings
 from grader.sandbox.seeding import seed_all
-from grader.values import serialize
 
 _BUFFER_BYTES = 1 << 17
-_WARM_UP_ROUNDS = 20
 
 
 class ForkServer:
@@ -135,22 +131,8 @@ def _remove(scratch: str) -> None:
             os.rmdir(folder)
 
 
-def _warm_up() -> None:
-    """Run a guest's usual code until Python has specialised it, or every guest would do that."""
-    statements = ("import numpy as np", "SIZE = 1", "def echo(x): return x")
-    steps = [
-        Step("_warm", "_warm", marshal.dumps(compile(line, "", "exec"))) for line in statements
-    ]
-    cases = [serialize.encode([[value], []]) for value in (1, (1.5, "a"), np.ones((2, 2)))]
-    calls = (Call("echo", cases, by_content=True, track_arguments=flag) for flag in (True, False))
-    requests: tuple[Request, ...] = (Load(steps, "_warm"), *calls)
-    lines = b"\n".join(msgspec.json.encode(Envelope(0, request)) for request in requests)
-    for _ in range(_WARM_UP_ROUNDS):
-        serve(io.BytesIO(lines), io.BytesIO())
-    gc.freeze()  # or a guest's first collection would copy every page
-
-
 def main(when_warm: Callable[[], None]) -> None:
+    gc.disable()  # importing makes many objects, but little garbage
     judge = socket.socket(fileno=os.dup(0))
     os.dup2(0, HANDOVER, inheritable=False)  # before a library can take that number
     settings = msgspec.json.decode(sys.argv[1], type=Settings)
@@ -170,7 +152,9 @@ def main(when_warm: Callable[[], None]) -> None:
     confinement = Confinement(settings, files)
     handshake.unsupervised = files.shows_access_times
     adapt_libraries()
-    _warm_up()
+    warm_up()
+    gc.freeze()  # or a guest's first collection would copy every page
+    gc.enable()
     when_warm()
     os.register_at_fork(after_in_child=lambda: seed_all(0))  # `random` reseeds itself there
     silence(2)
