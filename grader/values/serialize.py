@@ -34,6 +34,7 @@ _DTYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
 _OTHER_DTYPES = re.compile(r"(<U|\|S)[1-9]\d{0,6}|<[mM]8(\[\d{0,6}[A-Za-z]{1,2}\])?")
 _OWN_NUMBERS = (int, float, Fraction, np.generic)
 _INT64 = range(-(2**63), 2**63)
+_TEXT_TYPES, _CONTAINERS = {str, type(None)}, {list, dict}
 
 
 class Malformed(Exception):
@@ -143,6 +144,8 @@ class _Packer:
         return {copied.name: self._each(parts, depth)}
 
     def _each(self, items: Any, depth: int) -> list[Any]:
+        if type(items) is list and _is_plain_text(items):
+            return items
         return [self.pack(item, depth + 1) for item in items]
 
     def _content(self, value: Any, depth: int) -> Any:
@@ -211,6 +214,13 @@ class _Packer:
         return _pack_remote(self._refer(value))
 
 
+def _is_plain_text(items: list[Any]) -> bool:
+    """Whether each would be packed as it is, like the cells of a table's column of text."""
+    if not _TEXT_TYPES.issuperset(map(type, items)):
+        return False
+    return valid_text(joined := "".join(filter(None, items))) == joined
+
+
 def _python_number(number: Any) -> int | Fraction | float:
     """For a library's own kind of real number, such as sympy's or mpmath's."""
     if isinstance(number, numbers.Integral):
@@ -255,6 +265,8 @@ class _Unpacker:
         if depth > limits.VALUE_DEPTH + 1:
             raise ValueError("nested too deeply")
         if kind is list:
+            if _CONTAINERS.isdisjoint(map(type, packed)):
+                return packed
             return [self.unpack(item, depth + 1) for item in packed]
         [(tag, content)] = packed.items()
         if tag == "array":

@@ -121,3 +121,11 @@ def test_a_stored_value_is_plain_json_and_the_same_value():
 def test_a_block_cannot_be_used_twice():
     with pytest.raises(serialize.Malformed):
         serialize.decode(b"[" + serialize.encode(bytes(framing.BLOCK_BYTES)) + b',{"bytes":0}]')
+
+
+@pytest.mark.parametrize(
+    "items", [["a", "", None, "é"], ["a", "\ud800"], ["\ud83d", "\ude00"], ["a", np.str_("b"), 1]]
+)
+def test_a_list_of_texts_arrives_as_its_items_do_singly(items):
+    singly = [serialize.decode(serialize.encode(item)) for item in items]
+    assert repr(serialize.decode(serialize.encode(items))) == repr(singly)
