@@ -2,8 +2,10 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import PurePosixPath
 from typing import Any
+from urllib.parse import unquote
 
 from grader import limits
 from grader.results import Answer
@@ -14,16 +16,30 @@ from grader.text import clip, valid_text
 _PICTURES = ("image/png", "image/jpeg", "image/gif", "image/svg+xml")
 _FORMATTED = ("text/latex", "text/markdown", "text/html")
 _PLAIN = "text/plain"
+_PICTURE_PATH = re.compile(
+    r"""(?i)(?:!\[[^\[\]]*\]\(<?|src=["']?)([^"'()<>\n]{1,300}?\.(?:png|jpe?g|gif|svg|heic))\b"""
+)
 _PASTED = re.compile(r"data:(image/(?:png|jpeg|gif));base64,([A-Za-z0-9+/=]+)")
 
 
-def saved_answer(question: str, text: str, is_code: bool, cells: Sequence[SavedCell]) -> Answer:
-    """`text` is that of the cells. Whatever goes past a limit is left out, which `is_cut` tells."""
+def saved_answer(
+    question: str,
+    text: str,
+    is_code: bool,
+    cells: Sequence[SavedCell],
+    files: Mapping[str, bytes] = {},
+) -> Answer:
+    """`text` is that of the cells, and may show some of the `files` as pictures.
+
+    What is missing or goes past a limit is left out, which `is_cut` tells.
+    """
     bundles = [bundle for cell in cells for bundle in _bundles(cell)]
     if not is_code:
         # Colab pastes a picture into the text, where it would take all the room.
         bundles += [{kind: data} for kind, data in _PASTED.findall(text)]
         text = _PASTED.sub("attachment:pasted", text)
+        paths = picture_paths(_clipped(text))[: limits.ANSWER_PICTURES + 1]
+        bundles += [_handed_in(path, files) for path in paths]
     answer, printed = Answer(question=question, text=_clipped(text), is_code=is_code), []
     room = limits.ANSWER_CHARACTERS
     for bundle in bundles:
@@ -42,11 +58,33 @@ def saved_answer(question: str, text: str, is_code: bool, cells: Sequence[SavedC
     return answer
 
 
+def picture_paths(markdown: str) -> list[str]:
+    """The files that it shows as pictures."""
+    paths = dict.fromkeys(_PICTURE_PATH.findall(unquote(markdown)))
+    return [path for path in paths if not path.startswith(("attachment:", "http:", "https:"))]
+
+
+def picture_of(path: str, content: bytes) -> dict[str, str]:
+    """In base64, under its media type."""
+    suffix = PurePosixPath(path).suffix[1:].lower()
+    kind = {"jpg": "jpeg", "svg": "svg+xml"}.get(suffix, suffix)
+    return {f"image/{kind}": b64encode(content).decode()}
+
+
 def attached_pictures(cell: SavedCell) -> Iterator[tuple[str, dict[str, str]]]:
     """By name, and then by media type."""
     for name, bundle in _mapping(cell.attachments).items():
         for kind in [kind for kind in _PICTURES if kind in _mapping(bundle)][:1]:
             yield name, {kind: valid_text(_text(bundle[kind]))}
+
+
+def _handed_in(path: str, files: Mapping[str, bytes]) -> dict[str, str]:
+    """An LMS loses a file's folder, and Windows ignores the case of its name."""
+    path = "/" + path.replace("\\", "/").removeprefix("./").casefold()
+    for ending in (path, f"/{PurePosixPath(path).name}"):
+        for name in (name for name in files if f"/{name.casefold()}".endswith(ending)):
+            return picture_of(name, files[name])
+    return {}
 
 
 def _bundles(cell: SavedCell) -> Iterator[dict[str, Any]]:

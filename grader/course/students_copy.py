@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -83,12 +83,13 @@ class StudentsCopy:
         layout = Layout({name: counts[end] for name, end in ends.items()}, may_fail)
         return Source(source.file, source.cells, statements, source.magics, layout)
 
-    def answers(self) -> list[Answer]:
+    def answers(self, files: Mapping[str, bytes] = {}) -> list[Answer]:
+        """`files` are the others that the student handed in, among which may be pictures."""
         cells: dict[str, list[AuthorsCell]] = {}
         for cell in self._original.handed_out:
             if name := cell.marks.get("answer"):
                 cells.setdefault(name, []).append(cell)
-        return [self._answer(name, asked) for name, asked in cells.items()]
+        return [self._answer(name, asked, files) for name, asked in cells.items()]
 
     def _recognise(self) -> dict[AuthorsCell, int]:
         """Find the handed-out cells by name, then by id, then by a text that no other has."""
@@ -163,7 +164,7 @@ class StudentsCopy:
             last += 1
         return range(last + 1, self._next_known(last))
 
-    def _answer(self, name: str, asked: list[AuthorsCell]) -> Answer:
+    def _answer(self, name: str, asked: list[AuthorsCell], files: Mapping[str, bytes]) -> Answer:
         indexes = []
         for index in sorted({index for cell in asked for index in self._span(cell)}):
             if self._cells[index].text.lstrip().startswith((_QUESTION_END, GENERATED_CELL)):
@@ -177,7 +178,7 @@ class StudentsCopy:
             indexes, is_blank = [indexes[0] - 1, *indexes], False
         cells = [self._cells[index] for index in indexes]
         text, is_code = as_one([(c.cell_type == "code", _without_marks(c.text)) for c in cells])
-        answer = saved_answer(name, text, is_code and bool(cells), cells)
+        answer = saved_answer(name, text, is_code and bool(cells), cells, files)
         answer.is_blank = is_blank
         answer.place = Cell(self._file, indexes[0] + 1, cells[0].text).place(1) if cells else None
         return answer

@@ -2,22 +2,18 @@
 
 import ast
 import re
-from base64 import b64encode
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import unquote
 
 from msgspec import Struct
 
 from grader import limits
 from grader.course.exercise import Exercise
 from grader.course.notebook import AuthorsNotebook
-from grader.course.saved_answer import attached_pictures, saved_answer
+from grader.course.saved_answer import attached_pictures, picture_of, picture_paths, saved_answer
 from grader.errors import GraderError, UsageError
 from grader.results import Answer
-
-_PICTURE_PATH = re.compile(r"""(?i)(?:\]\(|src=["']?)([^"'()<>\n]+?\.(png|jpe?g|gif|svg))\b""")
 
 
 class Question(Struct, frozen=True):
@@ -50,7 +46,7 @@ def _asked_in(exercise: Exercise, notebook: AuthorsNotebook) -> Iterator[tuple[s
     for asked in notebook.questions:
         cells = [cell.saved for cell in notebook.code if cell.marks.get("answer") == asked.name]
         model = saved_answer(asked.name, asked.model_answer, asked.is_code, cells)
-        text = unquote(f"{asked.prompt}\n{asked.model_answer}")
+        text = f"{asked.prompt}\n{asked.model_answer}"
         pictures = dict(_files_in(text, exercise.folder))
         # Jupyter calls every pasted picture image.png, so only the question's own cells count.
         for cell in notebook.handed_out:
@@ -73,8 +69,7 @@ def _without_docstring(source: str) -> str:
 
 
 def _files_in(markdown: str, folder: Path) -> Iterator[tuple[str, dict[str, str]]]:
-    for name, suffix in _PICTURE_PATH.findall(markdown):
+    for path in picture_paths(markdown):
         with suppress(OSError, ValueError):
-            if (folder / name).stat().st_size <= limits.ANSWER_PICTURE_BYTES:
-                kind = {"jpg": "jpeg", "svg": "svg+xml"}.get(suffix.lower(), suffix.lower())
-                yield name, {f"image/{kind}": b64encode((folder / name).read_bytes()).decode()}
+            if (folder / path).stat().st_size <= limits.ANSWER_PICTURE_BYTES:
+                yield path, picture_of(path, (folder / path).read_bytes())

@@ -71,7 +71,8 @@ def markdown_blocks(source: str, pictures: Mapping[str, Picture] | None = None) 
             addresses = map(unquote, _ADDRESS.findall(html))
             named = {name: unused.pop(name) for name in addresses if name in unused}
             html = _TAG_OR_FORMULA.sub(
-                lambda found: found[1] or formulas.pop(found[2], ""), clean_html(html, named)
+                lambda found: _visible(found[1]) if found[1] else formulas.pop(found[2], ""),
+                clean_html(html, named),
             )
             yield Block(range(*tokens[0].map or (0, 0)), Markup(html))
             tokens = []
@@ -88,6 +89,11 @@ def code_lines(code: str) -> list[Markup]:
         if len(coloured) == len(lines):  # Pygments also breaks a line at a lone carriage return
             return list(map(Markup, coloured))
     return list(map(escape, lines))
+
+
+def _visible(tag: str) -> str:
+    """A picture that is not at hand would leave no trace."""
+    return "<em>[picture]</em>" if tag.startswith("<img") and ' src="' not in tag else tag
 
 
 def _mathml(latex: str, *, is_block: bool) -> str:

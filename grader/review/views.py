@@ -193,11 +193,12 @@ class View:
             is_outdated=part.marks.is_outdated(student, shown.digest),
             on_lines=dict(on_lines),
             faulty=_faulty_lines(shown),
+            start=_passage_to_start_at(part, shown),
             results=list(self._results(part, shown.graded)),
             students=students,
             position=students.index(student),
             group=group,
-            offers=[_offer(part, student, one) for one in groups],
+            offers=[_offer(part, student, one) for one in groups if len(one.students) > 1],
             answers=answers_to(part.name, shown.graded),
             reusable=_reusable_comments(part),
             changes=self.classroom.store.marks.changes_of(part.name, Mark, student),
@@ -316,6 +317,20 @@ def _offer(part: Part, student: str, group: Group) -> Offer:
     different = sum(essence(one) != own for one in marked)
     ungraded = len(part.in_state(others, "ungraded"))
     return Offer(group, ungraded, different, len(part.to_begin(student, group)))
+
+
+def _passage_to_start_at(part: Part, shown: Shown) -> int | None:
+    """Among all of a student's work: the answer's cell, or else the cell that asks for it."""
+    if not shown.is_whole or not part.question:
+        return None
+    places = (answer.place for answer in answers_to(part.name, shown.graded))
+    cells = {(place.file, place.cell) for place in places if place}
+    asking = max(part.question.prompt.split("\n"), key=len).strip()
+    for index, passage in enumerate(shown.passages):
+        is_asking = not cells and asking and asking in passage.text
+        if is_asking or (passage.place.file, passage.place.cell) in cells:
+            return index
+    return None
 
 
 def _faulty_lines(shown: Shown) -> set[tuple[int, int] | None]:

@@ -109,7 +109,7 @@ class Lab:
     def edit(self, name, old, new):
         text = (self.folder / name).read_text(encoding="utf-8")
         assert old in text
-        self.write(name, text.replace(old, new))
+        self.write(name, text.replace(old, new, 1))
 
     def submit(self, student, *work):
         self.write(f"class/{student}/spread_{student}.ipynb", notebook(*work))

@@ -148,6 +148,58 @@ def test_a_group_gets_one_mark_but_keeps_those_that_it_has(lab):
 
 
 @slow
+def test_code_with_the_same_repair_shares_a_mark_unless_it_has_further_mistakes(lab):
+    total = "def total(n):\n    s = 0\n    for i in range(n + 1):\n        s += i\n    return s\n"
+    short = total.replace("n + 1", "n")
+    other = "def total(n):\n    return sum(k for k in range(1, n))\n"
+    lab.write("solutions/sums/sums.py", f'"""Sums\n\nAdd up to n."""\n{total}')
+    lab.write("solutions/sums/test_public.py", "")
+    lab.write(
+        "solutions/sums/test_hidden.py",
+        "def test_total(student):\n"
+        "    student.total.agrees(on=lambda rng, size: {'n': int(rng.integers(2, 30))})\n",
+    )
+    for _ in range(2):
+        lab.edit("solutions/course.toml", '["spread"]', '["spread", "sums"]')
+    lab.edit("solutions/course.toml", "style = 2", "style = 2, sums_style = 1")
+    for student, text in (("quill", short), ("okoro", other), ("pena", short), ("berg", total)):
+        lab.write(f"class/{student}/sums.py", text)
+    lab.batch()
+    with lab.serving() as (_, ada, _):
+        page = ada.open("quill", "sums_style")
+        assert "Add up to n." in page and "range(n + 1)" in page and "variance" not in page
+
+        ada.open("quill", "style")
+        page = ada.act("add-item", text="Off by one", points="-0.5")
+        ada.act("tick", target=re.search(r'"tick" data-target="(\w+)"', page)[1])
+        faulty = re.search(r'class="line faulty" data-line="(.*?)"', page)[1]
+        ada.act("comment", text="Include n", line=faulty)
+        ada.act("fill-group", target=ada.group())
+        assert [ada.score_of(one, "style") for one in ("okoro", "berg", "pena")] == ["1.5", "", ""]
+        ada.act("publish")
+        assert "Off by one" not in lab.report("pena")
+        assert "further mistakes" in ada.open("pena", "style")
+        ada.act("confirm")
+        ada.act("publish")
+    grades = lab.table("grades.csv")
+    assert grades["pena"]["style (by hand)"] == "1.5"
+    assert "On “return sum(k for k in range(1, n))”: Include n" in grades["okoro"]["comments"]
+
+
+@slow
+def test_answers_that_may_differ_unseen_are_in_no_group(lab):
+    for student in ("eve", "fay"):
+        lab.submit(student, RIGHT, "![](scan.png)")
+        lab.write(f"class/{student}2/spread.py", f"{RIGHT}\n# It loses a degree of freedom.")
+    lab.batch()
+    with lab.serving() as (_, ada, _):
+        assert "a file that is missing" in ada.open("eve")
+        assert "fill-group" not in ada.html
+        assert "It loses a degree of freedom." in ada.open("eve2")
+        assert "fill-group" not in ada.html
+
+
+@slow
 def test_marks_survive_a_regrade_while_the_app_is_open_and_changed_answers_are_flagged(lab):
     with lab.serving() as (_, ada, bo):
         for student in ("pena", "quill"):
@@ -202,6 +254,8 @@ def test_a_regrade_request_needs_a_reason_which_the_student_reads(lab):
 
 @slow
 def test_names_are_hidden_until_asked_for(lab):
+    lab.submit("quill", f'NAME = "S. Quill"\n{RIGHT}  # by Quill, Sam', "I, sam quill, say so.")
+    lab.batch()
     with lab.serving() as (_, ada, bo):
         pages = ["", "history", "similar", "answers?part=why", "groups?part=style"]
         for student in CLASS:
@@ -212,6 +266,7 @@ def test_names_are_hidden_until_asked_for(lab):
         bo.get("")
         bo.act("names")
         assert "Sam Quill" in bo.get("history")
+        assert "I, sam quill, say so." in bo.get(ada.address_of("quill"))
         for page in pages:
             assert not re.search(rf"(?i)(\b|_)({'|'.join(CLASS)})\b", ada.get(page)), page
 

@@ -1,6 +1,7 @@
 """The app in Chromium, at a laptop's size."""
 
 import base64
+import re
 
 import pytest
 from nbformat.v4 import new_output
@@ -68,7 +69,9 @@ def test_a_class_is_graded_from_the_keyboard(lab, window):
         expect(page.locator("#progress")).to_have_text("4 of 5 done")
         keys(page, "0", "c", "'Never sent with Enter", "Escape", "n")
         expect(page.get_by_text("Every answer is graded")).to_be_visible()
-        page.get_by_text("Update reports").click()
+        keys(page, "ArrowDown", "Enter", "]")
+        expect(page).to_have_title(re.compile("^style · Student 1"))
+        keys(page, "p")
         expect(page.locator("#notices")).to_contain_text("Wrote 5 new reports")
     marks = {student: row["why (by hand)"] for student, row in lab.table("grades.csv").items()}
     assert marks == {"quill": "2.5", "pena": "2", "wong": "2", "okoro": "2", "berg": "0"}
@@ -88,9 +91,8 @@ def test_two_graders_see_each_other_and_lose_nothing(lab, window):
         expect(dark.locator("#score")).to_have_value("2")
         expect(dark.locator("#comment")).to_have_value("Half a thought")
 
-        keys(dark, "c", "Enter", "e")
-        dark.get_by_label("Points of item 2").fill("-3")
-        keys(dark, "Tab")
+        keys(dark, "c", "Enter")
+        keys(dark, "e", *["Tab"] * 5, "'-3", "Enter")
         expect(light.locator("#score")).to_have_value("1")
         expect(light.locator(".comments")).to_contain_text("Half a thought")
         expect(light.locator("#notices")).to_contain_text("Changed the item")
@@ -128,8 +130,7 @@ def test_students_work_runs_no_script_and_copies_stand_side_by_side(lab, window)
         expect(page.locator("#work .code.typed").last).to_contain_text(HOSTILE["handler"])
         assert page.evaluate("window.ran") is None
 
-        page.get_by_text("Similar code").click()
-        keys(page, "i", "n")
+        keys(page, "y", "i", "n", "ArrowDown")
         expect(page.locator(".side h2")).to_have_text(["kay", "lin"])
         for side, name in zip(page.locator(".side").all(), ("avg", "running"), strict=True):
             expect(side.locator("[data-shared]", has_text=f"value - {name}").first).to_be_visible()

@@ -35,7 +35,7 @@ class Parsed(HTMLParser):
 @pytest.mark.parametrize("source", HOSTILE.values(), ids=HOSTILE)
 def test_nothing_that_acts_is_left_of_a_students_markdown(source):
     parsed = Parsed(markdown(source))
-    assert parsed.tags <= {"p", "a", "img", "ul", "li", "div", "code", "math", "mtext"}
+    assert parsed.tags <= {"p", "a", "em", "ul", "li", "div", "code", "math", "mtext"}
     assert parsed.attributes.keys() <= {"rel", "alt"}
 
 

@@ -84,7 +84,13 @@ function replace(old, page, isSame) {
     all("#page button").find((button) => purpose(button) === purpose(focused))?.focus();
   }
   focusPane();
+  if (!isSame) scrollToStart();
   if (picked) pick(lines().find((line) => line.dataset.line === picked));
+}
+
+function scrollToStart() {
+  if (one("#work .start")) one("#work .start").scrollIntoView();
+  else one("#work .faulty")?.scrollIntoView({ block: "center" });
 }
 
 // So that Space and Page Down scroll it.
@@ -332,4 +338,5 @@ async function keepAsking() {
 }
 
 focusPane();
+scrollToStart();
 setTimeout(keepAsking, NEWS_MILLISECONDS);
