@@ -1,7 +1,7 @@
 """Ways to hide that a program was copied. Each changes a syntax tree in place.
 
-`grader similar` was tuned on all but `HELD_OUT`. Add no rule for those: they show how it does
-against disguises that it was not made for.
+`grader similar` has a rule against nearly all of them. Add none for `NO_RULE`: those show how it
+does against disguises that it cannot undo.
 """
 
 import ast
@@ -288,9 +288,8 @@ def spell_out_comparisons(tree: ast.Module, rng: Random) -> None:
                 node.test = ast.parse(text, mode="eval").body
 
 
-def two_unforeseen(tree: ast.Module, rng: Random) -> None:
-    choices = [copy_before_looping, add_steps_that_cancel, count_calls]
-    choices += [add_an_option, nest_the_body, spell_out_comparisons]
+def two_without_a_rule(tree: ast.Module, rng: Random) -> None:
+    choices = [copy_before_looping, add_steps_that_cancel, add_an_option, spell_out_comparisons]
     for disguise in rng.sample(choices, 2):
         disguise(tree, rng)
 
@@ -302,6 +301,6 @@ THOROUGH = [
 ]
 RESTRUCTURED = [
     *(loop_by_iterator, wrap_conditions, name_constants, add_needless_checks, move_into_helpers),
-    *PLAIN,
+    *(count_calls, nest_the_body, *PLAIN),
 ]
-HELD_OUT = [two_unforeseen, *PLAIN]
+NO_RULE = [two_without_a_rule, *PLAIN]

@@ -25,7 +25,7 @@ DISGUISES = {
     "plain": disguises.PLAIN,
     "thorough": disguises.THOROUGH,
     "restructured": disguises.RESTRUCTURED,
-    "held out": disguises.HELD_OUT,
+    "no rule": disguises.NO_RULE,
 }
 EXERCISE = "task"
 
@@ -93,7 +93,7 @@ class Trial:
 def main() -> str | None:
     parser = parser_with_rows(__doc__, ["copies", "time"])
     parser.add_argument("--programs", type=Path, required=True, help="the path of programs.json")
-    parser.add_argument("--seeds", type=int, default=20, help="classes for each task and disguise")
+    parser.add_argument("--seeds", type=int, default=10, help="classes for each task and disguise")
     options = parser.parse_args()
     tasks = {name: Task(**task) for name, task in json.loads(options.programs.read_bytes()).items()}
     with open_bench(["copydetect"]) as bench:

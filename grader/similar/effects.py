@@ -18,6 +18,13 @@ def prints(statement: Statement) -> bool:
     return False
 
 
+def is_assertion(statement: Statement) -> bool:
+    match statement.head:
+        case ("Expr", ("Call", str(name) | (name, _), *_)):
+            return bool(name.lstrip(".").startswith("assert"))
+    return False
+
+
 def mentions_values(statement: Statement) -> bool:
     return not PRINTING.issuperset(names_in(statement.head))
 
@@ -34,6 +41,8 @@ def may_change(statement: Statement, variables: set[str]) -> list[str]:
     """The names whose values it may change. `variables` hide Python's own names."""
     match statement.head:
         case ("Expr", ("Call", function, *arguments)):
+            if is_assertion(statement):
+                return []
             called = names_in(("", function))[:1]
             passed = [part for part in arguments if isinstance(part, str)]
             if called and called[0] not in variables:

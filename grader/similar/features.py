@@ -34,7 +34,7 @@ class Features:
     structure: frozenset[int]
     # Of the statements as they were written, such as `i += 1` as opposed to `i = i + 1`.
     spelling: frozenset[int]
-    # Like `spelling`, but with the idle statements, which a copy may have taken over too.
+    # Like `spelling`, for the wanted definitions with their idle statements.
     written: frozenset[int]
     # Equal for programs with the same standard form.
     whole: int
@@ -55,7 +55,8 @@ def features_of(
     if assigned.isdisjoint(wanted):
         wanted = defined  # the student chose other names
     written = _Collector(is_standard=False)
-    written.scope(program, _own_attributes(program))
+    asked_for = [part for part in program if part.kind in DEFINITIONS and part.head[1] in wanted]
+    written.scope(asked_for, _own_attributes(program))
     program = without_wrappers(without_idle(program, wanted, shows_results=shows_results), wanted)
     roles = _own_attributes(program)
     spelling = _Collector(is_standard=False)

@@ -27,7 +27,8 @@ class HandedOut:
     def mark(self, program: Block) -> None:
         for name, block in _scopes(program):
             for statement in block:
-                statement.is_handed_out = (name, statement.head) in self._statements
+                head = statement.head
+                statement.is_handed_out = (name, head) in self._statements or _is_placeholder(head)
             if self._shapes and not all(statement.is_handed_out for statement in block):
                 self._mark_renamed({part: _shape(part) for part in block if _is_work(part)})
 
@@ -49,6 +50,13 @@ def _scopes(block: Block, name: str = "") -> Iterator[tuple[str, Block]]:
     for statement in statements:
         if statement.kind in DEFINITIONS:
             yield from _scopes(statement.body, statement.head[1])
+
+
+def _is_placeholder(head: Node) -> bool:
+    """Ours, or one from the notebook that an imported course first handed out."""
+    return head[-1] == ("Ellipsis",) or (
+        head[0] == "Raise" and "NotImplementedError" in names_in(head)
+    )
 
 
 def _is_work(statement: Statement) -> bool:

@@ -7,6 +7,7 @@ from grader.similar.effects import (
     Locals,
     functions_in,
     has_no_effect,
+    is_assertion,
     may_change,
     mentions_values,
     only_prints,
@@ -39,7 +40,8 @@ def without_idle(program: Block, wanted: Collection[str], *, shows_results: bool
         function.body = _needed_by_function(function, unread)
 
     def is_shown(statement: Statement) -> bool:
-        return shows_results and statement.kind == "Expr" and mentions_values(statement)
+        is_expression = statement.kind == "Expr" and mentions_values(statement)
+        return shows_results and is_expression and not is_assertion(statement)
 
     return _needed(program, wanted, is_shown, set())
 

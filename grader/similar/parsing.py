@@ -22,11 +22,14 @@ _OPENS_BLOCK = re.compile(
     r"(?:async +)?(def|class|if|elif|else|for|while|with|try|except|finally)\b"
 )
 _MAGIC = re.compile(r"%%?time(?:it)? +|[%!?@].*")
+_MAGIC_LINE = re.compile(r"^([ \t]*+)(?:%time(?:it)? +|[%!?].*)", re.M)
 
 
 def parse(text: str) -> list[ast.stmt]:
     with warnings.catch_warnings(action="ignore"):
         whole = _parsed(text)
+        if whole is None and _MAGIC_LINE.search(text):
+            whole = _parsed(_MAGIC_LINE.sub(r"\1pass;", text))
         return _line_by_line(text) if whole is None else whole
 
 

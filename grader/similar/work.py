@@ -1,8 +1,9 @@
 """Each student's work on each exercise, as a batch's output folder holds it."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
 from grader.batch.last_batch import Handout, LastBatch
@@ -15,6 +16,7 @@ from grader.submission.cells import Cell
 
 MOST_CHARACTERS = 200_000
 _DEFINITION = re.compile(r"^(?:def|class) +(\w+)", re.MULTILINE)
+_TESTING = re.compile(r"\bassert|\botter\.Notebook\(|\b(?:grader|ok)\.(?:check|grade|export)")
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,27 @@ def read_work(folder: OutputFolder) -> dict[str, ClassWork]:
             elif code.cells:
                 works[key] = Work([student], teams, code, frozenset(_mistakes(graded, exercise)))
                 found[exercise.id].works.append(works[key])
+    for class_work in found.values():
+        _drop_test_cells(class_work.works)
     return found
+
+
+def _drop_test_cells(works: list[Work]) -> None:
+    """An imported course no longer has the test cells that were handed out, but the class does."""
+    counts = Counter(
+        text
+        for work in works
+        for text in {cell.text.strip() for cell in work.code.cells if cell.number is not None}
+    )
+    fewest = min(len(works), max(3, len(works) / 5))
+    tests = {text for text, count in counts.items() if count >= fewest and _TESTING.search(text)}
+    for work in works if tests else ():
+        own = (
+            cell
+            for cell in work.code.cells
+            if cell.text.strip() not in tests or work.code.wanted & _defined([cell])
+        )
+        work.code = replace(work.code, cells=tuple(own))
 
 
 def _stored(folder: OutputFolder, student: str) -> Graded:

@@ -118,6 +118,19 @@ def test_another_folder_is_refused_and_left_alone(tmp_path):
 
 
 @pytest.mark.slow
+def test_the_test_cells_that_an_imported_course_once_handed_out_do_not_count(tmp_path):
+    school = School(tmp_path)
+    # It assigns a name of the exercise, so it is not idle.
+    tests = "double = checked(double, [n * n % 7 for n in range(3, 40, 2)], {'a': 1 + 2 / 3})\n"
+    tests += "double = sorted([double, abs(-4) ** 2], key=len)[0]\nassert double(2) == 4"
+    for student, text in {"ada": ORIGINAL, "bo": COPY, "cy": "", "di": "", "ed": TEAMS}.items():
+        school.write(f"class/{student}/double.ipynb", notebook(text, tests))
+    school.run("--jobs", "1")
+    pairs = Ranking(OutputFolder(school.out)).pairs
+    assert [(pair.student_a, pair.student_b) for pair in pairs] == [("ada", "bo")]
+
+
+@pytest.mark.slow
 def test_an_unfinished_or_damaged_batch_is_refused(school, tmp_path):
     out = shutil.copytree(school.out, tmp_path / "out")
     (out / "staff/records/bo.json").write_text("{")

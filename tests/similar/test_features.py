@@ -61,8 +61,8 @@ def test_a_disguise_leaves_the_structure_as_it_is(steps):
 
 @pytest.mark.parametrize(
     "steps",
-    [disguises.THOROUGH, disguises.RESTRUCTURED, disguises.HELD_OUT],
-    ids=["thorough", "restructured", "held out"],
+    [disguises.THOROUGH, disguises.RESTRUCTURED, disguises.NO_RULE],
+    ids=["thorough", "restructured", "no rule"],
 )
 def test_the_disguises_keep_what_a_program_does(steps):
     for seed in range(5):
@@ -207,8 +207,16 @@ def test_handed_out_lines_have_no_features(name):
     assert {line for _, lines in filled_in.parts for line in lines} == {13}
 
 
+def test_a_scaffold_with_magics_and_another_tools_placeholder_is_handed_out():
+    cell = "try:\n    rows = load('a')\nexcept OSError:\n    rows = []"
+    stub = "def longest_run(items, least):\n    raise NotImplementedError"
+    given = [f"%matplotlib inline\n{cell}\n{stub}"]
+    found = features(cell, f"{stub}()", wanted=["rows", "longest_run"], given=given)
+    assert not found.structure | found.spelling | found.written
+
+
 def test_a_script_keeps_what_it_works_out_and_shows():
-    script = "rows = load('a')\nrows.sort()\nunused = 3\ntop = rows[-1] * 2\nplot(rows)"
+    script = "rows = load('a')\nrows.sort()\nunused = 3\ntop = rows[-1] * 2\nplot(rows)\nnp.testing.assert_equal(top, 4)"
     found = features(script, wanted=["top"])
     assert {line for _, lines in found.parts for line in lines} == {1, 2, 4, 5}
 
