@@ -55,6 +55,7 @@ MESSAGE_CHARACTERS = 1000  # of an exception
 FRAMES = 40  # of a traceback
 
 # Between a test and a guest
+CASES_BYTES = 512 * MB  # of one `agrees`
 CALLBACKS_PER_REQUEST = 500_000
 LINKED_CONTAINERS = 2000  # in one message; deeper ones are copied back as parts of their holders
 HANDLE_CLASSES = 1000  # objects of further classes offer only their attributes
@@ -64,7 +65,7 @@ ITERATOR_BYTES = 32 * MB
 BUILDING_COST = 4_000_000  # to decode one value, in the rough microseconds of `Form.cost`
 
 # The replies to one request
-REPLY_BYTES = 64 * MB
+REPLY_BYTES = 64 * MB  # for each call
 FUNCTION_REPLY_BYTES = 512 * MB  # all requests to one function together
 REPLY_ITEMS = 2_000_000
 VALUE_DEPTH = 50

@@ -1,5 +1,6 @@
 """The `grader` command. These modules parse arguments, and import the rest only when run."""
 
+import gc
 import os
 import sys
 import traceback
@@ -36,6 +37,7 @@ app.add_typer(gradescope.export, name="export", rich_help_panel="Instructors")
 def main() -> None:
     # The judge's own arrays are tiny, and a pool of threads takes time to start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(10_000)  # importing makes many objects, and no garbage
     try:
         app(prog_name="grader")
     except (UsageError, GraderError) as fault:

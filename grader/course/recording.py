@@ -61,3 +61,5 @@ class Recording(Struct, kw_only=True):
     origins: ObjectSources | None = None
     # The stubs of a project's further modules, by path.
     modules: dict[str, str] = {}
+    # The uses of `agrees` whose `accept` gave a verdict on each of the reference's results.
+    verdicts: list[str] = []

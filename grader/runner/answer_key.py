@@ -100,6 +100,9 @@ class AnswerKey:
         self.tests_beside: set[str] = set()
         # The answers that public tests hand out with `reveal`, for the recording.
         self.revealed: dict[str, Stream] = {}
+        # For each use of `agrees` with an `accept`: whether that always returned something.
+        verdicts = [] if exercise.has_reference else exercise.recording.verdicts
+        self.gives_verdicts = dict.fromkeys(verdicts, True)
         self._exercise = exercise
         self._seed = seed
         self._start = start_whole
@@ -137,6 +140,12 @@ class AnswerKey:
         if process.is_reference:
             return Trust(self._noted, test_id, learns=True)
         return Trust(self.origins, test_id)
+
+    def is_accepted(self, key: str, verdict: object) -> bool:
+        """None is a yes from an `accept` that only asserts, and a no from one like `re.match`."""
+        if self._is_running_on_reference:
+            self.gives_verdicts[key] = self.gives_verdicts.get(key, True) and verdict is not None
+        return not self.gives_verdicts.get(key) if verdict is None else bool(verdict)
 
     def case_set(
         self, comparison: Comparison, seconds: float, used: Collection[CaseSet], *, hidden: bool

@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from msgspec import Raw
 
+from grader import limits
 from grader.course.outline import RequiredName
 from grader.course.recording import Behaviour, Case
 from grader.errors import GraderError
@@ -237,8 +238,7 @@ class CaseResult:
 
     def _is_accepted(self, result: Any, arguments: dict[str, Any]) -> bool:
         assert self.options.accept
-        accepted = self.options.accept(result, **arguments)
-        return accepted is None or bool(accepted)  # a function that only asserts returns None
+        return bool(self.options.accept(result, **arguments))
 
     def _ask_author(self, ask: Callable[[Any, dict[str, Any]], _T]) -> _T:
         assert self.channel
@@ -377,11 +377,13 @@ class Comparison:
                 )
             return serialize.Remote(BY_NAME, f":{address.member.name}")
 
-        # A generator's `rng.integers(9)` is meant as an ordinary integer.
-        encoded = [
-            serialize.encode(self._packed(case), refer, by_content=True, python_numbers=True)
-            for case in cases
-        ]
+        encoded, size = [], 0
+        for case in map(self._packed, cases):
+            # A generator's `rng.integers(9)` is meant as an ordinary integer.
+            encoded.append(serialize.encode(case, refer, by_content=True, python_numbers=True))
+            if (size := size + len(encoded[-1])) > limits.CASES_BYTES:
+                most = limits.CASES_BYTES // limits.MB
+                raise GraderError(f"The cases hold over {most} MB together. Lower `cases`.")
         return Draw(encoded, test_objects.objects)
 
     def _packed(self, arguments: Mapping[str, Any]) -> list[Any]:

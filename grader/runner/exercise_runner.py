@@ -250,6 +250,7 @@ class ExerciseRunner(ExerciseSetup):
             mistakes=self.exercise.mistakes,
             streams=streams | key.revealed,
             origins=needed(origins),
+            verdicts=[use for use in streams if key.gives_verdicts.get(use)],
         )
         # Large buffers are sent as raw bytes, which a JSON file cannot hold.
         return msgspec.json.decode(as_json(msgspec.json.encode(recording)), type=Recording)

@@ -243,13 +243,18 @@ def agrees(
             "hand it out. Give `agrees` a `meaning` or an `accept`."
         )
     allowed = tuple(kind.__name__ for kind in (raises if isinstance(raises, tuple) else [raises]))
+    position, setup = len(context.case_sets), tuple(context.setup)
+    key, use = context.key, f"{context.test_id}#{position}"
+
+    def accepts(result: Any, /, **arguments: Any) -> bool:
+        return key.is_accepted(use, accept(result, **arguments))
+
     options = CompareOptions(
-        Tolerance(rtol, atol), allowed, keeps_arguments, integers, meaning, accept, figure,
-        is_the_answer, same_types, ignorable(ignore),
+        Tolerance(rtol, atol), allowed, keeps_arguments, integers, meaning, accept and accepts,
+        figure, is_the_answer, same_types, ignorable(ignore),
     )  # fmt: skip
     is_secret = context.hidden and (bool(context.setup) or _may_be_secret(on, context))
     inputs = on if callable(on) else list([{}] if on is None else on)
-    position, setup = len(context.case_sets), tuple(context.setup)
     context.run(
         Comparison(
             context.test_id,

@@ -8,3 +8,6 @@ from grader import limits
 
 # The student's own, the main thread, and the three with which a `ThreadPool` manages its workers.
 MOST_THREADS = limits.THREADS + 4
+# With this in its environment, a process has large buffers in huge pages, which
+# saves a third of the time to send an array.
+HUGE_BUFFERS = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}

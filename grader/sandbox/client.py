@@ -122,7 +122,9 @@ class Process(Protocol):
 
 
 def too_much_data() -> GuestStopped:
-    return GuestStopped("error", "returned far more data than any right answer holds")
+    each, in_all = limits.REPLY_BYTES // limits.MB, limits.FUNCTION_REPLY_BYTES // limits.MB
+    most = f"{each} MB or {limits.REPLY_ITEMS:,} items at once, and {in_all} MB in all"
+    return GuestStopped("error", f"returned far more data than a test can take ({most})")
 
 
 def _bounded(answer: Answer, scratch: str) -> Answer:

@@ -12,7 +12,7 @@ from typing import Any, Literal
 import numpy as np
 
 from grader.values import standins
-from grader.values.copied_types import plain
+from grader.values.copied_types import is_masked, plain
 from grader.values.dataframes import Table
 from grader.values.serialize import Remote
 from grader.values.tolerance import DOUBLE, Precision, precision_of
@@ -77,7 +77,7 @@ def difference(actual: Any, expected: Any, within: Tolerance, path: Path = ()) -
     got, want = plain(actual), plain(expected)
     if _kind(got) != _kind(want) or _are_of_two_enums(got, want):
         return Difference("kind", path, actual, expected)
-    if isinstance(want, SEQUENCES) and want is not np.ma.masked:
+    if isinstance(want, SEQUENCES) and not is_masked(want):
         return _of_sequences(got, want, within, path, precision_of(actual, expected))
     if isinstance(want, dict):
         return _of_dicts(got, want, within, path)
@@ -178,7 +178,7 @@ def _paired_parts(actual: Any, expected: Any) -> Iterable[tuple[Any, Any, Any]]:
         got, want = _fields(got), _fields(want)
     if isinstance(want, dict):
         return ((key, got[key], part) for key, part in want.items() if key in got)
-    if isinstance(want, SEQUENCES) and want is not np.ma.masked:
+    if isinstance(want, SEQUENCES) and not is_masked(want):
         return zip(range(len(want)), got, want, strict=False)
     return ()
 

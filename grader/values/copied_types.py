@@ -220,6 +220,11 @@ def _array_plain(values: np.ndarray) -> Any:
     return values.tolist() if values.dtype.names else values
 
 
+def is_masked(value: Any) -> bool:
+    """Without importing `numpy.ma`, which is slow."""
+    return "numpy.ma" in sys.modules and value is np.ma.masked
+
+
 def _masked_parts(values: Any) -> list[Any]:
     return [] if values is np.ma.masked else [np.asarray(values.data), np.ma.getmaskarray(values)]
 

@@ -151,7 +151,7 @@ def kind_text(value: Any) -> str:
     """What sort of thing the value is, such as "a list"."""
     if value is None:
         return "None"
-    if value is np.ma.masked:
+    if copied_types.is_masked(value):
         return "masked"
     if isinstance(copied_types.plain(value), bool):
         return str(bool(value))

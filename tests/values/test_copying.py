@@ -129,3 +129,18 @@ def test_a_block_cannot_be_used_twice():
 def test_a_list_of_texts_arrives_as_its_items_do_singly(items):
     singly = [serialize.decode(serialize.encode(item)) for item in items]
     assert repr(serialize.decode(serialize.encode(items))) == repr(singly)
+
+
+def test_arrays_of_any_layout_travel_in_blocks():
+    cells = np.random.default_rng(0).integers(10**9, size=(400, 300))
+    arrays = [
+        cells.T,
+        cells[::-1, ::2],
+        cells.astype("M8[s]"),
+        cells.astype(">f4"),
+        cells.astype("U9"),
+    ]
+    (piece,) = framing.frame(Reply(1, [Answer(serialize.encode(arrays))]))[1:]
+    [answer] = framing.decode(piece, msgspec.json.Decoder(Reply).decode).answers
+    for sent, received in zip(arrays, serialize.decode(answer.value), strict=True):
+        np.testing.assert_array_equal(received, sent)

@@ -13,6 +13,7 @@ import msgspec
 
 import grader
 from grader.errors import GraderError, UsageError
+from grader.sandbox import HUGE_BUFFERS
 from grader.sandbox.client import FolderContents, GuestClient
 from grader.sandbox.protocol import Handshake, Settings
 
@@ -56,7 +57,8 @@ def start_interpreter(
     """A new interpreter that inherits no secret, and never imports from the working folder."""
     environment = {name: text for name, text in os.environ.items() if name.startswith(_PASSED_ON)}
     search = [str(Path(file).parents[1]) for file in (grader.__file__, msgspec.__file__)]
-    environment |= dict.fromkeys(_ONE_THREAD, "1") | {
+    environment |= dict.fromkeys(_ONE_THREAD, "1") | HUGE_BUFFERS
+    environment |= {
         "PYTHONPATH": os.pathsep.join([os.environ.get("PYTHONPATH", search[1]), *search]),
         "PYTHONHASHSEED": "0",
         "PYTHONUTF8": "1",
