@@ -34,11 +34,10 @@ class Blame:
         self._members = runner.exercise.outline.members
         # A test of the whole program has no function to examine.
         failing = [name for name in diagnosis.by_function if name in self._members]
-        callable_ = {name for name in failing if self._members[name].kind != "value"}
+        functions = {name for name in failing if self._members[name].kind != "value"}
+        reached_from = tried.process.program.reached_from
         reached = {
-            name: tried.process.program.reached_from(name) & callable_
-            if len(failing) > 1
-            else set()
+            name: reached_from(name) & functions if functions - {name} else set()
             for name in failing
         }
         # Functions that call each other are examined as one.
@@ -72,11 +71,11 @@ class Blame:
         if callees and self._is_right_with(name, *callees) is not False:
             diagnosis.postpone(name, callees)
             return
+        if callees:
+            diagnosis.set_apart(name, callees)
         if not diagnosis.is_named(name):
             self._repair_of(name)
             self._examination(name).report()
-        if callees:
-            diagnosis.mention(name, callees)
 
     def _try_with(self, caller: str, *callees: str) -> bool | None:
         """Whether the caller passes once these are right. None if that cannot be found out."""
@@ -120,12 +119,17 @@ class Blame:
         All that leaves the student's guest is whether they pass.
         """
         runner, runs = self._runner, self._tried.runs
-        tests = [run.test for run in runs if run.worst.function == caller and not run.test.fault]
+        after = self._diagnosis.cells[caller]
+        tests = [
+            run.test
+            for run in runs
+            if run.worst.function == caller and run.test.after == after and not run.test.fault
+        ]
         with closing(self._new_process()) as process, closing(runner.key.reference()) as reference:
             for each in (process, reference):
                 time_limit = TimeLimit(runner.course.config.limits.seconds)
                 each.channel.caller = OutsideTests(each, time_limit, self._members)
-                each.go_to(tests[0].after if tests else "")
+                each.go_to(after)
             for name in callees:
                 process.channel.call_fixture("assign", name, self._answering(reference, name))
             for test in sorted(tests, key=lambda test: test.hidden):

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 
 from msgspec import Raw
 
@@ -86,8 +86,10 @@ class _FunctionDiagnosis:
             for item in run.item_outcomes
             if item.is_students_fault and item.function == member.name
         ]
-        program, after = process.program, self._failed[0][0].after
-        binders = program.binders_until(after, member.name) if after else []
+        # A notebook may give one name several meanings. A finding is about a public test's.
+        self.after = min((test for test, _ in self._failed), key=attrgetter("hidden")).after
+        program = process.program
+        binders = program.binders_until(self.after, member.name) if self.after else []
         self._function_source = FunctionSource(
             program.source_of(member.name), member.name, *binders[-1:]
         )
@@ -277,8 +279,11 @@ class Diagnosis:
     of_answers: list[Finding] = field(default_factory=list)
     # By function: the arguments in its first finding's example, unless a test made that call.
     failing_cases: dict[str, Raw] = field(default_factory=dict)
+    # By function: the named cell after which it failed, or "" for the program's end.
+    cells: dict[str, str] = field(default_factory=dict)
     # For staff alone.
     repairs: list[Repair] = field(default_factory=list)
+    attention: list[str] = field(default_factory=list)
 
     @property
     def findings(self) -> list[Finding]:
@@ -315,25 +320,35 @@ class Diagnosis:
 
     def postpone(self, caller: str, callees: list[str]) -> None:
         """Claim nothing of a caller whose results may be its callees' doing."""
-        first = self.first_of(caller)
-        if first.pattern in _PATTERNS_OF_THE_SOURCE:
-            return
+        if self.first_of(caller).pattern not in _PATTERNS_OF_THE_SOURCE:
+            finding = self._blank(caller, f"fails, and uses {_failing_too(callees)}.")
+            finding.pattern = "uses_failing"
+            finding.hint = (
+                f"Correct {'those' if callees[1:] else 'that'} first. "
+                f"Only then can a check tell whether `{caller}` is right."
+            )
+
+    def set_apart(self, caller: str, callees: list[str]) -> None:
+        """For a caller that is wrong besides. What its results show may be its callees' doing."""
+        finding = self.first_of(caller)
+        if not self.is_named(caller):
+            finding = self._blank(caller, "has a fault of its own.")
+            finding.hint = f"Correct {'the others' if callees[1:] else 'the other'} first."
+        remark = f"It uses {_failing_too(callees)}, but that is not the only cause."
+        finding.detail = f"{finding.detail} {remark}".strip()
+
+    def _blank(self, function: str, headline: str) -> Finding:
+        """Replace its findings with one that has only an example."""
+        first = self.first_of(function)
         finding = Finding(
-            function=caller,
-            headline=f"`{caller}` fails, and uses {_failing_too(callees)}.",
-            pattern="uses_failing",
+            function=function,
+            headline=f"`{function}` {headline}",
             example=first.example,
             definition=first.definition,
-            hint=f"Correct {'those' if callees[1:] else 'that'} first. "
-            f"Only then can a check tell whether `{caller}` is right.",
-            fingerprint=_fingerprint([caller, callees]),
+            fingerprint=_fingerprint([function, headline]),
         )
-        self.by_function[caller] = {"values": finding}
-
-    def mention(self, caller: str, callees: list[str]) -> None:
-        first = self.first_of(caller)
-        remark = f"It also uses {_failing_too(callees)}. Each has a fault of its own."
-        first.detail = f"{first.detail} {remark}".strip()
+        self.by_function[function] = {"values": finding}
+        return finding
 
 
 def _failing_too(functions: list[str]) -> str:
@@ -350,6 +365,7 @@ def diagnose(runner: ExerciseRunner, process: StudentProcess, runs: list[TestRun
         if member.name in failed:
             of_function = _FunctionDiagnosis(runner, process, member, runs)
             found = diagnosis.by_function[member.name] = _findings_of(of_function)
+            diagnosis.cells[member.name] = of_function.after
             if case := of_function.failing_cases.get(next(iter(found))):
                 diagnosis.failing_cases[member.name] = case
     answers.complete(diagnosis.findings, runs)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from grader.feedback.diagnose import Diagnosis
-from grader.feedback.named_slips import named_slips, swallowed_errors, unused_parameter
+from grader.feedback.named_slips import kept_data, named_slips, swallowed_errors, unused_parameter
 from grader.feedback.repair.checks import (
     Check,
     PublicTest,
@@ -23,7 +23,7 @@ from grader.feedback.repair.trials import MOST_STEPS, Trials, Version
 from grader.feedback.slips import Slip
 from grader.feedback.trace import endless_loop, merged, trace_of
 from grader.feedback.unwritten_cells import has_unwritten_cells
-from grader.results import Evidence, Place, Repair
+from grader.results import Evidence, Finding, Place, Repair
 from grader.runner.exercise_runner import ExerciseRunner
 from grader.runner.outcomes import TestRun, TestTimeout
 from grader.runner.student_process import StudentProcess
@@ -61,21 +61,21 @@ class Examination:
     ) -> None:
         self._runs = runs
         self._diagnosis = diagnosis
-        self._finding = diagnosis.first_of(name)
         self._member = runner.exercise.outline.members[name]
-        failed = (
-            run.test for run in runs if run.worst.function == name and run.outcome != "passed"
-        )
-        after = next((test.after for test in failed), "")
-        is_variable = self._member.kind == "value"
-        functions = [] if is_variable else functions_behind(process.program, name, after)
+        self._has_stopped = diagnosis.first_of(name).pattern in ("timeout", "crash")
+        after, given = diagnosis.cells[name], runner.exercise.outline.given
+        functions: list[StudentFunction] = []
+        self._own: list[StudentFunction] = []
+        with suppress(RecursionError):  # an expression is nested too deeply to copy
+            if self._member.kind != "value":
+                functions = functions_behind(process.program, name, after)
+            self._own = [
+                function
+                for function in functions
+                if function.top_level_name not in off_limits
+                and not is_given(function.statement, given)
+            ]
         self._trials = Trials(runner, process, functions, after)
-        self._own = [
-            function
-            for function in functions
-            if function.top_level_name not in off_limits
-            and not is_given(function.statement, runner.exercise.outline.given)
-        ]
         self._proof: Proof | None = None
 
     @property
@@ -167,8 +167,8 @@ class Examination:
         return [scope for scope in scopes if scope.lines_run]
 
     @property
-    def _has_stopped(self) -> bool:
-        return self._finding.pattern in ("timeout", "crash")
+    def _finding(self) -> Finding:
+        return self._diagnosis.first_of(self._member.name)
 
     @property
     def _is_unfinished(self) -> bool:
@@ -229,11 +229,20 @@ class Examination:
 
     def _report_slip(self) -> bool:
         for scope in self._scopes:
-            for slip, part in named_slips(scope):
+            kept = list(kept_data(scope))
+            for slip, part in kept if kept and self._passes_afresh() else named_slips(scope):
                 places = [scope.function.place_of(part)]
                 self._name(slip, "pattern", scope.function, places, " ".join(self._swallowed()))
                 return True
         return False
+
+    def _passes_afresh(self) -> bool:
+        """Whether the student's own code is right when no call sees what an earlier one left."""
+        trials = self._trials
+        return not any(
+            check.shortfall(trials, {}, trials.answers([{}], call_of(self._member, [check]))[0])
+            for check in self._checks
+        )
 
     def _report_slip_without_line(self) -> None:
         finding, example = self._finding, self._checks[0]

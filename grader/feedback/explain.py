@@ -18,7 +18,13 @@ def explain(runner: ExerciseRunner, submitted: SubmissionFiles, tries: list[Try]
     if len(diagnosis.by_function) > 1 or not all(map(diagnosis.is_named, diagnosis.by_function)):
         from grader.feedback.blame import Blame  # only wrong work pays for importing the search
 
-        Blame(runner, submitted, _quickest(tries), diagnosis).assign()
+        try:
+            Blame(runner, submitted, _quickest(tries), diagnosis).assign()
+        except Exception as fault:  # the score is known by now, and must not be lost
+            diagnosis.attention.append(
+                f"The search for the faulty line in `{runner.exercise.id}` failed with "
+                f"{type(fault).__name__}. The score stands, but the report may say less."
+            )
     return diagnosis
 
 

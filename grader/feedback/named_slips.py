@@ -1,8 +1,10 @@
 """Slips that can be named without a repair: the code shows them, and the failing call ran them."""
 
 import ast
+import re
 from collections.abc import Iterator
 
+from grader.feedback.importable import needs_import
 from grader.feedback.repair.edit import Scope
 from grader.feedback.repair.expression_edits import is_method_name
 from grader.feedback.repair.statement_edits import (
@@ -11,12 +13,13 @@ from grader.feedback.repair.statement_edits import (
     changed_name,
     is_starting_value,
     lines_in,
-    needs_import,
 )
 from grader.feedback.slips import Slip
 
 Found = Iterator[tuple[Slip, ast.expr | ast.stmt]]
 _BUILT_IN_TYPES = ("list", "str", "dict", "set", "ndarray")
+# How an error or a trace names the type of a method.
+_METHOD = re.compile(r"[<'](builtin_function_or_)?method[>']")
 _CATCH_ALL = ("Exception", "BaseException")
 # No one catches these on purpose.
 _ERRORS_OF_THE_CODE = ("NameError", "UnboundLocalError", "AttributeError", "TypeError")
@@ -39,6 +42,20 @@ def unused_parameter(scope: Scope) -> str | None:
     parameters = scope.parameters[bool(scope.function.owner) :]
     unused = [name for name in parameters if name in scope.unread]
     return unused[0] if 0 < len(unused) < len(parameters) and "locals" not in scope.reads else None
+
+
+def kept_data(scope: Scope) -> Found:
+    """The statements that change a global or a default, which the next call then finds changed."""
+    function = scope.function.node
+    defaults = dict(zip(function.args.args[::-1], function.args.defaults[::-1], strict=False))
+    shared = {part.arg for part, value in defaults.items() if not isinstance(value, ast.Constant)}
+    declared = {name for node in scope.nodes if isinstance(node, ast.Global) for name in node.names}
+    for node in (line.node for line in lines_in(function) if scope.has_run(line.node)):
+        name = changed_name(node)
+        if name in shared:
+            yield Slip.SHARED_DEFAULT, node
+        elif (name and name not in scope.variables) or any(_adds_to(node, one) for one in declared):
+            yield Slip.KEPT_GLOBAL, node
 
 
 def swallowed_errors(scope: Scope) -> Iterator[tuple[Slip, ast.stmt]]:
@@ -69,8 +86,9 @@ def _uncalled_methods(line: Line, scope: Scope) -> Found:
             continue
         for node in ast.iter_child_nodes(parent):
             if isinstance(node, ast.Attribute) and is_method_name(node.attr):
-                error = scope.errors.get(node.lineno, "")
-                if scope.type_of(node.value) in _BUILT_IN_TYPES or "_or_method'" in error:
+                seen = [scope.errors.get(node.lineno, ""), *scope.values_on(node.lineno)]
+                is_seen = any(map(_METHOD.search, seen))
+                if scope.type_of(node.value) in _BUILT_IN_TYPES or is_seen:
                     yield Slip.NOT_CALLED, node
             is_operand = isinstance(parent, ast.Compare | ast.BinOp | ast.If)
             if is_operand and isinstance(node, ast.Name) and node.id in functions:

@@ -132,6 +132,27 @@ class Slip(Enum):
         "uses a name that it never imports",
         "What comes from a library must be imported in the file that you hand in.",
     )
+    REBOUND = (
+        "is broken by a later line that uses one of its names again",
+        "The whole file runs from top to bottom before anything is tested. "
+        "Remove that line, or use another name in it.",
+    )
+    NO_SELF = (
+        "uses a local name where it means its object's attribute",
+        "A method's own variables are gone when it returns. Where does an object keep its data?",
+    )
+    MISSING_KEY = (
+        "looks up a key that is not there yet",
+        "What should happen the first time that a key turns up?",
+    )
+    KEPT_GLOBAL = (
+        "builds on a global variable, which still holds what earlier calls left in it",
+        "Call the function twice. Where should each call get its starting value?",
+    )
+    SHARED_DEFAULT = (
+        "changes a default value, which all its calls share",
+        "A default is made once, when `def` runs. What does it hold in the second call?",
+    )
     PARAMETER_UNUSED = "never uses one of its parameters", "Where should that value enter?"
     VARIABLE = "uses the wrong variable", "Say in words what each variable here holds."
     NOT_CALLED = (
@@ -158,6 +179,10 @@ class Slip(Enum):
         "Print this value. Is it the kind of thing that you meant?",
     )
     BACKWARDS = "puts things in the wrong order", "What should come first?"
+    RAW_TEXT = (
+        "does not allow for capitals or spaces in a text",
+        "Print the text with `repr`. Which differences should not count?",
+    )
     # Sequences and arrays
     UNORDERED = "loses the order of its items", "A set does not remember which item came first."
     INDEX = "uses the wrong index", "Print the index and what it picks. Positions start at 0."

@@ -12,6 +12,8 @@ from itertools import islice
 from grader import limits
 from grader.feedback.diagnose import Diagnosis
 from grader.feedback.error_patterns import advice_on
+from grader.feedback.importable import needs_import
+from grader.feedback.slips import Slip
 from grader.feedback.value_patterns import Pattern
 from grader.results import Finding
 from grader.runner.exercise_runner import ExerciseRunner
@@ -21,18 +23,17 @@ from grader.runner.tries import Try, program_of, start_program
 from grader.sandbox.protocol import Raised
 from grader.sandbox.watchdog import GuestStopped
 from grader.submission.finder import SubmissionFiles
+from grader.submission.program import Program
 from grader.submission.statement import Parsed
 
 
 def blame_top_level(
     runner: ExerciseRunner, submitted: SubmissionFiles, tried: Try, diagnosis: Diagnosis
 ) -> None:
-    for function, findings in diagnosis.by_function.items():
-        finding = findings.get("values")
-        if not finding or finding.function != function:
-            continue
+    for finding in _own_findings(diagnosis):
+        function = finding.function
         cause = _failed_statement(tried, finding) or _later_line(
-            runner, submitted, tried, function, diagnosis
+            runner, submitted, tried, finding, diagnosis
         )
         if cause and finding.mistake:
             # Both are true, and the declared mistake teaches more.
@@ -43,23 +44,62 @@ def blame_top_level(
             finding.headline = f"`{function}` {cause.headline}"
             finding.pattern, finding.evidence = cause.name, cause.evidence
             finding.hint, finding.places = cause.hint, list(cause.places)
+            finding.slip = cause.slip and cause.slip.name.lower()
+
+
+def _own_findings(diagnosis: Diagnosis) -> Iterator[Finding]:
+    """Lazily, since a caller may be blamed on its callee meanwhile."""
+    for function, findings in diagnosis.by_function.items():
+        if (finding := findings.get("values")) and finding.function == function:
+            yield finding
+    yield from (finding for finding in diagnosis.of_answers if finding.pattern == "wrong_variable")
 
 
 def _failed_statement(tried: Try, finding: Finding) -> Pattern | None:
-    """The top-level statement whose failure left the function, or a name in it, undefined."""
+    """The top-level statement whose failure left the name, or one that it needs, unset."""
+    faults = {
+        statement: fault
+        for statement, fault in tried.process.load_faults.items()
+        if statement.cell.label in tried.process.program.cells
+    }
     said = finding.example.actual.text if finding.example else ""
-    missed = re.match(r"raised NameError: name '(\w+)' is not defined", said)
-    name = finding.function if finding.pattern == "not_defined" else missed and missed[1]
-    for statement, fault in tried.process.load_faults.items():
-        if name in statement.binds and statement.cell.label in tried.process.program.cells:
-            lack = "is not defined:" if name == finding.function else f"needs `{name}`, but"
-            headline = f"{lack} this line {fault_text(fault)}."
-            place = statement.place
-            if isinstance(fault, Unreached):
-                place = statement.cell.place(fault.line)
-                headline = f"{lack} this line raised {fault.name}, which ended its cell."
-            return Pattern("failed_statement", headline, _advice(fault), [place])
-    return None
+    name = finding.function
+    setters = [part for part in faults if name in part.binds and part.place == finding.definition]
+    if finding.pattern == "not_defined":
+        lack = "is not defined:"
+        setters += (statement for statement in faults if name in statement.binds)
+    elif setters:
+        lack = "still has an earlier value:"
+    elif missed := _undefined_name(said.removeprefix("raised NameError: ")):
+        lack = f"needs `{missed}`, but"
+        setters += (statement for statement in faults if missed in statement.binds)
+    if not setters:
+        return None
+    statement = _first_to_fail(setters[0], faults)
+    fault, place = faults[statement], statement.place
+    headline = f"{lack} this line {fault_text(fault)}."
+    if isinstance(fault, Unreached):
+        place = statement.cell.place(fault.line)
+        headline = f"{lack} this line raised {fault.name}, which ended its cell."
+    if isinstance(fault, Raised) and needs_import(_undefined_name(fault.message)):
+        slip = Slip.MISSING_IMPORT
+        return Pattern("failed_statement", headline, slip.hint, [place], slip)
+    return Pattern("failed_statement", headline, _advice(fault), [place])
+
+
+def _first_to_fail(statement: Parsed, faults: dict[Parsed, Raised | GuestStopped]) -> Parsed:
+    """Follow each name that was missing back to the failed statement that should have set it."""
+    failed = list(faults)
+    for earlier in reversed(failed[: failed.index(statement)]):
+        fault = faults[statement]
+        if isinstance(fault, Raised) and _undefined_name(fault.message) in earlier.binds:
+            statement = earlier
+    return statement
+
+
+def _undefined_name(message: str) -> str:
+    found = re.match(r"name '(\w+)' is not defined", message)
+    return found[1] if found else ""
 
 
 def _advice(fault: Raised | GuestStopped) -> str:
@@ -74,7 +114,7 @@ def _later_line(
     runner: ExerciseRunner,
     submitted: SubmissionFiles,
     tried: Try,
-    function: str,
+    finding: Finding,
     diagnosis: Diagnosis,
 ) -> Pattern | None:
     """A later line that breaks the function, which passes its public tests without that line.
@@ -85,10 +125,17 @@ def _later_line(
     def runs_of(name: str) -> list[TestRun]:
         return [run for run in tried.runs if runner.functions.get(run.test.id) == name]
 
+    function = finding.function
     public = [run for run in runs_of(function) if not run.test.hidden]
-    if not any(run.outcome in ("failed", "error") for run in public):
+    failed = [run.test for run in public if run.outcome in ("failed", "error")]
+    if not failed or not (member := runner.exercise.outline.members.get(function)):
         return None
-    for name, statements in islice(_rebindings(tried, function), limits.REBINDINGS_TRIED):
+    after, is_variable = failed[0].after, member.kind == "value"
+    public = [run for run in public if run.test.after == after]
+    found = (_reassignment if is_variable else _rebindings)(tried.process.program, function, after)
+    for name, statements in islice(found, limits.REBINDINGS_TRIED):
+        if is_variable and statements[0].place != finding.definition:
+            continue  # the finding is about the variable as it is after another cell
         program = program_of(runner, submitted, tried.sources, tried.extent, statements)
         with runner.fresh_state(start_program(runner, submitted, program, tried.extent)) as process:
             if any(runner.run(run.test, process).outcome != "passed" for run in public):
@@ -100,19 +147,30 @@ def _later_line(
                     diagnosis.blame_on(caller, function)
         change = "replaces it" if name == function else f"gives `{name}` another value"
         headline = f"passes its public tests until a later line {change}."
-        hint = (
-            "The whole file runs from top to bottom before anything is tested. "
-            "Remove that line, or use another name in it."
-        )
-        return Pattern("rebound", headline, hint, [statements[0].place])
+        return Pattern("rebound", headline, Slip.REBOUND.hint, [statements[0].place], Slip.REBOUND)
     return None
 
 
-def _rebindings(tried: Try, function: str) -> Iterator[tuple[str, list[Parsed]]]:
+def _reassignment(
+    program: Program, variable: str, after: str
+) -> Iterator[tuple[str, list[Parsed]]]:
+    """The last statement that sets the variable, if it throws away an earlier answer."""
+    source = program.source_of(variable)
+    binders = program.binders_until(after, variable)
+    if source.layout and after in source.layout.ends:
+        # What an earlier question has left in the variable is no answer to this one.
+        ends = source.layout.ends
+        start = max((end for end in ends.values() if end < ends[after]), default=0)
+        binders = [part for part in source.statements[start:] if part in binders]
+    match [part for part in binders if not part.is_stub]:
+        case [*_, Parsed(), Parsed() as last] if not last.reads(variable):
+            yield variable, [last]
+
+
+def _rebindings(program: Program, function: str, after: str) -> Iterator[tuple[str, list[Parsed]]]:
     """Each name that the function depends on, with the statements that bind it again later."""
-    program = tried.process.program
-    source = program.source_of(function)
-    statements = [statement for module, statement in program.steps if module.source is source]
+    source, steps = program.source_of(function), program.steps[: program.steps_until(after)]
+    statements = [statement for module, statement in steps if module.source is source]
     definitions = [
         index
         for index, statement in enumerate(statements)

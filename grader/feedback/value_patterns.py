@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from grader.feedback.slips import Slip
 from grader.results import Evidence, Place
 from grader.runner.comparison import CaseResult, FailureKind
 from grader.runner.examples import is_withheld, type_difference
@@ -25,6 +26,7 @@ class Pattern:
     headline: str
     hint: str = ""
     places: Sequence[Place] = ()
+    slip: Slip | None = None
 
     @property
     def evidence(self) -> Evidence | None:

@@ -85,10 +85,11 @@ def grade_files(
     ]
     tries = max(tries_by_file, key=lambda tries: (tries[0].public_passes, tries[0].rank))
     best = tries[0]
-    graded_exercise = _score(runner, best.runs, explain(runner, submitted, tries))
+    diagnosis = explain(runner, submitted, tries)
+    graded_exercise = _score(runner, best.runs, diagnosis)
     program, result = best.process.program, graded_exercise.result
     result.file = program.main.source.file
-    graded_exercise.attention = attention_for(exercise.id, tries)
+    graded_exercise.attention = [*attention_for(exercise.id, tries), *diagnosis.attention]
     if any(
         other.public_passes == best.public_passes and other.score != best.score
         for other, *_ in tries_by_file

@@ -18,6 +18,8 @@ class Trial(Struct, array_like=True):
     # Per call. A version that needs more is not given its remaining cases.
     most_steps: int
     is_traced: bool = False
+    # Each call gets copies of the globals and defaults that it may change, such as a cache.
+    starts_afresh: bool = False
 
 
 class LineRecord(Struct, array_like=True):

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import starmap
 from typing import Protocol
 
-from msgspec import Raw
+from msgspec import Raw, structs
 
 from grader.course.outline import RequiredName
 from grader.feedback.diagnose import shown_case_sets
@@ -88,6 +88,7 @@ class PublicTest:
         context = outcome.context
         assert context
         self.cases = _plain_cases(context, member)
+        self._last_case = self.cases[-1:]
         self.has_failed = outcome.is_students_fault
         self.is_by_hand = bool(context.recorded_calls) or not all(
             starmap(_can_stand_alone, context.case_sets.items())
@@ -101,7 +102,7 @@ class PublicTest:
         for length in range(1, len(keys) + 1):
             if (known := self._known.get(keys[:length])) is not None:
                 return known
-        outcome = trials.run(version, self.test, self.item)
+        outcome = trials.run(version, self.test, self.item, starts_afresh=bool(self.cases))
         calls = len(outcome.context.recorded_calls) if outcome.context else 0
         has_passed = outcome.outcome == "passed" or (self.cases and _failed_in_agrees(outcome))
         # Each call that the test gets past counts for more than how the last one failed.
@@ -116,7 +117,11 @@ class PublicTest:
         return shortfall
 
     def trace(self, trials: Trials, version: Version) -> list[TrialRecord]:
-        trials.run(version, self.test, self.item, is_traced=True)
+        if self._last_case and not version:
+            call = structs.replace(call_of(self._member, []), cases=self._last_case)
+            trials.answers([version], call, is_traced=True)
+            return trials.process.records
+        trials.run(version, self.test, self.item, is_traced=True, starts_afresh=bool(self.cases))
         records = [record for record in trials.process.records if record.lines]
         # An object's history matters to its last call; a plain function's does not.
         return records[-1:] if self.cases else records

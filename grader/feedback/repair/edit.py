@@ -24,6 +24,7 @@ UNLIKELY = 3
 FAR_FETCHED = 4
 
 _SEQUENCES = ("list", "tuple", "str", "ndarray", "range")
+_ARRAYS = {"ndarray", "Tensor", "DataFrame", "Series"}
 _COUNTING = ("len", "int", "round", "floor", "ceil", "index", "count", "find", "argmax", "argmin")
 
 
@@ -164,7 +165,8 @@ class Scope:
 
     @cached_property
     def uses_arrays(self) -> bool:
-        return "ndarray" in self.record.types.values() or "np" in self.reads
+        has_arrays = not _ARRAYS.isdisjoint(self.record.types.values())
+        return has_arrays or "np" in self.reads or "torch" in self.reads
 
     def has_run(self, statement: ast.stmt) -> bool:
         """For a compound statement, whether its heading has."""
@@ -179,6 +181,16 @@ class Scope:
         statements = (node for node in self.function.nodes if isinstance(node, ast.stmt))
         above = [statement for statement in statements if statement.lineno <= part.lineno]
         return self.has_run(max(above, key=lambda statement: statement.lineno))
+
+    def values_on(self, number: int) -> list[str]:
+        """As text, what this line has assigned or returned."""
+        lines = (line for line in self.record.lines if self.function.holds(line.file, line.number))
+        values = (line.values.values() for line in lines if line.number == number)
+        return [text for by_name in values for texts in by_name for text in texts]
+
+    def has_raised(self, node: ast.expr | ast.stmt, error: str) -> bool:
+        """Whether an exception of this name arose on its line."""
+        return self.errors.get(node.lineno, "").startswith(error)
 
     def is_undefined(self, name: ast.Name) -> bool:
         error = self.errors.get(name.lineno, "")

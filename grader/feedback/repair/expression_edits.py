@@ -60,6 +60,8 @@ _MAKE_ARRAYS = {"zeros", "ones", "full", "zeros_like", "ones_like", "full_like",
 _METHODS = sorted(
     {name for kind in (list, str, dict, set, np.ndarray) for name in dir(kind) if name[0] != "_"}
 )
+_MOST_TEXTS = 8
+_COPIES = ("copy", "deepcopy", "clone")
 _NUMBERS = ("int", "float", "ndarray")
 _BINDS_LOOSELY, _BINDS_TIGHTLY = ast.Add | ast.Sub, ast.Mult | ast.Div | ast.FloorDiv | ast.Mod
 
@@ -310,6 +312,14 @@ def _constants(site: Site, scope: Scope) -> Replacements:
                         yield Slip.CONSTANT, cost, code("a", node, a=name)
         case ast.Constant(str(text)) if site.is_value and text in ("True", "False", "None"):
             yield Slip.TYPE, LIKELY, code(text, node)
+        case ast.Constant("" | " " as text):
+            yield Slip.CONSTANT, LIKELY, code(repr(" " * (not text)), node)
+        case ast.Constant(str(text)):
+            texts = (part.value for part in scope.nodes if isinstance(part, ast.Constant))
+            known = dict.fromkeys(other for other in texts if isinstance(other, str))
+            for other_text in known if len(known) <= _MOST_TEXTS else ():
+                if other_text != text:
+                    yield Slip.CONSTANT, UNLIKELY, code(repr(other_text), node)
         case ast.List(items) if not site.is_index:
             yield Slip.TYPE, PLAUSIBLE, altered(code("()", node), elts=items)
         case ast.Tuple(items) if len(items) < 2:
@@ -355,6 +365,11 @@ def _variables(site: Site, scope: Scope) -> Replacements:
     if not isinstance(node := site.node, ast.Name):
         return
     others = [name for name in scope.known_at(node) if name != node.id]
+    if scope.is_undefined(node):
+        for word in get_close_matches(node.id.capitalize(), ("True", "False", "None"), n=1):
+            yield Slip.UNDEFINED, CERTAIN, code(word, node)
+        if scope.function.owner and "self" in scope.parameters:
+            yield Slip.NO_SELF, CERTAIN, code(f"self.{node.id}", node)
     if site.field == "func":
         if node.id in scope.global_functions:
             for name in scope.global_functions:
@@ -386,6 +401,8 @@ def _other_target(site: Site, scope: Scope) -> Replacements:
                     yield Slip.VARIABLE, LIKELY, altered(node, id=name)
                 elif scope.type_of(name) == scope.type_of(node):
                     yield Slip.VARIABLE, UNLIKELY, altered(node, id=name)
+        if "self" in scope.parameters and (node.id in scope.unread or scope.is_undefined(node)):
+            yield Slip.NO_SELF, LIKELY, altered(code(f"self.{node.id}", node), ctx=ast.Store())
     if isinstance(node, ast.Tuple):
         yield from _swaps(site, scope)
 
@@ -401,7 +418,10 @@ def _items(site: Site, scope: Scope) -> Replacements:
     elif is_added and isinstance(node, ast.Name | ast.Subscript) and scope.type_of(node) != "int":
         yield Slip.ITEM, PLAUSIBLE, code("[a]", node, a=node)
         yield Slip.ITEM, PLAUSIBLE, code("(a,)", node, a=node)
-    if isinstance(node, ast.Subscript):
+    if isinstance(node, ast.Subscript) and scope.has_raised(node, "KeyError"):
+        for template in ("a.get(b, 0)", "a.get(b)", "a.get(b, [])", "a.setdefault(b, [])"):
+            yield Slip.MISSING_KEY, LIKELY, code(template, node, a=node.value, b=node.slice)
+    if isinstance(node, ast.Subscript) and not _is_copy(node):
         yield Slip.SLICE if isinstance(node.slice, ast.Slice) else Slip.ITEM, PLAUSIBLE, node.value
         if isinstance(node.slice, ast.Name):
             yield Slip.ITEM, PLAUSIBLE, node.slice
@@ -491,7 +511,7 @@ def _calls(site: Site, scope: Scope) -> Replacements:
         if other:
             yield slip, cost, altered(node, func=altered(function, **{field: other}))
     is_method = isinstance(function, ast.Attribute) and not _is_library(function.value, scope)
-    if not isinstance(site.parent, ast.Expr):
+    if not isinstance(site.parent, ast.Expr) and not _is_copy(node):
         if isinstance(function, ast.Attribute) and is_method:
             yield Slip.EXTRA_STEP, PLAUSIBLE, function.value
         elif node.args and name != "range":
@@ -508,6 +528,8 @@ def _calls(site: Site, scope: Scope) -> Replacements:
             yield Slip.BACKWARDS, PLAUSIBLE, code("a.append(b)", node, a=items, b=item)
         case "append", [item], ast.Attribute(items):
             yield Slip.BACKWARDS, UNLIKELY, code("a.insert(0, b)", node, a=items, b=item)
+        case "split" | "strip", [_], _:
+            yield Slip.ARGUMENT, PLAUSIBLE, altered(node, args=[])
         case "pop", [], _:
             yield Slip.INDEX, PLAUSIBLE, altered(node, args=[code("0", node)])
         case "pop", [_], _:
@@ -536,6 +558,8 @@ def _options(site: Site, scope: Scope) -> Replacements:
     options = []
     if name in ("sort", "sorted"):
         options += [(Slip.BACKWARDS, LIKELY, "reverse=True")]
+    if name in ("sort_values", "sort_index"):
+        options += [(Slip.BACKWARDS, LIKELY, "ascending=False")]
     if name in ("sort", "sorted", "max", "min") and len(node.args) < 2 and not scope.uses_arrays:
         options += [(Slip.ARGUMENT, UNLIKELY, f"key=lambda item: item[{n}]") for n in (1, 0)]
     if name in _TAKE_AN_AXIS and scope.uses_arrays:
@@ -589,6 +613,21 @@ def _arrays(site: Site, scope: Scope) -> Replacements:
             yield Slip.WHOLE_NUMBERS, UNLIKELY, code("a.astype(float)", node, a=node)
 
 
+def _texts(site: Site, scope: Scope) -> Replacements:
+    node = site.node
+    if isinstance(node, ast.Name) and scope.type_of(node) == "str":
+        for template in ("a.lower()", "a.strip()"):
+            yield Slip.RAW_TEXT, UNLIKELY, code(template, node, a=node)
+
+
+def _is_copy(node: ast.expr) -> bool:
+    """No edit drops one: it would mend nothing, and could spoil the program's data for the next."""
+    match node:
+        case ast.Subscript(slice=ast.Slice(None, None, None)):
+            return True
+    return called_name(node) in _COPIES
+
+
 def _is_library(node: ast.expr, scope: Scope) -> bool:
     return isinstance(node, ast.Name) and node.id not in scope.variables
 
@@ -620,4 +659,5 @@ def _with(items: list[Any], index: int, item: Any) -> list[Any]:
 _RULES: list[Callable[[Site, Scope], Replacements]] = [
     *(_comparisons, _conditions, _off_by_one, _arithmetic, _constants, _variables, _items, _loops),
     *(_slices, _swaps, _calls, _options, _attributes, _arrays, _whole_values, _missing_terms),
+    _texts,
 ]

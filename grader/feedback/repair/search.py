@@ -6,12 +6,12 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count, groupby, islice
 
 from grader.course.outline import RequiredName
 from grader.feedback.repair.checks import Check, call_of
-from grader.feedback.repair.edit import CERTAIN, Edit, Scope, applied
+from grader.feedback.repair.edit import CERTAIN, LIKELY, Edit, Scope, applied
 from grader.feedback.repair.functions import StudentFunction
 from grader.feedback.repair.statement_edits import edits_of
 from grader.feedback.repair.trials import Trials, Version
@@ -23,6 +23,9 @@ from grader.sandbox.watchdog import GuestStopped
 _MOST_EDITS = 3
 _MOST_EDITS_IN_ALL = 6
 _MOST_STOPS = 2
+_RANK_OF_OTHER_START = 3
+# After this much work without a new best candidate, only single edits are still tried.
+_PATIENCE = 100_000
 _BATCH = 40
 _WORK_PER_EDIT = 15
 
@@ -36,6 +39,8 @@ class Candidate:
     # By check, as far as it has been tried.
     shortfalls: dict[Check, float] = field(default_factory=dict)
     answers: dict[Check, list[Answer]] = field(default_factory=dict)
+    # The check that the next edit must help with, unless that is the first that fails.
+    aim: Check | None = None
 
     @property
     def shortfall(self) -> float:
@@ -76,13 +81,18 @@ class Search:
         self._measure([self._own], self._checks)
         if not self._own.shortfall:
             return None
-        order = count()
+        order = count(1)
         # A candidate waits with the edits of one cost, or with None until those are listed.
         waiting: list[tuple[float, int, Candidate, list[tuple[StudentFunction, Edit]] | None]]
         waiting = [(0, 0, self._own, None)]
+        if other := self._other_start():
+            waiting.append((_RANK_OF_OTHER_START, next(order), other, None))
         seen: Counter[tuple[float, ...]] = Counter()
+        best, patience = self._own.shortfall, self._trials.work + _PATIENCE
         while waiting and self._has_time():
             rank, _, parent, edits = heapq.heappop(waiting)
+            if parent is not self._own and self._trials.work > patience:
+                continue
             if edits is None:
                 for cost, group in groupby(self._edits_of(parent), lambda pair: pair[1].cost):
                     heapq.heappush(waiting, (rank + cost, next(order), parent, list(group)))
@@ -90,6 +100,8 @@ class Search:
             for better in self._improvements(parent, edits):
                 if not better.shortfall:
                     return self._without_needless_edits(better)
+                if better.shortfall < best:
+                    best, patience = better.shortfall, self._trials.work + _PATIENCE
                 # Many edits have one effect, and the cheapest of them gets its turn first.
                 effect = tuple(map(better.shortfalls.__getitem__, self._checks))
                 if self._can_grow(better):
@@ -97,6 +109,13 @@ class Search:
                     heapq.heappush(waiting, (rank, next(order), better, None))
                     seen[effect] += 1
         return None
+
+    def _other_start(self) -> Candidate | None:
+        """The student's code again, with a case that fails differently: it may need fewer edits."""
+        own, first = self._own, self._first_failing(self._own)
+        failing = [check for check in self._checks if own.shortfalls[check] and check is not first]
+        unlike = [check for check in failing if own.shortfalls[check] != own.shortfalls[first]]
+        return replace(own, aim=[*unlike, *failing[::-1]][0]) if failing else None
 
     def _has_time(self) -> bool:
         return self._trials.work < self._limit and self._stops < _MOST_STOPS
@@ -112,7 +131,7 @@ class Search:
         return candidate.cost / 2 + 2 * candidate.shortfall / self._own.shortfall
 
     def _first_failing(self, candidate: Candidate) -> Check:
-        return next(check for check in self._checks if candidate.shortfalls[check])
+        return candidate.aim or next(check for check in self._checks if candidate.shortfalls[check])
 
     def _edits_of(self, parent: Candidate) -> list[tuple[StudentFunction, Edit]]:
         """The cheapest first, and of equal ones those on a line that raised."""
@@ -153,7 +172,7 @@ class Search:
         """Those that get further than their parent. Most are dropped after one case."""
         failing = self._first_failing(parent)
         self._measure(candidates, [failing])
-        cures = [each for each in candidates if _has_cured(each, parent, failing)]
+        changed = [each for each in candidates if _may_hide_progress(each, parent, failing)]
         candidates = [
             each for each in candidates if each.shortfalls[failing] < parent.shortfalls[failing]
         ]
@@ -161,12 +180,12 @@ class Search:
         others = [check for check in self._checks if check is not failing]
         others.sort(key=parent.shortfalls.__getitem__)
         size = 1
-        while others and (candidates or cures):
+        while others and (candidates or changed):
             checks, others = others[:size], others[size:]
-            self._measure([*candidates, *cures], checks)
+            self._measure([*candidates, *changed], checks)
             candidates = [each for each in candidates if each.shortfall <= parent.shortfall]
             size *= 2
-        return [*candidates, *cures]
+        return [*candidates, *changed]
 
     def _measure(self, candidates: Sequence[Candidate], checks: list[Check]) -> None:
         if not candidates:
@@ -199,14 +218,15 @@ class Search:
         return repaired
 
 
-def _has_cured(candidate: Candidate, parent: Candidate, check: Check) -> bool:
-    """Whether a certain edit has turned the failure into another, which a second slip causes."""
-    if (
-        candidate.edits[-1][1].cost != CERTAIN
-        or candidate.shortfalls[check] < parent.shortfalls[check]
-    ):
-        return False
-    return _outcome(candidate, check) != _outcome(parent, check)
+def _may_hide_progress(candidate: Candidate, parent: Candidate, check: Check) -> bool:
+    """Whether a likely edit has turned the failure into another, which a second slip may cause."""
+    cost = candidate.edits[-1][1].cost
+    change = candidate.shortfalls[check] - parent.shortfalls[check]
+    if cost == CERTAIN:
+        is_worth_following = change >= 0
+    else:
+        is_worth_following = cost == LIKELY and change == 0 and not parent.edits and not parent.aim
+    return is_worth_following and _outcome(candidate, check) != _outcome(parent, check)
 
 
 def _outcome(candidate: Candidate, check: Check) -> object:

@@ -2,12 +2,11 @@
 
 import ast
 import builtins
-import math
-import sys
 from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
+from grader.feedback.importable import IMPORTS
 from grader.feedback.repair.edit import (
     CERTAIN,
     FAR_FETCHED,
@@ -29,28 +28,9 @@ from grader.submission.statement import Function
 Loop = ast.For | ast.While
 IN_PLACE = {"append", "extend", "insert", "remove", "sort", "reverse", "add", "update", "clear"}
 _COMMON_BUILTINS = (
-    *("True", "False", "None", "len", "range", "sorted", "reversed", "enumerate", "list", "tuple"),
+    *("len", "range", "sorted", "reversed", "enumerate", "list", "tuple", "set", "dict", "any"),
     *("max", "min", "sum", "abs", "int", "float", "str", "filter", "map", "zip", "round", "print"),
 )
-# The modules that an edit may import: quick to load, and without effects.
-_MODULES = (
-    *("math", "random", "string", "re", "itertools", "functools", "collections", "operator"),
-    *("statistics", "copy", "heapq", "bisect", "json", "numpy"),
-)
-_IMPORTS = {
-    **{name: f"from math import {name}" for name in dir(math) if len(name) > 1 and name[0] != "_"},
-    **{name: f"import {name}" for name in _MODULES},
-    **{name: f"from collections import {name}" for name in ("Counter", "defaultdict", "deque")},
-    "OrderedDict": "from collections import OrderedDict",
-    "reduce": "from functools import reduce",
-    "deepcopy": "from copy import deepcopy",
-    "np": "import numpy as np",
-}
-
-
-def needs_import(name: str) -> bool:
-    """Whether an undefined name is one that people import."""
-    return name in _IMPORTS or name in sys.stdlib_module_names or name in ("pd", "plt", "torch")
 
 
 class Line(NamedTuple):
@@ -119,7 +99,9 @@ def edits_of(scope: Scope) -> Iterator[Edit]:
 
 
 def _is_top_level(line: Line, scope: Scope) -> bool:
-    return line.outer is None and is_original(line.node) and scope.has_run(line.node)
+    node = line.node
+    is_text = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    return line.outer is None and is_original(node) and scope.has_run(node) and not is_text
 
 
 def _undefined_names(scope: Scope) -> Iterator[Edit]:
@@ -130,15 +112,17 @@ def _undefined_names(scope: Scope) -> Iterator[Edit]:
         is_stray = node.id not in scope.variables and node.lineno in scope.lines_run
         if not is_undefined and not (is_stray and node.id not in scope.global_functions):
             continue
-        if is_undefined and node.id in _IMPORTS and node.id not in scope.variables:
-            body = [code(_IMPORTS[node.id], function), *function.body]
+        if is_undefined and node.id in IMPORTS and node.id not in scope.variables:
+            body = [code(IMPORTS[node.id], function), *function.body]
             yield Edit(Slip.MISSING_IMPORT, CERTAIN, node, [Change(function, "body", body)])
         uses = [other for other in scope.names if other.id == node.id]
         for cost, name in _meant_names(node, scope):
             slip = Slip.UNDEFINED if is_undefined else Slip.VARIABLE
-            yield Edit(slip, cost, node, [Change(use, "id", name) for use in uses])
-            if is_undefined and node.id in scope.variables:
-                yield Edit(slip, cost + 1, node, [Change(node, "id", name)])
+            # To merge two variables is no small edit, unless one is the other misspelt.
+            if cost == CERTAIN or node.id not in scope.variables:
+                yield Edit(slip, cost, node, [Change(use, "id", name) for use in uses])
+            if node.id in scope.variables:
+                yield Edit(slip, LIKELY, node, [Change(node, "id", name)])
         for start in ("0", "-1", "[]", "()", "False", "None", "1") if is_undefined else ():
             body = [code(f"a = {start}", function, a=node.id), *function.body]
             yield Edit(Slip.UNDEFINED, PLAUSIBLE, node, [Change(function, "body", body)])
@@ -180,6 +164,11 @@ def _rewritten(line: Line, scope: Scope) -> Iterator[Edit]:
             yield line.edit(Slip.LOOP_EXIT, LIKELY, code("continue", node))
         case ast.Continue() | ast.Pass() if line.loop:
             yield line.edit(Slip.LOOP_EXIT, LIKELY, code("break", node))
+        case ast.AugAssign(ast.Subscript(table, key) as target, operator, value):
+            for start in ("0", "[]") if scope.has_raised(node, "KeyError") else ():
+                old = code(f"a.get(b, {start})", node, a=table, b=key)
+                new = altered(code("a + b", node, a=old, b=value), op=operator)
+                yield line.edit(Slip.MISSING_KEY, LIKELY, code("a = b", node, a=target, b=new))
         case ast.If(test, body, []):
             loop = altered(code("while a: pass", node, a=test), body=body)
             yield line.edit(Slip.NOT_REPEATED, UNLIKELY, loop)
@@ -251,8 +240,10 @@ def _lost_results(line: Line, scope: Scope) -> Iterator[Edit]:
     value = getattr(node, "value", None)
     match value:
         case ast.Call(ast.Attribute(owner, method)) if method in IN_PLACE:
-            if isinstance(node, ast.Return | ast.Assign):
-                alone = ast.Expr(value, lineno=node.lineno, col_offset=0)
+            alone = ast.Expr(value, lineno=node.lineno, col_offset=0)
+            if isinstance(node, ast.AugAssign):
+                yield Edit(Slip.IN_PLACE_RESULT, CERTAIN, value, [line.change_to(alone)])
+            elif isinstance(node, ast.Return | ast.Assign):
                 changes = [line.change_to(alone, altered(node, value=owner))]
                 yield Edit(Slip.IN_PLACE_RESULT, CERTAIN, value, changes)
         case ast.Constant():
@@ -341,6 +332,9 @@ def _stuck_loops(line: Line, scope: Scope) -> Iterator[Edit]:
             for template in ("a += 1", "a -= 1") if scope.type_of(name) == "int" else ():
                 body = [*node.body, code(template, node, a=name)]
                 yield Edit(Slip.NO_PROGRESS, LIKELY, node.test, [Change(node, "body", body)])
+        if isinstance(last := node.body[-1], ast.If) and not last.orelse:
+            leaving = Change(last, "orelse", [code("break", last)])
+            yield Edit(Slip.NO_PROGRESS, LIKELY, node.test, [leaving])
 
 
 def _missing_return(last: ast.stmt, scope: Scope) -> Iterator[Edit]:

@@ -84,7 +84,7 @@ class Trials:
             return [[] for _ in versions]
         self.process.channel.caller = self._caller
         self.process.go_to(self.after)
-        self._begin(versions, is_traced)
+        self._begin(versions, is_traced=is_traced, starts_afresh=True)
         answers = self.process.ask_alone(str(call.target), lambda: call, self._caller.time_limit)
         size = len(versions) * sum(map(len, call.cases)) + sum(len(a.value) for a in answers)
         self.work += _WORK_PER_REQUEST + size // _BYTES_PER_WORK + self._work_of_calls()
@@ -95,11 +95,17 @@ class Trials:
         return [list(islice(remaining, len(call.cases))) for _ in versions]
 
     def run(
-        self, version: Version, test: Test, item: int, *, is_traced: bool = False
+        self,
+        version: Version,
+        test: Test,
+        item: int,
+        *,
+        is_traced: bool = False,
+        starts_afresh: bool = False,
     ) -> ItemOutcome:
         """Run one item of a public test on the version."""
         assert not test.hidden
-        self._begin([version], is_traced)
+        self._begin([version], is_traced=is_traced, starts_afresh=starts_afresh)
         self.process.timeouts.clear()
         [outcome] = self.runner.run(
             replace(test, items=[test.items[item]]), self.process
@@ -110,12 +116,14 @@ class Trials:
             raise GuestStopped("timeout", "did not finish in time")
         return outcome
 
-    def _begin(self, versions: list[Version], is_traced: bool) -> None:
+    def _begin(self, versions: list[Version], *, is_traced: bool, starts_afresh: bool) -> None:
         indexed = [
             {index: version[name] for index, name in enumerate(self._names) if name in version}
             for version in versions
         ]
-        self.process.trial = Trial(self._names, self._codes, indexed, self.most_steps, is_traced)
+        self.process.trial = Trial(
+            self._names, self._codes, indexed, self.most_steps, is_traced, starts_afresh
+        )
         self.process.records = []
 
     def _work_of_calls(self) -> int:

@@ -3,8 +3,9 @@
 import builtins
 import marshal
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import nullcontext, suppress
+from copy import copy
 from types import CodeType, FrameType, FunctionType
 from typing import Any
 
@@ -24,6 +25,7 @@ _SIZES: dict[type, Callable[[Any], int]] = {
     np.ndarray: np.size,
 }
 _MOST_WRAPPERS = 20
+_MOST_COPIED_ITEMS = 10_000
 
 
 class OutOfSteps(BaseException):
@@ -38,6 +40,8 @@ def trial_answers(
     functions = {index: chain[-1] for index, chain in enumerate(chains) if chain}
     caches = [part for chain in chains for part in chain if hasattr(part, "cache_clear")]
     usual = [marshal.loads(code) for code in trial.codes]
+    files = {code.co_filename for code in usual} if trial.is_traced else None
+    data = _FreshData(functions.values() if trial.starts_afresh else ())
     for version in trial.versions:
         codes = {
             function: marshal.loads(version[index]) if index in version else usual[index]
@@ -51,8 +55,7 @@ def trial_answers(
                 yield _no_answer(TrialRecord(0, is_out_of_steps=True))
                 continue
             counter = _StepCounter(trial.most_steps, record := TrialRecord(0))
-            files = {code.co_filename for code in usual} if trial.is_traced else None
-            with _Swapped(codes, counter), Tracer(files, record) if files else nullcontext():
+            with data, _Swapped(codes, counter), Tracer(files, record) if files else nullcontext():
                 answer = call(case)
             answer.record = record
             yield _no_answer(record) if record.is_out_of_steps else answer
@@ -118,6 +121,39 @@ def _stack(frame: FrameType | None) -> list[tuple[str, int]]:
         frames.append((frame.f_code.co_filename, frame.f_lineno))
         frame = frame.f_back
     return list(dict.fromkeys(reversed(frames)))
+
+
+class _FreshData:
+    """While it is entered, the functions have shallow copies of their globals and defaults."""
+
+    def __init__(self, functions: Collection[FunctionType]) -> None:
+        self._globals = [
+            (function.__globals__, name, value)
+            for function in functions
+            for name in function.__code__.co_names
+            if _is_small_data(value := function.__globals__.get(name))
+        ]
+        self._defaults = {
+            function: function.__defaults__ for function in functions if function.__defaults__
+        }
+
+    def __enter__(self) -> None:
+        for namespace, name, value in self._globals:
+            namespace[name] = copy(value)
+        for function, defaults in self._defaults.items():
+            fresh = (copy(value) if _is_small_data(value) else value for value in defaults)
+            function.__defaults__ = tuple(fresh)
+
+    def __exit__(self, *exception: object) -> None:
+        for namespace, name, value in self._globals:
+            namespace[name] = value
+        for function, defaults in self._defaults.items():
+            function.__defaults__ = defaults
+
+
+def _is_small_data(value: object) -> bool:
+    measure = _SIZES.get(type(value))
+    return type(value) is float or (measure is not None and measure(value) <= _MOST_COPIED_ITEMS)
 
 
 class _Swapped:
