@@ -1,13 +1,15 @@
 """Findings on variables, plots, printed text and rules. Their checks have worded most of them."""
 
 import dataclasses
+import math
 from collections import Counter
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from grader.results import Finding
+from grader.results import Finding, Place
 from grader.runner.checks.plots import PlotsRead
+from grader.runner.checks.question import statements_of_question
 from grader.runner.exercise_runner import ExerciseRunner
 from grader.runner.outcomes import ItemOutcome, TestRun
 from grader.runner.pytest_session.suite import Test, item_id
@@ -37,7 +39,8 @@ def findings_of_rejections(
         hint = next(filter(None, [test.hint, *runner.exercise.hints.get(item.function, [])]), "")
         if finding:
             key: object = finding.function, finding.pattern, finding.fingerprint
-            first = found.setdefault(key, replace(finding, hint=hint))
+            definition = _place_of(item)
+            first = found.setdefault(key, replace(finding, hint=hint, definition=definition))
             titles.setdefault(key, test.title)
             if finding.figure and not first.figure:
                 first.figure, first.example = finding.figure, finding.example
@@ -52,7 +55,13 @@ def findings_of_rejections(
             finding.detail = f"This is from the test “{titles[key]}”. {finding.detail}".strip()
     for finding in (finding for finding in untold if finding.function not in told):
         found.setdefault(finding.function, finding)
-    return list(found.values())
+    return sorted(found.values(), key=_position)
+
+
+def _position(finding: Finding) -> tuple[float, int]:
+    """From the top down, since a wrong answer may be the cause of those below it."""
+    place = finding.definition
+    return (place.cell or 0, place.line) if place else (math.inf, 0)
 
 
 def complete(findings: list[Finding], runs: list[TestRun]) -> None:
@@ -69,6 +78,17 @@ def complete(findings: list[Finding], runs: list[TestRun]) -> None:
         if finding.pattern is None and not finding.figure and (read := next(reads, None)):
             finding.figure = read.figure
         finding.headline = finding.headline.replace(f"`{PROGRAM.name}`", "Your program", 1)
+
+
+def _place_of(item: ItemOutcome) -> Place | None:
+    """Where the name was last bound or, for the whole program, where the question begins."""
+    if not (context := item.context):
+        return None
+    if item.function == PROGRAM.name:
+        found = statements_of_question(context)[:1] if context.after else []
+    else:
+        found = context.process.program.binders_until(context.after, item.function)
+    return found[-1].place if found else None
 
 
 def _rejection_of(item: ItemOutcome) -> Rejection | None:

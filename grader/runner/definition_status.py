@@ -32,6 +32,8 @@ class DefinitionChecker:
     def __init__(self, course: Course, exercise: Exercise) -> None:
         self._course = course
         self._exercise = exercise
+        # In a kernel, cells stand in the order in which they ran. This has each question's.
+        self.cells_of_questions: dict[str, list[int]] = {}
 
     def status(self, source: Source, name: str) -> DefinitionStatus:
         if name == PROGRAM.name:

@@ -18,11 +18,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from grader.course.notebook import marks_in
 from grader.course.outline import first_line
 from grader.results import Note, Place
 from grader.runner.definition_status import DefinitionChecker, DefinitionStatus
 from grader.sandbox.backends.notebook import Frame
-from grader.submission.cells import Cell
+from grader.submission.cells import GENERATED_CELL, Cell
 from grader.submission.files import Unreadable
 from grader.submission.parse import ParseLimit
 from grader.submission.source import Source
@@ -55,7 +56,7 @@ class LiveNotebook:
         self._compiled: list[_Compiled] = []
         history: dict[str, list[Statement]] = {}
         for cell in self._cells:
-            for name, statements in _bindings(cell.number, cell.text).items():
+            for name, statements in _source(cell.number, cell.text).bindings.items():
                 history.setdefault(name, []).extend(statements)
         for name, statements in history.items():
             newest, live = statements[-1], None
@@ -71,12 +72,19 @@ class LiveNotebook:
         ]
 
     def as_bytes(self, checker: DefinitionChecker) -> bytes:
-        """A notebook with only what the asked names need.
+        """A notebook with only what the asked names need, and the questions' own statements.
 
         If it held a statement that the judge can skip, failing tests would run a second time.
         """
         cells = [[""] * len(cell.lines) for cell in self._cells]
-        for statement in self._needed_by([*self._asked, *self._misplaced(checker)]):
+        own = [
+            statement
+            for number in sorted(set().union(*checker.cells_of_questions.values()))
+            for statement in _source(number, self._cells[number].text).parsed
+            if not statement.is_definition
+        ]
+        names = [*self._asked, *self._misplaced(checker), *(n for part in own for n in part.uses)]
+        for statement in dict.fromkeys([*self._needed_by(names), *own]):
             lines, node = cells[statement.cell.number or 0], statement.node
             start, stop = first_line(node) - 1, node.end_lineno
             if isinstance(node, ast.Import | ast.ImportFrom):  # its line may import more
@@ -158,15 +166,33 @@ class LiveNotebook:
         self.notes.append(Note(text + older, _shown(newest.place)))
 
 
+def cells_of_question(inputs: Sequence[str], name: str) -> list[int]:
+    """The named cell as it last ran, and the cells that ran last before a check, up to another's.
+
+    A kernel does not know where a cell stands, so those are taken for the student's own below it.
+    """
+    marks = [{mark for _, mark in marks_in(text.split("\n", 8)).values()} - {""} for text in inputs]
+    named = [number for number, found in enumerate(marks) if name in found][-1:]
+    below: list[int] = []
+    for number in range(named[0] + 1 if named else 1, len(inputs)):
+        if marks[number] and named:
+            break
+        if marks[number]:
+            below = []
+        elif not inputs[number].lstrip().startswith(GENERATED_CELL):
+            below = [*below, number] if below[-1:] == [number - 1] else [number]
+    return [*named, *below]
+
+
 def _shown(place: Place) -> Place:
     return replace(place, file=f"cell [{place.cell}]", cell=None)
 
 
 @lru_cache(maxsize=4096)  # every check reads the whole history, which only grows
-def _bindings(number: int | None, text: str) -> dict[str, list[Statement]]:
+def _source(number: int | None, text: str) -> Source:
     with suppress(Unreadable):
-        return Source.parse("", [Cell("", number, text)], ParseLimit()).bindings
-    return {}
+        return Source.parse("", [Cell("", number, text)], ParseLimit())
+    return Source("")
 
 
 def _defines(statement: Parsed, function: str) -> bool:

@@ -21,11 +21,10 @@ from grader.report import wording
 from grader.report.html import render_fragment
 from grader.report.jinja import environment
 from grader.results import Note, Result
-from grader.runner.definition_status import DefinitionChecker
 from grader.sandbox.backends.notebook import NotebookBackend
 from grader.student.check import with_error_notes
 from grader.student.compatibility import compatibility_notes
-from grader.student.kernel_history import LiveNotebook
+from grader.student.kernel_history import LiveNotebook, cells_of_question
 from grader.student.unsaved import remember_checked
 from grader.submission.files import Submission
 from grader.text import printable
@@ -98,7 +97,6 @@ def _check_kernel(shell: Any, course: Course, exercise_id: str, cell: str = "") 
     [exercise] = course.select(ids=[exercise_id])
     inputs, namespace = _inputs(shell), shell.user_ns
     notebook = LiveNotebook(f"{exercise.id}.ipynb", inputs, namespace, exercise.outline.members)
-    files = {notebook.file: notebook.as_bytes(DefinitionChecker(course, exercise))}
     backend = NotebookBackend(namespace, course.config.limits, notebook.locate)
     with (
         capture_output(),
@@ -108,6 +106,13 @@ def _check_kernel(shell: Any, course: Course, exercise_id: str, cell: str = "") 
         # The kernel may have gone past the cells that the other tests look at.
         runner = judge.runner(exercise)
         runner.tests = [test for test in runner.tests if test.after == cell] or runner.tests
+        if exercise.notebook:
+            questions = {name: cells_of_question(inputs, name) for name in exercise.notebook.named}
+            everything = sorted({*cells_of_question(inputs, "")}.union(*questions.values()))
+            runner.checker.cells_of_questions = {
+                test.after: questions.get(test.after, everything) for test in runner.tests
+            }
+        files = {notebook.file: notebook.as_bytes(runner.checker)}
         result = with_error_notes(judge.grade(Submission("", files)), course)
     remember_checked(course, exercise, notebook.work())
     [outcome] = result.exercises

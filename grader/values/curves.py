@@ -26,9 +26,10 @@ def same_line(actual: Series, expected: Series, within: Tolerance) -> bool:
         ]
         if heights:
             return not all(difference(y, want[:, 1], within) for y in heights)
-    if (want[:, 0] % 1).any() or len(want) == 2 or len(got) == 2:
-        return _same_straight_line(got, want, within) or _same_curve(got, want, within)
-    return False  # a value for each year or step is data, of which none may be left out
+    # A value for each year or step is data, of which none may be left out.
+    if all(len(line) > 2 and not (line[:, 0] % 1).any() for line in (got, want)):
+        return _same_straight_line(got, want, 0, within)
+    return _same_straight_line(got, want, _SHORTER, within) or _same_curve(got, want, within)
 
 
 def corners_of(series: Series) -> np.ndarray:
@@ -37,10 +38,12 @@ def corners_of(series: Series) -> np.ndarray:
     return corners[np.isfinite(corners).all(axis=1)]
 
 
-def _same_straight_line(got: np.ndarray, want: np.ndarray, within: Tolerance) -> bool:
+def _same_straight_line(
+    got: np.ndarray, want: np.ndarray, shorter: float, within: Tolerance
+) -> bool:
     (left, low), (right, high) = want[want[:, 0].argmin()], want[want[:, 0].argmax()]
-    slack = _SHORTER * (right - left)
-    if not slack or got[:, 0].min() > left + slack or got[:, 0].max() < right - slack:
+    slack = shorter * (right - left)
+    if left == right or got[:, 0].min() > left + slack or got[:, 0].max() < right - slack:
         return False
     slope = (high - low) / (right - left)
     return not any(difference(y, low + slope * (x - left), within) for x, y in (want.T, got.T))

@@ -89,7 +89,7 @@ def _of_data(actual: Plot, expected: Plot, within: Tolerance) -> list[str]:
         elif len(ours[name]) != len(want):
             found.append(f"has too {'few' if len(ours[name]) < len(want) else 'many'} {name}")
         elif not agree(ours[name], want, within):
-            found.append(f"has {name} that show other values than they should")
+            found.append(f"has {name} with wrong values")
     return found
 
 

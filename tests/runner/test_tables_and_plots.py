@@ -4,10 +4,12 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
+from grader.authoring.notebook import check_cell
 from grader.report.html import render_report
 from grader.report.markdown import render_markdown
-from tests.authoring.commands import write
+from tests.authoring.commands import grader, write
 from tests.runner.one_exercise import Marked
+from tests.student.test_notebook import code_cells, kernel_in
 from tests.tables import open_judge
 
 pytestmark = pytest.mark.slow
@@ -39,7 +41,8 @@ def test_columns(student): student.variable("heavy").agrees_in_shape()
 
 @mark.after("lines")
 def test_labelled(student):
-    plot = student.plots()[-1]
+    student.has_no_loops()
+    [plot] = student.plots()
     assert plot.legend and len(plot.lines) == 2, "Draw two lines and a legend."
 
 def test_top(student):
@@ -91,13 +94,18 @@ def notebook(**texts):
 
 
 @pytest.fixture(scope="module")
-def mark(tmp_path_factory):
+def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("birds") / "solutions"
     settings = 'title = "Birds"\nseed = "s3cret-seed"\nexercises = ["birds"]'
     files = {"birds.ipynb": notebook(), "test_public.py": PUBLIC, "test_hidden.py": HIDDEN}
     write(
         folder, {"course.toml": settings} | {f"birds/{name}": text for name, text in files.items()}
     )
+    return folder
+
+
+@pytest.fixture(scope="module")
+def mark(folder):
     with open_judge(folder) as judge:
         yield lambda **texts: Marked(judge, {"birds.ipynb": notebook(**texts)})
 
@@ -137,7 +145,7 @@ def test_another_questions_plot_does_not_count(mark, text):
 @pytest.mark.parametrize(
     ("cell", "text", "said"),
     [
-        ("bars", "plt.bar(means.kind, means.mass[::-1])", "has bars that show other values"),
+        ("bars", "plt.bar(means.kind, means.mass[::-1])", "has bars with wrong values"),
         ("bars", "plt.barh(means.kind, means.mass)", "has no bars"),
         ("points", "plt.scatter(birds.n[1:], birds.mass[1:])", "has too few points"),
         ("points", "plt.scatter(birds.n, birds.mass); plt.yscale('log')", "wrong scale on its y"),
@@ -167,6 +175,26 @@ def test_a_failed_assert_and_a_call_draw_their_plots(mark, visit):
     seen = visit(render_report(work.graded.result))
     assert seen.page.locator(".charts .title").first.inner_text() == "<b>one</b>"
     assert not seen.errors
+
+
+@pytest.mark.parametrize(
+    "first", ["", "import os, random, tempfile; del os.fork"], ids=["forked", "in process"]
+)
+def test_a_check_cell_sees_the_questions_last_attempt(folder, first):
+    grader("build", "--course", folder.parent)
+    handout, check = folder.with_name("exercises") / "birds", check_cell("birds", "lines")
+    with kernel_in(handout) as kernel:
+        for cell in (first, code_cells(handout / "birds.ipynb")[0], CELLS["data"]):
+            kernel.run(cell)
+        kernel.run("# cell: heavy\nheavy = [row for row in birds]\nplt.plot([1, 2])")
+        kernel.run("# cell: lines\nfor k in [1]: plt.plot(birds.n)")
+        assert "must do without loops" in kernel.run(check)
+        kernel.run("# cell: lines\nplt.plot(birds.n)\nplt.title('Mine')")
+        assert "Draw two lines and a legend. Your plot Mine" in kernel.run(check)
+        kernel.run("# cell: lines\nheavy.append(1)")
+        kernel.run(f"%matplotlib inline\n{CELLS['lines']}\nplt.show()")
+        assert "1 of 1 test passed" in kernel.run(check)
+        assert kernel.run("print(len(heavy))") == "4"
 
 
 def marked(table):

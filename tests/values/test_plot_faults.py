@@ -49,6 +49,16 @@ PLOTS = {
         ["plt.plot(x, y, '.'); plt.plot([0, 9], [1, 19])", "plt.plot(t * 2, t * 4 + 1); plt.scatter([*x, np.nan], [*y, 1])"],
         ["plt.scatter(x, y); plt.plot([0, 9], [1, 19.1])", "plt.scatter(y, x); plt.plot(x, 2 * x + 1)", "plt.scatter(x, y); plt.plot([0, 1], [1, 3])"],
     ),
+    "whole steps": (
+        "plt.plot(np.arange(50) ** 2)",
+        ["plt.plot(t * 49 / 6, (t * 49 / 6) ** 2)"],
+        ["plt.plot(np.arange(49) ** 2)", "plt.plot(np.arange(1, 51) ** 2)"],
+    ),
+    "fit on years": (
+        "plt.plot(years.index, years.index / 7)",
+        ["plt.plot(t * 7 + 1979, t + 1979 / 7)", "plt.plot([1980, 2019], [1980 / 7, 2019 / 7])"],
+        ["plt.plot(years.index[1:], years.index[1:] / 7)"],
+    ),
     "markers": ("plt.plot(years); plt.scatter(years.index, y)", ["plt.plot(years, 'o-')"], ["plt.plot(years)"]),
     "level": (
         "plt.plot(y); plt.axhline(4)",

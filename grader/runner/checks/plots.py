@@ -27,6 +27,7 @@ from grader.values.plot_faults import LABELS, contents, faults
 from grader.values.plots import Plot, read_plots
 
 _MOST_DRAWN = 4
+_OF_PROGRAM = f"`{PROGRAM.name}` draws a plot that"
 _DREW = Shown("it drew the plot below", label="What happened", is_description=True)
 
 
@@ -145,7 +146,7 @@ class Plots(list[Plot]):
         both = Charts([*yours, chart_of(want, "Expected plot")])
         finding = Finding(
             function=self._subject,
-            headline=f"`{self._subject}` {headline}",
+            headline=f"`{self._subject}` {headline}".replace(_OF_PROGRAM, "Your plot", 1),
             pattern="wrong_plot",
             detail=detail,
             example=Example(self._call, _DREW) if self._call and nearest else None,
@@ -170,6 +171,9 @@ def _read(context: TestContext, subject: str, start: object) -> Answer:
     if (answer := context.ask(subject, request)).raised or answer.value != NOTHING:
         return answer
     # The guest is a notebook's kernel, which has shown its figures and dropped them.
-    with ready_to_run(context) as own:
-        own.ask(subject, fixture_call("script", "run_past_errors"))
+    parsed = (part for part in statements_of_question(context) if isinstance(part, Parsed))
+    without_magics = {part for part in parsed if "get_ipython" not in part.uses}
+    with ready_to_run(context, only=without_magics) as own:
+        used = sorted({name for part in without_magics for name in part.uses})
+        own.ask(subject, fixture_call("script", "run_again", used))
         return own.ask(subject, request)

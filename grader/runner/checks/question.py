@@ -13,6 +13,8 @@ def statements_of_question(context: TestContext) -> list[Statement]:
     Cells that the student has left as they were handed out do not count, but for the last.
     """
     source, notebook = context.process.program.main.source, context.exercise.notebook
+    if (live := context.checker.cells_of_questions.get(context.after)) is not None:
+        return [part for part in source.statements if part.cell.number in live]
     if not source.layout or context.after not in source.layout.ends:
         return source.statements
     ends, stop = source.layout.ends, source.layout.ends[context.after]

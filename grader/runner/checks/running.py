@@ -1,7 +1,7 @@
 """A guest of its own, in which a test can run the whole program by the methods of `Script`."""
 
 import ast
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import fields
 from operator import attrgetter
@@ -24,10 +24,13 @@ def ready_to_run(
     stdin: str = "",
     files: Mapping[str, str | bytes] | None = None,
     code_of: Callable[[Parsed], bytes] = attrgetter("marshalled"),
+    only: Collection[Parsed] | None = None,
 ) -> Iterator[TestContext]:
     """The same test, with that guest. The program ends at the cell that the test looks after."""
     program, loader = context.process.program, context.process.loader
     wanted = program.steps[: program.steps_until(context.after)]
+    if only is not None:
+        wanted = [(module, part) for module, part in program.steps if part in only]
     steps = [
         [
             MAIN if module is program.main else module.name,

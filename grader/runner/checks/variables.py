@@ -85,7 +85,7 @@ class Variable:
         # A hidden test's `meaning` may hold inputs, and the guest may have seen them by now.
         if rejection.finding and (not meaning or (reveal and self._checking.may_show)):
             rejection.finding.headline = f"`{self._name}` {_headline(result, found, bool(meaning))}"
-            _add_evidence(rejection.finding, result, found, reveal, bool(meaning))
+            _add_evidence(rejection.finding, self._name, result, found, reveal, bool(meaning))
         raise rejection
 
     def agrees_in_shape(self) -> None:
@@ -197,12 +197,13 @@ class Variable:
     ) -> Rejection:
         rejection = Rejection(_REASON, detail)
         if reading.may_show:
-            value = show.value_text(read_value(reading.answer.value))
+            value = read_value(reading.answer.value)
+            shown = replace(show.value_text(value), label="Your value")
             rejection.finding = Finding(
                 function=self._context.function,
                 headline=f"`{self._name}` {headline}",
                 pattern="wrong_variable",
-                example=Example(self._name, replace(value, label="Your value")),
+                example=None if isinstance(value, serialize.Remote) else Example(self._name, shown),
                 fingerprint=digest(self._name.encode() + bytes(reading.answer.value)),
             )
         return rejection
@@ -236,9 +237,14 @@ def _headline(result: CaseResult, found: Difference | None, of_meaning: bool) ->
 
 
 def _add_evidence(
-    finding: Finding, result: CaseResult, found: Difference | None, reveal: bool, of_meaning: bool
+    finding: Finding,
+    name: str,
+    result: CaseResult,
+    found: Difference | None,
+    reveal: bool,
+    of_meaning: bool,
 ) -> None:
-    if found is None or finding.example is None:
+    if found is None:
         return
     actual, expected = result.actual, result.expected
     if reveal:
@@ -254,7 +260,7 @@ def _add_evidence(
     # Without the expected value, a text is marked whole and not from its first wrong letter.
     mark = found if reveal else Difference(found.what, found.path, found.actual, None)
     label = "What it amounts to" if of_meaning else "Your value"
-    finding.example.actual = replace(show.value_text(actual, mark), label=label)
+    finding.example = Example(name, replace(show.value_text(actual, mark), label=label))
     finding.example.difference = said
     if reveal:
         finding.example.expected = replace(show.value_text(expected, found), label="Expected")

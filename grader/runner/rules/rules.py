@@ -167,6 +167,7 @@ class Rules:
             function=self._owner,
             headline=f"`{self._name}` {said}",
             pattern=pattern,
+            evidence="pattern" if place else None,
             places=[place] if place else [],
             fingerprint=f"{self._name} {pattern}",
         )

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
+from copy import deepcopy
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -25,6 +26,7 @@ class Script:
         self._steps = [Step(*step) for step in steps]
         self._undo = undo
         self._modules = Modules()
+        self._earlier = vars(sys.modules[MAIN])
         self._before: dict[str, int] = {}
         for name in {MAIN, *(step.module for step in self._steps)}:
             if name in sys.modules:
@@ -74,6 +76,15 @@ class Script:
         for step in self._steps:
             with suppress(Exception, SystemExit):
                 self._modules.run(step)
+
+    def run_again(self, used: list[str]) -> None:
+        """Run part of a notebook on the kernel's names, with copies of those that it uses."""
+        namespace = self._modules.namespace(MAIN)
+        namespace.update(self._earlier)
+        for name in used:
+            with suppress(Exception):  # as for a module
+                namespace[name] = deepcopy(namespace[name])
+        self.run_past_errors()
 
     def first_use(
         self, targets: list[str], calls: list[tuple[str, Any, Any]], counts_top_level: bool
