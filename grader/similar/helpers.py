@@ -36,12 +36,12 @@ def without_wrappers(program: Block, wanted: Collection[str]) -> Block:
 
 
 def _drop_aliases(function: Statement) -> None:
+    inner, own = walk(function.body, into_definitions=True), parameters(function)
+    uses = Counter(name for part in inner for name in names_in(part.head))
     for statement in list(function.body):
         match statement.head:
-            case ("Assign", str(alias), str(name)) if name in parameters(function):
-                inner = walk(function.body, into_definitions=True)
-                names = [found for part in inner for found in names_in(part.head)]
-                if names.count(name) == 1 and alias not in parameters(function):
+            case ("Assign", str(alias), str(name)) if uses[name] == 1 and name in own:
+                if alias not in parameters(function):
                     function.head = replaced(function.head, {name: alias})
                     function.body.remove(statement)
 
