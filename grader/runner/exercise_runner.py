@@ -272,7 +272,7 @@ class ExerciseRunner(ExerciseSetup):
                 runs = [self._run_items(test, reference) for test in sound]
             for test, item_outcome in zip(sound, (run.worst for run in runs), strict=True):
                 functions[test.id] = item_outcome.function
-                if item_outcome.outcome != "passed":
+                if item_outcome.outcome != "passed" and not test.is_unsolved:
                     test.fault = f"{_FAILS_ON_REFERENCE} {item_outcome.detail}"
                 elif not item_outcome.function and not self.exercise.is_notebook:
                     test.fault = "The test never uses `student`, so everyone would pass it."

@@ -177,7 +177,8 @@ def lost_points(right: Candidate, runners: Sequence[ExerciseRunner]) -> Iterator
         with runner.fresh_state(runner.start_whole(right.submitted, right.source)) as process:
             runs = runner.run_all(process)
         slowness.append(_slowness(right, runs, process))
-        if run := next((run for run in runs if run.outcome != "passed"), None):
+        solved = (run for run in runs if not run.test.is_unsolved)
+        if run := next((run for run in solved if run.outcome != "passed"), None):
             yield Problem(
                 right.place,
                 f"{right.label} fails “{run.test.title}” at "

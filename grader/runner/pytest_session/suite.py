@@ -35,6 +35,8 @@ class Test:
     # The cell after which it looks at the program, and whether the program's end may count too.
     after: str = ""
     or_end: bool = False
+    # The reference need not pass it.
+    is_unsolved: bool = False
     items: list[pytest.Function] = field(default_factory=list)
     # Why the test is broken, if it is. Then it is run on nobody.
     fault: str = ""
@@ -53,6 +55,7 @@ class Test:
             test.hint = _mark(item, "hint", (str,)) or ""
             test.after = _mark(item, "after", (str,)) or ""
             test.or_end = any(mark.kwargs.get("or_end") for mark in item.iter_markers("after"))
+            test.is_unsolved = item.get_closest_marker("unsolved") is not None
         except GraderError as fault:
             test.fault = str(fault)
         return test
