@@ -67,6 +67,15 @@ class Bench:
         shutil.copytree(source, root / "solutions", ignore=shutil.ignore_patterns("__pycache__"))
         return root
 
+    def install_commit(self, commit: str) -> Path:
+        """Install that commit in an environment of its name, and give the folder of its files."""
+        if not (files := self.scratch / commit).exists():
+            archive = self.scratch / f"{commit}.zip"
+            _quietly("git", "-C", REPOSITORY, "archive", "-o", archive, commit)
+            shutil.unpack_archive(archive, files)
+            _install(commit, [f"{files}[instructor]"])
+        return files
+
     def variables(self, environment: str) -> dict[str, str]:
         """Built from nothing, so that none of the user's settings turns off bytecode."""
         return {

@@ -20,7 +20,7 @@ from grader import limits
 from grader.batch.jobs import Job, Output, Pool, Setup
 from grader.batch.regrade import StudentJob
 from grader.errors import GraderError, UsageError
-from grader.sandbox import HUGE_BUFFERS
+from grader.sandbox import HUGE_BUFFERS, ONE_THREAD
 
 # Jobs go to a worker in bundles, which saves about a tenth of a batch's processor time. A slow job
 # holds up the rest of its bundle, so a bundle holds only what a worker does in this long.
@@ -115,7 +115,7 @@ class _Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             # Every worker must walk a test's set in the same order.
-            env=os.environ | HUGE_BUFFERS | {"PYTHONHASHSEED": "0", "OPENBLAS_NUM_THREADS": "1"},
+            env=os.environ | HUGE_BUFFERS | ONE_THREAD | {"PYTHONHASHSEED": "0"},
             # Ctrl-C must not reach a guest, whose death would be stored as the student's fault.
             start_new_session=True,
         )

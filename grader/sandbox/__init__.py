@@ -8,6 +8,9 @@ from grader import limits
 
 # The student's own, the main thread, and the three with which a `ThreadPool` manages its workers.
 MOST_THREADS = limits.THREADS + 4
-# With this in its environment, a process has large buffers in huge pages, which
-# saves a third of the time to send an array.
+# For the environment of workers and guests. The cores are busy with other students.
+ONE_THREAD = dict.fromkeys(
+    ["OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
+)
+# Likewise. With large buffers in huge pages, sending an array takes a third less time.
 HUGE_BUFFERS = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}

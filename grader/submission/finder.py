@@ -127,7 +127,7 @@ class SubmissionFiles:
             if _module_path(file).endswith(endings)
             if not is_installed or PurePosixPath(file).parent == folder
         ]
-        return min(found, key=lambda source: _helper_rank(source, folder), default=None)
+        return min(found, key=lambda source: _helper_rank(source, importer), default=None)
 
     @cached_property
     def _modules(self) -> dict[str, list[str]]:
@@ -149,10 +149,12 @@ def is_library(module: str) -> bool:
     return top in sys.stdlib_module_names or PathFinder.find_spec(top, folders) is not None
 
 
-def _helper_rank(source: Source, folder: PurePosixPath) -> tuple[int, bool, bool, int]:
-    """An edited notebook beats the stub beside it; otherwise the nearest `.py` file wins."""
+def _helper_rank(source: Source, importer: Source) -> tuple[int, bool, bool, bool, int]:
+    """Work beats a stub. Next come the importer's `%%writefile`, and the nearest `.py` file."""
     stubs = sum(statement.is_stub for statement in source.statements)
-    return stubs, is_notebook(source.file), not source.path.is_relative_to(folder), len(source.file)
+    is_written = any(cell.file == own.file for cell in source.cells for own in importer.cells[:1])
+    is_near = source.path.is_relative_to(importer.path.parent)
+    return stubs, not is_written, is_notebook(source.file), not is_near, len(source.file)
 
 
 def is_named_for(file: str, exercise: str) -> bool:

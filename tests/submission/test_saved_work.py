@@ -94,6 +94,10 @@ SHAPES = {
     "helper written by a cell": {
         "a.ipynb": notebook(f"%%writefile util.py\n{CENTER}", "from util import center", SPAN)
     },
+    "helper written over an older file": {
+        "a.ipynb": notebook(f"%%writefile util.py\n{CENTER}", "import util\ncenter = util.center", SPAN),
+        "util.py": "center = abs",
+    },
     "planted numpy": {"tables.py": RIGHT, "numpy.py": "raise SystemExit"},
     "filled table": {"a.py": "AXES = []\nfor n in range(2):\n    AXES.append(n)\n" + USES.format("table - table.mean(AXES[0])")},
     "set by a call": {"a.py": "def init():\n    global A\n    A = 0\ninit()\n" + USES.format("table - table.mean(A)")},

@@ -336,6 +336,8 @@ class _Field:
 
 def _apparent_class(handle: Handle, caller: types.FrameType) -> type:
     """The `__class__` for `isinstance`: the test's class of that name, or a library's base."""
+    if caller.f_globals.get("__name__") == "abc" and caller.f_back:  # as for scikit-learn's classes
+        caller = caller.f_back
     kind, module = type(handle), caller.f_globals.get("__name__", "")
     is_asked_by_name = "__class__" in caller.f_code.co_names
     if is_asked_by_name or not (is_of_course(module) or module == "inspect"):

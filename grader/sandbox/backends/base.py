@@ -13,7 +13,7 @@ import msgspec
 
 import grader
 from grader.errors import GraderError, UsageError
-from grader.sandbox import HUGE_BUFFERS
+from grader.sandbox import HUGE_BUFFERS, ONE_THREAD
 from grader.sandbox.client import FolderContents, GuestClient
 from grader.sandbox.protocol import Handshake, Settings
 
@@ -23,12 +23,6 @@ _PASSED_ON = (
     # Windows has no other way to tell a library, as it is imported, where things are.
     *("SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "USERPROFILE", "APPDATA", "LOCALAPPDATA"),
     "PROCESSOR_ARCHITE",
-)
-_ONE_THREAD = (
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "OMP_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
 )
 
 
@@ -57,7 +51,7 @@ def start_interpreter(
     """A new interpreter that inherits no secret, and never imports from the working folder."""
     environment = {name: text for name, text in os.environ.items() if name.startswith(_PASSED_ON)}
     search = [str(Path(file).parents[1]) for file in (grader.__file__, msgspec.__file__)]
-    environment |= dict.fromkeys(_ONE_THREAD, "1") | HUGE_BUFFERS
+    environment |= ONE_THREAD | HUGE_BUFFERS
     environment |= {
         "PYTHONPATH": os.pathsep.join([os.environ.get("PYTHONPATH", search[1]), *search]),
         "PYTHONHASHSEED": "0",
