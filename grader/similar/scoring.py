@@ -113,7 +113,7 @@ class Scorer:
         size = min(len(structure), len(a.spelling), len(b.spelling))
         # A bug can make most of a program idle.
         size = min(max(size, len(a.written & b.written)), _FEW_FEATURES)
-        score = (
+        score: float = (
             likeness * weight / (weight + max(holders - 1, 1) ** 0.8) * (size / _FEW_FEATURES) ** 3
         )
         if a.mistakes != b.mistakes:
