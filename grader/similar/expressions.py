@@ -94,7 +94,7 @@ def truth(test: Expression) -> bool | None:
             return False
         case ("Lt" | "Eq" | "Is" as label, left, right):
             if left == right:
-                return label != "Lt"
+                return bool(label != "Lt")
             if (a := _integer(left)) is not None and (b := _integer(right)) is not None:
                 return bool(_COMPARISONS.get(label, operator.eq)(a, b))
     if (number := _integer(test)) is not None:
