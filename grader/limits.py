@@ -54,6 +54,12 @@ PRINTED_CHARACTERS = 10_000  # kept per call; the rest is dropped at no cost in 
 MESSAGE_CHARACTERS = 1000  # of an exception
 FRAMES = 40  # of a traceback
 
+# The search for a faulty line
+REPAIR_CASE_BYTES = 200_000  # of one case's arguments and result
+REPAIR_LINES = 200  # of one function
+REPAIR_FUNCTIONS = 40  # that one function reaches
+REPAIR_EDITS = 3  # besides those to code that is wrong whatever the task
+
 # Between a test and a guest
 CASES_BYTES = 512 * MB  # of one `agrees`
 CALLBACKS_PER_REQUEST = 500_000

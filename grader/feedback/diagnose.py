@@ -1,6 +1,8 @@
 """Find out what is wrong with each function that failed: one finding per cause."""
 
 import hashlib
+import math
+import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from operator import attrgetter, itemgetter
@@ -207,12 +209,9 @@ class _FunctionDiagnosis:
             finding.figure = figure_for(case_result)
         if failure_kind == "values":
             finding.fingerprint = _fingerprint(
-                (
-                    bytes(result.case.arguments),
-                    bytes(result.behaviour.value),
-                    result.behaviour.raised,
-                )
+                part
                 for result in failing
+                for part in (result.case.arguments, result.behaviour.value, result.behaviour.raised)
             )
         return finding
 
@@ -269,12 +268,15 @@ class _FunctionDiagnosis:
 
 
 def _fingerprint(parts: Iterable[object]) -> str:
-    return hashlib.blake2b(repr(list(parts)).encode(), digest_size=8).hexdigest()
+    # A checksum is enough for values, and far quicker on large ones.
+    short = [(len(part), zlib.crc32(part)) if isinstance(part, Raw) else part for part in parts]
+    return hashlib.blake2b(repr(short).encode(), digest_size=8).hexdigest()
 
 
 @dataclass
 class Diagnosis:
     by_function: dict[str, Findings] = field(default_factory=dict)
+    is_notebook: bool = False
     # On variables, plots, printed text and rules.
     of_answers: list[Finding] = field(default_factory=list)
     # By function: the arguments in its first finding's example, unless a test made that call.
@@ -287,12 +289,16 @@ class Diagnosis:
 
     @property
     def findings(self) -> list[Finding]:
-        return [
+        """In the exercise's order or, in a notebook, in the order of the cells."""
+        told = {finding.function for finding in self.of_answers} - {PROGRAM.name}
+        findings = [
             finding
             for function, found in self.by_function.items()
             for finding in found.values()
             if finding.function == function
+            and (function not in told or finding.evidence or finding.example or finding.detail)
         ] + self.of_answers
+        return sorted(findings, key=_cell_of) if self.is_notebook else findings
 
     def first_of(self, function: str) -> Finding:
         return next(iter(self.by_function[function].values()))
@@ -351,6 +357,10 @@ class Diagnosis:
         return finding
 
 
+def _cell_of(finding: Finding) -> float:
+    return (finding.definition and finding.definition.cell) or math.inf
+
+
 def _failing_too(functions: list[str]) -> str:
     names = " and ".join(f"`{name}`" for name in functions)
     return f"{names}, which {'fail' if functions[1:] else 'fails'} too"
@@ -360,7 +370,7 @@ def diagnose(runner: ExerciseRunner, process: StudentProcess, runs: list[TestRun
     of_answers = answers.findings_of_rejections(runner, process, runs)
     runs = answers.without_rejections(runs)
     failed = {item.function for run in runs for item in run.item_outcomes if item.is_students_fault}
-    diagnosis = Diagnosis(of_answers=of_answers)
+    diagnosis = Diagnosis(is_notebook=runner.exercise.is_notebook, of_answers=of_answers)
     for member in (*runner.exercise.outline.members.values(), PROGRAM):
         if member.name in failed:
             of_function = _FunctionDiagnosis(runner, process, member, runs)

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import cached_property
 
+from grader import limits
 from grader.feedback.diagnose import Diagnosis
 from grader.feedback.named_slips import kept_data, named_slips, swallowed_errors, unused_parameter
 from grader.feedback.repair.checks import (
@@ -19,7 +20,7 @@ from grader.feedback.repair.edit import Scope
 from grader.feedback.repair.functions import StudentFunction, functions_behind
 from grader.feedback.repair.proof import Proof, diff_of, proof_of
 from grader.feedback.repair.search import Search
-from grader.feedback.repair.trials import MOST_STEPS, Trials, Version
+from grader.feedback.repair.trials import MANY_LIBRARY_CALLS, MOST_STEPS, Trials, Version
 from grader.feedback.slips import Slip
 from grader.feedback.trace import endless_loop, merged, trace_of
 from grader.feedback.unwritten_cells import has_unwritten_cells
@@ -89,6 +90,9 @@ class Examination:
             return None
         with suppress(*_GIVING_UP):
             trials.most_steps = MOST_STEPS
+            if self._record.library_calls >= MANY_LIBRARY_CALLS:
+                # Counted again, since a first call also imports.
+                trials.weigh_libraries(self._checks[0].trace(trials, base))
             trials.answers([base], call := call_of(self._member, self._checks))
             trials.fit_to(
                 [self._record, *trials.process.records],
@@ -98,7 +102,7 @@ class Examination:
             search = Search(trials, self._member, self._checks, self._own, base, most_work)
             if repaired := search.run():
                 tests = public_items(self._runs, self._member)
-                self._proof = proof_of(repaired, trials, self._checks, tests)
+                self._proof = proof_of(repaired, trials, self._all_checks, tests)
         if self._proof:
             return self._proof.repaired.version
         trials.process.close()  # what the candidates did to it must not reach the next function
@@ -137,9 +141,16 @@ class Examination:
             finding.trace = trace_of(beside, self._record)
 
     @cached_property
+    def _all_checks(self) -> list[Check]:
+        return checks_of(self._trials, self._runs, self._member)
+
+    @cached_property
     def _checks(self) -> list[Check]:
-        """The finding's example comes first. Without one, only hidden tests fail, so none."""
-        checks = checks_of(self._trials, self._runs, self._member)
+        """Those that are small enough to repeat often, with the finding's example first.
+
+        Without an example, only hidden tests fail, so there is nothing to go by.
+        """
+        checks = [check for check in self._all_checks if check.size <= limits.REPAIR_CASE_BYTES]
         case = self._diagnosis.failing_cases.get(self._member.name)
         examples: list[Check] = [
             check for check in checks if isinstance(check, ShownCase) and check.cases == [case]

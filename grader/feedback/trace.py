@@ -20,6 +20,7 @@ def merged(records: list[TrialRecord]) -> TrialRecord:
     lines: dict[tuple[str, int], LineRecord] = {}
     for record in records:
         whole.types |= record.types
+        whole.library_calls += record.library_calls
         if record.is_out_of_steps and record.stack:
             return record
         for line in record.lines:

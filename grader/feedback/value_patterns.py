@@ -206,7 +206,7 @@ def _truncated(calls: Calls) -> Pattern | None:
 
 def _offset_or_factor(calls: Calls) -> Pattern | None:
     # Any single wrong number is off by something, so it takes two different ones.
-    if calls.cells is None or len(np.unique(calls.cells[1])) < 2:
+    if calls.cells is None or (calls.cells[1] == calls.cells[1][:1]).all():
         return None
     got, want = calls.cells
     sizes = np.where(np.isfinite(want), np.abs(want), np.nan)

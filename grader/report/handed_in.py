@@ -20,7 +20,9 @@ _PAGE_CHARACTERS = 300_000
 _UNREADABLE_BYTES = 5000
 _MOST_DATA_FILES = 200
 _MOST_NAMES = 30
-_DEFINITION = re.compile(r"(?m)^(?:(?:async )?def|class) +(\w+)|^(\w+) *(?::[^=\n]*)?=(?!=)")
+_DEFINITION = re.compile(
+    r"(?m)^(?:(?:async )?def|class) +(\w+)|^(\w+(?:, *\w+)*) *(?::[^=\n]*)?=(?!=)"
+)
 _STUB_LINE = re.compile(r"raise NotImplementedError|.*= \.\.\.")
 
 
@@ -101,7 +103,13 @@ class FileLister:
             code = sorted(file.code + cells, key=lambda cell: cell.number or 0)
             not_run = {cell.number for cell in cells}
             file = replace(file, code=code, not_run=not_run, is_untouched=False)
-        if attempted := [f"`{exercise.id}`" for exercise in ours if exercise.attempted]:
+        answered = {
+            exercise
+            for exercise, answers in graded.staff.answers.items()
+            if any(not answer.is_blank for answer in answers)
+        }
+        attempted = [f"`{one.id}`" for one in ours if one.attempted or one.id in answered]
+        if attempted:
             return replace(file, status=f"Graded for {', '.join(attempted)}.", is_untouched=False)
         if file.is_untouched:
             return replace(file, status="Holds only the handout's code.", code=[])
@@ -122,16 +130,18 @@ class FileLister:
             return _with_start(name, data, f"Could not be read: {fault}")
         cells = [cell for cell in cells if cell.text.strip() and not _is_generated(cell)]
         found = (pair for cell in cells for pair in _DEFINITION.findall(cell.text))
-        defines = list(dict.fromkeys(map("".join, found)))
+        defines = list(dict.fromkeys(re.findall(r"\w+", " ".join(map("".join, found)))))
         is_untouched = self._is_untouched(name, cells)
         return ListedFile(name, len(data), "", cells, defines, is_untouched=is_untouched)
 
     def _is_untouched(self, name: str, cells: list[Cell]) -> bool:
         """Whether each line is a stub's, or one of the course's own file of that name."""
         stem = PurePosixPath(name).stem
+        lines = [line.strip() for cell in cells for line in cell.lines]
+        if set(filter(None, lines)) == self._notebook_lines.get(stem):
+            return True
         if stem not in self._course_lines:
             return False
-        lines = [line.strip() for cell in cells for line in cell.lines]
         own = [line for line in lines if line not in self._course_lines[stem]]
         stubs = sum(1 for line in lines if _STUB_LINE.fullmatch(line))
         return all(map(_STUB_LINE.fullmatch, own)) and stubs >= len(self._names(stem))
@@ -139,10 +149,22 @@ class FileLister:
     @cached_property
     def _course_lines(self) -> dict[str, set[str]]:
         folder, lines = self._course.folder, dict[str, set[str]]()
-        paths = [exercise.module for exercise in self._course.exercises.values()]
+        paths = [one.module for one in self._course.exercises.values() if not one.is_notebook]
         for path in (*paths, *folder.glob(f"*/{PUBLIC_TESTS}"), *folder.glob("**/public_*.py")):
             text = decode_unicode(path.read_bytes())
             lines.setdefault(path.stem, {""}).update(map(str.strip, text.splitlines()))
+        return lines
+
+    @cached_property
+    def _notebook_lines(self) -> dict[str, set[str]]:
+        """The code in each notebook exercise's handout, by the stem of its name."""
+        lines = {}
+        for exercise in self._course.exercises.values():
+            with suppress(GraderError, UsageError):  # a grader error tells of these
+                if exercise.notebook:
+                    cells = exercise.notebook.stub_source.cells
+                    code = {line.strip() for cell in cells for line in cell.lines}
+                    lines[PurePosixPath(exercise.students_file).stem] = code - {""}
         return lines
 
     def _names(self, exercise: str) -> list[str]:

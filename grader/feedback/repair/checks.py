@@ -29,6 +29,8 @@ _BYTES_PER_WORK = 4
 class Check(Protocol):
     # The calls whose answers decide it. They are made for many versions in one request.
     cases: list[Raw]
+    # In bytes, of the arguments and results.
+    size: int
 
     def shortfall(self, trials: Trials, version: Version, answers: list[Answer]) -> float:
         """0 if the version passes, and up to 1 the earlier it fails."""
@@ -47,6 +49,7 @@ class ShownCase:
 
     def __init__(self, result: CaseResult) -> None:
         self.cases = [result.case.arguments]
+        self.size = len(result.case.arguments) + len(result.case.expected.value)
         self.result = result
         self._known: dict[Hashable, float] = {}
 
@@ -88,6 +91,9 @@ class PublicTest:
         context = outcome.context
         assert context
         self.cases = _plain_cases(context, member)
+        calls = context.recorded_calls
+        self.size = sum(len(call.case or b"") for call in calls)
+        self.size += sum(len(call.answer.value) for call in calls if call.answer)
         self._last_case = self.cases[-1:]
         self.has_failed = outcome.is_students_fault
         self.is_by_hand = bool(context.recorded_calls) or not all(

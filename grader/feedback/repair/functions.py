@@ -10,14 +10,13 @@ from functools import cached_property
 from types import CodeType
 from typing import Any
 
+from grader import limits
 from grader.results import Place
 from grader.sandbox.trial import STEP
 from grader.submission.cells import Cell
 from grader.submission.program import Program
 from grader.submission.statement import Function, Parsed
 
-_MOST_FUNCTIONS = 40
-_MOST_LINES = 200
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 # What `np.empty` holds is often an earlier call's result, with which a wrong edit would pass.
 _INITIALISED = {"empty": "zeros", "empty_like": "zeros_like"}
@@ -138,9 +137,9 @@ def functions_behind(program: Program, name: str, after: str) -> list[StudentFun
         StudentFunction(module, owner, statement, _editable_copy(node))
         for (module, bound), statement in sorted(last.items(), key=lambda pair: pair[0][1] != name)
         for owner, node in _functions_of(statement, bound)
-        if (node.end_lineno or 0) - node.lineno < _MOST_LINES
+        if (node.end_lineno or 0) - node.lineno < limits.REPAIR_LINES
     ]
-    return found[:_MOST_FUNCTIONS]
+    return found[: limits.REPAIR_FUNCTIONS]
 
 
 def _functions_of(statement: Parsed, name: str) -> Iterator[tuple[str, Function]]:

@@ -4,7 +4,7 @@ import ast
 import difflib
 from dataclasses import dataclass
 
-from grader.feedback.repair.checks import Check, PublicTest, ShownCase
+from grader.feedback.repair.checks import Check, PublicTest, ShownCase, call_of
 from grader.feedback.repair.edit import CERTAIN
 from grader.feedback.repair.search import Candidate
 from grader.feedback.repair.trials import MOST_STEPS, Trials
@@ -28,11 +28,13 @@ def proof_of(
     # A new guest, since earlier candidates may have changed the program's globals.
     trials.process.close()
     trials.most_steps = MOST_STEPS
-    answers: dict[object, Answer] = {
-        bytes(check.cases[0]): repaired.answers[check][0]
-        for check in checks
-        if isinstance(check, ShownCase)
-    }
+    answers: dict[object, Answer] = {}
+    for check in (check for check in checks if isinstance(check, ShownCase)):
+        if not (own := repaired.answers.get(check)):  # it is too large for the search
+            [own] = trials.answers([repaired.version], call_of(check.result.member, [check]))
+        if check.shortfall(trials, repaired.version, own):
+            return None
+        answers[bytes(check.cases[0])] = own[0]
     for test in tests:
         outcome = trials.run(repaired.version, test.test, test.item)
         if outcome.outcome != "passed" or not outcome.context:

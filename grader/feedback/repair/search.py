@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from itertools import count, groupby, islice
 
+from grader import limits
 from grader.course.outline import RequiredName
 from grader.feedback.repair.checks import Check, call_of
 from grader.feedback.repair.edit import CERTAIN, LIKELY, Edit, Scope, applied
@@ -19,8 +20,6 @@ from grader.feedback.trace import merged
 from grader.sandbox.protocol import Answer
 from grader.sandbox.watchdog import GuestStopped
 
-# Not counting the certain ones.
-_MOST_EDITS = 3
 _MOST_EDITS_IN_ALL = 6
 _MOST_STOPS = 2
 _RANK_OF_OTHER_START = 3
@@ -122,7 +121,7 @@ class Search:
 
     def _can_grow(self, candidate: Candidate) -> bool:
         guesses = sum(edit.cost > CERTAIN for _, edit in candidate.edits)
-        return guesses < _MOST_EDITS and len(candidate.edits) < _MOST_EDITS_IN_ALL
+        return guesses < limits.REPAIR_EDITS and len(candidate.edits) < _MOST_EDITS_IN_ALL
 
     def _rank(self, candidate: Candidate) -> float:
         """Lower comes first: cheap candidates, and those that leave little to do."""

@@ -33,7 +33,9 @@ _WORK_PER_REQUEST = 200
 _WORK_PER_CALL = 30
 _WORK_PER_TEST = 800
 _BYTES_PER_WORK = 8
-_LIBRARY_FACTOR = 5
+_ARRAY_FACTOR = 5
+# Fewer than this are the guest's own, or numpy's. pandas makes thousands for one line.
+MANY_LIBRARY_CALLS = 1024
 
 
 class Trials:
@@ -57,6 +59,7 @@ class Trials:
             process, TimeLimit(_SECONDS, _CALLS), runner.exercise.outline.members
         )
         self._step_work = 1
+        self._library_work = 0
 
     @property
     def can_run(self) -> bool:
@@ -74,7 +77,13 @@ class Trials:
         # Code that stops early says nothing of the steps that are needed, but its input does.
         needed = max(_LEAST_STEPS, _STEPS_OVER_OWN * steps, _STEPS_OVER_OWN * longest_case)
         self.most_steps = min(needed, MOST_STEPS)
-        self._step_work = _LIBRARY_FACTOR if uses_arrays else 1
+        self._step_work = _ARRAY_FACTOR if uses_arrays else 1
+
+    def weigh_libraries(self, records: Sequence[TrialRecord]) -> None:
+        """Charge each later call for the libraries' code that these traced ones ran."""
+        calls = max((record.library_calls for record in records), default=0)
+        # Rounded to a power of four, since each version of a library makes a few more or fewer.
+        self._library_work = 4 ** ((calls.bit_length() + 1) // 2) * (calls >= MANY_LIBRARY_CALLS)
 
     def answers(
         self, versions: list[Version], call: Call, *, is_traced: bool = False
@@ -129,4 +138,5 @@ class Trials:
     def _work_of_calls(self) -> int:
         # A guest's count is only its word.
         steps = (min(max(record.steps, 0), self.most_steps) for record in self.process.records)
-        return sum(self._step_work * (_WORK_PER_CALL + count) for count in steps)
+        per_call = self._step_work * _WORK_PER_CALL + self._library_work
+        return sum(per_call + self._step_work * count for count in steps)
