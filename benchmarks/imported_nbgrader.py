@@ -67,9 +67,8 @@ def grade(
     source: Path, assignment: str, folder: Path, run: Callable[..., None]
 ) -> dict[str, dict[str, dict[str, float]]]:
     """`source` must be the course's own folder. nbgrader runs its settings, in a copy."""
-    course, settings = folder / "course", source / FILE_NAME
-    config = Config(settings if settings.exists() else None)
-    step = config.get("CourseDirectory.source_directory", "source")
+    course = folder / "course"
+    step = Config(source).get("CourseDirectory.source_directory", "source")
     shutil.copytree(source / step / assignment, course / step / assignment)
     for file in (*source.glob("*.yml"), *source.glob(FILE_NAME), *source.glob(f"{step}/*.ipynb")):
         shutil.copy(file, course / file.relative_to(source))

@@ -49,6 +49,8 @@ class Test:
     gives_score: bool = False
     # If it fails after that cell, it is tried at the end too.
     or_end: bool = False
+    # The author wrote no answer above it, so a failure there does not show that it is broken.
+    follows_stub: bool = False
 
 
 @dataclass

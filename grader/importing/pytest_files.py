@@ -31,6 +31,8 @@ class Progress:
     faults: dict[Key, str] = field(default_factory=dict)
     # The error, if a cell of the solution raises one.
     reference_fault: str = ""
+    # The tests that stay beside the student's code untried, for lack of a solution.
+    unsolved: set[Key] = field(default_factory=set)
 
     def side(self, key: Key) -> Side:
         return self.sides.get(key, Side.JUDGE)
@@ -121,6 +123,7 @@ class PytestFiles:
         marks += (
             [f"after({_quoted(test.after)}{', or_end=True' * test.or_end})"] if test.after else []
         )
+        marks += ["unsolved"] if key in self.progress.unsolved else []
         marks += [f"hint({_quoted(test.hint)})"] if test.hint else []
         if body := self.bodies.get(key):
             own = [line for line in map(self._statement, body.imports) if line not in on_top]

@@ -141,7 +141,9 @@ def _move_on(tests: PytestFiles, faults: dict[Key, str]) -> PytestFiles:
     changed: dict[bool, set[str]] = {False: set(), True: set()}
     for key, fault in faults.items():
         step = tests.steps[key]
-        if step.code.needs.isdisjoint(changed[key[1]]):
+        if step.side is Side.BESIDE and step.test.follows_stub and key not in progress.unsolved:
+            progress.unsolved.add(key)
+        elif step.code.needs.isdisjoint(changed[key[1]]):
             public = key[0], False
             if (
                 key[1]

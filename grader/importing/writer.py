@@ -210,6 +210,8 @@ def _remark(tests: PytestFiles, key: Key) -> str:
     text = tests.bodies[key].text
     if left_out := _MAGIC.findall(tests.texts[key]):
         return f"It may differ, since tests run without IPython: {some(left_out)}."
+    if key in tests.progress.unsolved:
+        return "Has no solution to be tried on, so it runs beside the student's code, and is forgeable."
     if side is Side.BESIDE:
         return "Runs wholly beside the student's code, so a student could forge a pass."
     if "student" not in Code(text).needs and not tests.steps[key].depends_on:
@@ -220,5 +222,6 @@ def _remark(tests: PytestFiles, key: Key) -> str:
 
 
 def _cause(fault: str) -> str:
-    errors = re.findall(r"\w*(?:Error|Exception)\b.*", fault.partition(" Correct it")[0])
+    fault = fault.removeprefix("The test fails on the reference.").partition(" Correct it")[0]
+    errors = re.findall(r"\w*(?:Error|Exception)\b.*", fault)
     return sentence(clip(errors[-1] if errors else " ".join(fault.split()), 300))

@@ -127,6 +127,35 @@ def test_hidden_parts_and_solutions_stay_out_of_the_handout(imported):
     assert b"x**3" not in handout
 
 
+def test_a_master_without_solutions_grades_students(tmp_path):
+    def lab(function, value):
+        return notebook(
+            answer("a", f"class Pair(tuple):\n    pass\ndef pair(x):\n    {function}"),
+            graded("pair", "assert pair(1) == Pair([1, 1])", 2),
+            answer("b", value),
+            graded(
+                "value", "assert y\n### BEGIN HIDDEN TESTS\nassert y == 3\n### END HIDDEN TESTS"
+            ),
+        )
+
+    stubs = lab("pass", "raise NotImplementedError()")
+    write(tmp_path / "old/source/hw", {"lab.ipynb": stubs})
+    printed = grader("import", tmp_path / "old", tmp_path / "new")
+    assert "pair: Has no solution" in printed
+    assert "Verified 1 exercise" in printed
+    handed_in = {
+        "right": lab("return Pair([x, x])", "y = 3"),
+        "wrong": lab("return Pair([x])", "y = 4"),
+        "blank": stubs,
+    }
+    write(tmp_path / "submitted", {f"{name}/hw/lab.ipynb": nb for name, nb in handed_in.items()})
+    results = tmp_path / "results"
+    grader(
+        "batch", tmp_path / "submitted", "-a", "hw", "--course", tmp_path / "new", "--out", results
+    )
+    assert [sum(scores_in(results, name).values()) for name in handed_in] == [3, 0, 0]
+
+
 def test_faults_cost_only_what_they_touch(tmp_path):
     good = [answer("a", "x = [1.5]"), graded("fine", "assert x == [1.5]", 2)]
     auto = graded(

@@ -50,6 +50,7 @@ def test_finds_the_course_from_any_of_its_folders(tmp_path, source, found):
         tmp_path / "course",
         {f"{name}.ipynb": SIMPLE for name in names} | {"nbgrader_config.py": config},
     )
+    write(tmp_path, {"nbgrader_config.py": "c.Exchange.root = 'exchange'"})
     course = nbgrader.read(tmp_path / source)
     assert [assignment.name for assignment in course.assignments] == found
     assert course.seconds == 120

@@ -177,8 +177,7 @@ def lost_points(right: Candidate, runners: Sequence[ExerciseRunner]) -> Iterator
         with runner.fresh_state(runner.start_whole(right.submitted, right.source)) as process:
             runs = runner.run_all(process)
         slowness.append(_slowness(right, runs, process))
-        solved = (run for run in runs if not run.test.is_unsolved)
-        if run := next((run for run in solved if run.outcome != "passed"), None):
+        if run := _first_failure(runs):
             yield Problem(
                 right.place,
                 f"{right.label} fails “{run.test.title}” at "
@@ -190,6 +189,10 @@ def lost_points(right: Candidate, runners: Sequence[ExerciseRunner]) -> Iterator
     # One slow run may be the machine's doing.
     if len(problems := list(filter(None, slowness))) > len(slowness) / 2:
         yield problems[0]
+
+
+def _first_failure(runs: list[TestRun]) -> TestRun | None:
+    return next((run for run in runs if run.outcome != "passed" and not run.test.is_unsolved), None)
 
 
 def _slowness(right: Candidate, runs: list[TestRun], process: StudentProcess) -> Problem | None:
@@ -285,7 +288,7 @@ def students_edition_problems(
 ) -> Iterator[Problem]:
     """Public tests that work only in the full course, because they need a private file."""
     for candidate in right:
-        if run := next((run for run in candidate.runs(offline) if run.outcome != "passed"), None):
+        if run := _first_failure(candidate.runs(offline)):
             yield Problem(
                 place_of_test(exercise, run.test),
                 f"`{run.test.id}` fails on right code in the students' edition.",

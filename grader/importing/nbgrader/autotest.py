@@ -105,7 +105,9 @@ class AutoTests:
                 for line in test.visible.split("\n")
             ]
             code, shown = (self._with_setup(texts, lines) for texts in (new, visible))
-            tests.append(replace(test, code=code, visible=shown))
+            # Without a solution, AUTOTEST has no values to expect.
+            follows_stub = test.follows_stub and new == lines
+            tests.append(replace(test, code=code, visible=shown, follows_stub=follows_stub))
         return replace(self._notebook, tests=tests)
 
     def _with_setup(self, texts: list[str], before: list[str]) -> str:

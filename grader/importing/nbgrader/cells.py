@@ -1,11 +1,13 @@
 """An nbgrader notebook's cells, as cells and tests of the model."""
 
+import ast
 import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from grader.importing.code import Code, Import
 from grader.importing.model import Cell, CellKind, Notebook, Remark, Test, solution_region
 from grader.importing.nbgrader.config import Config
 
@@ -47,6 +49,7 @@ class NotebookReader:
         self._remarks = remarks
         self._place = ""
         self._is_python = True
+        self._last_answer_is_stub = False
 
     def read(self, saved: dict[str, Any]) -> Notebook:
         notebook, language = self._notebook, language_of(saved)
@@ -72,6 +75,8 @@ class NotebookReader:
         else:
             cell.text = self._with_regions(cell.kind, lines, is_solution=bool(is_solution))
             cell.points = points
+            if is_solution and cell.kind == "code":
+                self._last_answer_is_stub = _is_stub(saved["source"])
             if is_task or (is_graded and not is_solution):
                 cell.manual = "task"
             elif is_graded or (is_solution and cell.kind != "code"):
@@ -96,6 +101,7 @@ class NotebookReader:
         if self._is_python:
             cell.access = "locked"
             test = Test(cell.name, code, points, text, cell.name, is_cell=True, gives_score=True)
+            test.follows_stub = self._last_answer_is_stub
             self._notebook.tests.append(test)
         else:
             cell.text, cell.manual, cell.points = text, "task", points
@@ -165,6 +171,31 @@ class NotebookReader:
 
     def _remark(self, text: str) -> None:
         self._remarks.append(Remark(self._notebook.path, self._place, text))
+
+
+def _is_stub(answer: str) -> bool:
+    """Whether it is left for students to write. nbgrader needs no solution in order to grade."""
+    tree = Code.or_empty(answer).tree
+    for node in ast.walk(tree):
+        match node:
+            case ast.Module(body) | ast.FunctionDef(body=body) if all(map(_does_nothing, body)):
+                return True
+            case ast.Raise(
+                ast.Name("NotImplementedError") | ast.Call(ast.Name("NotImplementedError"))
+            ):
+                return True
+            case ast.Assign(value=ast.Constant(value)) if value is ...:
+                return True
+            case ast.Assign(value=ast.Constant(None)) if node in tree.body:
+                return True
+    return False
+
+
+def _does_nothing(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.Expr(ast.Constant()) | ast.Return(None | ast.Constant(None)):
+            return True
+    return isinstance(statement, ast.Pass | Import)
 
 
 def _unmarked(lines: list[str]) -> list[str]:

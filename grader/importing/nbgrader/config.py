@@ -20,15 +20,15 @@ _CLASSES = {
 
 
 class Config:
-    def __init__(self, file: Path | None = None) -> None:
-        self._file = file or Path(FILE_NAME)
+    def __init__(self, root: Path) -> None:
+        self._file = file = root / FILE_NAME
         self.remarks: list[Remark] = []
         # By name, such as "Execute.timeout": the value, or else the statement that computes it.
         self._settings: dict[str, Any] = {}
         self._variables: dict[str, Any] = {}
         self._is_unreadable = False
         try:
-            self._read(ast.parse(file.read_bytes()).body if file else [], is_certain=True)
+            self._read(ast.parse(file.read_bytes() if file.is_file() else "").body, is_certain=True)
         except (SyntaxError, ValueError) as fault:
             self._is_unreadable = True
             self.remarks.append(Remark(self._file, "", f"Used the default settings: {fault}."))

@@ -42,8 +42,7 @@ class _CourseReader:
     def __init__(self, source: Path) -> None:
         self._source = source
         self._root = _root_of(source)
-        file = self._root / FILE_NAME
-        self._config = Config(file if file.is_file() else None)
+        self._config = Config(self._root)
         self._remarks = self._config.remarks
         timeout = self._config.get("Execute.timeout", 30.0, (int, float, type(None)))
         self._seconds = timeout if timeout and 0 < timeout < _LONGEST_SECONDS else _LONGEST_SECONDS
@@ -187,9 +186,12 @@ def _written_by_answers(cells: list[dict[str, Any]]) -> Iterator[str]:
 
 def _root_of(source: Path) -> Path:
     """The course's folder: the nearest with its settings, or else with a folder `source`."""
-    below = [folder for folder in _folders_in(source) if _is_root(folder)]
-    if len(below) == 1 and not _is_root(source) and not _uses_nbgrader(source):
-        return below[0]
+    if not _has_assignments(source) and not _uses_nbgrader(source):
+        # A repository may keep its course in a folder, and settings for students at the top.
+        children = _folders_in(source)
+        for level in (children, [inner for folder in children for inner in _folders_in(folder)]):
+            if len(below := [*filter(_has_assignments, level)]) == 1:
+                return below[0]
     nearby = [source, *source.parents[:3]]
     configured = (folder for folder in nearby if (folder / FILE_NAME).is_file())
     above_source = (folder.parent for folder in nearby[:3] if folder.name == "source")
@@ -199,9 +201,9 @@ def _root_of(source: Path) -> Path:
     )
 
 
-def _is_root(folder: Path) -> bool:
-    has_assignments = any(map(_uses_nbgrader, _folders_in(folder / "source")))
-    return has_assignments or (folder / FILE_NAME).is_file()
+def _has_assignments(root: Path) -> bool:
+    step = Config(root).get("CourseDirectory.source_directory", "source")
+    return any(map(_uses_nbgrader, _folders_in(root / step)))
 
 
 def _folders_in(folder: Path) -> list[Path]:
