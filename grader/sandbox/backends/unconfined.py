@@ -43,11 +43,13 @@ class _Child:
     def wait_until_ready(self) -> None:
         # On Windows, a virtual environment's python.exe only launches the real process.
         self.pid = read_handshake(self._replies.readline()).pid
+        # Only the thread may close this pipe, or it could read from the next one with that number.
+        self._child.stdout = None
         # Windows cannot wait on a pipe with a time limit, but a thread can do the waiting.
         threading.Thread(target=self._pump, args=[self._replies], daemon=True).start()
 
     def _pump(self, replies: IO[bytes]) -> None:
-        with suppress(OSError, ValueError):
+        with suppress(OSError), replies:
             while chunk := replies.read(CHUNK_BYTES):
                 self._chunks.put(chunk)
         self._chunks.put(b"")
