@@ -1,15 +1,17 @@
 """Root in a container, whose kernel may lack Landlock, a seccomp listener or ptrace."""
 
 import json
-import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 from textwrap import dedent
+from types import SimpleNamespace
 
 import pytest
 
+from grader.sandbox.backends.linux.readable import readable_paths
 from tests.sandbox.machines import HAS_LANDLOCK, IS_ROOT, on
 from tests.tables import RIGHT, with_center, write_course
 
@@ -33,22 +35,11 @@ forkserver.readable_paths = lambda _: [os.path.dirname(__file__), os.__file__]
 """
 
 
-@pytest.fixture(scope="module")
-def packages(tmp_path_factory):
-    """The same folder for all tests, so that they share a view."""
-    folder = tmp_path_factory.mktemp("environment") / "site-packages"
-    folder.mkdir()
-    return folder
-
-
-def result_on(machine, packages, source):
+def result_on(machine, source):
     """The `result` that the source leaves, in a judge's process on that machine."""
     source = f"{PRELUDE}{dedent(source)}\nprint(json.dumps(result))"
     command = on(machine, sys.executable, "-c", source)
-    environment = os.environ | {"PYTHONPATH": str(packages)}
-    return json.loads(
-        subprocess.check_output(command, cwd=HERE.parents[1], env=environment, timeout=300)
-    )
+    return json.loads(subprocess.check_output(command, cwd=HERE.parents[1], timeout=300))
 
 
 @pytest.mark.slow
@@ -65,11 +56,13 @@ def result_on(machine, packages, source):
 )
 def test_the_sandbox_suite_passes(machine, selection, tmp_path):
     options = ["-q", "-p", "no:cacheprovider", "--basetemp", tmp_path / "t", "-k", selection]
+    options += ["-o", "faulthandler_timeout=300"]
     command = on(machine, sys.executable, "-m", "pytest", HERE, "--ignore", __file__, *options)
     ran = subprocess.run(command, capture_output=True, text=True, timeout=900)
     assert ran.returncode == 0, ran.stdout
 
 
+@pytest.mark.slow
 def test_a_class_is_graded_without_landlock_beside_a_world_readable_course(packages, tmp_path):
     reference = write_course(tmp_path) / "tables" / "tables.py"
     tmp_path.chmod(0o777)
@@ -80,23 +73,22 @@ def test_a_class_is_graded_without_landlock_beside_a_world_readable_course(packa
     )
     (tmp_path / "class" / "bob.py").write_text(with_center(cheat))
     command = on("old-kernel", sys.executable, "-m", "grader", "batch", "class", "--jobs", "1")
-    environment = os.environ | {"PYTHONPATH": str(packages)}
-    subprocess.run(command, cwd=tmp_path, env=environment, check=True, timeout=300)
+    subprocess.run(command, cwd=tmp_path, check=True, timeout=300)
     results = [json.loads(path.read_text()) for path in sorted(tmp_path.rglob("result.json"))]
     assert [result["score"] for result in results] == [10, 5]
 
 
-@pytest.mark.slow
 def test_guests_are_different_users_and_own_only_their_files(packages):
+    (packages / "library.py").write_text(SMALL_VIEW)
     source = """
         given = FolderContents(files={"data/given": b""})
-        with open_sandbox() as one, open_sandbox() as two:
+        with open_sandbox("library") as one, open_sandbox("library") as two:
             guests = [backend.start_guest(given) for backend in (one, one, two)]
             who = "os.chmod('data/given', 0o777); result = (os.getuid(), os.geteuid(), os.getgid()), os.getgroups(), os.getcwd()"
             seen = [result_of(ask_guest(guest, who)) for guest in guests]
             faults = [ask_guest(guests[0], f"result = open('{folder}/data/given', 'w').close()").raised for *_, folder in seen]
             result = [[ids for ids, *_ in seen], seen[0][1], [fault and fault.name for fault in faults]]"""
-    ids, groups, faults = result_on("no-landlock", packages, source)
+    ids, groups, faults = result_on("no-landlock", source)
     assert len({user for same in ids for user in same} - {0}) == 3
     assert groups == []
     assert faults == [None, "PermissionError", "PermissionError"]
@@ -114,14 +106,27 @@ def test_the_view_follows_the_packages_whatever_their_modes(packages):
             result = [run(backend, read), ask(backend, f"open('{packages}/open', 'a')").raised.name]
         (packages / "closed").write_text("new"), (packages / "removed").unlink()
         with open_sandbox() as backend:
-            result.append(run(backend, read))
-        for path in packages.iterdir():
-            path.unlink()"""
-    assert result_on("no-landlock", packages, source) == [
+            result.append(run(backend, read))"""
+    assert result_on("no-landlock", source) == [
         {"closed": "old", "open": "old", "removed": "old"},
         "PermissionError",
         {"closed": "new", "open": "old"},
     ]
+
+
+def test_courses_with_different_libraries_share_a_view(packages, monkeypatch):
+    (packages / "library").mkdir()
+    (packages / "linked").symlink_to(HERE)
+    monkeypatch.syspath_prepend(packages)
+    for name in ("library", "linked"):
+        monkeypatch.setitem(sys.modules, name, SimpleNamespace(__path__=[f"{packages}/{name}"]))
+    assert readable_paths(["library"]) == readable_paths([])
+    assert readable_paths(["linked"]) == [*readable_paths([]), f"{packages}/linked"]
+
+
+@pytest.mark.skipif(not shutil.which("hadolint"), reason="there is no hadolint on PATH")
+def test_the_dockerfile_passes_its_linter():
+    subprocess.run(["hadolint", HERE.parents[1] / "Dockerfile"], check=True, timeout=60)
 
 
 FAULTS = {
@@ -133,27 +138,22 @@ FAULTS = {
 }
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("fault", "readable"), FAULTS.values(), ids=FAULTS)
-def test_a_sandbox_that_does_not_hold_is_refused(tmp_path, fault, readable):
+def test_a_sandbox_that_does_not_hold_is_refused(packages, tmp_path, fault, readable):
     course = str(write_course(tmp_path))
-    (packages := tmp_path / "site-packages").mkdir()
     (packages / "library.py").write_text(f"{SMALL_VIEW}COURSE = {course!r}\n{fault}")
     source = f"""
         try:
             open_backend(Settings(["library"], LIMITS), confined=True, private=[Path({course!r})])
         except NoSandbox as error:
             result = str(error)"""
-    assert re.search(
-        rf"a guest can read \S+{readable}\.", result_on("no-landlock", packages, source)
-    )
+    assert re.search(rf"a guest can read \S+{readable}\.", result_on("no-landlock", source))
 
 
 @pytest.mark.slow
 @pytest.mark.skipif(not HAS_LANDLOCK, reason="it is about a machine with Landlock")
 @pytest.mark.parametrize("machine", ["no-listener", "no-supervisor"])
-def test_access_times_tell_nothing_where_the_listener_is_lacking(tmp_path, machine):
-    (packages := tmp_path / "site-packages").mkdir()
+def test_access_times_tell_nothing_where_the_listener_is_lacking(packages, machine):
     (packages / "library.py").write_text(SMALL_VIEW)
     source = """
         (folder := packages / "folder").mkdir()
@@ -166,5 +166,5 @@ def test_access_times_tell_nothing_where_the_listener_is_lacking(tmp_path, machi
             result = [run(backend, look)]
             assert run(backend, f"os.listdir('{folder}'); result = open('{folder}/link').read()")
             result.append(run(backend, look))"""
-    before, after = result_on(machine, packages, source)
+    before, after = result_on(machine, source)
     assert before == after

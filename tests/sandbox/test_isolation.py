@@ -23,15 +23,6 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has 
 LONG_AGO = 10**9
 
 
-@pytest.fixture
-def packages(tmp_path, monkeypatch):
-    """A folder of installed packages, which the guests of a new sandbox can read."""
-    folder = tmp_path / "site-packages"
-    folder.mkdir()
-    monkeypatch.setenv("PYTHONPATH", str(folder))
-    return folder
-
-
 THROUGH_ACCESS_TIMES = """
 import os
 BITS = [f"{FOLDER}/{bit}" for bit in range(30)]
@@ -218,26 +209,28 @@ def test_the_worked_solution_of_an_installed_grader_is_unreadable(packages):
     assert found == "[True, 'control.py']\n"
 
 
-def test_files_under_the_environments_share_are_readable(packages, tmp_path):
-    (tmp_path / "share" / "library").mkdir(parents=True)
-    (tmp_path / "share" / "library" / "words").write_text("data")
-    (packages / "library.py").write_text(f"import sys; sys.prefix = {str(tmp_path)!r}")
+def test_files_under_the_environments_share_are_readable(packages):
+    prefix = packages.parent
+    (prefix / "share" / "library").mkdir(parents=True)
+    (prefix / "share" / "library" / "words").write_text("data")
+    (packages / "library.py").write_text(f"import sys; sys.prefix = {str(prefix)!r}")
     with open_sandbox("library") as backend:
         assert (
             run(backend, "result = Path(sys.prefix, 'share/library/words').read_text()") == "data"
         )
 
 
-def test_a_share_that_other_programs_use_is_readable_only_in_part(packages, tmp_path, monkeypatch):
+def test_a_share_that_other_programs_use_is_readable_only_in_part(packages, monkeypatch):
+    home = packages.parent
     for name in ("library", "keyrings"):
-        (tmp_path / "share" / name).mkdir(parents=True)
+        (home / "share" / name).mkdir(parents=True)
     (packages / "library-1.dist-info").mkdir()
     (packages / "library-1.dist-info" / "RECORD").write_text("../share/library/words,,\n")
-    monkeypatch.setenv("HOME", str(tmp_path))
-    monkeypatch.setattr("sys.prefix", str(tmp_path))
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setattr("sys.prefix", str(home))
     monkeypatch.syspath_prepend(packages)
-    shared = [path for path in outermost(readable_paths([])) if path.is_relative_to(tmp_path)]
-    assert shared == [tmp_path / "share" / "library", packages]
+    shared = [path for path in outermost(readable_paths([])) if path.is_relative_to(home)]
+    assert shared == [home / "share" / "library", packages]
 
 
 def test_pythons_own_fork_gives_the_same_results(course, packages):

@@ -31,8 +31,11 @@ def readable_paths(libraries: list[str]) -> list[str]:
     paths = [*_SYSTEM.split(), *(f"{folder}/mime.types" for folder in _MIME_TYPES.split())]
     paths += [sysconfig.get_path("stdlib"), f"{sys.base_prefix}/lib", *packages]
     paths += _shared_data(packages)
+    # Only the libraries that lie elsewhere, so that courses with different ones can share a view.
+    installed = tuple(f"{os.path.realpath(folder)}/" for folder in packages)
     for library in ("numpy", *libraries):
-        paths += getattr(sys.modules.get(library.partition(".")[0]), "__path__", [])
+        folders = getattr(sys.modules.get(library.partition(".")[0]), "__path__", [])
+        paths += (path for path in folders if not os.path.realpath(path).startswith(installed))
     return [*filter(os.path.exists, paths)]
 
 
