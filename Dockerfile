@@ -17,9 +17,9 @@ COPY grader /usr/src/rectify/grader
 ARG LIBRARIES=""
 # Grading tries the sandbox. Without Landlock, the second run also leaves the guests' view of the
 # files up to date in the image.
-# hadolint ignore=SC2086
+# hadolint ignore=DL3013,SC2086
 RUN python3 -m venv /opt/rectify \
-    && pip install --no-cache-dir "/usr/src/rectify[instructor]" $LIBRARIES \
+    && pip install --no-cache-dir "/usr/src/rectify[instructor,canvas]" $LIBRARIES \
     && grader init /tmp/trial \
     && touch /tmp/trial/work.py \
     && grader grade /tmp/trial/work.py --course /tmp/trial --out /tmp/trial/first \
