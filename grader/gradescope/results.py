@@ -12,6 +12,7 @@ from grader.results import Adjustment, ExerciseResult, Final, Note, Result, Test
 from grader.text import clip, printable
 
 _MOST_CHARACTERS = 20_000  # in one item
+_NO_WORK = "No work on this exercise was found."
 _WHEN = {
     "after_published": "The hidden tests and your score appear when grades are published.",
     "after_due_date": "The hidden tests and your score appear after the last due date.",
@@ -63,7 +64,11 @@ def results_of(
             for test in seen.tests
             if not test.hidden and not _points_of(test, whole)
         )
-        items += now if seen.attempted or seen.findings else _not_attempted(seen)
+        if not seen.tests:
+            now.insert(0, _without_public_tests(seen))
+        elif not seen.attempted and not seen.findings:
+            now = [_not_attempted(seen)]
+        items += now
         if public:
             said = {item.output for item in now}
             items += (item for item in _feedback(whole, later, explains) if item.output not in said)
@@ -104,9 +109,15 @@ def _late_penalty(step: Adjustment, visibility: Visibility) -> Item:
     return item
 
 
-def _not_attempted(exercise: ExerciseResult) -> list[Item]:
-    text = "\n\n".join(map(_note, exercise.notes)) or "No work on this exercise was found."
-    return [_item(f"{exercise.title}: not attempted", text, "visible", passed=False)]
+def _not_attempted(exercise: ExerciseResult) -> Item:
+    text = "\n\n".join(map(_note, exercise.notes)) or _NO_WORK
+    return _item(f"{exercise.title}: not attempted", text, "visible", passed=False)
+
+
+def _without_public_tests(exercise: ExerciseResult) -> Item:
+    """Students can at least see whether they have handed in the right file."""
+    text = f"Found in {exercise.file}. It has no public tests." if exercise.file else _NO_WORK
+    return _item(exercise.title, text, "visible", passed=bool(exercise.file))
 
 
 def _feedback(exercise: ExerciseResult, visibility: Visibility, explains: bool) -> Iterator[Item]:

@@ -16,6 +16,8 @@ from grader.course.course import open_course
 from grader.errors import GraderError, UsageError
 from grader.gradescope.autograder import Autograder
 from grader.gradescope.export import export_autograder
+from tests.authoring import lab
+from tests.authoring.commands import grader
 from tests.sandbox.machines import IS_ROOT, on
 from tests.tables import CENTER, HIDDEN, RIGHT, SECRET, SPAN, with_center, write_course
 
@@ -29,9 +31,12 @@ FAILS_ONLY_HIDDEN = CENTER + SPAN.replace("return (", "return 0 if high > 10**8 
 
 
 def export(folder, settings=POLICY, **files):
+    return unpacked(folder, write_course(folder / "course", settings, **files), "lab")
+
+
+def unpacked(folder, course, assignment):
     """The folder that plays /autograder."""
-    course = open_course(write_course(folder / "course", settings, **files))
-    export_autograder(course, "lab", folder / "autograder.zip")
+    export_autograder(open_course(course), assignment, folder / "autograder.zip")
     shutil.rmtree(folder / "course")
     with zipfile.ZipFile(folder / "autograder.zip") as archive:
         for entry in archive.infolist():
@@ -97,6 +102,35 @@ def test_the_course_can_show_hidden_tests_and_withhold_findings(tmp_path):
     top = export(tmp_path / "exam", f'feedback = "outcomes"\n{LAB}')
     outputs = {test["output"] for test in graded(top, CENTRES_ROWS)["tests"]}
     assert outputs == {"Passed.", "Failed."}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("has_public_tests", [True, False])
+def test_a_notebook_with_a_hand_graded_part(tmp_path, has_public_tests):
+    public = lab.FILES["rain/test_public.py"]
+    public = public if has_public_tests else public.replace("def test_", "def unused_")
+    course = lab.write_lab(tmp_path / "course", **{"rain/test_public.py": public})
+    grader("build", "--course", course)
+    handout = (course.parent / "exercises/rain/Lab 1.ipynb").read_text()
+    top = unpacked(tmp_path, course, "one")
+
+    def results_with(**texts):
+        return graded(top, {"Lab 1 (2).ipynb": lab.saved(lab.filled(handout, **texts)).decode()})
+
+    right, wrong, nothing = results_with(), results_with(mean="answer = 2"), graded(top, {})
+    most = sum(test.get("max_score", 0) for test in right["tests"])
+    assert (right["score"], wrong["score"], nothing["score"]) == (most, most * 3 / 4, 0)
+    assert shown_at_once(right) == shown_at_once(wrong)
+    remarks, *items = shown_at_once(right)
+    assert "why (out of 2)" in remarks
+    assert {item["status"] for item in items if "status" in item} == {"passed"}
+    assert "No work on this exercise" in shown_at_once(nothing)[1]["output"]
+    assert lab.MODEL_ANSWER not in json.dumps(right)
+
+
+@pytest.mark.skipif(not shutil.which("shellcheck"), reason="there is no shellcheck on PATH")
+def test_the_scripts_pass_their_linter(top):
+    subprocess.run(["shellcheck", "setup.sh", "run_autograder"], cwd=top / "source", check=True)
 
 
 def test_the_zip_pins_what_was_released_and_what_the_instructor_lists(tmp_path, monkeypatch):

@@ -15,10 +15,9 @@ install_packages() {
   fi
 }
 
-# Each of these makes the environment, or fails.
+# Each of these makes the environment, or fails. Another Python than the course's could alter grades.
 with_python() {
-  "$1" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null &&
-    "$1" -m venv --clear "$home/venv"
+  command -v "$1" >/dev/null && "$1" -m venv --clear "$home/venv"
 }
 
 with_download() {
@@ -29,12 +28,13 @@ with_download() {
     with_python "$("$home/uv/bin/uv" python find --managed-python "$series")"
 }
 
+# For images whose own Python is too old even to install uv.
 with_package() {
-  { install_packages "python$1-venv" || install_packages "python$1"; } && with_python "python$1"
+  { install_packages "python$series-venv" || install_packages "python$series"; } &&
+    with_python "python$series"
 }
 
-with_python "python$series" || with_download || with_package "$series" ||
-  with_python python3 || with_package 3 || with_package 3.11 || {
+with_python "python$series" || with_download || with_package || {
   echo "Python $series could not be installed. Choose a newer base image." >&2
   exit 1
 }
