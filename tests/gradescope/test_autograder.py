@@ -18,6 +18,7 @@ from grader.gradescope.autograder import Autograder
 from grader.gradescope.export import export_autograder
 from tests.authoring import lab
 from tests.authoring.commands import grader
+from tests.ci.test_workflows import program
 from tests.sandbox.machines import IS_ROOT, on
 from tests.tables import CENTER, HIDDEN, RIGHT, SECRET, SPAN, with_center, write_course
 
@@ -117,7 +118,8 @@ def test_a_notebook_with_a_hand_graded_part(tmp_path, has_public_tests):
     def results_with(**texts):
         return graded(top, {"Lab 1 (2).ipynb": lab.saved(lab.filled(handout, **texts)).decode()})
 
-    right, wrong, nothing = results_with(), results_with(mean="answer = 2"), graded(top, {})
+    right, wrong = results_with(), results_with(mean="answer = 2")
+    nothing = graded(top, {"other.py": "print(1)"})
     most = sum(test.get("max_score", 0) for test in right["tests"])
     assert (right["score"], wrong["score"], nothing["score"]) == (most, most * 3 / 4, 0)
     assert shown_at_once(right) == shown_at_once(wrong)
@@ -128,9 +130,10 @@ def test_a_notebook_with_a_hand_graded_part(tmp_path, has_public_tests):
     assert lab.MODEL_ANSWER not in json.dumps(right)
 
 
-@pytest.mark.skipif(not shutil.which("shellcheck"), reason="there is no shellcheck on PATH")
 def test_the_scripts_pass_their_linter(top):
-    subprocess.run(["shellcheck", "setup.sh", "run_autograder"], cwd=top / "source", check=True)
+    subprocess.run(
+        [program("shellcheck"), "setup.sh", "run_autograder"], cwd=top / "source", check=True
+    )
 
 
 def test_the_zip_pins_what_was_released_and_what_the_instructor_lists(tmp_path, monkeypatch):

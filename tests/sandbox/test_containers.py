@@ -1,8 +1,8 @@
 """Root in a container, whose kernel may lack Landlock, a seccomp listener or ptrace."""
 
 import json
+import platform
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +12,7 @@ from types import SimpleNamespace
 import pytest
 
 from grader.sandbox.backends.linux.readable import readable_paths
+from tests.ci.test_workflows import program
 from tests.sandbox.machines import HAS_LANDLOCK, IS_ROOT, on
 from tests.tables import RIGHT, with_center, write_course
 
@@ -124,9 +125,9 @@ def test_courses_with_different_libraries_share_a_view(packages, monkeypatch):
     assert readable_paths(["linked"]) == [*readable_paths([]), f"{packages}/linked"]
 
 
-@pytest.mark.skipif(not shutil.which("hadolint"), reason="there is no hadolint on PATH")
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="hadolint is installed only there")
 def test_the_dockerfile_passes_its_linter():
-    subprocess.run(["hadolint", HERE.parents[1] / "Dockerfile"], check=True, timeout=60)
+    subprocess.run([program("hadolint"), HERE.parents[1] / "Dockerfile"], check=True, timeout=60)
 
 
 FAULTS = {

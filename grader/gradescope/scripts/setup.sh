@@ -50,7 +50,7 @@ pip=("$python" -m pip install --quiet --no-cache-dir --requirement requirements.
   "${pip[@]}"
 }
 # Student code cannot write bytecode, and would compile the standard library at each import.
-"$python" -m compileall -qq -x '/(test|[a-z]+-packages)/' \
+"$python" -m compileall -qq -x '/(tests?|[a-z]+-packages)/' \
   "$("$python" -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')" || true
 
 "$python" -P -m grader.gradescope try "$top"
