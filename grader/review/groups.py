@@ -22,7 +22,7 @@ class Group:
     key: str
     # What tells it from other groups with this title.
     detail: str = ""
-    # The members, each with their line that has the mistake, where it is known.
+    # The members, each with their line that has the mistake, or else its function's first line.
     students: dict[str, Place | None] = field(default_factory=dict)
 
 
@@ -102,7 +102,7 @@ def _of_finding(exercise: str, finding: Finding) -> Membership:
     places = finding.places[::-1] if finding.evidence == "exception" else finding.places
     remarks = {place.remark for place in places[1:]} if finding.evidence == "repair" else set()
     further = tuple(f"{group.key} {remark}" for remark in remarks)
-    return Membership(group, next(iter(places), None), further)
+    return Membership(group, next(iter(places), finding.definition), further)
 
 
 def _group(kind: Kind, title: str, shared: object = None) -> Group:

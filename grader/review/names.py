@@ -11,7 +11,7 @@ _SIGNATURES = 10
 _NOT_A_WORD = re.compile(r"[\s\d@]")
 # As in nbgrader's first cell, or in a heading. pandas also prints "Name: x, dtype: int64".
 _SIGNATURE = re.compile(
-    r"""(?m)^[ #*]{0,40}(?:(?:NAME|COLLABORATORS) *=|(?:Names?|Authors?|Student)\**:)"""
+    r"""(?m)^[ #*]{0,40}(?:(?:NAME|COLLABORATORS) *[=:]|(?:Names?|Authors?|Student)\**:)"""
     r"""[ *"']{0,9}([^\n":]{1,80}?)[ *"']{0,9}$"""
 )
 # Tags and the text between them take turns. Every attribute is in double quotes.

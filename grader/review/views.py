@@ -226,6 +226,10 @@ class View:
             return self.render("groups.html", page=self.paged(part.shared_groups()))
         page = self.paged(list(self.group.students), _PAGE_ANSWERS)
         shown = {student: self.classroom.show(part, student) for student in page.rows}
+        for student, one in shown.items():
+            # Members are easier to compare without the code that is beside the point.
+            if at := locate(self.group.students[student], one.passages):
+                shown[student] = one._replace(passages=[one.passages[at[0]]])
         faulty = {student: _faulty_lines(one) for student, one in shown.items()}
         return self.render("group.html", page=page, shown=shown, faulty=faulty)
 
@@ -293,13 +297,14 @@ class View:
         )
 
     def _concerns_me(self, change: Change) -> bool:
-        """Whether it is on this page, or replaced something of this grader's."""
+        """Whether it is new on this page, or replaced something of this grader's."""
         for edit in change.edits:
             changes = self.classroom.store.marks.changes_of(*edit.key)
             earlier = [other.grader for other in changes if other.number < change.number]
             if earlier[-1:] == [self.grader]:
                 return True
-        return bool(self.student) and self._is_on_page(change)
+        is_new = change.number > self.number("seen")
+        return is_new and bool(self.student) and self._is_on_page(change)
 
     def _notice(self, change: Change) -> str:
         students = self.students_of(change)

@@ -1,8 +1,11 @@
 from html.parser import HTMLParser
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from grader.review.markup import code_lines, markdown, markdown_blocks
+from grader.review.names import without_names
 
 HOSTILE = {
     "script": "<script>window.ran = 1</script>",
@@ -37,6 +40,25 @@ def test_nothing_that_acts_is_left_of_a_students_markdown(source):
     parsed = Parsed(markdown(source))
     assert parsed.tags <= {"p", "a", "em", "ul", "li", "div", "code", "math", "mtext"}
     assert parsed.attributes.keys() <= {"rel", "alt"}
+
+
+PIECES = [
+    *HOSTILE.values(),
+    *"$\n\"'<>|`{}\ue000\ue0011",
+    "$$",
+    "\n\n",
+    "\\text{",
+    "<img alt=",
+    "<!--",
+]
+
+
+@settings(derandomize=True, max_examples=150, deadline=None)
+@given(st.lists(st.sampled_from(PIECES), max_size=8).map("".join))
+def test_no_mixture_of_markup_and_mathematics_acts(source):
+    parsed = Parsed(without_names(markdown(source), ["window ran"]))
+    assert not parsed.tags & {"script", "svg", "iframe", "style", "button"}
+    assert not [name for name in parsed.attributes if name.startswith(("on", "data-", "src"))]
 
 
 @pytest.mark.parametrize(

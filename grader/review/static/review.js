@@ -41,7 +41,7 @@ function notify(text, kind, link) {
   Object.assign(notice, { textContent: text, className: kind }, link && { href: link });
   one("#notices").append(notice);
   for (const old of all("#notices .news").slice(0, -NEWS_SHOWN)) old.remove();
-  if (kind === "saved") setTimeout(() => notice.remove(), 3000);
+  if (kind === "saved") setTimeout(() => notice.remove(), 1500 + 50 * text.length);
 }
 
 // After Back or Forward the address bar is ahead of the page, so the page's own is kept here.
@@ -242,7 +242,9 @@ document.addEventListener("keydown", (event) => {
   if (event.isComposing || one("dialog[open]")) return;
   if (isField(event.target)) return onKeyInField(event, event.target);
   const isUndo = event.key === "z" && (event.ctrlKey || event.metaKey) && !event.shiftKey;
-  if (!isUndo && (event.ctrlKey || event.metaKey || event.altKey)) return;
+  // Many keyboards need Alt or AltGr for a bracket.
+  const isBracket = event.altKey && "[]".includes(event.key);
+  if (!isUndo && !isBracket && (event.ctrlKey || event.metaKey || event.altKey)) return;
   const key = isUndo ? "u" : event.key;
   const step = { ArrowDown: 1, ArrowUp: -1 }[key];
   const find = () => one(`[data-key="${CSS.escape(key)}"]:not(:disabled, .editing .item)`);
