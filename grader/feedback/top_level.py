@@ -4,6 +4,7 @@
 `DEBUG = input()` fails in grading and leaves every function that reads `DEBUG` without it.
 """
 
+import ast
 import builtins
 import re
 from collections.abc import Iterator
@@ -163,8 +164,14 @@ def _reassignment(
         start = max((end for end in ends.values() if end < ends[after]), default=0)
         binders = [part for part in source.statements[start:] if part in binders]
     match [part for part in binders if not part.is_stub]:
-        case [*_, Parsed(), Parsed() as last] if not last.reads(variable):
+        case [*_, Parsed(), Parsed() as last] if not _builds_on(last, variable):
             yield variable, [last]
+
+
+def _builds_on(statement: Parsed, variable: str) -> bool:
+    names = [node for node in ast.walk(statement.node) if isinstance(node, ast.Name)]
+    is_read = any(name.id == variable and isinstance(name.ctx, ast.Load) for name in names)
+    return is_read or not isinstance(statement.node, ast.Assign | ast.For)
 
 
 def _rebindings(program: Program, function: str, after: str) -> Iterator[tuple[str, list[Parsed]]]:

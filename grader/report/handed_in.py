@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from itertools import filterfalse
 from pathlib import PurePosixPath
 
 from grader.course.course import Course
@@ -23,6 +24,7 @@ _MOST_NAMES = 30
 _DEFINITION = re.compile(
     r"(?m)^(?:(?:async )?def|class) +(\w+)|^(\w+(?:, *\w+)*) *(?::[^=\n]*)?=(?!=)"
 )
+_MARK_OR_BLANK = re.compile(r"(# (cell|answer): \S+|# locked cell)?")
 _STUB_LINE = re.compile(r"raise NotImplementedError|.*= \.\.\.")
 
 
@@ -138,7 +140,7 @@ class FileLister:
         """Whether each line is a stub's, or one of the course's own file of that name."""
         stem = PurePosixPath(name).stem
         lines = [line.strip() for cell in cells for line in cell.lines]
-        if set(filter(None, lines)) == self._notebook_lines.get(stem):
+        if set(filterfalse(_MARK_OR_BLANK.fullmatch, lines)) == self._notebook_lines.get(stem):
             return True
         if stem not in self._course_lines:
             return False
@@ -164,7 +166,8 @@ class FileLister:
                 if exercise.notebook:
                     cells = exercise.notebook.stub_source.cells
                     code = {line.strip() for cell in cells for line in cell.lines}
-                    lines[PurePosixPath(exercise.students_file).stem] = code - {""}
+                    stem = PurePosixPath(exercise.students_file).stem
+                    lines[stem] = set(filterfalse(_MARK_OR_BLANK.fullmatch, code))
         return lines
 
     def _names(self, exercise: str) -> list[str]:

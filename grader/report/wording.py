@@ -106,7 +106,7 @@ def progress(exercise: ExerciseResult) -> str:
     if status in ("not_attempted", "grader_error"):
         return OUTCOMES[status]
     if not exercise.tests:
-        return "no tests ran"
+        return "has no tests"
     passed = sum(test.outcome == "passed" for test in exercise.tests)
     return f"{passed} of {count(len(exercise.tests), 'test')} passed"
 

@@ -186,3 +186,16 @@ def test_example_shows_the_function_and_marks_the_line(visit):
     page.click("#mistakes summary")
     assert page.locator(".excerpt i").all_inner_texts() == ["3", "4", "5"]
     assert page.inner_text(".excerpt .marked") == "5    return y * y"
+
+
+def test_students_with_different_code_share_a_kind_of_slip(visit):
+    results = [
+        result("bo", 2, headline="A.", slip="loop_stops_short", fingerprint="a"),
+        result("cy", 2, headline="B.", slip="loop_stops_short", fingerprint="b"),
+        result("di", 0, headline="C.", slip="axis", fingerprint="c"),
+    ]
+    kinds = visit(render(results)).page.locator("#slips > details > summary").all_inner_texts()
+    assert [" ".join(kind.split()) for kind in kinds] == [
+        "2 Code that has a loop that stops one short f 2",
+        "1 Code that works along the wrong axis f 1",
+    ]
