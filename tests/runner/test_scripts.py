@@ -125,6 +125,18 @@ def test_a_file_that_was_only_handed_in_does_not_count(judge):
     assert "did not write `log.txt`" in Marked(judge, files).for_staff["any_name"].detail
 
 
+def test_a_picture_is_not_compared_by_its_bytes(tmp_path_factory):
+    reference = '"""# Saves"""\nname = "a.png"\nopen(name, "w").write("\\0a")\nprint(1)\n'
+    hidden = """
+        def test_all(student): student.run().agrees()
+        def test_chosen(student): student.run().agrees(files=[])
+    """
+    with judge_of(tmp_path_factory, reference, "", hidden) as judge:
+        work = Marked(judge, changed(reference, "0a", "0b"))
+    assert (work.outcomes["all"], work.outcomes["chosen"]) == ("grader_error", "passed")
+    assert "`a.png` is not text" in work.for_staff["all"].detail
+
+
 def test_a_stub_is_not_attempted(judge):
     assert set(Marked(judge, "import sys\nname = ...").outcomes.values()) == {"not_attempted"}
 

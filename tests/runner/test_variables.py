@@ -114,7 +114,8 @@ def test_staff_see_both_values(judge):
 
 
 def test_the_wrong_one_of_some_truth_values_is_not_marked(judge):
-    [finding] = Marked(judge, with_line("truths = [True, True]")).findings
+    [finding] = Marked(judge, with_line("truths = [False, True]")).findings
+    assert finding.headline == "`truths` has a wrong value."
     assert (finding.example.actual.mark, finding.example.difference) == (None, "")
 
 

@@ -34,7 +34,7 @@ class Run:
         __tracebackhide__ = True
         if isinstance(arguments, str):
             raise GraderError("`arguments` is a list, with one text for each argument.")
-        self._checking = checking
+        self._checking, self._given = checking, files
         context = checking.context
         words = list(map(str, arguments))
         argv = [context.process.program.main.source.path.name, *words]
@@ -61,25 +61,35 @@ class Run:
         is_public = not self._checking.context.hidden
         self._require_text("prints", self.printed, expected, reveal=is_public)
 
-    def agrees(self, *, reveal: bool = False) -> None:
+    def agrees(self, *, files: Sequence[str] | None = None, reveal: bool = False) -> None:
         __tracebackhide__ = True
         reveal |= self._has_inputs  # then it is an example, and not the answer itself
-        own = serialize.encode([self.printed, self.status, self.files])
+        is_reference = self._checking.context.process.is_reference
+        own = serialize.encode([self.printed, self.status, self._texts(files) if is_reference else {}])
         instead = "check what it prints with `assert`"
-        printed, status, files = read_value(
+        printed, status, texts = read_value(
             self._checking.expected(f"run {self._inputs}", own, reveal=reveal, instead=instead)
         )
         self._require_text("prints", self.printed, printed, reveal=reveal)
         if self.status != status:
             said = f"ends with the exit status {self.status}"
             self._reject(f"{said}, not {status}." if reveal else f"{said}, which is wrong.")
-        for name, content in files.items():
+        for name, text in texts.items():
             if name not in self.files:
                 self._reject(f"does not write `{name}`.")
-            if self.files[name] != content and b"\0" in content:
-                self._reject(f"writes other bytes to `{name}` than it should.")
-            verb = f"writes to `{name}`"
-            self._require_text(verb, _text(self.files[name]), _text(content), reveal=reveal)
+            self._require_text(f"writes to `{name}`", self.read_file(name), text, reveal=reveal)
+
+    def _texts(self, names: Sequence[str] | None) -> dict[str, str]:
+        """The reference's files. A picture or an array can be right and have other bytes."""
+        if names is None:
+            names = [name for name in self.files if self.files[name] != self._given.get(name)]
+        texts = {PurePath(name).as_posix(): self.read_file(name) for name in names}
+        if binary := [name for name, text in texts.items() if "\0" in text]:
+            raise GraderError(
+                f"`{binary[0]}` is not text, so `agrees` cannot compare it. Give it `files=[...]` "
+                "with only the text files, and check this one in `run.files`."
+            )
+        return texts
 
     def _require_text(self, verb: str, actual: str, expected: str, *, reveal: bool) -> None:
         __tracebackhide__ = True

@@ -224,7 +224,10 @@ def _headline(result: CaseResult, found: Difference | None, of_meaning: bool) ->
         return "has a float where an integer is expected."
     if found.what in ("kind", "type") and not found.path:
         return "is the wrong kind of value."
-    for ignored, headline in () if of_meaning or found.what == "type" else _NEAR_MISSES.items():
+    # To say that two items are in the wrong order would be to give the right one.
+    is_pair = is_listed(plain(result.expected)) and len(result.expected) == 2
+    is_plain = not (of_meaning or is_pair or found.what == "type")
+    for ignored, headline in _NEAR_MISSES.items() if is_plain else ():
         pair = aligned(result.actual, result.expected, {*ignored, *result.options.ignore})
         if not difference(*pair, result.options.tolerance):
             return headline
