@@ -3,11 +3,13 @@
 import shutil
 import tempfile
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 from grader.authoring.build import build
 from grader.authoring.generated_files import of_texts, write_into
 from grader.authoring.templates import rendered
+from grader.authoring.verify.processes import result_of, start
 from grader.authoring.verify.run import verify
 from grader.authoring.versions import environment_of, pins, used_modules
 from grader.authoring.wheel import wheel_file
@@ -26,7 +28,8 @@ def import_course(source: Path, folder: Path) -> None:
     outcome = write(source, folder)
     course = load_course(folder / FULL_FOLDER)
     try:
-        build(course, course.select(), overwrite=False)
+        # In a process of its own, where what the old tests print goes unseen.
+        result_of(start(partial(build, course, course.select(), overwrite=False), hash_seed=1))
     except (UsageError, GraderError) as fault:
         say(str(fault))
     try:

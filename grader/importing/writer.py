@@ -211,7 +211,7 @@ def _remark(tests: PytestFiles, key: Key) -> str:
     if left_out := _MAGIC.findall(tests.texts[key]):
         return f"It may differ, since tests run without IPython: {some(left_out)}."
     if key in tests.progress.unsolved:
-        return "Has no solution to be tried on, so it runs beside the student's code, and is forgeable."
+        return "Has no solution to be tried on, so it runs beside student code, and is forgeable."
     if side is Side.BESIDE:
         return "Runs wholly beside the student's code, so a student could forge a pass."
     if "student" not in Code(text).needs and not tests.steps[key].depends_on:
