@@ -18,7 +18,7 @@ from msgspec import Raw
 
 from grader import limits
 from grader.sandbox.protocol import Change, Link, Sharing
-from grader.values import standins
+from grader.values import datascience_tables, standins
 
 IMMUTABLE = {int, float, complex, bool, str, bytes, type(None)}
 # Later versions write equal values differently, depending on their reference counts.
@@ -131,7 +131,8 @@ class SharedValues:
         """Forget the copies that nothing else here holds, and that so can no longer matter."""
         released = []
         for number in list(reversed(self._copies)):
-            if sys.getrefcount(self._copies[number].value) <= 2:
+            copy = self._copies[number]
+            if datascience_tables.own_references(copy.value) + 2 >= sys.getrefcount(copy.value):
                 released.append(number)
                 self.forget([number])
         return released

@@ -22,7 +22,7 @@ from typing import Any
 import numpy as np
 
 from grader import limits
-from grader.values import dataframes, standins
+from grader.values import dataframes, datascience_tables, standins
 from grader.values.dataframes import Unsupported as Unsupported
 from grader.values.dataframes import pandas
 
@@ -304,13 +304,6 @@ def _timestamp_written(instant: Any) -> Written:
     return "pd.Timestamp", [str(instant)], {"tz": str(instant.tz)}
 
 
-def _datascience_table(columns: dict[str, np.ndarray]) -> Any:
-    table = importlib.import_module("datascience").Table()
-    for label, cells in _typed(columns, dict).items():
-        table.append_column(label, _typed(cells, np.ndarray))
-    return table
-
-
 def _view(method: str, parts: Callable[[Any], dict[Any, Any]]) -> CopiedType:
     return CopiedType(
         f"dict.{method}",
@@ -469,15 +462,15 @@ COPIED_TYPES = [
     ),
     CopiedType(
         "datascience.Table",
-        lambda table: [dict(zip(table.labels, table.columns, strict=True))],
-        _datascience_table,
+        datascience_tables.parts,
+        datascience_tables.build,
         lambda table: dataframes.Table(table.to_df()),
         lambda table: (
             "Table().with_columns",
             [part for pair in table.items() for part in pair],
             {},
         ),
-        lambda columns: 20 + 5 * len(columns),
+        datascience_tables.cost,
     ),
     CopiedType(
         "datetime.datetime",
