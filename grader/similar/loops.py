@@ -32,6 +32,7 @@ def standard_loops(block: Block) -> Block:
             _test_in_heading(statement)
             _count_with_for(statement, done)
         if statement.kind == "For":
+            _take_variable_back(statement)
             _loop_over_items(statement)
         done.append(statement)
     return done
@@ -117,6 +118,16 @@ def _count_with_for(loop: Statement, before: Block) -> None:
     for part in walk([loop]):
         part.body = [inner for inner in part.body if inner not in changes]
         part.orelse = [inner for inner in part.orelse if inner not in changes]
+
+
+def _take_variable_back(loop: Statement) -> None:
+    """A loop's variable that is read after it was no temporary, and is still set in its body."""
+    _, item, items = loop.head
+    match [part.head for part in loop.body[:1]]:
+        case [("Assign", str(name), value)] if value == item:
+            loop.head, loop.body = ("For", name, items), loop.body[1:]
+            for part in walk(loop.body):
+                part.head = replaced(part.head, {item: name})
 
 
 def _loop_over_items(loop: Statement) -> None:

@@ -33,6 +33,16 @@ def standard_form(block: Block, wanted: Collection[str] = ()) -> Block:
     return standard_branches(standard_loops(block), ("Return", NONE))
 
 
+def _checks_type(statement: Statement) -> bool:
+    """Whether it only turns away a value of the wrong type, which can be added to any function."""
+    match statement:
+        case Statement(("If", _), _, [Statement(("Raise", *_) | ("Return", ("None",)))], []):
+            match standard_operands(statement.head)[1]:
+                case ("Is", str(), (_,) | str()) | ("Not", ("Call", "isinstance", *_)):
+                    return True
+    return False
+
+
 def _spelled_out(block: Block) -> Block:
     """Short forms become plain assignments, branches and loops."""
     done: Block = []
@@ -42,7 +52,8 @@ def _spelled_out(block: Block) -> Block:
             statement.orelse = _spelled_out(statement.orelse)
         if statement.kind == "While":
             iterate_with_for(statement, done)
-        done += _plain(statement)
+        if not _checks_type(statement):
+            done += _plain(statement)
     return done
 
 

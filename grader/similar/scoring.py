@@ -100,11 +100,10 @@ class Scorer:
         a, b = self._profiles[first], self._profiles[second]
         structure, spelling = a.structure & b.structure, a.spelling & b.spelling
         in_structure, in_spelling = self.structure.weight(structure), self.spelling.weight(spelling)
-        likeness = (
-            0.7 * self.structure.share(in_structure, first, second)
-            + 0.2 * self.spelling.share(in_spelling, first, second)
-            + 0.1 * (a.whole == b.whole)
-        )
+        as_spelled = self.spelling.share(in_spelling, first, second)
+        # One added step can spread through the standard form, and leave the spelling nearly alone.
+        at_best = max(self.structure.share(in_structure, first, second), as_spelled)
+        likeness = 0.7 * at_best + 0.2 * as_spelled + 0.1 * (a.whole == b.whole)
         # The more programs have even the rarest shared part, the more it takes to stand out.
         holders = min(
             self.structure.fewest_holders(structure), self.spelling.fewest_holders(spelling)

@@ -42,12 +42,9 @@ def function(body):
     )
 
 
-RESTRUCTURED = [step for step in disguises.RESTRUCTURED if step != disguises.add_needless_checks]
-
-
 @pytest.mark.parametrize(
     "steps",
-    [disguises.PLAIN, disguises.THOROUGH, RESTRUCTURED],
+    [disguises.PLAIN, disguises.THOROUGH, disguises.RESTRUCTURED],
     ids=["plain", "thorough", "restructured"],
 )
 def test_a_disguise_leaves_the_structure_as_it_is(steps):
@@ -105,6 +102,10 @@ SAME = {
         "t = None\nx = 0\nt = 1\nfor x in xs:\n  t *= x\nreturn t",
     ),
     "an inner function": ("return xs[n]", "def g(b, a):\n  return a[b]\nt = g(n, xs)\nreturn t"),
+    "a counter that is read later": (
+        "for i in range(n):\n  xs[i] = 0\nreturn i",
+        "i = 0\nwhile i < n:\n  xs[i] = 0\n  i += 1\nreturn i",
+    ),
     "arithmetic": ("return xs[n + 1]", "return xs[n + (3 - 2)]"),
     "emptiness": ("return len(xs) < 1", "return not xs"),
     "a list or a loop": (
