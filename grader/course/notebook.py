@@ -13,6 +13,7 @@ from grader.course.stub import NOT_WRITTEN, YOUR_CODE, Stub, joined
 from grader.errors import GraderError
 from grader.submission.cells import Cell, SavedCell, saved_cells
 from grader.submission.files import Unreadable
+from grader.submission.imports import reached_from
 from grader.submission.parse import ParseLimit, Split, split
 from grader.submission.source import Source
 from grader.submission.statement import Broken, Parsed, Statement, is_import
@@ -243,6 +244,14 @@ class AuthorsNotebook:
             given="\n".join(dict.fromkeys(ast.unparse(part.node) for part in imports)),
             given_members={name: found for name, found in imported.items() if name not in members},
         )
+
+    def as_module(self, importer: str) -> str:
+        """The solution as a module, with only the names in the importing code and what they use."""
+        cells = (cell.split.statements for cell in self.code)
+        parsed = [part for statements in cells for part in statements if isinstance(part, Parsed)]
+        words = set(re.findall(r"\w+", importer))
+        needed = set(reached_from((part for part in parsed if part.binds & words), parsed))
+        return "\n".join(ast.unparse(part.node) for part in parsed if part in needed)
 
     def for_checking(self, tested: set[str], checked: list[str]) -> str:
         """What `grader check` needs of it: the handed-out cells, and the names that it tests.

@@ -57,6 +57,9 @@ def authors_files(exercise: Exercise) -> dict[str, bytes]:
     paths = (path for path in exercise.folder.glob("*.py") if not path.name.startswith("test_"))
     names = [*(path.name for path in paths), exercise.module.name, *exercise.config.modules]
     files = {name: (exercise.folder / name).read_bytes() for name in names}
+    if exercise.notebook and (mistakes := files.get("mistakes.py")):
+        module = exercise.notebook.as_module(mistakes.decode(errors="replace"))
+        files[f"{exercise.id}.py"] = module.encode()
     return files | {"grader.py": _GRADER_FOR_GUESTS}
 
 
