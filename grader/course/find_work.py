@@ -57,7 +57,7 @@ def answers_in(exercise: Exercise, submitted: SubmissionFiles, file: str) -> lis
         return []
     return (
         _copy_in(exercise, submitted, file) or StudentsCopy(exercise.notebook, "", [])
-    ).answers()
+    ).answers(submitted.data)
 
 
 def _notebooks_for(

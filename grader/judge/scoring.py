@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from grader.course.exercise import Exercise
 from grader.course.find_work import answers_in, candidates_for, is_for_another
+from grader.course.locked_cells import replaced_answers
 from grader.feedback.attention import attention_for
 from grader.feedback.diagnose import Diagnosis
 from grader.feedback.explain import explain
@@ -23,6 +24,7 @@ from grader.results import (
 from grader.runner.definition_status import DefinitionStatus
 from grader.runner.exercise_runner import ExerciseRunner
 from grader.runner.outcomes import ItemOutcome, TestRun
+from grader.runner.pytest_session.suite import Test
 from grader.runner.tries import tries_of
 from grader.submission.finder import SubmissionFiles, is_named_for
 from grader.submission.program import Program, Sources
@@ -101,6 +103,9 @@ def grade_files(
     if result.attempted or exercise.is_named_by(result.file):
         result.notes = notes_on(best.process, runner.given, set(exercise.outline.members))
         graded_exercise.sources = [module.source for module in program.modules]
+    if exercise.is_notebook and result.file in submitted.readable and not best.passed:
+        saved = submitted.source(result.file)
+        result.notes[:0] = replaced_answers(exercise, saved, program.main.source)
     result.notes[:0] = _notes_on_choice(exercise, program, candidates)
     return graded_exercise
 
@@ -150,10 +155,14 @@ def _notes_on_choice(exercise: Exercise, program: Program, candidates: list[Sour
 
 def score_without_running(runner: ExerciseRunner, outcome: Outcome) -> GradedExercise:
     """Give every test this outcome, for when there is no code to run."""
-    runs = [
-        runner.broken(test) if test.fault else TestRun(test, [ItemOutcome(outcome, "")])
-        for test in runner.tests
-    ]
+
+    def run_of(test: Test) -> TestRun:
+        # Without work, a test that loads earns nothing, even if it fails on the reference.
+        if test.fault and not (outcome == "not_attempted" and test.items):
+            return runner.broken(test)
+        return TestRun(test, [ItemOutcome(outcome, "")])
+
+    runs = list(map(run_of, runner.tests))
     return _score(runner, runs, Diagnosis())
 
 

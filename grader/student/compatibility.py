@@ -14,6 +14,7 @@ from grader.course.environment import (
     series,
 )
 from grader.course.exercise import Exercise
+from grader.course.find_work import candidates_for
 from grader.feedback.environment_errors import PIP_NAMES, changed_library
 from grader.results import Failure, Note, Place
 from grader.submission.finder import SubmissionFiles
@@ -35,7 +36,9 @@ def compatibility_notes(
     environment = read_environment(course.folder)
     submitted = SubmissionFiles(files)
     needed = {
-        statement: exercise for exercise in exercises for statement in _needed(submitted, exercise)
+        statement: exercise
+        for exercise in exercises
+        for statement in _needed(submitted, exercise, course)
     }
     own = {
         part for file in submitted.readable for part in PurePosixPath(file).with_suffix("").parts
@@ -46,6 +49,8 @@ def compatibility_notes(
         for node in unguarded_imports(statement):
             for module in (name.partition(".")[0] for name in modules_of(node)):
                 if module in imported or module in own or _is_module_in(folder, module):
+                    continue
+                if _comes_with(exercise, module):
                     continue
                 imported[module] = statement.cell.place(node.lineno)
                 if text := _missing_module_text(module, environment, course, exercise):
@@ -69,10 +74,10 @@ def version_errors(failures: Iterable[Failure]) -> list[Note]:
     ]
 
 
-def _needed(submitted: SubmissionFiles, exercise: Exercise) -> list[Parsed]:
+def _needed(submitted: SubmissionFiles, exercise: Exercise, course: Course) -> list[Parsed]:
     members = exercise.outline.members
     needed = []
-    for source in submitted.candidates(exercise.id, members):
+    for source in candidates_for(exercise, submitted, course.exercises.values()):
         statements = [
             statement for module in _with_helpers(submitted, source) for statement in module.parsed
         ]
@@ -95,6 +100,12 @@ def _with_helpers(submitted: SubmissionFiles, main: Source) -> list[Source]:
                 if (helper := submitted.helper(name, source)) and helper not in sources:
                     sources.append(helper)
     return sources
+
+
+def _comes_with(exercise: Exercise, module: str) -> bool:
+    return any(
+        name == f"{module}.py" or name.startswith(f"{module}/") for name in exercise.supplied
+    )
 
 
 def _is_module_in(folder: Path, module: str) -> bool:

@@ -105,6 +105,11 @@ class LiveNotebook:
                 pending += sorted(statement.uses)
         return {name: statement for name, statement in found.items() if not statement.is_stub}
 
+    def in_locked_cells(self) -> Iterator[Parsed]:
+        """The statements behind asked names that stand in a locked cell."""
+        live = (self._live[name] for name in self._asked if name in self._live)
+        return (part for part in live if ("locked cell", "") in marks_in(part.cell.lines).values())
+
     def locate(self, frame: Frame) -> Frame:
         """Turn a frame of the kernel's traceback into one of this notebook."""
         for compiled in self._compiled:

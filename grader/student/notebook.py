@@ -15,6 +15,7 @@ import numpy as np
 
 from grader.course.course import Course, load_course, open_course
 from grader.course.exercise import PUBLIC_TESTS
+from grader.course.locked_cells import notes_on_locked
 from grader.errors import GraderError, UsageError
 from grader.judge.judge import Judge
 from grader.report import wording
@@ -42,7 +43,7 @@ def adopt(exercise: str, unpacked: "TemporaryDirectory[str]") -> None:
     # Loaded now, so that the first check is as quick as the later ones.
     importlib.import_module("grader.judge.scoring")
     environment().get_template("fragment.html")
-    print("Ready. Write your functions, run their cells, and then run the check cell.")
+    print("Ready. Write each answer, run its cell, and then run the check cell below it.")
 
 
 def check(exercise: str, cell: str = "") -> None:
@@ -118,6 +119,8 @@ def _check_kernel(shell: Any, course: Course, exercise_id: str, cell: str = "") 
     [outcome] = result.exercises
     # The judge's notes are on code that it skipped, and here all code has run.
     outcome.file, outcome.notes = None, notebook.notes
+    for note in notes_on_locked(exercise, notebook.in_locked_cells()):
+        outcome.notes.append(Note(note.text, *notebook.shown([note.place] if note.place else [])))
     for finding in outcome.findings:
         finding.places = notebook.shown(finding.places)
         definitions = notebook.shown([finding.definition] if finding.definition else [])
@@ -156,7 +159,7 @@ def _plain_text(result: Result) -> str:
     [exercise] = result.exercises
     lines = [f"{exercise.title}: {wording.progress(exercise)}"]
     for finding in exercise.findings:
-        place = f" ({finding.places[-1]})" if finding.places else ""
+        place = f" ({main})" if (main := wording.main_place(finding)) else ""
         named = f"{subject}: " if (subject := wording.subject(finding)) else ""
         lines.append(f"{named}{finding.headline}{place}")
     return printable("\n".join([*lines, *(note.text for note in (*exercise.notes, *result.notes))]))

@@ -3,7 +3,11 @@
 import subprocess
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 from textwrap import dedent
+
+from grader.authoring.notebook import setup_cell
+from grader.course.exercise import Exercise
 
 COURSE = {
     "course.toml": """
@@ -95,6 +99,13 @@ def built_course(tmp_path_factory):
         write(root / "solutions", {name: dedent(text).lstrip() for name, text in COURSE.items()})
         subprocess.run([*GRADER, "build"], cwd=root, check=True, capture_output=True)
     return root
+
+
+def set_up_of(name, files, wheel=None):
+    """The set-up cell of an exercise that has no files but these."""
+    exercise = Exercise(name, Path("nowhere", name), has_reference=True)
+    vars(exercise)["source"] = ""
+    return setup_cell(exercise, files, wheel)
 
 
 @dataclass

@@ -9,12 +9,11 @@ import msgspec
 import numpy as np
 import pytest
 
-from grader.authoring.notebook import setup_cell
 from grader.authoring.versions import environment_of
 from grader.course.course import load_course
 from grader.course.environment import FILE_NAME
 from grader.student.compatibility import compatibility_notes
-from tests.student.handouts import DOUBLE, HALVE, write
+from tests.student.handouts import DOUBLE, HALVE, set_up_of, write
 
 
 @pytest.fixture(scope="module")
@@ -106,7 +105,7 @@ def test_the_set_up_cell_tries_gradings_versions_and_then_any(tmp_path, here):
     )
     write(tmp_path, {"pip.py": pip})
     zipfile.ZipFile(tmp_path / "rectify_grader-1-py3-none-any.whl", "w").close()
-    cell = setup_cell("one", {FILE_NAME: here})
+    cell = set_up_of("one", {FILE_NAME: here})
     subprocess.run([sys.executable, "-S", "-E", "-c", cell], cwd=tmp_path, check=True)
     first, second = (tmp_path / "asked").read_text().splitlines()
     assert first.startswith(f"numpy=={np.__version__}")

@@ -16,13 +16,13 @@ import nbformat
 import pytest
 from jupyter_client.manager import start_new_kernel
 
-from grader.authoring.notebook import check_cell, setup_cell
+from grader.authoring.notebook import check_cell
 from grader.authoring.versions import environment_of
 from grader.course.environment import FILE_NAME, Library
 from grader.submission.finder import SubmissionFiles
 from grader.submission.program import Extent, plan
 from grader.submission.source import Source
-from tests.student.handouts import DOUBLE, HALVE, SQUARE, TOTAL, write
+from tests.student.handouts import DOUBLE, HALVE, SQUARE, TOTAL, set_up_of, write
 
 
 class Kernel:
@@ -288,8 +288,8 @@ def test_the_check_cell_warns_of_what_grading_lacks(kernel):
 def test_the_set_up_cell_depends_only_on_what_a_check_needs():
     files = {"course.toml": b"a", "public_x.py": b"b", "one/test_public.py": b"c"}
     more = {"one/one.py": b"d", "one/figures/f.png": b"e", "two/recorded.json": b"f"}
-    assert setup_cell("one", files) == setup_cell("one", more | dict(reversed(files.items())))
-    assert setup_cell("one", files) != setup_cell("one", files | {"one/data/d.csv": b"g"})
+    assert set_up_of("one", files) == set_up_of("one", more | dict(reversed(files.items())))
+    assert set_up_of("one", files) != set_up_of("one", files | {"one/data/d.csv": b"g"})
 
 
 def test_every_set_up_cell_holds_the_whole_wheel_and_its_own_files(tmp_path):
@@ -298,7 +298,7 @@ def test_every_set_up_cell_holds_the_whole_wheel_and_its_own_files(tmp_path):
     with zipfile.ZipFile(wheel, "w") as packed:
         packed.writestr("marker.py", "marker")
     for name in ("one", "two"):
-        payload = setup_cell(name, {f"{name}/hints.toml": name.encode()}, wheel).split('"')[-2]
+        payload = set_up_of(name, {f"{name}/hints.toml": name.encode()}, wheel).split('"')[-2]
         archive = zipfile.ZipFile(io.BytesIO(bz2.decompress(base64.b64decode(payload))))
         assert archive.namelist() == [wheel.name, f"{name}/hints.toml"]
         assert archive.read(f"{name}/hints.toml") == name.encode()
@@ -323,9 +323,9 @@ def test_without_the_grader_the_set_up_cell_installs_a_wheel_or_says_what_to_do(
 
     files = {"one/data/deep/d.csv": b"1"}
     assert "Take vendor/rectify_grader-*.whl from your handout" in output_of(
-        setup_cell("one", files)
+        set_up_of("one", files)
     )
     assert (tmp_path / "data/deep/d.csv").read_text() == "1"
-    assert "install ['marker.py']" in output_of(setup_cell("one", files, wheel))
+    assert "install ['marker.py']" in output_of(set_up_of("one", files, wheel))
     shutil.copy(wheel, tmp_path)
-    assert "install ['marker.py']" in output_of(setup_cell("one", files))
+    assert "install ['marker.py']" in output_of(set_up_of("one", files))
