@@ -10,10 +10,12 @@ from msgspec.structs import replace
 
 from grader.course.course import Course
 from grader.course.exercise import Exercise
+from grader.course.find_work import answers_in, is_for_another
 from grader.errors import GraderError, UsageError
 from grader.lms.entries import Download, Entry, PartOfUpload, StaffWarning
 from grader.lms.fingerprint import fingerprint
-from grader.submission.finder import SubmissionFiles, is_named_for
+from grader.lms.has_work import sources_with_work
+from grader.submission.finder import SubmissionFiles
 from grader.submission.paths import upload_folder
 from grader.submission.statement import Parsed, Statement
 from grader.submission.ungraded import BEFORE_NAMES, mentioned
@@ -91,10 +93,11 @@ class _Upload:
         # By exercise, the files with work on it, and those of them that are not named for another.
         self.work: dict[str, list[str]] = {}
         self.own_work: dict[str, list[str]] = {}
+        self.answers: dict[str, set[tuple[str, str]]] = {}
         for exercise in exercises:
-            others = course.exercises.keys() - {exercise.id}
+            others = course.exercises.values()
             with suppress(GraderError, UsageError):  # reported when that exercise is graded
-                found = files.with_work(exercise.id, exercise.outline.members)
+                found = sources_with_work(exercise, files, others)
                 self.members[exercise.id] = list(exercise.outline.members)
                 self.work[exercise.id] = [
                     # A module that a notebook writes is listed below the notebook.
@@ -104,9 +107,14 @@ class _Upload:
                 self.own_work[exercise.id] = [
                     file
                     for file in self.work[exercise.id]
-                    if is_named_for(file, exercise.id)
-                    or not any(is_named_for(file, other) for other in others)
+                    if not is_for_another(file, exercise, others)
                 ]
+                self.answers[exercise.id] = {
+                    (answer.question, " ".join(answer.text.split()))
+                    for file in self.work[exercise.id]
+                    for answer in answers_in(exercise, files, file)
+                    if not answer.is_blank
+                }
         self.with_work = {file for found in self.work.values() for file in found}
         # A notebook's statements include those of the modules that it writes.
         self.statements = {
@@ -204,7 +212,8 @@ class _Combination:
             files = self.needed(exercise).values()
             code = [upload.statements[file] for upload, file in files if file in upload.code]
             data = {upload.data[file] for upload, file in files if file in upload.data}
-            contents[exercise] = fingerprint(code, holder.members[exercise]), data
+            answers = holder.answers[exercise]
+            contents[exercise] = fingerprint(code, holder.members[exercise]), data, answers
         return contents
 
 
