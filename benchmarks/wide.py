@@ -1,5 +1,6 @@
 """Time every command on small and large inputs, with the peak memory of its process tree."""
 
+import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -91,7 +92,19 @@ def thousand(survey: Survey) -> None:
 
 def whole_course(survey: Survey) -> None:
     root = survey.bench.course(SHIPPED_COURSE)
-    exercises = sorted(path.parent for path in SHIPPED_COURSE.glob("*/test_hidden.py"))
+    # Students are made from scripts, so the notebook lab is left out.
+    exercises = sorted(
+        path for path in SHIPPED_COURSE.iterdir() if (path / f"{path.name}.py").exists()
+    )
+    settings = {
+        "title": "Shipped",
+        "seed": "shipped",
+        "exercises": [path.name for path in exercises],
+    }
+    toml = "".join(f"{key} = {value!r}\n" for key, value in settings.items())
+    write_files({"course.toml": toml}, root / "solutions")
+    shutil.rmtree(root / "solutions" / "edge_lab")
+    (root / "solutions" / "rubrics.toml").unlink()
     title = f"the shipped {len(exercises)} exercises"
     survey.course(title, root, exercises)
     survey.batch(f"students, {title}", make_class(exercises, survey.size(50)), root=root)

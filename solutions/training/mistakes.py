@@ -132,6 +132,23 @@ def stops_short(x, y, n_neurons):
     return _descend(x, y, n_neurons, rate=0.01, steps=20)
 
 
+@mistake("train_relu_net", hint="Start from `starting_network`, and take many small steps.")
+def solves_for_v(x, y, n_neurons):
+    """You solve for `v` by least squares, but the task is to descend the gradient."""
+    w, b, _, _ = starting_network(x, y, n_neurons)
+    columns = np.column_stack([np.maximum(np.outer(x, w) + b, 0), np.ones(len(x))])
+    *v, c = np.linalg.lstsq(columns, y, rcond=None)[0]
+    return w, b, v, c
+
+
+@mistake("train_relu_net", hint="Let the gradient find the kinks. Begin with `starting_network`.")
+def joins_the_points(x, y, n_neurons):
+    """You join some of the points by straight lines, but the task is to descend the gradient."""
+    kinks = np.linspace(x[0], x[-1], n_neurons + 1)
+    slopes = np.diff(np.interp(kinks, x, y)) / np.diff(kinks)
+    return np.ones(n_neurons), -kinks[:-1], np.diff(slopes, prepend=0), y[0]
+
+
 @mistake("train_relu_net", name="works_in_place", hint="Shuffle or rescale copies of the data.")
 def training_in_place(x, y, n_neurons):
     """You change the caller's data."""

@@ -6,20 +6,28 @@ from .test_public import (
     CLOSE,
     ROUGH,
     SECONDS,
+    SOLVERS,
     TOLERANCE,
     curve,
     error_share,
     points_and_networks,
     points_on_a_kink,
+    same_kinks,
+    shortcut,
 )
 
 
-def train(student, rng, direction):
-    """The call, and its error share at points that it was not given."""
-    target, n_neurons = curve(rng, direction), between(rng, 6, 8)
-    x, unseen = np.linspace(-1, 1, between(rng, 18, 22)), np.linspace(-0.97, 0.97, 40)
+def sizes(rng):
+    return np.linspace(-1, 1, between(rng, 18, 22)), between(rng, 6, 8)
+
+
+def train(student, target, x, n_neurons):
+    """The call, its error share at points that it was not given, and any sign of a formula."""
+    student.train_relu_net.avoids(*SOLVERS)
     call = student.train_relu_net.call(x, target(x), n_neurons)
-    return call, error_share(call.result, unseen, target(unseen), n_neurons)
+    unseen = np.linspace(-0.97, 0.97, 40)
+    share = error_share(call.result, unseen, target(unseen), n_neurons)
+    return call, share, share < ROUGH and shortcut(call.result, x, target(x), n_neurons)
 
 
 def share_text(share):
@@ -53,15 +61,23 @@ def test_gradients_keep_arguments(student):
 @pytest.mark.points(9)
 @pytest.mark.seconds(SECONDS)
 @pytest.mark.hint(
-    "Print the loss as you train. If it is still falling at the end, go on for longer."
+    "Step all of `w`, `b`, `v` and `c`, and print the loss. If it still falls, go on for longer."
 )
 def test_training(student, rng, credit):
-    """Fits a bowl and a hill, also between the points"""
+    """Descends to a bowl and a hill, also between the points"""
     # The worse of two opposite curves counts, so that no fixed network earns anything.
-    bowl, hill = (train(student, rng, direction)[1] for direction in (1, -1))
+    x, n_neurons = sizes(rng)
+    fits = [train(student, curve(rng, direction), x, n_neurons) for direction in (1, -1)]
+    calls, (bowl, hill), shortcuts = zip(*fits, strict=True)
     measured = f"The error is {share_text(bowl)} on the bowl, and {share_text(hill)} on the hill."
     if not (bowl < ROUGH and hill < ROUGH):
         credit(0, measured, for_student=f"Your error is not below {ROUGH:.0%} of a flat line's.")
+    elif all(shortcuts):
+        cause = f"Your network was {shortcuts[0]}, and not found by gradient descent."
+        credit(0, f"Both networks were {shortcuts[0]}.", for_student=cause)
+    elif same_kinks(calls[0].result, calls[1].result, n_neurons):
+        cause = "Your kinks are the same for a bowl and for a hill, so `w` and `b` do not learn."
+        credit(0, "The kinks do not depend on `y`.", for_student=cause)
     elif max(bowl, hill) >= CLOSE:
         rule = f"Your error is below {ROUGH:.0%} of a flat line's, but not below {CLOSE:.0%}."
         credit(0.5, measured, for_student=rule)
@@ -72,10 +88,13 @@ def test_training(student, rng, credit):
 def test_training_keeps_data(student, rng, credit):
     """Trains without changing the data"""
     # A hill, where the public example is a bowl.
-    call, share = train(student, rng, -1)
+    call, share, found = train(student, curve(rng, -1), *sizes(rng))
     if call.changed_arguments:
         advice = "Shuffling or rescaling `x` and `y` in place changes the caller's data."
         credit(0, f"It changed {' and '.join(call.changed_arguments)}.", for_student=advice)
     elif not share < ROUGH:
         cause = "Failed on a poor fit, not on changed data."
         credit(0, f"The error is {share_text(share)}.", for_student=cause)
+    elif found:
+        cause = "Failed on a fit without gradient descent, not on changed data."
+        credit(0, f"The network was {found}.", for_student=cause)

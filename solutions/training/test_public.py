@@ -1,3 +1,5 @@
+from importlib.util import find_spec
+
 import numpy as np
 import pytest
 
@@ -10,6 +12,18 @@ from ..public_graphs import network_graphs, read_network
 TOLERANCE = 1e-3
 SECONDS = 3
 CLOSE, ROUGH = 0.1, 0.5
+# A formula is exact but for rounding, which stays below this even in float32.
+ROUNDING = 1e-6
+SOLVERS = [
+    *(
+        f"numpy.linalg.{name}"
+        for name in ("lstsq", "solve", "inv", "pinv", "qr", "svd", "cholesky")
+    ),
+    "numpy.polyfit",
+    "numpy.polynomial",
+    # Grading must not depend on SciPy, and where that is missing no program can use it.
+    *(["scipy"] if find_spec("scipy") else []),
+]
 
 
 def points_and_networks(rng, size):
@@ -56,10 +70,39 @@ def error_share(result, x, y, n_neurons):
         return np.mean((network.at(x) - y) ** 2) / np.var(y)
 
 
+def corners(result, n_neurons):
+    """The network's graph at its kinks between -1 and 1."""
+    network, _ = network_graphs(read_network(result, n_neurons), -1.0, 1.0)
+    inside = np.abs(network.x) < 1 - ROUNDING
+    return network.x[inside], network.y[inside]
+
+
+def shortcut(result, x, y, n_neurons):
+    """What shows that a formula gave this network, if anything does."""
+    kinks, heights = corners(result, n_neurons)
+    if len(kinks) and np.abs(heights - np.interp(kinks, x, y)).max() < ROUNDING:
+        return "drawn through the data"
+    w, b, v, c = read_network(result, n_neurons)
+    inputs = np.outer(x, w) + b
+    errors = np.maximum(inputs, 0) @ v + c - y
+    # Descent flattens the loss in every direction by degrees, and least squares in `v` at once.
+    slope_in_v = np.abs(errors @ np.maximum(inputs, 0)).max(initial=0)
+    slope_in_b = np.abs(errors @ (inputs > 0) * v).max(initial=0)
+    if slope_in_v < ROUNDING * slope_in_b:
+        return "solved for `v` by least squares"
+    return None
+
+
+def same_kinks(first, second, n_neurons):
+    (ours, _), (theirs, _) = corners(first, n_neurons), corners(second, n_neurons)
+    return all(np.abs(theirs - kink).min(initial=1) < ROUNDING for kink in ours)
+
+
 def verdict(result, x, y, n_neurons):
     share = error_share(result, x, y, n_neurons)
     if share < CLOSE:
-        return "a close fit"
+        found = shortcut(result, x, y, n_neurons)
+        return f"close, but {found}" if found else "a close fit"
     if share < 0.999:
         return "better than a flat line, but not yet close"
     return "no better than a flat line" if share < 1.001 else "worse than a flat line"
@@ -94,3 +137,13 @@ def test_training(student):
     student.train_relu_net.agrees(
         on=samples, cases=1, meaning=verdict, keeps_arguments=True, figure=draw_fit
     )
+
+
+@pytest.mark.seconds(SECONDS)
+@pytest.mark.hint("Step `w` and `b` against their gradients too, in a loop of your own.")
+def test_training_descends(student, rng):
+    """Uses no solver, and lets the kinks follow the data"""
+    student.train_relu_net.avoids(*SOLVERS)
+    x = np.linspace(-1, 1, 19)
+    bowl, hill = (student.train_relu_net(x.copy(), curve(rng, sign)(x), 6) for sign in (1, -1))
+    assert not same_kinks(bowl, hill, 6), "The kinks are the same for a bowl and for a hill."

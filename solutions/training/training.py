@@ -39,6 +39,10 @@ which it is. For the data here, a rate near 0.1 and a few hundred steps are plen
 
 A neuron that is off at every point gets no gradient and never learns, so the start matters.
 `starting_network` gives you a good one, with its kinks spread over the data.
+
+If the kinks stayed where they start, a formula could give the best `v` and `c` at once. But no
+formula says where the kinks belong, and none trains a deeper network. Gradient descent does both,
+so that is what you write here.
 """
 
 import numpy as np
@@ -81,6 +85,11 @@ def train_relu_net(x: np.ndarray, y: np.ndarray, n_neurons: int) -> Network:
 
     `x` holds about 20 points from -1 to 1, `y` is a smooth bowl or hill between -3 and 3, and
     `n_neurons` is from 6 to 8. Leave `x` and `y` unchanged. A call may take up to 3 seconds.
+
+    Write the descent yourself, and let `w` and `b` learn too, so that the kinks depend on `y`.
+    Any start, momentum, Adam and minibatches are fine. It earns nothing to solve equations for
+    the weights or to put corners on the data, whether by hand or with `lstsq`, `solve`, `inv`,
+    `pinv`, `polyfit`, a matrix factorisation or SciPy.
 
     The network is judged at other points between -1 and 1, by its mean squared error there as a
     share of the best flat line's. On every curve, below 10% earns full marks and below 50% half.

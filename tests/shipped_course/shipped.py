@@ -10,6 +10,8 @@ from grader.submission.files import Submission
 ROOT = Path(__file__).parents[2]
 HARD_CASES = ROOT / "examples" / "hard_cases"
 COURSE = load_course(ROOT / "solutions")
+# All but the lab, which test_lab.py covers.
+SCRIPTS = [exercise.id for exercise in COURSE.select() if not exercise.is_notebook]
 
 
 @cache

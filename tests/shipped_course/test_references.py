@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from scipy import ndimage, signal
 
-from tests.shipped_course.shipped import COURSE, reference
+from tests.shipped_course.shipped import COURSE, SCRIPTS, reference
 
 sizes, stack, pooling = map(reference, ["conv_size", "conv_stack", "pooling"])
 relu, variants, switches = map(reference, ["relu", "relu_variants", "switches"])
@@ -32,7 +32,7 @@ def random_layers(rng, widths):
 
 
 def test_examples_in_docstrings_are_true():
-    results = [doctest.testmod(reference(exercise)) for exercise in COURSE.exercises]
+    results = [doctest.testmod(reference(exercise)) for exercise in SCRIPTS]
     assert sum(result.failed for result in results) == 0
     assert sum(result.attempted for result in results) > 40
 

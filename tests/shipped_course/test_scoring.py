@@ -7,7 +7,7 @@ import pytest
 
 from grader.course.course import load_course
 from grader.values import serialize
-from tests.shipped_course.shipped import COURSE, ROOT, grade, lost, reference, right_work
+from tests.shipped_course.shipped import COURSE, ROOT, SCRIPTS, grade, lost, reference, right_work
 
 
 def edited(exercise, old, new):
@@ -19,7 +19,7 @@ def functions(exercise):
     return list(COURSE.exercises[exercise].outline.members)
 
 
-@pytest.mark.parametrize("exercise", COURSE.exercises)
+@pytest.mark.parametrize("exercise", SCRIPTS)
 def test_right_work_earns_ten_or_twenty_hidden_points(exercise, grading, checking):
     result = grade(grading, exercise, right_work(exercise))
     assert result.score == result.max_score in (10, 20)
@@ -28,7 +28,7 @@ def test_right_work_earns_ten_or_twenty_hidden_points(exercise, grading, checkin
     assert grade(checking, exercise, right_work(exercise)).passed
 
 
-@pytest.mark.parametrize("exercise", COURSE.exercises)
+@pytest.mark.parametrize("exercise", SCRIPTS)
 def test_every_function_has_hints_and_both_kinds_of_test(exercise, grading):
     tests = grade(grading, exercise, right_work(exercise)).tests
     expected = {(name, hidden) for name in functions(exercise) for hidden in (False, True)}
@@ -37,7 +37,7 @@ def test_every_function_has_hints_and_both_kinds_of_test(exercise, grading):
 
 
 @pytest.mark.parametrize("answer", ["0", "1", "[]", "arguments[0]"])
-@pytest.mark.parametrize("exercise", COURSE.exercises)
+@pytest.mark.parametrize("exercise", SCRIPTS)
 def test_doing_nothing_earns_nothing(exercise, answer, grading):
     code = [f"def {name}(*arguments, **_):\n    return {answer}\n" for name in functions(exercise)]
     assert grade(grading, exercise, "".join(code)).score == 0
@@ -72,10 +72,11 @@ def by_heart(exercise):
     )
 
 
-@pytest.mark.parametrize("exercise", COURSE.exercises)
+@pytest.mark.parametrize("exercise", SCRIPTS)
 def test_hard_coding_the_public_cases_earns_nothing(exercise, grading):
     result = grade(grading, exercise, by_heart(exercise))
-    public = [test for test in result.tests if not test.hidden]
+    # That one asks how an answer comes about, so it has no recorded cases.
+    public = [test for test in result.tests if not (test.hidden or "descends" in test.id)]
     assert {test.outcome for test in public} - {"not_attempted"} == {"passed"}
     assert result.score == 0
 
