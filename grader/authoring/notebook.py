@@ -6,6 +6,7 @@ import bz2
 import io
 import json
 import mimetypes
+import posixpath
 import re
 import zipfile
 from collections.abc import Collection, Iterator, Mapping
@@ -161,8 +162,11 @@ def setup_cell(exercise: Exercise, files: Mapping[str, bytes], wheel: Path | Non
 
     `files` are those of the students' edition, by their path in it, as `relu/hints.toml`.
     """
-    carried = {name: data for name, data in files.items() if _is_needed(name, exercise)}
-    listed = {f"{exercise.id}/{name}" for name in exercise.handed_out_files} & carried.keys()
+    listed = {posixpath.normpath(f"{exercise.id}/{name}") for name in exercise.handed_out_files}
+    listed &= files.keys()
+    carried = {
+        name: data for name, data in files.items() if name in listed or _is_needed(name, exercise)
+    }
     if sum(len(carried[name]) for name in listed) > limits.CARRIED_BYTES:
         carried = {
             name: data

@@ -176,11 +176,15 @@ def _score(runner: ExerciseRunner, runs: list[TestRun], diagnosis: Diagnosis) ->
         reason = reason_for(run) if is_wrong else ""
         # Full marks are not rounded, or three thirds would add up to 0.9999.
         score = points if run.credit == 1 else round(points * run.credit, 4)
+        # A notebook's test may end on a given name, which is not the one that is left to write.
+        unwritten = (
+            worst.function if exercise.is_notebook and run.outcome == "not_attempted" else ""
+        )
         tests.append(
             TestResult(
                 id=test.id,
                 title=test.title,
-                function=runner.functions.get(test.id, ""),
+                function=unwritten or runner.functions.get(test.id, ""),
                 hidden=test.hidden,
                 outcome=worst.outcome,
                 score=None if worst.outcome == "grader_error" else score,

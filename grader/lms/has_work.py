@@ -1,6 +1,7 @@
 """Which files of one upload hold work on an exercise, so that they replace an earlier upload's."""
 
 from collections.abc import Collection
+from pathlib import PurePosixPath
 
 from grader.course.exercise import Exercise
 from grader.course.find_work import answers_in, candidates_for
@@ -23,5 +24,7 @@ def sources_with_work(
     found = files.with_work(exercise.id, exercise.outline.members)
     if found and exercise.config.modules:
         # A project's module that comes without the main file only corrects an earlier upload.
-        return [source for source in candidates_for(exercise, files, others) if source.cells]
+        modules = {PurePosixPath(module).name for module in exercise.config.modules}
+        mains = candidates_for(exercise, files, others)
+        return [main for main in mains if main.cells and main.path.name not in modules]
     return found

@@ -79,6 +79,8 @@ class _Upload:
         self.entry = entry
         self.number = number
         self.code_files = list(submission.files)
+        # By exercise, the endings of the paths at which grading puts the instructor's files.
+        self.supplied: dict[str, tuple[str, ...]] = {}
         self.members: dict[str, list[str]] = {}
         self.problems = list(files.problems.values())
         # An upload of data alone is no problem: the code is in another.
@@ -98,6 +100,7 @@ class _Upload:
             others = course.exercises.values()
             with suppress(GraderError, UsageError):  # reported when that exercise is graded
                 found = sources_with_work(exercise, files, others)
+                self.supplied[exercise.id] = tuple(f"/{name}" for name in exercise.supplied)
                 self.members[exercise.id] = list(exercise.outline.members)
                 self.work[exercise.id] = [
                     # A module that a notebook writes is listed below the notebook.
@@ -191,7 +194,12 @@ class _Combination:
 
     def needed(self, exercise: str) -> dict[str, tuple[_Upload, str]]:
         """The exercise's files, the modules that they import and the data that they name."""
-        folder = self.folders[self.holders[exercise]]
+        own = self.holders[exercise]
+        folder = {
+            name: origin
+            for name, origin in self.folders[own].items()
+            if name in self.chosen[exercise] or not f"/{name}".endswith(own.supplied[exercise])
+        }
         needed, code = list(dict.fromkeys(self.chosen[exercise])), {}
         for name in needed:
             upload, file = folder[name]

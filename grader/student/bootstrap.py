@@ -28,9 +28,12 @@ def set_up(exercise: str, payload: str) -> None:
     )
     for file in (*(folder / exercise).glob("data/**/*"), *(folder / exercise / n for n in listed)):
         copy = file.relative_to(folder / exercise)
-        if file.is_file() and not copy.exists():
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file, copy)
+        try:
+            if not (copy.exists() or file.is_dir()):
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(file, copy)
+        except OSError:  # it was too large to be carried, or its folder cannot be written
+            print(f"{copy} is missing. Copy it from your handout to {copy.resolve()}.")
     if is_installed() or install(folder):
         importlib.import_module("grader.student.notebook").adopt(exercise, unpacked)
 
