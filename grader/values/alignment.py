@@ -45,6 +45,9 @@ def _of_tables(got: Any, want: Any, ignore: Collection[str]) -> tuple[Any, Any]:
         if sorted(ours) == sorted(theirs):
             got = got.iloc[:, _partners(theirs, ours)]
     if "order" in ignore:
+        # Labels that only count the rows, as a datascience table's do, would fix their order.
+        if all(table.index.tolist() == [*range(len(table))] for table in (got, want)):
+            ignore = {*ignore, "index"}
         want = want.iloc[_partners(_row_keys(got, ignore), _row_keys(want, ignore))]
     return got, want.set_axis(got.index) if "index" in ignore else want
 

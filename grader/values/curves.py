@@ -35,7 +35,7 @@ def same_line(actual: Series, expected: Series, within: Tolerance) -> bool:
 def corners_of(series: Series) -> np.ndarray:
     """Without missing values, which matplotlib keeps and seaborn drops."""
     corners = np.column_stack([series.x, series.y])
-    return corners[np.isfinite(corners).all(axis=1)]
+    return corners.compress(np.isfinite(corners).all(axis=1), axis=0)
 
 
 def _same_straight_line(

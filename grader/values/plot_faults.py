@@ -35,7 +35,7 @@ def faults(actual: Plot, expected: Plot, labels: Collection[str], within: Tolera
 def contents(plot: Plot) -> dict[str, Any]:
     """What is compared of each kind of thing in the plot, by its name in a report."""
     upright, lying = ([bars for bars in plot.bars if bars.horizontal is it] for it in (False, True))
-    found = {
+    found: dict[str, Any] = {
         "lines": plot.lines,
         # However they are split into series, since seaborn and matplotlib differ in that.
         "points": np.concatenate([np.empty((0, 2)), *map(corners_of, plot.points)]),

@@ -20,6 +20,7 @@ import matplotlib.pyplot as plt, numpy as np, pandas as pd
 birds = pd.DataFrame({"kind": list("abcabc") * 4, "mass": np.arange(24) * 1.5, "n": range(24)})""",
     "heavy": "heavy = birds[birds.mass > 3].assign(kg=lambda t: t.mass / 7.0)",
     "means": "means = birds.groupby('kind', as_index=False).mass.mean()",
+    "sizes": "sizes = birds[['kind', 'n']]",
     "lines": """plt.plot(birds.n, birds.mass, label="mass")
 plt.plot(birds.n, birds.mass**0.5, label="root")
 plt.xlabel("Number")
@@ -55,6 +56,7 @@ HIDDEN = """
 from pytest import mark
 
 def test_heavy(student): student.variable("heavy").agrees()
+def test_sizes(student): student.variable("sizes").agrees(ignore="order")
 def test_means(student): student.variable("means").agrees(ignore=["order", "index", "column order"])
 
 @mark.after("heavy")
@@ -126,6 +128,7 @@ def test_the_reference_passes_and_a_stub_does_not(mark):
             "functions": CELLS["functions"].replace('"mass")', '"mass").reset_index(drop=True)'),
         },
         {
+            "sizes": "sizes = birds[['kind', 'n']].sort_values('kind', ignore_index=True)",
             "bars": "for row in means.itertuples(): plt.bar(row.kind, row.mass)",
             "pair": "plt.matshow(np.eye(3))\nplt.show()\nbirds.hist('mass', bins=4)",
         },

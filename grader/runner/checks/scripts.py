@@ -65,7 +65,9 @@ class Run:
         __tracebackhide__ = True
         reveal |= self._has_inputs  # then it is an example, and not the answer itself
         is_reference = self._checking.context.process.is_reference
-        own = serialize.encode([self.printed, self.status, self._texts(files) if is_reference else {}])
+        own = serialize.encode(
+            [self.printed, self.status, self._texts(files) if is_reference else {}]
+        )
         instead = "check what it prints with `assert`"
         printed, status, texts = read_value(
             self._checking.expected(f"run {self._inputs}", own, reveal=reveal, instead=instead)

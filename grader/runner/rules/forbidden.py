@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,6 +17,7 @@ from grader.runner.rules.names import Code, Meaning, Names, constant_text
 from grader.submission.source import Source
 
 _UNKNOWN = object()
+_INNER = re.compile(r"\.(?:core\.|_)")
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,9 @@ class Forbidden:
             return False
         found = _found(meaning)
         is_inside = meaning.startswith(f"{self.path}.") and not (is_guess and found is _UNKNOWN)
-        return meaning == self.path or (found is self.value is not _UNKNOWN) or is_inside
+        # A library defines its functions in inner modules, which the judge may not have loaded.
+        public = ".".join(_INNER.split(meaning, maxsplit=1)[:1] + meaning.split(".")[-1:])
+        return self.path in (meaning, public) or (found is self.value is not _UNKNOWN) or is_inside
 
     def _is_method(self, node: ast.AST, code: Code, names: Names) -> bool:
         match node:

@@ -65,16 +65,18 @@ def _callees(names: Names, code: Code) -> Iterator[Code]:
         callable_ones = (one for one in own if is_called or _is_function(one) or _wraps(one))
         yield from (one for one in callable_ones if is_function or one is not code)
         if is_function:
-            yield from _methods_used(names, node, parent, code)
+            yield from _methods_used(names, node, parent, code, inner)
 
 
 def _methods_used(
-    names: Names, node: ast.AST, parent: ast.AST | None, code: Code
+    names: Names, node: ast.AST, parent: ast.AST | None, code: Code, inner: Code
 ) -> Iterator[Code]:
     """By name alone, since the source does not tell an object's class."""
     match node:
         case ast.Attribute(ast.Call(ast.Name("super"))):
             pass
+        case ast.Attribute() if any(isinstance(one, str) for one in names.meanings(node, inner)):
+            pass  # a library's, such as `np.size`
         case ast.Attribute(attr=name, ctx=ast.Load()):
             is_called = isinstance(parent, ast.Call)
             methods = names.methods.get(name, [])
