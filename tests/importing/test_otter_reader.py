@@ -86,6 +86,23 @@ def test_how_a_value_is_shown_does_not_depend_on_versions(saved, answer, other):
 
 
 @pytest.mark.parametrize(
+    ("setup", "saved"),
+    [
+        ("import numpy as np", "array([0.125, 1.   ])"),
+        ("from datascience import *", "array([ 0.125,  1.   ])"),
+        ("np.set_printoptions(precision=1)", "array([0.1, 1. ])"),
+    ],
+    ids=["default", "datascience", "precision"],
+)
+def test_values_are_shown_under_the_masters_options(read, setup, saved):
+    later = code("np.set_printoptions(precision=2)")
+    notebook, _ = read(code(setup), *question("q1", "x = 1 # SOLUTION", [case("x", saved)]), later)
+    text = notebook.tests[0].code.partition("\n")[2]
+    with np.printoptions(legacy=False):
+        assert [passes(text, {"x": np.array([first, 1])}) for first in (0.125, 3)] == [True, False]
+
+
+@pytest.mark.parametrize(
     "body",
     ["assert x == 2", "assert env['x'] == 2", "if x == 2:\n        return\n    raise ValueError"],
     ids=["parameter", "env", "return"],
@@ -175,16 +192,16 @@ def test_format_v0_and_fences_give_the_same_as_raw_cells(read):
 
 
 def test_files(read, tmp_path):
-    for name in ("a.csv", "img/b.png", "secret.csv", "forgotten.csv", "key.csv", "notes.txt"):
+    for name in ("a.csv", "img/b.png", "secret.csv", "forgotten.csv", "key.csv", "lib/m.py"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text("1")
     (tmp_path / "shared.yml").write_text("files: [a.csv, img, lost.csv, ../out.csv]")
     notebook, remarks = read(
         config("config_file: shared.yml\nautograder_files: [secret.csv]\ngenerate: {seed: 7}"),
-        code("open('forgotten.csv')"),
+        code("from lib.m import f\nopen('forgotten.csv')"),
         *question("q1", "x = open('key.csv') # SOLUTION"),
     )
-    assert list(notebook.files) == ["a.csv", "img/b.png", "forgotten.csv"]
+    assert list(notebook.files) == ["a.csv", "img/b.png", "forgotten.csv", "lib/m.py"]
     assert list(notebook.grading_files) == ["secret.csv", "key.csv"]
     assert notebook.settings == {"random_seed": 7}
     assert all(name in remarks for name in ("lost.csv", "../out.csv", "forgotten.csv"))

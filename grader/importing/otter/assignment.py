@@ -10,6 +10,7 @@ from grader.importing.model import Assignment, Notebook, Remark, Test
 from grader.importing.otter import output_checks
 from grader.importing.otter.cases import Case, read_case, stated_points, tests_of
 from grader.importing.otter.cells import cells_of
+from grader.importing.otter.display_options import DisplayOptions
 from grader.importing.otter.files import add_files
 from grader.importing.otter.master import Master, parse_master
 from grader.text import some
@@ -28,12 +29,13 @@ def read_assignment(path: Path, content: dict[str, Any], remarks: list[Remark]) 
 
     master = parse_master(path, content)
     is_cleared = not any(cell.get("outputs") for cell in content["cells"])
+    display = DisplayOptions(master)
     # As in Otter, questions of the same name are one, with the settings of the last.
     cases: dict[str, list[Case]] = {}
     for question in master.questions:
         cells = [cell for cell in question.block("tests") if cell.kind == "code" and cell.text]
         cases.setdefault(question.name, []).extend(
-            read_case(master, cell, is_cleared) for cell in cells
+            read_case(master, cell, display, is_cleared) for cell in cells
         )
     tests: list[Test] = []
     manual_points = {}
@@ -45,9 +47,11 @@ def read_assignment(path: Path, content: dict[str, Any], remarks: list[Remark]) 
             manual_points[name] = round(max(0, (points or 0) - sum(t.points for t in own)), 6)
         if points and not own and not question.is_manual:
             note("It has points but no tests, so it is graded by hand.")
-        elif manual_points.get(name) == 0:
-            why = "Its tests carry all its points" if own else "It states no points"
-            note(f"{why}, so it is not graded by hand.")
+    if unpriced := [name for name, points in manual_points.items() if not points]:
+        remark(
+            f"No points are left for grading {some(unpriced)} by hand. To give some, name them "
+            f'in the assignment\'s `manual`, as in `manual = {{"{unpriced[0]}" = 2}}`.'
+        )
 
     cells_out = cells_of(master, manual_points, {test.after for test in tests})
     metadata = {key: value for key, value in content.get("metadata", {}).items() if key != "otter"}

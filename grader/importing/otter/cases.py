@@ -12,6 +12,7 @@ from grader.errors import UsageError
 from grader.importing.code import Code
 from grader.importing.model import Test
 from grader.importing.otter.assertions import from_doctest, from_function
+from grader.importing.otter.display_options import DisplayOptions
 from grader.importing.otter.master import TEST_CONFIG, Master, MasterCell, Question, read_yaml
 from grader.importing.otter.solutions import without_ignored
 
@@ -30,7 +31,7 @@ class Case:
     is_cleared: bool
 
 
-def read_case(master: Master, cell: MasterCell, is_cleared: bool) -> Case:
+def read_case(master: Master, cell: MasterCell, display: DisplayOptions, is_cleared: bool) -> Case:
     """`is_cleared` says that the notebook was saved without its outputs."""
     code, settings = cell.text, {}
     header, _, rest = code.partition("\n")
@@ -58,6 +59,7 @@ def read_case(master: Master, cell: MasterCell, is_cleared: bool) -> Case:
             lacks_output = code != written
     points = _number(settings.get("points"), f"Cell {cell.number}")
     praise = " ".join(str(settings.get("success_message") or "").split())
+    code = display.applied_to(code, cell.number)
     return Case(code, hidden, points, str(hint), praise, lacks_output)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 from grader.importing.model import Notebook
 from grader.importing.otter.master import Master
 from grader.submission.files import is_clutter
+from grader.text import some
 
 _SOLUTION = re.compile(r"(?ms)^[ \t]*(#|<!--) begin solution.*?^[ \t]*\1 end solution")
 _QUOTED = re.compile(r"""(?<=["'(])[\w./ -]{1,200}\.\w{1,8}(?=["')])""")
@@ -31,11 +32,14 @@ def add_files(master: Master, notebook: Notebook, remark: Callable[[str], None])
     known = {*notebook.files, *notebook.grading_files, *_listed(master, "student_files")}
     cells = [cell.text for cell in notebook.cells if cell.access != "private"]
     handed_out = _named(folder, [_SOLUTION.sub("", text) for text in cells])
-    for name in sorted(_named(folder, [*cells, *(test.code for test in notebook.tests)]) - known):
-        is_given = name in handed_out
-        (notebook.files if is_given else notebook.grading_files)[name] = folder / name
-        fate = "is handed out" if is_given else "is there for grading only"
-        remark(f"The notebook uses {name}, which `files` does not list. It {fate}.")
+    unlisted = _named(folder, [*cells, *(test.code for test in notebook.tests)]) - known
+    for names, files, fate in (
+        (sorted(unlisted & handed_out), notebook.files, "Handed out"),
+        (sorted(unlisted - handed_out), notebook.grading_files, "Kept for grading only"),
+    ):
+        files |= {name: folder / name for name in names}
+        if names:
+            remark(f"{fate}, since the notebook uses what `files` does not list: {some(names)}.")
 
 
 def _listed(master: Master, key: str) -> list[str]:
@@ -57,8 +61,12 @@ def _expand(folder: Path, name: str) -> Iterator[tuple[str, Path]]:
 
 def _named(folder: Path, texts: list[str]) -> set[str]:
     text = "\n".join(texts)
-    names = {*_QUOTED.findall(text), *(f"{module}.py" for module in _IMPORTED.findall(text))}
+    names = set(_QUOTED.findall(text))
+    for module in set(_IMPORTED.findall(text)):
+        package = (file.relative_to(folder) for file in (folder / module).rglob("*.py"))
+        names |= {f"{module}.py", *(file.as_posix() for file in package)}
     names = {str(PurePosixPath(name)) for name in names if not name.endswith(".ipynb")}
+    names = {name for name in names if not any(map(is_clutter, name.split("/")))}
     return {name for name in names if _is_beside(folder, name)}
 
 

@@ -70,6 +70,11 @@ class Master:
     def questions(self) -> list[Question]:
         return [part for part in self.parts if isinstance(part, Question)]
 
+    @property
+    def cells(self) -> list[MasterCell]:
+        groups = (part.cells if isinstance(part, Question) else [part] for part in self.parts)
+        return [cell for group in groups for cell in group]
+
     def setting(self, *keys: str) -> Any:
         """A nested setting. Otter also takes `true` in place of a group of settings."""
         found: Any = self.settings
