@@ -290,13 +290,11 @@ class Diagnosis:
     @property
     def findings(self) -> list[Finding]:
         """In the exercise's order or, in a notebook, in the order of the cells."""
-        told = {finding.function for finding in self.of_answers} - {PROGRAM.name}
         findings = [
             finding
             for function, found in self.by_function.items()
             for finding in found.values()
             if finding.function == function
-            and (function not in told or finding.evidence or finding.example or finding.detail)
         ] + self.of_answers
         return sorted(findings, key=_cell_of) if self.is_notebook else findings
 
@@ -374,12 +372,23 @@ def diagnose(runner: ExerciseRunner, process: StudentProcess, runs: list[TestRun
     for member in (*runner.exercise.outline.members.values(), PROGRAM):
         if member.name in failed:
             of_function = _FunctionDiagnosis(runner, process, member, runs)
-            found = diagnosis.by_function[member.name] = _findings_of(of_function)
+            found = _findings_of(of_function)
+            if all(_adds_nothing(finding, of_answers) for finding in found.values()):
+                continue
+            diagnosis.by_function[member.name] = found
             diagnosis.cells[member.name] = of_function.after
             if case := of_function.failing_cases.get(next(iter(found))):
                 diagnosis.failing_cases[member.name] = case
     answers.complete(diagnosis.findings, runs)
     return diagnosis
+
+
+def _adds_nothing(finding: Finding, others: list[Finding]) -> bool:
+    """Whether it only names a failed test, of a variable of which more has been said."""
+    if finding.pattern or finding.example or finding.detail or not finding.definition:
+        return False
+    about = finding.function, finding.definition
+    return any((other.function, other.definition) == about for other in others)
 
 
 def _findings_of(diagnosis: _FunctionDiagnosis) -> Findings:

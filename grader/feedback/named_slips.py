@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 
 from grader.feedback.importable import needs_import
+from grader.feedback.repair.call_edits import is_method_name
 from grader.feedback.repair.edit import Scope
-from grader.feedback.repair.expression_edits import is_method_name
 from grader.feedback.repair.statement_edits import (
     IN_PLACE,
     Line,

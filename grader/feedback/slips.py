@@ -25,7 +25,7 @@ class Slip(Enum):
     )
     LOOP_EXIT = "leaves a loop at the wrong time", "When is the loop's work done?"
     ENDLESS_LOOP = (
-        "has a loop that does not end in time",
+        "has a loop that does not finish in time",
         "Follow the example by hand. What should make this loop end, and does that happen?",
     )
     NO_PROGRESS = (

@@ -46,5 +46,5 @@ class TrialRecord(Struct, array_like=True, omit_defaults=True):
     types: dict[str, str] = {}
     # The files and lines that were running when it ran out of steps, outermost first.
     stack: list[tuple[str, int]] = []
-    # How many Python functions ran that are not the student's.
+    # How many Python functions ran that are neither the student's nor the grader's.
     library_calls: int = 0

@@ -8,7 +8,9 @@ from textwrap import dedent
 import msgspec
 import pytest
 
+from grader import limits
 from grader.feedback.blame import Blame
+from grader.feedback.repair.functions import StudentFunction
 from grader.feedback.repair.search import Search
 from grader.report.html import render_report, render_staff
 from grader.report.plain_text import explain
@@ -169,6 +171,24 @@ def test_right_work_and_named_mistakes_start_no_search(judge, monkeypatch):
     assert (named.exercises[0].findings[0].evidence, searches) == ("mistake", [])
     grade(judge, with_center("return table + table.mean(0)"))
     assert searches
+
+
+def test_calls_into_a_library_count_as_work(basics_judge, monkeypatch):
+    tried = []
+    compiled = StudentFunction.compiled
+    monkeypatch.setattr(StudentFunction, "compiled", lambda own: tried.append(1) or compiled(own))
+    counts = []
+    for size in (1, 2000):
+        code = dedent(NO_SMALL_EDIT).replace("= 7", f"= len(copy.deepcopy([[]] * {size}))")
+        findings(basics_judge, f"import copy\n{code}")
+        counts.append(len(tried) - sum(counts))
+    assert counts[1] < counts[0] / 2
+
+
+def test_a_large_case_is_not_searched(basics_judge, monkeypatch):
+    monkeypatch.setattr(limits, "REPAIR_CASE_BYTES", 5)
+    [finding] = findings(basics_judge, STOPS_SHORT)
+    assert (finding.places, finding.trace) == ([], [])
 
 
 def test_code_too_deep_to_edit_is_still_graded(basics_judge):

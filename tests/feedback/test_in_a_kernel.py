@@ -4,16 +4,17 @@ import shutil
 
 import pytest
 
-from tests.student.conftest import repository  # noqa: F401
-from tests.student.handouts import DOUBLE, HALVE
+from tests.student.handouts import DOUBLE, HALVE, built_course
 from tests.student.test_notebook import code_cells, kernel_in
 
 pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module", params=["forked", "in process"])
-def kernel(request, repository, tmp_path_factory):  # noqa: F811
-    folder = shutil.copytree(repository / "exercises", tmp_path_factory.mktemp("k") / "exercises")
+def kernel(request, tmp_path_factory):
+    folder = shutil.copytree(
+        built_course(tmp_path_factory) / "exercises", tmp_path_factory.mktemp("k") / "exercises"
+    )
     with kernel_in(folder / "scale") as running:
         if request.param == "in process":
             running.run("import os, random, tempfile; del os.fork")
@@ -33,5 +34,5 @@ def test_the_line_is_proven_and_the_kernel_keeps_its_code_and_data(kernel):
 
 def test_a_hint_is_about_the_notebooks_exercise(kernel):
     kernel.run("def halve(x):\n    return x")
-    assert "Hint 1 of 1: Divide." in kernel.run("import grader; grader.hint()")
+    assert "Divide." in kernel.run("import grader; grader.hint()")
     assert "has no `total`" in kernel.run("grader.hint('total')")

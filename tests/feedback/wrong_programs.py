@@ -161,6 +161,13 @@ REPAIRED = [
                     return false  # !
             return n > 1
     """),
+    ("undefined", """
+        def fibonacci(n):
+            known = [0, 1]
+            for _ in range(400):
+                known.append(known[-1] + knwon[-2] if len(known) < 9 else 0)  # !
+            return known[n]
+    """),
     ("no_self", """
         class Account:
             def __init__(self):

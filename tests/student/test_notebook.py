@@ -91,7 +91,7 @@ def test_findings_point_at_the_cell_and_line_that_are_live(kernel):
     kernel.run("\n\n%who\n" + SQUARE)
     cell, shown = kernel.count, kernel.check()
     assert "You squared each value." in shown
-    assert f"cell [{cell}], line 5 return x**2" in shown
+    assert f"Defined in cell [{cell}], line 4" in shown
     assert "1 hidden test remains" in shown
     assert "Skipped" not in shown
     kernel.run("\ndef helper(x):\n    return x[99]")

@@ -5,7 +5,7 @@ import heapq
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from itertools import count, groupby, islice
 
@@ -181,7 +181,9 @@ class Search:
         size = 1
         while others and (candidates or changed):
             checks, others = others[:size], others[size:]
-            self._measure([*candidates, *changed], checks)
+            going_on = [*candidates, *changed]
+            self._measure([each for each in going_on if each.shortfall], checks)
+            self._measure([each for each in going_on if checks[0] not in each.shortfalls], checks)
             candidates = [each for each in candidates if each.shortfall <= parent.shortfall]
             size *= 2
         return [*candidates, *changed]
@@ -189,6 +191,12 @@ class Search:
     def _measure(self, candidates: Sequence[Candidate], checks: list[Check]) -> None:
         if not candidates:
             return
+        # Right code may need far more steps than code that fails at once.
+        is_promising = all(map(_is_promising, candidates))
+        with self._trials.with_more_steps() if is_promising else nullcontext():
+            self._compare(candidates, checks)
+
+    def _compare(self, candidates: Sequence[Candidate], checks: list[Check]) -> None:
         lengths = [len(check.cases) for check in checks]
         versions = [candidate.version for candidate in candidates]
         batch = self._trials.answers(versions, call_of(self._member, checks))
@@ -215,6 +223,13 @@ class Search:
             if not smaller.shortfall:
                 repaired = smaller
         return repaired
+
+
+def _is_promising(candidate: Candidate) -> bool:
+    """Whether it has passed all that it was tried on or, before that, has only certain edits."""
+    if not candidate.edits:
+        return False
+    return not candidate.shortfall if candidate.shortfalls else not candidate.cost
 
 
 def _may_hide_progress(candidate: Candidate, parent: Candidate, check: Check) -> bool:

@@ -21,7 +21,9 @@ from grader.feedback.repair.edit import (
     code,
     is_original,
 )
-from grader.feedback.repair.expression_edits import expression_edits, other_operators, simple_values
+from grader.feedback.repair.expression_edits import expression_edits
+from grader.feedback.repair.number_edits import other_operators
+from grader.feedback.repair.value_edits import simple_values
 from grader.feedback.slips import Slip
 from grader.submission.statement import Function
 

@@ -4,7 +4,8 @@ Work is counted from sizes and steps, and never read from a clock, so that a sea
 same edit on every machine.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
 
@@ -25,6 +26,7 @@ Version = dict[tuple[str, str], bytes]
 MOST_STEPS = 50_000
 _LEAST_STEPS = 300
 _STEPS_OVER_OWN = 10
+_MORE_STEPS = 30
 # No step is counted inside a library, so a clock must still end `sum(range(10**12))`.
 _SECONDS, _CALLS = 0.5, 6
 
@@ -33,8 +35,9 @@ _WORK_PER_REQUEST = 200
 _WORK_PER_CALL = 30
 _WORK_PER_TEST = 800
 _BYTES_PER_WORK = 8
-_ARRAY_FACTOR = 5
-# Fewer than this are the guest's own, or numpy's. pandas makes thousands for one line.
+_WORK_PER_ARRAY_CALL = 120
+_WORK_PER_ARRAY_STEP = 2
+# Fewer than this cost little. pandas makes thousands for one line.
 MANY_LIBRARY_CALLS = 1024
 
 
@@ -58,7 +61,7 @@ class Trials:
         self._caller = OutsideTests(
             process, TimeLimit(_SECONDS, _CALLS), runner.exercise.outline.members
         )
-        self._step_work = 1
+        self._call_work, self._step_work = _WORK_PER_CALL, 1
         self._library_work = 0
 
     @property
@@ -77,7 +80,17 @@ class Trials:
         # Code that stops early says nothing of the steps that are needed, but its input does.
         needed = max(_LEAST_STEPS, _STEPS_OVER_OWN * steps, _STEPS_OVER_OWN * longest_case)
         self.most_steps = min(needed, MOST_STEPS)
-        self._step_work = _ARRAY_FACTOR if uses_arrays else 1
+        if uses_arrays:
+            self._call_work, self._step_work = _WORK_PER_ARRAY_CALL, _WORK_PER_ARRAY_STEP
+
+    @contextmanager
+    def with_more_steps(self) -> Iterator[None]:
+        """For the few candidates that are likely to get much further than the student's code."""
+        usual, self.most_steps = self.most_steps, min(_MORE_STEPS * self.most_steps, MOST_STEPS)
+        try:
+            yield
+        finally:
+            self.most_steps = usual
 
     def weigh_libraries(self, records: Sequence[TrialRecord]) -> None:
         """Charge each later call for the libraries' code that these traced ones ran."""
@@ -138,5 +151,4 @@ class Trials:
     def _work_of_calls(self) -> int:
         # A guest's count is only its word.
         steps = (min(max(record.steps, 0), self.most_steps) for record in self.process.records)
-        per_call = self._step_work * _WORK_PER_CALL + self._library_work
-        return sum(per_call + self._step_work * count for count in steps)
+        return sum(self._call_work + self._library_work + self._step_work * n for n in steps)

@@ -40,7 +40,8 @@ class Tracer:
 
     def _on_call(self, frame: FrameType, event: str, argument: Any) -> Any:
         if frame.f_code.co_filename not in self._files:
-            self._record.library_calls += 1
+            module = str(frame.f_globals.get("__name__"))
+            self._record.library_calls += not module.startswith("grader.")
             return None
         # The variables of comprehensions and lambdas would crowd their line.
         if frame.f_code.co_name.startswith("<"):
