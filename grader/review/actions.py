@@ -22,7 +22,6 @@ from grader.text import clip, count
 
 TEXT_CHARACTERS = 5000
 _QUOTED_CHARACTERS = 80
-_MOST_POINTS = 1e6
 
 
 class Form(Struct, kw_only=True):
@@ -297,13 +296,10 @@ class Action:
     def _points(self) -> float:
         text = self._form.points.strip()
         try:
-            points = round(parse_number(text), 4)
+            return round(parse_number(text), 4)
         except ValueError as fault:
             problem = f"“{clip(text, 20)}” {fault}." if text else "Give the points."
             raise UsageError(f"{problem} Write them like 2, 0.5 or -1.") from None
-        if abs(points) > _MOST_POINTS:
-            raise UsageError(f"“{clip(text, 20)}” is too large.")
-        return points
 
     def _require_seen(self, kind: type, name: str) -> None:
         changes = self._marks.changes_of(self._part.name, kind, name)
