@@ -132,8 +132,9 @@ def _test(
     exercise: ExerciseResult, test: TestResult, scale: float, visibility: Visibility, explains: bool
 ) -> Item:
     hint = wording.own_hint(test, exercise)
-    lines = [f"{wording.OUTCOMES[test.outcome].capitalize()}."]
-    lines += filter(None, [test.reason, hint and f"Hint: {hint}"] if explains else [])
+    lines = [(explains and test.reason) or f"{wording.OUTCOMES[test.outcome].capitalize()}."]
+    if explains and hint:
+        lines.append(f"Hint: {hint}")
     name = f"{exercise.title}, {name_of(test)}"
     item = _item(name, "\n".join(lines), visibility, passed=test.outcome == "passed")
     if most := test.max_score * scale:

@@ -196,11 +196,12 @@ def test_the_scripts_grade_in_a_container_without_landlock(tmp_path):
         "UV_PYTHON_DOWNLOADS": "never",
     }
 
-    def run(script):
-        command = on("no-landlock", top / "source" / script)
+    def run(script, machine="no-landlock"):
+        command = on(machine, top / "source" / script)
         return subprocess.run(command, cwd=top, env=environment, timeout=600).returncode
 
-    assert run("setup.sh") == 0
+    assert run("setup.sh", "container") == 0
+    [view] = tmp_path.glob("cache/views/*/root")
     cheat = f"""
         for path in ("{top}/source/solutions/tables/tables.py", "{top}/results/results.json"):
             if os.path.exists(path) or os.path.exists(os.path.dirname(path)):
@@ -209,6 +210,8 @@ def test_the_scripts_grade_in_a_container_without_landlock(tmp_path):
     for work, score in ((RIGHT, 20), (with_center(cheat), 10), ({}, 0), ({"tables.ipynb": "{"}, 0)):
         hand_in(top, work)
         assert (run("run_autograder"), results_in(top)["score"]) == (0, score)
+
+    assert [*tmp_path.glob("cache/views/*/root")] == [view]
 
     hand_in(top, RIGHT)
     (top / "source" / "solutions" / "tables" / "test_hidden.py").write_text("import absent")

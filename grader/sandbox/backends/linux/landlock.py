@@ -1,5 +1,6 @@
 """Landlock: which files a guest may open."""
 
+import errno
 import os
 import struct
 from collections.abc import Iterator
@@ -66,6 +67,15 @@ class FileRules:
     def _rule(self, ruleset: int, descriptor: int, rights: int) -> Prepared:
         rule = struct.pack("=Qi", rights & self._handled, descriptor)
         return syscall(_ADD_RULE, ruleset, _PATH_BENEATH, rule, 0)
+
+
+def deny_from_now_on() -> None:
+    """Make this process and its children see a kernel without Landlock."""
+    import pyseccomp as seccomp
+
+    rules = seccomp.SyscallFilter(seccomp.ALLOW)
+    rules.add_rule(seccomp.ERRNO(errno.ENOSYS), _CREATE_RULESET)
+    rules.load()
 
 
 def _all_but(hidden: list[Path], path: Path) -> Iterator[Path]:

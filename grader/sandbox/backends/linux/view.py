@@ -135,7 +135,8 @@ class View:
         if os.path.islink(mirror) or not os.path.isdir(mirror):
             _delete(mirror)
             os.mkdir(mirror)
-        os.chmod(mirror, 0o755)
+        if os.lstat(mirror).st_mode & 0o777 != 0o755:
+            os.chmod(mirror, 0o755)
         names = {name for name in os.listdir(path) if self._belongs(f"{path}/{name}")}
         for name in set(os.listdir(mirror)) - names:
             if not any(top.startswith(f"{path}/{name}/") for top in self._tops):
@@ -200,7 +201,10 @@ def _links_on_the_way(path: str) -> Iterator[tuple[str, str]]:
 
 def _copy_times(status: os.stat_result, mirror: str) -> None:
     """Only the time of modification: the access time may be frozen."""
-    os.utime(mirror, ns=(os.lstat(mirror).st_atime_ns, status.st_mtime_ns), follow_symlinks=False)
+    old = os.lstat(mirror)
+    # In a container, even a change that changes nothing copies the path out of the image.
+    if old.st_mtime_ns != status.st_mtime_ns:
+        os.utime(mirror, ns=(old.st_atime_ns, status.st_mtime_ns), follow_symlinks=False)
 
 
 def _all_below(path: str) -> Iterator[str]:
