@@ -1,10 +1,12 @@
 """Turn one student's files into one exercise's result."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from grader.course.exercise import Exercise
 from grader.course.find_work import answers_in, candidates_for, is_for_another
 from grader.course.locked_cells import replaced_answers
+from grader.errors import GraderError, UsageError
 from grader.feedback.attention import attention_for
 from grader.feedback.diagnose import Diagnosis
 from grader.feedback.explain import explain
@@ -46,7 +48,7 @@ def grade_exercise(runner: ExerciseRunner, submitted: SubmissionFiles) -> Graded
     """Find the exercise among the files, and grade it."""
     exercise = runner.exercise
     if not runner.can_grade:
-        return score_without_running(runner, "grader_error")
+        return _with_answers_only(runner, submitted)
     sources = candidates_for(exercise, submitted, runner.course.exercises.values())
     if sources:
         graded_exercise = grade_files(runner, submitted, sources)
@@ -61,6 +63,16 @@ def grade_exercise(runner: ExerciseRunner, submitted: SubmissionFiles) -> Graded
             Finding(function="", headline=problems[0], pattern="unreadable")
         ]
     graded_exercise.answers = answers_in(exercise, submitted, graded_exercise.result.file or "")
+    return graded_exercise
+
+
+def _with_answers_only(runner: ExerciseRunner, submitted: SubmissionFiles) -> GradedExercise:
+    """The tests are broken, but written answers can be graded by hand all the same."""
+    exercise, graded_exercise = runner.exercise, score_without_running(runner, "grader_error")
+    with suppress(GraderError, UsageError):  # the exercise's own notebook may be what is broken
+        if exercise.questions:
+            for source in candidates_for(exercise, submitted, runner.course.exercises.values())[:1]:
+                graded_exercise.answers = answers_in(exercise, submitted, source.file)
     return graded_exercise
 
 

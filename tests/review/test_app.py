@@ -6,10 +6,11 @@ import shutil
 import signal
 from pathlib import Path
 
+import nbformat
 import pytest
 
 from tests.batch.school import School
-from tests.review.lab import BIASED, CLASS, RIGHT, Lab, prose
+from tests.review.lab import BIASED, CLASS, PROMPT, RIGHT, Lab, prose
 
 slow = pytest.mark.slow
 
@@ -219,6 +220,22 @@ def test_marks_survive_a_regrade_while_the_app_is_open_and_changed_answers_are_f
         assert "has changed since it was marked" in bo.act("comment", text="Hm")
         assert "has changed since it was marked" not in bo.act("confirm")
     assert "changed after it was marked" not in lab.batch()
+
+
+@slow
+def test_answers_are_found_whatever_becomes_of_the_code(lab):
+    only_prose = [prose("# Spread"), prose(PROMPT), prose("<!-- answer: why -->\nNo code.")]
+    lab.write("class/eve/spread.ipynb", nbformat.writes(nbformat.v4.new_notebook(cells=only_prose)))
+    lab.submit("fay", "def variance(xs:", "Broken code.")
+    with lab.serving() as (_, ada, _):
+        ada.open("quill")
+        ada.act("tick", target="mean")
+        for status in (0, 3):
+            assert "changed after it was marked" not in lab.batch(status=status)
+            for student, text in (("eve", "No code."), ("fay", "Broken code.")):
+                assert text in ada.open(student)
+                assert ada.shown["whole"] == "false"
+            lab.write("solutions/spread/test_hidden.py", "def test_broken(:")
 
 
 @slow
