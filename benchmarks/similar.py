@@ -94,6 +94,7 @@ def main() -> str | None:
     parser = parser_with_rows(__doc__, ["copies", "time"])
     parser.add_argument("--programs", type=Path, required=True, help="the path of programs.json")
     parser.add_argument("--seeds", type=int, default=10, help="classes for each task and disguise")
+    parser.add_argument("--size", type=int, default=1000, help="students in the timed class")
     options = parser.parse_args()
     tasks = {name: Task(**task) for name, task in json.loads(options.programs.read_bytes()).items()}
     with open_bench(["copydetect"]) as bench:
@@ -102,7 +103,7 @@ def main() -> str | None:
             for name, task in tasks.items():
                 _count_copies(bench, name, task, options.seeds)
         if "time" in options.rows:
-            _time(bench, list(tasks.values()))
+            _time(bench, list(tasks.values()), options.size)
         print_setting(["copydetect"])
         return bench.exit_status()
 
@@ -178,7 +179,7 @@ def _found_by_copydetect(bench: Bench, root: Path, trials: list[Trial]) -> list[
     ]
 
 
-def _time(bench: Bench, tasks: list[Task]) -> None:
+def _time(bench: Bench, tasks: list[Task], size: int) -> None:
     """Each student hands in one file, with a right program for every task."""
     whole = Task(
         "\n".join(task.given for task in tasks),
@@ -188,12 +189,13 @@ def _time(bench: Bench, tasks: list[Task]) -> None:
         wrong=[],
     )
     root, rng = _course(bench, whole), Random(0)
-    texts = ["\n".join(rng.choice(task.right) for task in tasks) for _ in range(4000)]
+    texts = ["\n".join(rng.choice(task.right) for task in tasks) for _ in range(4 * size)]
+    half = size // 2
     print_heading("Class", "`grader similar`", "Rows")
     for label, programs in {
-        "4,000 students": texts,
-        "1,000 students": texts[:1000],
-        "1,000 students, 500 of them identical": texts[:500] + texts[:1] * 500,
+        f"{4 * size:,} students": texts,
+        f"{size:,} students": texts[:size],
+        f"{size:,} students, half of them identical": texts[:half] + texts[:1] * (size - half),
     }.items():
         say(f"Grading {label}")
         shutil.rmtree(root / "class", ignore_errors=True)
