@@ -99,7 +99,11 @@ def _run(command: list[str | Path], cwd: Path, variables: dict[str, str] | None 
 def our_tests(course: Path, assignment: str, submitted: Path) -> Tests:
     out = course / "results" / assignment
     command = ["-m", "grader", "batch", submitted, "-a", assignment, "--out", out, "--jobs", "1"]
-    _run([sys.executable, *command], course)
+    try:
+        _run([sys.executable, *command], course)
+    except BenchmarkError:  # a grader error shows below, as a score that differs
+        if not (out / "grades.csv").exists():
+            raise
     tests: Tests = defaultdict(list)
     for file in out.glob("students/*/result.json"):
         for exercise in json.loads(file.read_text())["exercises"]:
@@ -111,7 +115,8 @@ def our_tests(course: Path, assignment: str, submitted: Path) -> Tests:
 
 def score_of(tests: list[dict[str, Any]], *, by_passing: bool) -> float:
     if by_passing:
-        return float(bool(tests) and all(test["outcome"] == "passed" for test in tests))
+        outcomes = {test["outcome"] for test in tests}
+        return math.nan if "grader_error" in outcomes else float(outcomes == {"passed"})
     return float(sum(math.nan if test["score"] is None else test["score"] for test in tests))
 
 

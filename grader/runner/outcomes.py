@@ -157,6 +157,8 @@ def _may_come_from_a_value(error: BaseException, context: TestContext) -> bool:
         return False
     line = own[-1].line or ""
     match error:
+        case NameError() if line.startswith("raise "):
+            return True  # the test has already decided against the student
         case NameError():
             # Either the name is in evaluated text, or the test assigns it on some other path.
             source = "".join(linecache.getlines(own[-1].filename))

@@ -7,7 +7,7 @@ from grader.importing.origins import Side
 FILES = {
     "numbers.txt": "1 2 3\n",
     "rounding.py": "def near(a, b):\n    return abs(a - b) < 1e-6\n",
-    "checks.py": "from rounding import near\n\ndef test_half(x):\n    assert near(x, 0.5)\n",
+    "checks.py": "from rounding import near\n\ndef test_half(x):\n    if not near(x, 0.5):\n        raise Undefined(x)\n",
     "shapes.py": "class Square:\n    def __init__(self, side):\n        self.side = side\n\nsides = [3, 1, 2]\n",
 }
 # A run of the solution has left this in the source folder.
