@@ -98,6 +98,7 @@ class StudentProcess:
     ) -> list[Answer]:
         """Send a request. After a secret one, nothing from that guest may be shown to a student."""
         self.prepare(secret=secret)
+        self.channel.last_table = {}
         guest = self._loaded_guest(secret)
         if secret and not _only_looks(request):
             self.has_seen_secrets = True

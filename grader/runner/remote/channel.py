@@ -29,6 +29,7 @@ from grader.sandbox.protocol import (
 )
 from grader.sandbox.shared_values import SharedValues, substituted
 from grader.values import serialize
+from grader.values.copied_types import copied_type_of
 
 NO_ARGUMENTS = serialize.encode([[], []])
 # A report does not list these among a test's calls, unless they raise.
@@ -51,6 +52,7 @@ _ENDS_OF_ITERATION = ("StopIteration", "StopAsyncIteration")
 # An upper bound on the grader's own stack frames between a call and a callback.
 _FRAMES_PER_CALLBACK = 40
 # As deep as Python lets functions call one another by default.
+_TABLES = ("pandas.DataFrame", "pandas.Series", "datascience.Table")
 _NESTED_CALLBACKS = 1000
 _OBJECT_IS_GONE = (
     "This object is gone with the sandbox that held it, after a crash, a timeout or "
@@ -106,6 +108,8 @@ class Channel:
         self.extras: Mapping[str, Callable[..., Any]] = {}
         # Whether a value that both sides hold has stopped following the other side's changes.
         self.has_unlinked_values = False
+        # The table that the last request read, by its name. Any other request may rebind that name.
+        self.last_table: dict[str | int, Any] = {}
         self._guest = 0
         self._owner = ""
         self._callback_depth = 0
@@ -116,11 +120,12 @@ class Channel:
 
     def forget_guest(self) -> None:
         self._guest += 1
+        self.last_table = {}
         if state := vars(self).pop("_state", None):
             state.close()
 
     def start_test(self, caller: Caller) -> None:
-        self.caller = caller
+        self.caller, self.last_table = caller, {}
         if "_state" in vars(self):
             self._state.shared.start_test()
 
@@ -139,8 +144,14 @@ class Channel:
         member, source = address.member, address.source
         if attribute:
             member, source = _part(address, attribute), f".{attribute}"
+        elif address.target in self.last_table:
+            # Counted, so that later uses line up with those of a program that gave no table.
+            self.caller.trust.use_of(source, source, NO_ARGUMENTS)
+            return self.last_table[address.target]
         request = Call(address.target, [], attribute, operation="read")
         value = self._ask(address, request, None, member, source, source)[0]
+        if not attribute and _is_table(value):
+            self.last_table = {address.target: value}
         if callable(value) and self.caller.recorded_calls[-1:] and address_of(value):
             self.caller.recorded_calls.pop()  # the report lists the call that follows instead
         return value
@@ -295,7 +306,7 @@ class Channel:
     ) -> tuple[Any, Raw, Answer]:
         __tracebackhide__ = True
         self._require_alive(address)
-        state, caller = self._state, self.caller
+        state, caller, self.last_table = self._state, self.caller, {}
         positional, keywords = arguments or ((), {})
         packed = [list(positional), [list(pair) for pair in keywords.items()]]
         case = self.encode(packed)
@@ -445,6 +456,12 @@ def read_value(value: Raw, resolve: serialize.Resolve = lambda remote: remote) -
         return serialize.decode(value, resolve)
     except serialize.Malformed:
         return serialize.Remote(-1, "unreadable")
+
+
+def _is_table(value: Any) -> bool:
+    """Tables are slow to copy, and tests name them often: `t["a"] * t["b"]`."""
+    copied = copied_type_of(value)
+    return bool(copied and copied.name in _TABLES)
 
 
 def _part(address: Address, attribute: str) -> RequiredName:
