@@ -83,7 +83,7 @@ def _with_levels(plot: Plot, expected: Plot, *, any_length: bool) -> Plot:
 def _of_data(actual: Plot, expected: Plot, within: Tolerance) -> list[str]:
     found, ours = [], contents(actual)
     for name, want in contents(expected).items():
-        agree = _lines_agree if name == "lines" else _agree_in_any_order
+        agree = _AGREE.get(name, _agree_in_any_order)
         if name not in ours:
             found.append(f"has no {name}")
         elif len(ours[name]) != len(want):
@@ -111,6 +111,21 @@ def _agree_in_any_order(actual: Any, expected: Any, within: Tolerance) -> bool:
     if not difference(actual, expected, within):
         return True
     return len(actual) > 1 and not difference(*aligned(actual, expected, ["order"]), within)
+
+
+def _points_agree(actual: np.ndarray, expected: np.ndarray, within: Tolerance) -> bool:
+    """Sorting decides at once, unless rounding has changed the order of equal x values."""
+    if difference(np.sort(actual, axis=0), np.sort(expected, axis=0), within):
+        return False
+    got, want = (points[np.lexsort(points.T[::-1])] for points in (actual, expected))
+    return _agree_in_any_order(got, want, within)
+
+
+def _layers_agree(actual: list[np.ndarray], expected: list[np.ndarray], within: Tolerance) -> bool:
+    return not difference(actual, expected, within)  # in order, since one covers the other
+
+
+_AGREE: dict[str, Any] = {"lines": _lines_agree, "points": _points_agree, "images": _layers_agree}
 
 
 def _mixes_up_labels(actual: Plot, expected: Plot, within: Tolerance) -> bool:

@@ -59,6 +59,11 @@ PLOTS = {
         ["plt.plot(t * 7 + 1979, t + 1979 / 7)", "plt.plot([1980, 2019], [1980 / 7, 2019 / 7])"],
         ["plt.plot(years.index[1:], years.index[1:] / 7)"],
     ),
+    "tied points": (
+        "plt.scatter([0.3, 0.3, 1], [1, 2, 3])",
+        ["plt.scatter([1, 0.1 * 3, 0.3], [3, 1, 2])"],
+        ["plt.scatter([0.3, 0.3, 1], [1, 3, 2])"],
+    ),
     "markers": ("plt.plot(years); plt.scatter(years.index, y)", ["plt.plot(years, 'o-')"], ["plt.plot(years)"]),
     "level": (
         "plt.plot(y); plt.axhline(4)",
