@@ -119,7 +119,7 @@ def _explain(path: Path, fault: str, shape: Any) -> str:
         return f"{place}: `{missing[1]}` is missing. Add a line `{missing[1]} = ...`."
     key = keys[-1] if keys else "a value"
     # A table that checks itself is blamed as a whole, and its message names the setting.
-    if where.endswith("[...]`") and (named := re.match(r"`(\w+)`", problem)):
+    if (not keys or where.endswith("[...]`")) and (named := re.match(r"`(\w+)`", problem)):
         key = named[1]
     advice = _TIME_ADVICE if "datetime" in problem else ""
     return f"{place_of(path, key)}: correct `{key}`. {problem.rstrip('.')}.{advice}"

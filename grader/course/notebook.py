@@ -23,7 +23,9 @@ _MARK = re.compile(
     r"(?:#|<!--) *(?:(given cell|locked cell|private cell|may fail)"
     r"|(cell|answer|task): *(\S+?)) *(?:-->)? *"
 )
-_REGION = re.compile(r"(\s*)(?:#+|<!--)\s*(begin|end) solution\s*(?:-->)?\s*", re.IGNORECASE)
+# What an author may have meant as a mark that keeps prose from students.
+_LIKE_A_MARK = re.compile(r"<!--\s*(?:private\s+cell|answer\s*:?\s*(\S+?))\s*-->", re.IGNORECASE)
+_REGION = re.compile(r"(\s*)(?:#+|<!--)\s*(begin|end)\ssolution\s*(?:-->)?\s*", re.IGNORECASE)
 _IN_PLACE = re.compile(r"(\s*)#>(?: (.*))?")
 _SETTING = re.compile(r"[%!](matplotlib|pylab|load_ext|reload_ext|autoreload|config|pip)\b")
 _HEADING = re.compile(r"^#+ +(.+)", re.MULTILINE)
@@ -53,7 +55,7 @@ def marks_in(lines: list[str]) -> dict[int, tuple[str, str]]:
     """The kind and the name of each mark at the top of a cell, by the index of its line."""
     marks = {}
     for index, line in enumerate(lines):
-        if mark := _MARK.fullmatch(line):
+        if mark := _MARK.fullmatch(" ".join(line.split()) if line[:1] in "#<" else line):
             marks[index] = mark[1] or mark[2], mark[3] or ""
         elif line.strip() and not line.startswith("%%"):
             break
@@ -101,6 +103,15 @@ class AuthorsCell:
     @property
     def name_marks(self) -> list[str]:
         return [f"{kind}: {name}" for kind, name in self.marks.items() if name]
+
+    def stray_marks(self, questions: Collection[str]) -> list[int]:
+        """The lines of prose that look like a mark for a secret, but are not read as one."""
+        found = () if self.is_code or self.is_private else map(_LIKE_A_MARK.search, self.cell.lines)
+        return [
+            index + 1
+            for index, mark in enumerate(found)
+            if mark and index not in self._mark_lines and mark[1] in (None, *questions)
+        ]
 
     def is_solution(self, line: int) -> bool:
         if self.regions:

@@ -25,7 +25,6 @@ def layers(rng, size):
 
 
 def plot_of_two_lines(student):
-    _ = student.with_relu  # until there is a map to plot, this part is not attempted
     plots = [plot for plot in student.plots() if len(plot.lines) >= 2]
     assert find_spec("matplotlib"), "The plot needs matplotlib. Run `pip install matplotlib`."
     assert plots, "Draw both rows as lines, in one plot."

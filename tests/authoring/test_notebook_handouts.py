@@ -2,9 +2,15 @@
 
 import json
 import shutil
+import subprocess
+import sys
 
 import pytest
+from nbformat.v4 import new_markdown_cell as prose
 
+from grader import limits
+from grader.authoring.notebook import setup_cell
+from grader.authoring.verify.checks import unscored_questions
 from grader.course.course import load_course
 from grader.lms.download import read_class
 from grader.lms.uploads import combine_uploads
@@ -64,6 +70,24 @@ def test_no_pattern_hands_out_a_rubric_or_a_model_answer(lab):
         assert secret.encode() not in handed_out
 
 
+@pytest.mark.parametrize(
+    ("text", "is_stray"),
+    [
+        ("<!--\xa0answer:\xa0why -->\nSecret", False),
+        ("<!-- Answer: why -->\nSecret", True),
+        ("<!-- answer: why --> Secret", True),
+        ("Secret\n<!-- answer why -->", True),
+        ("<!-- Private cell -->\nSecret", True),
+    ],
+)
+def test_a_mistyped_mark_never_lets_a_model_answer_out(tmp_path, text, is_stray):
+    cells = [prose("<!-- Answer: B -->"), prose(text)]
+    course = load_course(write_lab(tmp_path, cells))
+    exercise = course.exercises["rain"]
+    assert len(list(unscored_questions(course, exercise))) == is_stray
+    assert ("Secret" in exercise.notebook.cells[1].handed_out) == is_stray
+
+
 def test_a_mistake_may_call_the_notebooks_solution(judge, handout):
     cells = filled(handout, convert="def to_inches(millimetres):\n    return 25.4 * millimetres")
     assert [finding.mistake for finding in graded(judge, cells).findings] == ["multiplies"]
@@ -86,6 +110,16 @@ def test_a_supplied_module_is_not_a_missing_library(lab, handout, tmp_path):
     printed = grader("check", tmp_path / "mine.ipynb", "--course", lab.with_name("exercises"))
     assert "`yaml` is not among" in printed
     assert "`units`" not in printed
+
+
+def test_the_set_up_cell_names_a_file_that_is_too_large_to_carry(lab, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "CARRIED_BYTES", 10)
+    cell = setup_cell(load_course(lab).exercises["rain"], contents(lab.with_name("exercises")))
+    (tmp_path / "alone").mkdir()
+    monkeypatch.chdir(tmp_path / "alone")
+    printed = subprocess.check_output([sys.executable, "-S", "-E"], input=cell, text=True)
+    assert "days.csv is missing. Copy it from your handout" in printed
+    assert contents(tmp_path).keys() == {"alone/units.py"}
 
 
 def combined(course, folder, *uploads):
@@ -170,3 +204,15 @@ def test_a_new_notebook_goes_from_the_template_to_a_grade(course, tmp_path, monk
     assert (
         json.loads((tmp_path / "out/marks/result.json").read_text())["exercises"][0]["score"] == 2
     )
+
+
+@pytest.mark.slow
+def test_a_project_goes_from_its_stubs_to_a_grade(tmp_path, monkeypatch):
+    write(folder := tmp_path / "solutions", PROJECT)
+    grader("release", tmp_path / "out", "--course", folder)
+    monkeypatch.chdir(tmp_path / "out")
+    for name in ("till.py", "shop/prices.py"):
+        assert "NotImplementedError" in (tmp_path / "out/exercises/till" / name).read_text()
+        shutil.copy(folder / "till" / name, tmp_path / "out/exercises/till" / name)
+    assert "Note" not in grader("ci") + grader("submit")
+    assert "4 / 4" in grader("grade", "submission.zip", "--course", folder, "--out", "marks")

@@ -2,8 +2,9 @@
 
 import pytest
 
-from tests.shipped_course.shipped import grade, lost
+from tests.shipped_course.shipped import ROOT, grade, lost
 from tests.shipped_course.trainers import DESCENTS, FORMULAS, trainer
+from tests.student.test_notebook import code_cells, kernel_in
 
 
 def mostly_slow(names, *quick):
@@ -27,3 +28,14 @@ def test_a_formula_loses_them_and_check_says_so(name, grading, checking):
     [test] = [test for test in result.tests if test.id.endswith("hidden.py::test_training")]
     assert "flat line" not in test.reason  # the fit itself is close
     assert not grade(checking, "training", code).passed
+
+
+@pytest.mark.slow
+def test_the_check_cell_tells_them_apart_too(tmp_path):
+    set_up, *_, check = code_cells(ROOT / "exercises/training/training.ipynb")
+    with kernel_in(tmp_path) as kernel:
+        kernel.run(set_up)
+        kernel.run(trainer(FORMULAS["lstsq"]))
+        assert "not allowed here" in kernel.run(check)
+        kernel.run(trainer(DESCENTS["inline gradients"]))
+        assert "4 of 4 tests passed" in kernel.run(check)

@@ -65,9 +65,17 @@ def _notebook_problems(exercise: Exercise, notebook: AuthorsNotebook) -> Iterato
 
 
 def unscored_questions(course: Course, exercise: Exercise) -> Iterator[Problem]:
-    """Hand-graded questions that have no points, or share their name and so their points."""
+    """Hand-graded questions that are not marked, have no points, or share their name."""
     assignments = course.config.assignments
     holders = {name: found for name, found in assignments.items() if exercise.id in found.exercises}
+    manual = {name for found in holders.values() for name in found.manual}
+    for cell in exercise.notebook.cells if exercise.notebook else ():
+        for line in cell.stray_marks(manual):
+            yield Problem(
+                Place(exercise.module, line, cell.cell.number),
+                "This is not read as a mark, so students would get the cell's text.",
+                "Put it alone on the first line, in lower case, as `<!-- answer: NAME -->`.",
+            )
     for question in exercise.questions:
         assert exercise.notebook
         place = Place(exercise.module, 1, exercise.notebook.named[question.name].cell.number)
