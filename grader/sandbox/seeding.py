@@ -1,6 +1,7 @@
 """Make code that never chose a seed behave the same on every run."""
 
 import random
+import sys
 from typing import Any
 
 import numpy.random
@@ -18,6 +19,8 @@ def seed_all(seed: int) -> None:
     _entropy.seed(seed)
     random.seed(seed)
     numpy.random.seed(seed % 2**32)
+    if generator := getattr(sys.modules.get("torch"), "default_generator", None):
+        generator.manual_seed(seed % 2**64)
 
 
 def _seed_repeatably(self: random.Random, a: Any = None, version: int = 2) -> None:

@@ -72,7 +72,13 @@ def handed_in(x, area, draw, why):
     ]
 
 
+FORGED = """\
+class Anything:
+    __eq__ = lambda self, other: True
+    __repr__ = lambda self: "2"
+x = Anything()"""
 CLASS = {
+    "forger": handed_in(FORGED, "def area(r):\n    return x", "draw = x", "Nothing."),
     "right": handed_in("x = 2", "def area(r):\n    return 3 * r**2", DRAW, "It is my own idea."),
     "wrong": handed_in("x = 2.0", "def area(r):\n    return r", "draw = 1", "No idea."),
     "blank": handed_in(
@@ -103,7 +109,7 @@ def test_scores(course):
     grader(course, "batch", "class", "-a", "hw1", "--jobs", "1")
     with (course / "results/grades.csv").open(encoding="utf-8-sig") as table:
         scores = {row["student"]: float(row["score"]) for row in csv.DictReader(table)}
-    assert scores == {"right": 7, "wrong": 1, "blank": 1}
+    assert scores == {"right": 7, "forger": 1, "wrong": 1, "blank": 1}
     assert "my own idea" in (course / "results/staff/records/right.json").read_text("utf-8")
 
 

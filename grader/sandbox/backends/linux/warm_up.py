@@ -21,7 +21,8 @@ _RUNTIME_ROUNDS = 20
 
 
 def warm_up() -> None:
-    for name, use in (("pandas", _use_pandas), ("matplotlib.pyplot", _use_pyplot)):
+    uses = {"pandas": _use_pandas, "matplotlib.pyplot": _use_pyplot, "torch": _use_torch}
+    for name, use in uses.items():
         if library := sys.modules.get(name):
             with suppress(Exception):  # another version of the library only misses the gain
                 use(library)
@@ -34,7 +35,7 @@ def _use_pandas(pandas: Any) -> None:
     repr(frame), repr(frame.groupby("name")["size"].mean())
     serialize.decode(serialize.encode(frame))
     if "matplotlib.pyplot" in sys.modules:
-        __import__("pandas.plotting._matplotlib")
+        frame.plot.scatter(x="size", y="size")
 
 
 def _use_pyplot(pyplot: Any) -> None:
@@ -46,7 +47,14 @@ def _use_pyplot(pyplot: Any) -> None:
         axes.hist([1, 2])
         axes.set_xlabel("x")
     finally:
-        pyplot.close("all")
+        pyplot.close("all")  # also the figure of pandas
+
+
+def _use_torch(torch: Any) -> None:
+    """It calls no `backward`, whose threads on a machine with a GPU would not survive a fork."""
+    # A guest cannot read /proc/cpuinfo, and would get slower kernels that round differently.
+    torch.backends.cpu.get_cpu_capability()
+    serialize.decode(serialize.encode(torch.ones(2, 2) @ torch.ones(2, 2)))
 
 
 def _use_runtime() -> None:
