@@ -38,8 +38,7 @@ SLIPS = {
 class Bug(NamedTuple):
     kind: str
     source: str
-    # The changed line.
-    lines: range
+    line: int
 
 
 def bugs_in(source: str, rng: random.Random) -> Iterator[Bug]:
@@ -49,7 +48,7 @@ def bugs_in(source: str, rng: random.Random) -> Iterator[Bug]:
     for number, kind, line in dict.fromkeys(_changed_lines(source)):
         changed = "\n".join([*lines[: number - 1], line, *lines[number:]])
         if changed != source and _parses(changed):
-            by_kind.setdefault(kind, []).append(Bug(kind, changed, range(number, number + 1)))
+            by_kind.setdefault(kind, []).append(Bug(kind, changed, number))
     while by_kind:
         kind = rng.choice(list(by_kind))
         yield by_kind[kind].pop(rng.randrange(len(by_kind[kind])))

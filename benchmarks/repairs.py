@@ -74,6 +74,8 @@ def processor_seconds() -> float:
 def timed_grade(judge: Judge, exercise: str, source: str) -> tuple[Graded, float]:
     before = processor_seconds()
     graded = judge.grade(Submission("student", {f"{exercise}.py": source.encode()}), {exercise})
+    if "faulty line" in str(graded.staff.attention):
+        raise SystemExit(f"The search failed on this program:\n{source}")
     return graded, processor_seconds() - before
 
 
@@ -151,7 +153,7 @@ def planted_tally(per_file: int, seed: int) -> Tally:
         tally.add(findings, seconds)
         marks = {line for finding in findings for line in marked_lines(finding)}
         tally.marked += len(marks)
-        tally.on_the_line += len(marks.intersection(bug.lines))
+        tally.on_the_line += len(marks & {bug.line})
     return tally
 
 
@@ -166,7 +168,7 @@ def main() -> None:
     parser.add_argument("--programs", type=Path, help="without it, only bugs are planted")
     parser.add_argument("--start", type=int, default=0, help="the first real program of each task")
     parser.add_argument("--step", type=int, default=1, help="take every so many real programs")
-    parser.add_argument("--bugs", type=int, default=8, help="per reference or alternative")
+    parser.add_argument("--bugs", type=int, default=4, help="per reference or alternative")
     parser.add_argument("--seed", type=int, default=0, help="chooses the bugs")
     options = parser.parse_args()
     rows = []

@@ -64,7 +64,8 @@ class Examination:
         self._diagnosis = diagnosis
         self._member = runner.exercise.outline.members[name]
         self._has_stopped = diagnosis.first_of(name).pattern in ("timeout", "crash")
-        after, given = diagnosis.cells[name], runner.exercise.outline.given
+        after, exercise = diagnosis.cells[name], runner.exercise
+        given = exercise.handed_out if exercise.is_notebook else exercise.outline.given
         functions: list[StudentFunction] = []
         self._own: list[StudentFunction] = []
         with suppress(RecursionError):  # an expression is nested too deeply to copy
@@ -74,7 +75,7 @@ class Examination:
                 function
                 for function in functions
                 if function.top_level_name not in off_limits
-                and not is_given(function.statement, given)
+                and (function.top_level_name == name or not is_given(function.statement, given))
             ]
         self._trials = Trials(runner, process, functions, after)
         self._proof: Proof | None = None

@@ -62,6 +62,19 @@ def test_a_function_is_repaired_as_it_is_after_its_cell(judge, handout):
     assert (finding.slip, marks(finding)) == ("division", [(index_of(cells, "convert"), 2)])
 
 
+def test_a_helper_is_marked_only_if_the_student_has_written_it(tmp_path):
+    helper = "def per_inch():\n    return -25.4"
+    convert = "def to_inches(millimetres):\n    return millimetres / per_inch()"
+    cells = [prose("# Rainfall"), code(f"# given cell\n{helper}"), code(f"{convert} * -1")]
+    test = "def test_inches(student):\n    assert student.to_inches(254) == 10"
+    test += "\n    assert student.to_inches(508) == 20"
+    tests = {"rain/test_public.py": test, "rain/test_hidden.py": ""}
+    with open_judge(write_lab(tmp_path, cells, **tests)) as judge:
+        [own] = findings(judge, [added(f"{helper} * 1"), added(convert)])
+        [given] = findings(judge, [added(helper), added(convert)])
+    assert (marks(own), marks(given)) == ([(0, 2)], [(1, 2)])
+
+
 def test_a_wrong_variable_has_its_cell_but_no_mark(judge, handout):
     cells = filled(handout, mean="answer = sum(rain)")
     [finding] = findings(judge, cells)
