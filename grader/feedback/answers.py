@@ -69,14 +69,15 @@ def complete(findings: list[Finding], runs: list[TestRun]) -> None:
     failed = [item for run in runs for item in run.item_outcomes if item.outcome == "failed"]
     for finding in findings:
         reads = (
-            call
+            (item, call)
             for item in failed
             if item.context and item.function == finding.function and not _rejection_of(item)
             for call in item.context.recorded_calls
             if isinstance(call, PlotsRead) and call.may_show
         )
         if finding.pattern is None and not finding.figure and (read := next(reads, None)):
-            finding.figure = read.figure
+            finding.figure = read[1].figure
+            finding.definition = finding.definition or _place_of(read[0])
         finding.headline = finding.headline.replace(f"`{PROGRAM.name}`", "Your program", 1)
 
 

@@ -139,6 +139,12 @@ def test_other_libraries_draw_the_same(mark, texts):
     assert not mark(**texts).for_staff
 
 
+def test_plots_are_found_in_cells_that_have_lost_their_names(folder):
+    text = notebook().replace("# cell: bars", "").replace("# cell: points", "")
+    with open_judge(folder) as judge:
+        assert not Marked(judge, {"birds.ipynb": text}).failed
+
+
 @pytest.mark.parametrize("text", ["...", ""], ids=["stub", "empty"])
 def test_another_questions_plot_does_not_count(mark, text):
     work = mark(bars=f"{CELLS['bars']}\n{CELLS['points']}", points=text)

@@ -15,15 +15,13 @@ def statements_of_question(context: TestContext) -> list[Statement]:
     source, notebook = context.process.program.main.source, context.exercise.notebook
     if (live := context.checker.cells_of_questions.get(context.after)) is not None:
         return [part for part in source.statements if part.cell.number in live]
-    if not source.layout or context.after not in source.layout.ends:
+    if not (notebook and source.layout) or context.after not in source.layout.ends:
         return source.statements
     ends, stop = source.layout.ends, source.layout.ends[context.after]
-    start = max((end for end in ends.values() if end < stop), default=0)
-    # The cell is empty if one above it ends at the same place. Lost cells all end at the end.
-    if notebook and stop < len(source.statements):
-        numbers = {name: notebook.named[name].cell.number or 0 for name in ends}
-        if any(ends[name] == stop and numbers[name] < numbers[context.after] for name in ends):
-            return []
+    numbers = {name: notebook.named[name].cell.number or 0 for name in ends}
+    above = [end for name, end in ends.items() if numbers[name] < numbers[context.after]]
+    # A cell that cannot be found ends at the end, which says nothing of where the next begins.
+    start = max((end for end in above if end <= stop and end < len(source.statements)), default=0)
     cells = [[*parts] for _, parts in groupby(source.statements[start:stop], lambda it: it.cell)]
     return [
         statement
