@@ -34,8 +34,12 @@ MASTER = [
     *question(
         "q1",
         "x = np.int64(open('a.txt').read()) # SOLUTION",
-        [case("'x' in vars()", "True"), case("x", "np.int64(2)", hidden=True)],
-        points=2,
+        [
+            case("'x' in vars()", "True"),
+            case("x", "np.int64(2)", hidden=True),
+            case("x == 2", "True", hidden=True),
+        ],
+        points=3,
     ),
     *question(
         "q1.2",
@@ -75,7 +79,7 @@ def handed_in(x, area, draw, why):
 FORGED = """\
 class Anything:
     __eq__ = lambda self, other: True
-    __repr__ = lambda self: "2"
+    __repr__ = lambda self: "True"
 x = Anything()"""
 CLASS = {
     "forger": handed_in(FORGED, "def area(r):\n    return x", "draw = x", "Nothing."),
@@ -109,7 +113,7 @@ def test_scores(course):
     grader(course, "batch", "class", "-a", "hw1", "--jobs", "1")
     with (course / "results/grades.csv").open(encoding="utf-8-sig") as table:
         scores = {row["student"]: float(row["score"]) for row in csv.DictReader(table)}
-    assert scores == {"right": 7, "forger": 1, "wrong": 1, "blank": 1}
+    assert scores == {"right": 8, "forger": 1, "wrong": 2, "blank": 1}
     assert "my own idea" in (course / "results/staff/records/right.json").read_text("utf-8")
 
 
