@@ -67,13 +67,15 @@ def lab_row(
     """Both grade the same notebooks, which students made from the peer's handout."""
 
     def ours(run: Comparison) -> Iterator[tuple[str, float]]:
-        seconds = run.time(rectify_on(lab, peer, source), make(LAB_STUDENTS))
-        yield f"{LAB_STUDENTS} of {lab.title}, imported", seconds
+        size = min(run.size, LAB_STUDENTS)
+        seconds = run.time(rectify_on(lab, peer, source), make(size))
+        yield f"{size} of {lab.title}, imported", seconds
 
     def theirs(run: Comparison, kind: type[Tool]) -> float:
         if kind not in run.estimates:
             run.time(kind, make(1))  # matplotlib builds its list of fonts only once
-        return run.estimate(kind, make(min(run.sample, LAB_STUDENTS)), LAB_STUDENTS)
+        size = min(run.size, LAB_STUDENTS)
+        return run.estimate(kind, make(min(run.sample, size)), size)
 
     return Row([peer], theirs, ours, lab.packages)
 
