@@ -1,9 +1,11 @@
 """Time one class under each way to confine guests. It needs root, on a kernel with Landlock."""
 
 import argparse
+import os
 import subprocess
 import sys
 from statistics import median
+from typing import NamedTuple
 
 from benchmarks.bench import MAX_SECONDS, OWN_COURSE, Bench, open_bench, program, say
 from benchmarks.markdown import duration, print_setting, print_table
@@ -20,16 +22,22 @@ MACHINES = {
 }
 
 
-def time_batch(bench: Bench, machine: str, students: list[Student]) -> float:
+class Times(NamedTuple):
+    wall: float
+    processor: float
+
+
+def time_batch(bench: Bench, machine: str, students: list[Student]) -> Times:
     say(f"{MACHINES[machine]}: grading {len(students)}")
     root = bench.course(OWN_COURSE)
     write_class(students, root / "class")
     command = on(machine, program("rectify", "grader"), "batch", "class", "--out", "out")
     variables = bench.variables("rectify") | {"GRADER_CACHE": str(bench.scratch / "cache")}
+    before = os.times()
     with measured(MAX_SECONDS) as usage:
         subprocess.run(command, cwd=root, env=variables, stdout=subprocess.DEVNULL, check=True)
     confirm_batch(root / "out", students)
-    return usage.seconds
+    return Times(usage.seconds, sum(os.times()[2:4]) - sum(before[2:4]))
 
 
 def main() -> None:
@@ -41,17 +49,18 @@ def main() -> None:
         parser.error("run this as root, on a kernel with Landlock")
     students = make_class([EXERCISE], options.size)
     with open_bench() as bench:
-        making, again = (time_batch(bench, "no-landlock", students[:1]) for _ in range(2))
+        making, again = (time_batch(bench, "no-landlock", students[:1]).wall for _ in range(2))
         rounds = [
             {machine: time_batch(bench, machine, students) for machine in MACHINES}
             for _ in range(options.repeats)
         ]
         rows = []
         for machine, title in MACHINES.items():
-            seconds = median(times[machine] for times in rounds)
-            speed = median(times["container"] / times[machine] for times in rounds)
-            rows.append([title, duration(seconds), f"{speed:.0%}"])
-        print_table(["Confined by", f"{options.size:,} submissions", "Speed"], rows)
+            medians = map(median, zip(*(times[machine] for times in rounds), strict=True))
+            speed = median(times["container"].wall / times[machine].wall for times in rounds)
+            rows.append([title, *map(duration, medians), f"{speed:.0%}"])
+        titles = ["Confined by", f"{options.size:,} submissions", "Processor time", "Speed"]
+        print_table(titles, rows)
         print(f"\nOne submission takes {duration(making)} with a new view, then {duration(again)}.")
         print_setting()
     sys.exit(bench.exit_status())
