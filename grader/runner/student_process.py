@@ -18,7 +18,7 @@ from grader.sandbox.protocol import FIXTURES, Answer, Call, Raised, Request
 from grader.sandbox.trial import Trial, TrialRecord
 from grader.sandbox.watchdog import GuestStopped, TimeLimit
 from grader.submission.program import Program
-from grader.submission.statement import Import
+from grader.submission.statement import is_import
 
 
 class StudentProcess:
@@ -201,12 +201,24 @@ class StudentProcess:
         A failed import is let pass: a function that needs it fails visibly.
         """
         layout = self.program.main.source.layout
+        failed_imports = {
+            name: failed
+            for failed in self.load_faults
+            if is_import(failed)
+            for name in failed.binds
+        }
         for _, statement in self.program.steps[:steps]:
             fault = self.load_faults.get(statement)
-            is_let_pass = isinstance(statement.node, Import) or (
+            is_let_pass = is_import(statement) or (
                 layout and statement.cell.number in layout.may_fail
             )
             if fault and not (is_let_pass and isinstance(fault, Raised)):
+                for name in sorted(failed_imports.keys() & statement.uses):
+                    cause = fault_text(self.load_faults[failed_imports[name]])
+                    return GraderError(
+                        f"{failed_imports[name].place}: this import {cause}. "
+                        "Install the library beside the grader."
+                    )
                 otherwise = (
                     "if the error is meant, begin its cell with `# may fail`"
                     if layout
