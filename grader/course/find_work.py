@@ -55,9 +55,8 @@ def as_run(exercise: Exercise, submitted: SubmissionFiles, source: Source) -> So
 def answers_in(exercise: Exercise, submitted: SubmissionFiles, file: str) -> list[Answer]:
     if not exercise.notebook or not exercise.questions:
         return []
-    return (
-        _copy_in(exercise, submitted, file) or StudentsCopy(exercise.notebook, "", [])
-    ).answers(submitted.data)
+    copy = _copy_in(exercise, submitted, file) or StudentsCopy(exercise.notebook, "", [])
+    return copy.answers(submitted.data)
 
 
 def _notebooks_for(
