@@ -73,6 +73,13 @@ def scores_in(results, student):
     return scores
 
 
+def graded_class(top, handed_in, assignment="hw"):
+    write(top / "submitted", handed_in)
+    options = ["-a", assignment, "--course", top / "new", "--out", top / "results", "--jobs", 1]
+    grader("batch", top / "submitted", *options)
+    return top / "results"
+
+
 @pytest.fixture(scope="module")
 def imported(tmp_path_factory):
     top = tmp_path_factory.mktemp("imported")
@@ -89,18 +96,7 @@ def imported(tmp_path_factory):
             cwd=top / "oracle" / student,
         )
         oracle[student] = json.loads(printed)
-    grader(
-        "batch",
-        top / "submitted",
-        "-a",
-        "lab",
-        "--course",
-        top / "new",
-        "--out",
-        top / "results",
-        "--jobs",
-        1,
-    )
+    graded_class(top, {}, "lab")
     ours = {student: scores_in(top / "results", student) for student in STUDENTS}
     sides = {test.name: test.side for test in outcome.tests}
     return SimpleNamespace(folder=top / "new", sides=sides, ours=ours, oracle=oracle)
@@ -127,6 +123,23 @@ def test_hidden_parts_and_solutions_stay_out_of_the_handout(imported):
     assert b"x**3" not in handout
 
 
+def test_accidents_that_nbgrader_punishes_cost_nothing(tmp_path):
+    right, test = answer("a", "def f():\n    return 1"), graded("t", "assert f() == 1")
+    later = answer("b", "f = None")
+    write(tmp_path / "old/source/hw", {"lab.ipynb": notebook(right, test, later)})
+    write_course(tmp_path / "old", tmp_path / "new")
+    warns = answer("a", "import warnings\ndef f():\n    warnings.warn('old')\n    return 1")
+    handed_in = {
+        "warns/hw/lab.ipynb": notebook(warns, test, later),
+        "renamed/hw/lab (1).ipynb": notebook(right, test, later),
+        "lost/hw/lab.ipynb": notebook(right, later),
+        "edited/hw/lab.ipynb": notebook(right, graded("t", "del f"), later),
+    }
+    results = graded_class(tmp_path, handed_in)
+    for student in ("warns", "renamed", "lost", "edited"):
+        assert scores_in(results, student) == {"t": 1}, student
+
+
 def test_a_master_without_solutions_grades_students(tmp_path):
     def lab(function, value):
         return notebook(
@@ -148,11 +161,7 @@ def test_a_master_without_solutions_grades_students(tmp_path):
         "wrong": lab("return Pair([x])", "y = 4"),
         "blank": stubs,
     }
-    write(tmp_path / "submitted", {f"{name}/hw/lab.ipynb": nb for name, nb in handed_in.items()})
-    results = tmp_path / "results"
-    grader(
-        "batch", tmp_path / "submitted", "-a", "hw", "--course", tmp_path / "new", "--out", results
-    )
+    results = graded_class(tmp_path, {f"{name}/hw/lab.ipynb": nb for name, nb in handed_in.items()})
     assert [sum(scores_in(results, name).values()) for name in handed_in] == [3, 0, 0]
 
 
@@ -196,15 +205,6 @@ def test_faults_cost_only_what_they_touch(tmp_path):
 
     write(tmp_path / "submitted/ada/hw", old)
     write(tmp_path / "submitted/bob/hw", {"one.ipynb": notebook(answer("a", "x = [2.5]"))})
-    grader(
-        "batch",
-        tmp_path / "submitted",
-        "-a",
-        "hw",
-        "--course",
-        tmp_path / "new",
-        "--out",
-        tmp_path / "results",
-    )
+    graded_class(tmp_path, {})
     assert scores_in(tmp_path / "results", "ada") == {"fine": 2, "auto": 1, "before": 1, "after": 1}
     assert scores_in(tmp_path / "results", "bob") == {"fine": 0, "auto": 0, "before": 0, "after": 0}
