@@ -41,8 +41,8 @@ def config(text):
     return cell("raw", f"# ASSIGNMENT CONFIG\n{text}")
 
 
-def save_notebook(path, *cells):
+def save_notebook(path, *cells, **metadata):
     path.parent.mkdir(parents=True, exist_ok=True)
-    content = {"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 4}
+    content = {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 4}
     path.write_text(json.dumps(content))
     return path

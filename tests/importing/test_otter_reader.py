@@ -228,3 +228,9 @@ def test_a_faulty_master_costs_only_itself(read, tmp_path, cells, message):
     course = otter.read(tmp_path)
     assert [one.name for one in course.assignments] == ["week1_hw", "week2_hw"]
     assert [one.file.name for one in course.remarks] == ["lab.ipynb"]
+
+
+def test_a_master_in_r_is_refused(tmp_path):
+    cells = question("q1", "x <- 1 # SOLUTION", [case("x")])
+    with pytest.raises(UsageError, match="written in R"):
+        otter.read(save_notebook(tmp_path / "lab.ipynb", *cells, kernelspec={"language": "R"}))

@@ -5,8 +5,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from grader.errors import UsageError
 from grader.importing.code import Code, Import
 from grader.importing.model import Assignment, Notebook, Remark, Test
+from grader.importing.nbgrader.cells import language_of
 from grader.importing.otter import output_checks
 from grader.importing.otter.cases import Case, read_case, stated_points, tests_of
 from grader.importing.otter.cells import cells_of
@@ -27,6 +29,8 @@ def read_assignment(path: Path, content: dict[str, Any], remarks: list[Remark]) 
     def remark(text: str, question: str = "") -> None:
         remarks.append(Remark(path, question, text))
 
+    if "python" not in (language := language_of(content)).lower():
+        raise UsageError(f"It is written in {language}, and only Python can be graded.")
     master = parse_master(path, content)
     is_cleared = not any(cell.get("outputs") for cell in content["cells"])
     display = DisplayOptions(master)
