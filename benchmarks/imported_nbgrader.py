@@ -78,6 +78,7 @@ def grade(
         "--CourseDirectory.release_directory=release",
         "--CourseDirectory.submitted_directory=submitted",
         "--Execute.kernel_name=python3",
+        "--ClearSolutions.enforce_metadata=False",
     ]
     masters = map(load, (course / step).rglob("*.ipynb"))
     flags = (flags_of(cell) for master in masters for cell in master["cells"])

@@ -122,6 +122,21 @@ def test_reads_the_first_schema(tmp_path, flags, points):
     assert (test.name, test.points) == ("t", points)
 
 
+@pytest.mark.parametrize(
+    ("above", "is_stub"),
+    [
+        pytest.param([answer("a", "def f():\n    'Doubles.'\n    pass")], True, id="pass"),
+        pytest.param([answer("a", "# Your turn"), cell("print(1)")], True, id="empty"),
+        pytest.param([cell("def f():\n    # YOUR CODE HERE")], True, id="no metadata"),
+        pytest.param([answer("a", "x = ..."), answer("b", "y = 1")], False, id="earlier answer"),
+        pytest.param([answer("a", "x = 1"), cell(""), cell("import os")], False, id="idle cells"),
+    ],
+)
+def test_notices_a_missing_solution(tmp_path, above, is_stub):
+    [test] = read(tmp_path, *above, graded("t", "assert x")).assignments[0].notebooks[0].tests
+    assert test.follows_stub is is_stub
+
+
 def test_reads_a_notebook_as_windows_saves_it(tmp_path):
     saved = json.loads(notebook(graded("t", "a\n### BEGIN HIDDEN TESTS\nb\n### END HIDDEN TESTS")))
     saved["cells"][0]["source"] = saved["cells"][0]["source"].replace("\n", "\r\n")

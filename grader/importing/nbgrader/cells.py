@@ -18,6 +18,8 @@ _DELIMITERS = {
     "test": ("ClearHiddenTests", "HIDDEN TESTS"),
     "mark_scheme": ("ClearMarkScheme", "MARK SCHEME"),
 }
+# Some authors leave an answer's cell without metadata.
+_ASKS_FOR_CODE = re.compile(r"(?i)#.*\b(your|todo)\b|= \.\.\.|\bpass\b|NotImplementedError")
 # Rectify reads these as marks, in any letter case.
 _LIKE_A_MARK = re.compile(r"(?i)^(\s*(?:#+|<!--)\s*(?:begin|end)) (solution\s*(?:-->)?\s*)$")
 
@@ -77,6 +79,8 @@ class NotebookReader:
             cell.points = points
             if is_solution and cell.kind == "code":
                 self._last_answer_is_stub = _is_stub(saved["source"])
+            elif cell.kind == "code" and _ASKS_FOR_CODE.search(saved["source"]):
+                self._last_answer_is_stub |= _is_stub(saved["source"])
             if is_task or (is_graded and not is_solution):
                 cell.manual = "task"
             elif is_graded or (is_solution and cell.kind != "code"):
