@@ -128,8 +128,11 @@ def test_reads_the_first_schema(tmp_path, flags, points):
         pytest.param([answer("a", "def f():\n    'Doubles.'\n    pass")], True, id="pass"),
         pytest.param([answer("a", "# Your turn"), cell("print(1)")], True, id="empty"),
         pytest.param([cell("def f():\n    # YOUR CODE HERE")], True, id="no metadata"),
+        pytest.param([answer("a", "import os")], False, id="import"),
         pytest.param([answer("a", "x = ..."), answer("b", "y = 1")], False, id="earlier answer"),
-        pytest.param([answer("a", "x = 1"), cell(""), cell("import os")], False, id="idle cells"),
+        pytest.param(
+            [answer("a", "x = 1"), cell(""), cell("%matplotlib inline")], False, id="idle cells"
+        ),
     ],
 )
 def test_notices_a_missing_solution(tmp_path, above, is_stub):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from grader.importing.code import Code, Import
+from grader.importing.code import Code
 from grader.importing.model import Cell, CellKind, Notebook, Remark, Test, solution_region
 from grader.importing.nbgrader.config import Config
 
@@ -18,8 +18,6 @@ _DELIMITERS = {
     "test": ("ClearHiddenTests", "HIDDEN TESTS"),
     "mark_scheme": ("ClearMarkScheme", "MARK SCHEME"),
 }
-# Some authors leave an answer's cell without metadata.
-_ASKS_FOR_CODE = re.compile(r"(?i)#.*\b(your|todo)\b|= \.\.\.|\bpass\b|NotImplementedError")
 # Rectify reads these as marks, in any letter case.
 _LIKE_A_MARK = re.compile(r"(?i)^(\s*(?:#+|<!--)\s*(?:begin|end)) (solution\s*(?:-->)?\s*)$")
 
@@ -79,8 +77,8 @@ class NotebookReader:
             cell.points = points
             if is_solution and cell.kind == "code":
                 self._last_answer_is_stub = _is_stub(saved["source"])
-            elif cell.kind == "code" and _ASKS_FOR_CODE.search(saved["source"]):
-                self._last_answer_is_stub |= _is_stub(saved["source"])
+            elif cell.kind == "code" and _asks_for_code(saved["source"]):
+                self._last_answer_is_stub = True
             if is_task or (is_graded and not is_solution):
                 cell.manual = "task"
             elif is_graded or (is_solution and cell.kind != "code"):
@@ -177,6 +175,12 @@ class NotebookReader:
         self._remarks.append(Remark(self._notebook.path, self._place, text))
 
 
+def _asks_for_code(text: str) -> bool:
+    """For a cell that is no solution cell, and so was handed out as it stands."""
+    has_request = re.search(r"(?i)#.*\b(your (code|answer|solution)|todo)\b", text)
+    return bool(has_request or (re.search(r"\bdef |=", text) and _is_stub(text)))
+
+
 def _is_stub(answer: str) -> bool:
     """Whether it is left for students to write. nbgrader needs no solution in order to grade."""
     tree = Code.or_empty(answer).tree
@@ -199,7 +203,7 @@ def _does_nothing(statement: ast.stmt) -> bool:
     match statement:
         case ast.Expr(ast.Constant()) | ast.Return(None | ast.Constant(None)):
             return True
-    return isinstance(statement, ast.Pass | Import)
+    return isinstance(statement, ast.Pass)
 
 
 def _unmarked(lines: list[str]) -> list[str]:
