@@ -1,6 +1,7 @@
 """A worker process: it grades jobs, applies the policy and renders the pages."""
 
 import _thread
+import gc
 import os
 import pickle
 import signal
@@ -37,6 +38,7 @@ T = TypeVar("T")
 
 
 def main() -> None:
+    gc.set_threshold(10_000)  # importing a test's libraries makes many objects, and no garbage
     requests, replies = _take_pipes()
     setup: Setup = pickle.load(requests)
     jobs: SimpleQueue[list[Job] | None] = SimpleQueue()

@@ -4,9 +4,10 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+
+from msgspec import Struct
 
 from grader.course.config import Config, did_you_mean, place_of, read_toml
 from grader.course.exercise import Exercise
@@ -16,8 +17,7 @@ CONFIG_NAME = "course.toml"
 FULL_FOLDER, PUBLIC_FOLDER = "solutions", "exercises"
 
 
-@dataclass(frozen=True)
-class Course:
+class Course(Struct, frozen=True, dict=True):
     folder: Path
     config: Config
 

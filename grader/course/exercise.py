@@ -1,11 +1,11 @@
 """One exercise's folder, in a full course or in the edition that students get."""
 
 import re
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct
 
 from grader.course import exercise_config, recording
 from grader.course.config import did_you_mean, place_of, read_toml
@@ -22,8 +22,7 @@ from grader.text import short_path
 PUBLIC_TESTS = "test_public.py"
 
 
-@dataclass(frozen=True)
-class Exercise:
+class Exercise(Struct, frozen=True, dict=True):
     id: str
     folder: Path
     has_reference: bool

@@ -4,9 +4,10 @@ import ast
 import json
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+
+from msgspec import Struct
 
 from grader.course.outline import GIVEN_FILE, Outline, RequiredName, member
 from grader.course.stub import NOT_WRITTEN, YOUR_CODE, Stub, joined
@@ -32,8 +33,7 @@ _HEADING = re.compile(r"^#+ +(.+)", re.MULTILINE)
 _FUNCTION = re.compile(r"\s*(async\s+)?def\s")
 
 
-@dataclass(frozen=True)
-class Question:
+class Question(Struct, frozen=True):
     """A question that is graded by hand. Its prompt is Markdown."""
 
     name: str
@@ -42,8 +42,7 @@ class Question:
     is_code: bool
 
 
-@dataclass(frozen=True)
-class Region:
+class Region(Struct, frozen=True):
     """Lines `start` to `stop - 1` of a cell, counted from 0: a solution between its two marks."""
 
     start: int

@@ -3,8 +3,10 @@
 import ast
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.submission.statement import Function as Function
 from grader.submission.statement import root_name
@@ -19,8 +21,7 @@ _TO_CHANGE = re.compile(CHANGE_HERE.format(r"(\w+)"))
 _GIVEN = re.compile(r"#\s*given\s*", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class RequiredName:
+class RequiredName(Struct, frozen=True):
     """Something that the student writes."""
 
     name: str
@@ -36,8 +37,7 @@ class RequiredName:
     module: str = ""
 
 
-@dataclass(frozen=True)
-class Outline:
+class Outline(Struct, frozen=True):
     lesson: str
     members: dict[str, RequiredName]
     # The imports and the statements marked `# given`.

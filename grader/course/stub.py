@@ -3,8 +3,9 @@
 import ast
 import io
 import tokenize
-from dataclasses import dataclass
 from itertools import pairwise
+
+from msgspec import Struct
 
 from grader.course.outline import (
     CHANGE_HERE,
@@ -22,8 +23,7 @@ YOUR_CODE = "# Your code here."
 _INDENT = "    "
 
 
-@dataclass(frozen=True)
-class Piece:
+class Piece(Struct, frozen=True):
     """A top-level statement of the reference, and what students get of it."""
 
     node: ast.stmt

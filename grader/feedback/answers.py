@@ -1,6 +1,5 @@
 """Findings on variables, plots, printed text and rules. Their checks have worded most of them."""
 
-import dataclasses
 import math
 from collections import Counter
 from collections.abc import Iterator
@@ -112,8 +111,6 @@ def _from_clean_guest(
         return None
     process.prepare(secret=False)
     items = [one for one in test.items if item_id(one) == context.test_id]
-    again = map(
-        _rejection_of, runner.run(dataclasses.replace(test, items=items), process).item_outcomes
-    )
+    again = map(_rejection_of, runner.run(replace(test, items=items), process).item_outcomes)
     alike = (other for other in again if other and other.detail == str(item.error))
     return next((other.finding for other in alike), None)

@@ -1,7 +1,8 @@
 """Find out whether a wrong array is wrong only where nothing was ever stored in it."""
 
 import ast
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from grader.feedback.repair.checks import ShownCase, call_of
 from grader.feedback.repair.edit import Change, Edit, applied, called_name, code

@@ -1,6 +1,5 @@
 """An exported autograder at work: one submission in, `results.json` out."""
 
-import dataclasses
 from pathlib import Path
 
 import msgspec
@@ -40,7 +39,7 @@ class Autograder:
         course = load_course((source / FULL_FOLDER).resolve())
         limits = replace(course.config.limits, memory_mb=settings.memory_mb)
         config = replace(course.config, seed=settings.seed, limits=limits)
-        self._course = dataclasses.replace(course, config=config)
+        self._course = replace(course, config=config)
         self._exercises = course.select(settings.assignment)
         self._assignment = config.assignments.get(
             settings.assignment or "", Assignment(exercises=[])

@@ -1,7 +1,8 @@
 """Turn one student's files into one exercise's result."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from grader.course.exercise import Exercise
 from grader.course.find_work import answers_in, candidates_for, is_for_another
@@ -33,15 +34,14 @@ from grader.submission.program import Program, Sources
 from grader.submission.source import Source
 
 
-@dataclass
-class GradedExercise:
+class GradedExercise(Struct):
     result: ExerciseResult
     # For staff alone.
     failures: list[Failure]
-    sources: list[Source] = field(default_factory=list)
-    attention: list[str] = field(default_factory=list)
-    answers: list[Answer] = field(default_factory=list)
-    repairs: list[Repair] = field(default_factory=list)
+    sources: list[Source] = []
+    attention: list[str] = []
+    answers: list[Answer] = []
+    repairs: list[Repair] = []
 
 
 def grade_exercise(runner: ExerciseRunner, submitted: SubmissionFiles) -> GradedExercise:

@@ -8,12 +8,11 @@ reads the public case sets from its recording.
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
 from functools import cached_property
 from operator import attrgetter
 from typing import Any
 
-from msgspec import Raw
+from msgspec import Raw, Struct, field
 from msgspec.structs import replace
 
 from grader.course.exercise import Exercise
@@ -63,15 +62,14 @@ def authors_files(exercise: Exercise) -> dict[str, bytes]:
     return files | {"grader.py": _GRADER_FOR_GUESTS}
 
 
-@dataclass
-class OutsideTests:
+class OutsideTests(Struct):
     """Stands in for a `TestContext` when the answer key or the diagnosis calls a function."""
 
     process: StudentProcess
     time_limit: TimeLimit
     members: Mapping[str, RequiredName]
     trust: Trust = field(default_factory=Trust)
-    recorded_calls: list[RecordedCall] = field(default_factory=list)
+    recorded_calls: list[RecordedCall] = []
 
     def ask(self, function: str, request: Call, recorded: RecordedCall | None = None) -> Answer:
         return self.process.ask(function, request, self.time_limit, secret=False)[0]

@@ -8,10 +8,11 @@ import marshal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import lru_cache
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
+
+from msgspec import Struct
 
 from grader.course.outline import Function, RequiredName, first_line
 from grader.errors import GraderError
@@ -77,8 +78,7 @@ def _define(context: TestContext, function: FunctionType) -> None:
     channel.call_fixture("define", _compiled(code, (*own, *modules)), own, modules, submodules)
 
 
-@dataclass(frozen=True)
-class _Definition:
+class _Definition(Struct, frozen=True):
     node: Function | ast.Lambda
     # The names that it reads but does not bind, in order.
     outer_names: tuple[str, ...]

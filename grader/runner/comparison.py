@@ -2,14 +2,13 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property, lru_cache, wraps
 from types import ModuleType
 from typing import Any, Literal, TypeVar, TypeVarTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from msgspec import Raw
+from msgspec import Raw, Struct
 
 from grader import limits
 from grader.course.outline import RequiredName
@@ -51,8 +50,7 @@ def is_authors_fault(error: BaseException) -> bool:
     return isinstance(error, NameError | ImportError | SyntaxError | OSError)
 
 
-@dataclass(frozen=True)
-class CompareOptions:
+class CompareOptions(Struct, frozen=True):
     """The options of `agrees`; docs/exercises.md explains them."""
 
     tolerance: Tolerance
@@ -127,8 +125,7 @@ class _Rejected(Exception):
     """The author's `meaning` or `accept` did not take the result."""
 
 
-@dataclass(frozen=True, eq=False)
-class CaseResult:
+class CaseResult(Struct, frozen=True, eq=False, dict=True, weakref=True):
     """One call's answer beside what was expected of it."""
 
     member: RequiredName
@@ -287,16 +284,14 @@ def seed_from(*parts: object) -> int:
     return int.from_bytes(hashlib.sha256(repr(parts).encode()).digest())
 
 
-@dataclass(frozen=True)
-class Draw:
+class Draw(Struct, frozen=True):
     """Encoded cases, and the functions of the test that they refer to."""
 
     cases: list[Raw]
     test_objects: list[Any]
 
 
-@dataclass(frozen=True, eq=False)
-class Comparison:
+class Comparison(Struct, frozen=True, eq=False, dict=True):
     """One use of `agrees`."""
 
     test_id: str

@@ -4,11 +4,11 @@ import sys
 import weakref
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 import pytest
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from grader import limits
@@ -53,8 +53,7 @@ class WrongAnswer(AssertionError):
         return example_text(example_of(self.case_result, self.case_result.failure_kinds[0]))
 
 
-@dataclass
-class TestContext:
+class TestContext(Struct, dict=True, weakref=True):
     exercise: Exercise
     checker: DefinitionChecker
     key: AnswerKey
@@ -78,16 +77,16 @@ class TestContext:
     aborted: TestAborted | None = None
     # In a notebook exercise: what missing work the test has met. It counts if the test fails.
     unwritten: TestAborted | None = None
-    case_sets: dict[Comparison, CaseSet] = field(default_factory=dict)
+    case_sets: dict[Comparison, CaseSet] = {}
     # The results of a public test's cases, computed when the diagnosis asks for them.
     shown_results: dict[Comparison, Callable[[], Iterable[CaseResult]]] = field(
         default_factory=dict
     )
-    recorded_calls: list[RecordedCall] = field(default_factory=list)
+    recorded_calls: list[RecordedCall] = []
     # Calls that `gives` compared.
-    case_results: list[CaseResult] = field(default_factory=list)
+    case_results: list[CaseResult] = []
     # What the test has set up around the code: methods of `GuestFixtures`, with their arguments.
-    setup: list[tuple[Any, ...]] = field(default_factory=list)
+    setup: list[tuple[Any, ...]] = []
 
     def __post_init__(self) -> None:
         self.members: Mapping[str, RequiredName] = self.exercise.outline.members

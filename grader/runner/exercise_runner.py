@@ -6,12 +6,12 @@ import sys
 import warnings
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager, nullcontext, redirect_stderr, redirect_stdout
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 import msgspec
 import pytest
+from msgspec.structs import replace
 
 from grader.course.config import did_you_mean
 from grader.course.course import Course

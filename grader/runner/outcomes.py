@@ -8,11 +8,11 @@ import threading
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
 import pytest
+from msgspec import Struct
 
 from grader import limits
 from grader.errors import GraderError
@@ -33,8 +33,7 @@ _FAULTS_OF_THE_MACHINE = {
 }
 
 
-@dataclass(frozen=True)
-class ItemOutcome:
+class ItemOutcome(Struct, frozen=True, dict=True):
     """How one pytest item ended. `context` is None if the item did not have to be run."""
 
     outcome: Outcome
@@ -175,8 +174,7 @@ def _may_come_from_a_value(error: BaseException, context: TestContext) -> bool:
     return bool(context.function) and not line.startswith(("import ", "from "))
 
 
-@dataclass(frozen=True)
-class TestRun:
+class TestRun(Struct, frozen=True):
     """One test's outcomes on one program: one for each set of parameters."""
 
     test: Test

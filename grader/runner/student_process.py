@@ -1,6 +1,5 @@
 """One program in a guest: loading it, and starting it again after a crash or a timeout."""
 
-import dataclasses
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -59,7 +58,7 @@ class StudentProcess:
 
     def unloaded(self) -> "StudentProcess":
         """Another process with the same files, in which none of the program has run."""
-        empty = dataclasses.replace(self.program, steps=[])
+        empty = replace(self.program, steps=[])
         other = StudentProcess(
             self._backend, empty, self._contents, 0, is_reference=self.is_reference
         )

@@ -1,7 +1,9 @@
 """Run an exercise's tests on a student's program: first a short form of it, then all of it."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.runner.exercise_runner import ExerciseRunner
 from grader.runner.outcomes import TestRun
@@ -15,8 +17,7 @@ from grader.submission.statement import Broken, Parsed, Statement
 _MISSING_FILE = ("FileNotFoundError", "OSError", "ModuleNotFoundError", "ImportError")
 
 
-@dataclass(frozen=True)
-class Try:
+class Try(Struct, frozen=True):
     """All tests of an exercise, run on one program."""
 
     sources: Sources

@@ -5,11 +5,11 @@ import shutil
 import signal
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
 import msgspec
+from msgspec import Struct, field
 
 from grader import limits
 from grader.sandbox.protocol import (
@@ -35,16 +35,15 @@ _decode_reply = msgspec.json.Decoder(Reply).decode
 CallbackHandler = Callable[[Callback], Return]
 
 
-@dataclass(frozen=True)
-class FolderContents:
+class FolderContents(Struct, frozen=True):
     # The exercise's `data/`.
     data: Path | None = None
     # The student's own files, by relative path.
-    files: Mapping[str, bytes] = field(default_factory=dict)
+    files: Mapping[str, bytes] = {}
     # The folder among them in which the program runs.
     working: str = ""
     # The exercise's other files, by their path from that folder.
-    supplied: Mapping[str, Path] = field(default_factory=dict)
+    supplied: Mapping[str, Path] = {}
 
     @property
     def is_searched(self) -> bool:
@@ -143,15 +142,14 @@ class _Ended(Exception):
     """The guest has closed its end."""
 
 
-@dataclass
-class _Pending:
+class _Pending(Struct):
     """A request that awaits its answers. A callback may make further ones meanwhile."""
 
     time_limit: TimeLimit
     handle_callback: CallbackHandler
     # Random, so that student code cannot send the answer to a later request ahead of time.
     serial: int = field(default_factory=lambda: 1 + secrets.randbits(53))
-    answers: list[Answer] = field(default_factory=list)
+    answers: list[Answer] = []
     callbacks: int = 0
 
 

@@ -9,12 +9,11 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
 import numpy as np
-from msgspec import Raw
+from msgspec import Raw, Struct
 
 from grader import limits
 from grader.sandbox.protocol import Change, Link, Sharing
@@ -41,8 +40,7 @@ _MUTABLE_IN_LIBRARIES = {
 }
 
 
-@dataclass
-class _Copy:
+class _Copy(Struct):
     value: Any
     # The content that the other side has, or None until `settle` notes it.
     snapshot: bytes | Raw | None = None

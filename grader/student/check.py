@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 from rich.console import Console
 
@@ -84,8 +84,7 @@ def exit_status(result: Result) -> int:
     )
 
 
-@dataclass
-class View:
+class View(Struct):
     """How `grader check` shows a result."""
 
     console: Console

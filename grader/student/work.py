@@ -4,9 +4,9 @@ import os
 import zipfile
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.course.course import CONFIG_NAME, FULL_FOLDER, PUBLIC_FOLDER, Course, open_course
@@ -24,8 +24,7 @@ from grader.submission.statement import Parsed
 PACKED_BY_US = b"Packed by `grader submit`."
 
 
-@dataclass(frozen=True)
-class Work:
+class Work(Struct, frozen=True):
     course: Course
     exercises: list[Exercise]
     path: Path

@@ -2,11 +2,11 @@
 
 import json
 import re
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
 import msgspec
+from msgspec import Struct
 
 from grader import limits
 from grader.results import Place
@@ -28,8 +28,7 @@ _CODE_PAGE = re.compile(
 )
 
 
-@dataclass(frozen=True, eq=False)
-class Cell:
+class Cell(Struct, frozen=True, eq=False, dict=True):
     file: str
     number: int | None
     text: str

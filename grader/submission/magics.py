@@ -10,7 +10,8 @@ import ast
 import re
 import shlex
 from contextlib import suppress
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from grader.submission.cells import Cell
 
@@ -35,8 +36,7 @@ _PYLAB = (
 _COLAB_EXPORT = "# Commented out IPython magic"
 
 
-@dataclass
-class Unwrapped:
+class Unwrapped(Struct):
     """A cell without its cell magics. Every line keeps its number."""
 
     lines: list[str]

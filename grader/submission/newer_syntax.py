@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 
-@dataclass(frozen=True)
-class Feature:
+class Feature(Struct, frozen=True):
     name: str
     since: tuple[int, int]
 

@@ -8,8 +8,9 @@ import ast
 import re
 import warnings
 from bisect import bisect_left, bisect_right
-from dataclasses import dataclass, field
 from functools import cached_property
+
+from msgspec import Struct
 
 from grader import limits
 from grader.results import Note
@@ -50,14 +51,13 @@ class ParseLimit:
             raise Unreadable(f"{cell.file}: too much code, or too many syntax errors, to read.")
 
 
-@dataclass
-class Split:
-    statements: list[Statement] = field(default_factory=list)
-    magics: list[Note] = field(default_factory=list)
+class Split(Struct):
+    statements: list[Statement] = []
+    magics: list[Note] = []
     # The variable of the cell's `%%capture`.
     captured_as: str = ""
     # The cell's lines, with plain Python in place of magics.
-    lines: list[str] = field(default_factory=list)
+    lines: list[str] = []
 
 
 def split(cell: Cell, parse_limit: ParseLimit) -> Split:

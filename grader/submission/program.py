@@ -7,9 +7,10 @@ whenever it fails a test, the whole program gets its turn.
 
 import ast
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, field
 from enum import Enum, auto
 from types import CodeType
+
+from msgspec import Struct
 
 from grader import limits
 from grader.submission.cells import Cell, is_notebook
@@ -33,8 +34,7 @@ class Extent(Enum):
     SCRIPT = auto()
 
 
-@dataclass(frozen=True, eq=False)
-class Module:
+class Module(Struct, frozen=True, eq=False):
     name: str
     source: Source
 
@@ -47,8 +47,7 @@ class Module:
         return self.name if self.is_package else self.name.rpartition(".")[0] or _PACKAGE
 
 
-@dataclass(frozen=True)
-class Program:
+class Program(Struct, frozen=True):
     main: Module
     steps: list[tuple[Module, Parsed]]
     modules: list[Module]
@@ -57,7 +56,7 @@ class Program:
     # The module in which tests look names up.
     entry: str
     # The files that supply what the main file lacks, by name.
-    elsewhere: Mapping[str, Source] = field(default_factory=dict)
+    elsewhere: Mapping[str, Source] = {}
 
     @property
     def cells(self) -> dict[str, Cell]:

@@ -3,9 +3,10 @@
 import ast
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import PurePosixPath
+
+from msgspec import Struct
 
 from grader.results import Note
 from grader.submission.cells import Cell
@@ -24,8 +25,7 @@ _UNDERSCORE = re.compile(r"\b_\b")
 _BIND_BY_TEXT = {"exec", "globals", "vars", "locals", "setattr", "get_ipython"}
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(Struct, frozen=True):
     """The cells of a notebook exercise, in a file that answers it."""
 
     # For each named cell, how many statements have run when it ends.
@@ -34,14 +34,13 @@ class Layout:
     may_fail: Collection[int | None] = ()
 
 
-@dataclass(eq=False)
-class Source:
+class Source(Struct, eq=False, dict=True):
     file: str
-    cells: list[Cell] = field(default_factory=list)
-    statements: list[Statement] = field(default_factory=list)
-    magics: list[Note] = field(default_factory=list)
+    cells: list[Cell] = []
+    statements: list[Statement] = []
+    magics: list[Note] = []
     layout: Layout | None = None
-    _definitions: dict[str, Statement | None] = field(default_factory=dict)
+    _definitions: dict[str, Statement | None] = {}
 
     @classmethod
     def parse(cls, file: str, cells: list[Cell], parse_limit: ParseLimit) -> "Source":

@@ -6,9 +6,10 @@ import ast
 import marshal
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from types import CodeType
+
+from msgspec import Struct
 
 from grader.results import Place
 from grader.submission.cells import Cell
@@ -18,8 +19,7 @@ Definition = Function | ast.ClassDef
 Import = ast.Import | ast.ImportFrom
 
 
-@dataclass(frozen=True, eq=False)
-class Broken:
+class Broken(Struct, frozen=True, eq=False):
     """A statement that does not parse, and the names that it seems meant to define."""
 
     cell: Cell
@@ -38,8 +38,7 @@ class Broken:
         return self.cell.place(self.line)
 
 
-@dataclass(frozen=True, eq=False)
-class Parsed:
+class Parsed(Struct, frozen=True, eq=False, dict=True):
     cell: Cell
     node: ast.stmt
     # It is a quick substitute for the magic after it, which the whole program runs instead.

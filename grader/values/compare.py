@@ -3,13 +3,14 @@
 import datetime
 from collections import Counter, OrderedDict
 from collections.abc import ItemsView, Iterable, Set
-from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import PurePath
 from typing import Any, Literal
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.values import standins
 from grader.values.copied_types import is_masked, plain
@@ -46,8 +47,7 @@ class Field(str):
     """A step of a path: to the attribute of this name."""
 
 
-@dataclass(frozen=True)
-class Cell:
+class Cell(Struct, frozen=True):
     """A step of a path: to this place in a table. In a series, `column` is None."""
 
     row: int
@@ -56,8 +56,7 @@ class Cell:
     column_label: Any
 
 
-@dataclass(frozen=True)
-class Difference:
+class Difference(Struct, frozen=True):
     """The first place where two values differ, and what each holds there."""
 
     what: Literal["kind", "shape", "keys", "order", "columns", "rows", "value", "type"]

@@ -14,12 +14,12 @@ import re
 import sys
 from collections.abc import Callable, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
 from functools import lru_cache
 from types import FunctionType
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from grader import limits
 from grader.values import dataframes, datascience_tables, standins
@@ -39,8 +39,7 @@ _TENSOR_DTYPES = {"bool", "bfloat16", "float16", "float32", "float64", "complex6
 _TENSOR_DTYPES |= {f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
 
 
-@dataclass(frozen=True)
-class CopiedType:
+class CopiedType(Struct, frozen=True):
     # Its class, by a dotted name, so that the table imports no library. Also its tag in the JSON.
     name: str
     parts: Callable[[Any], Sequence[Any]]

@@ -1,14 +1,12 @@
 """Tell from their digits whether numbers are rounding noise, or have come through float32."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 DOUBLE_EPSILON = 2.0**-52
 
 
-@dataclass(frozen=True)
-class Computation:
+class Computation(Struct, frozen=True):
     """What is known of the computation that gave some numbers."""
 
     largest_argument: float

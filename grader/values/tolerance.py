@@ -6,18 +6,18 @@ across the test's cases. So a large quantity never hides an error in a small one
 """
 
 from collections.abc import ItemsView, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.values import copied_types, noise, serialize, standins
 from grader.values.dataframes import Table
 
 
-@dataclass(frozen=True, order=True)
-class Precision:
+class Precision(Struct, frozen=True, order=True):
     epsilon: float
     # The share of a number's own size by which it may be off.
     relative: float
@@ -43,8 +43,7 @@ _AROUND_WHOLE = 0.01
 _EVERY_ITEM = object()
 
 
-@dataclass(frozen=True)
-class Tolerance:
+class Tolerance(Struct, frozen=True):
     """An author's `rtol` and `atol`. One that is None is worked out from the test's cases."""
 
     rtol: float | None = None

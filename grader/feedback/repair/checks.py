@@ -1,11 +1,11 @@
 """What an edited function must pass: the shown cases, and the public tests that call it."""
 
 from collections.abc import Hashable
-from dataclasses import replace
 from itertools import starmap
 from typing import Protocol
 
 from msgspec import Raw, structs
+from msgspec.structs import replace
 
 from grader.course.outline import RequiredName
 from grader.feedback.diagnose import shown_case_sets

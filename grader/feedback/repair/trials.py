@@ -6,8 +6,9 @@ same edit on every machine.
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from itertools import islice
+
+from msgspec.structs import replace
 
 from grader.feedback.repair.functions import StudentFunction
 from grader.runner.answer_key import OutsideTests

@@ -1,7 +1,6 @@
 """`student.plots`: what the program or one call has drawn, and comparing it with the reference."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from msgspec import Raw
@@ -31,11 +30,10 @@ _OF_PROGRAM = f"`{PROGRAM.name}` draws a plot that"
 _DREW = Shown("it drew the plot below", label="What happened", is_description=True)
 
 
-@dataclass
 class PlotsRead(RecordedCall):
     """Kept among the test's calls, so that a finding can draw them whatever the test asserts."""
 
-    plots: list[Plot] = field(default_factory=list)
+    plots: Sequence[Plot] = ()
     may_show: bool = False
 
     @property

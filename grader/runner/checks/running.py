@@ -3,7 +3,6 @@
 import ast
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import fields
 from operator import attrgetter
 from typing import Any
 
@@ -48,7 +47,7 @@ def ready_to_run(
         "process": context.process.unloaded(),
         "time_limit": TimeLimit(_SECONDS),
     }
-    state = {field.name: getattr(context, field.name) for field in fields(TestContext)}
+    state = {name: getattr(context, name) for name in TestContext.__struct_fields__}
     own = TestContext(**state | changes)
     with closing(own.process):
         request = fixture_call(

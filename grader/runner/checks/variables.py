@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from msgspec import Raw
+from msgspec import Raw, Struct
 from msgspec.structs import replace
 
 from grader.course.outline import RequiredName
@@ -38,8 +37,7 @@ _NEAR_MISSES = {
 }
 
 
-@dataclass(frozen=True)
-class _Reading:
+class _Reading(Struct, frozen=True):
     answer: Answer
     may_show: bool
 

@@ -12,7 +12,6 @@ import tracemalloc
 import warnings
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import partial, wraps
 from itertools import takewhile
 from pathlib import Path, PurePath
@@ -23,6 +22,7 @@ from typing import Any, Self, get_args
 import msgspec
 import numpy as np
 import pytest
+from msgspec import Struct
 
 from grader.errors import GraderError
 from grader.runner.context import TestContext
@@ -85,8 +85,7 @@ _ADVICE = {
 }
 
 
-@dataclass(frozen=True)
-class _Patch:
+class _Patch(Struct, frozen=True):
     name: str
     is_in_place: Callable[[], bool]
     fix: str

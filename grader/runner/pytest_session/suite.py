@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import pytest
+from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.course.course import Course
 from grader.course.exercise import PUBLIC_TESTS
@@ -20,8 +21,7 @@ from grader.runner.pytest_session.snapshot import Settings, Snapshot, read_setti
 from grader.sandbox.seeding import seed_all
 
 
-@dataclass
-class Test:
+class Test(Struct):
     """A test function, with one pytest item per set of parameters."""
 
     __test__ = False
@@ -37,7 +37,7 @@ class Test:
     or_end: bool = False
     # The reference need not pass it.
     is_unsolved: bool = False
-    items: list[pytest.Function] = field(default_factory=list)
+    items: list[pytest.Function] = []
     # Why the test is broken, if it is. Then it is run on nobody.
     fault: str = ""
 

@@ -2,12 +2,12 @@
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Protocol
 
 import pytest
-from msgspec import Raw
+from msgspec import Raw, Struct
+from msgspec.structs import replace
 
 from grader.course.outline import RequiredName
 from grader.errors import GraderError
@@ -60,8 +60,7 @@ _OBJECT_IS_GONE = (
 )
 
 
-@dataclass
-class RecordedCall:
+class RecordedCall(Struct):
     """A hand-written call or, without a case, a read. It has no answer if the guest was stopped."""
 
     member: RequiredName

@@ -4,10 +4,11 @@ import builtins
 import dataclasses
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from functools import lru_cache
 from types import MethodType
 from typing import Any
+
+from msgspec.structs import replace
 
 from grader import limits
 from grader.runner.remote import handles

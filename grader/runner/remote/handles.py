@@ -10,8 +10,9 @@ import sys
 import types
 from collections import deque
 from collections.abc import Callable, Coroutine, Iterator
-from dataclasses import dataclass, field
 from typing import Any, Protocol
+
+from msgspec import Struct, field
 
 from grader.course.outline import RequiredName
 from grader.errors import GraderError
@@ -63,8 +64,7 @@ class ChannelProtocol(Protocol):
     def can_send(self, value: Any) -> bool: ...
 
 
-@dataclass(eq=False)
-class Address:
+class Address(Struct, eq=False):
     """Where an object is, and how the test came by it."""
 
     channel: ChannelProtocol

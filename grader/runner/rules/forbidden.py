@@ -6,11 +6,12 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from importlib.util import find_spec
 from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any
+
+from msgspec import Struct
 
 from grader.errors import GraderError
 from grader.runner.rules.names import Code, Meaning, Names, constant_text
@@ -20,8 +21,7 @@ _UNKNOWN = object()
 _INNER = re.compile(r"\.(?:core\.|_)")
 
 
-@dataclass(frozen=True)
-class Forbidden:
+class Forbidden(Struct, frozen=True):
     # As the test writes it.
     written: str
     # Its dotted name and the object itself. A method has neither.

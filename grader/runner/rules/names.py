@@ -3,7 +3,8 @@
 import ast
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from grader.submission.program import Program
 from grader.submission.source import Source
@@ -15,8 +16,7 @@ _MOST_ALIASES = 20
 _ADDING = {"append", "extend", "insert", "add", "update", "setdefault"}
 
 
-@dataclass(eq=False)
-class Scope:
+class Scope(Struct, eq=False):
     """A module, or else a function, class or comprehension within `parent`."""
 
     parent: "Scope | None" = None
@@ -24,8 +24,7 @@ class Scope:
     bindings: dict[str, list["Code"]] = field(default_factory=lambda: defaultdict(list))
 
 
-@dataclass(eq=False)
-class Code:
+class Code(Struct, eq=False):
     """A definition or statement, with what it takes to look up the names in it."""
 
     node: ast.AST

@@ -2,10 +2,10 @@
 
 import ast
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import lru_cache
 
 from msgspec import Raw
+from msgspec.structs import replace
 
 from grader.course.outline import GIVEN_FILE
 from grader.errors import GraderError
