@@ -40,7 +40,7 @@ class Exercise(Struct, frozen=True, dict=True):
             return notebook if notebook.is_file() and not script.is_file() else script
         return self.folder / self.config.file if self.config.file else script
 
-    @property
+    @cached_property
     def is_notebook(self) -> bool:
         return self.module.suffix == ".ipynb"
 

@@ -174,13 +174,13 @@ def _may_come_from_a_value(error: BaseException, context: TestContext) -> bool:
     return bool(context.function) and not line.startswith(("import ", "from "))
 
 
-class TestRun(Struct, frozen=True):
+class TestRun(Struct, frozen=True, dict=True):
     """One test's outcomes on one program: one for each set of parameters."""
 
     test: Test
     item_outcomes: list[ItemOutcome]
 
-    @property
+    @cached_property
     def worst(self) -> ItemOutcome:
         return max(self.item_outcomes, key=lambda item: _SEVERITY.index(item.outcome))
 

@@ -8,6 +8,7 @@ whenever it fails a test, the whole program gets its turn.
 import ast
 from collections.abc import Callable, Collection, Iterator, Mapping
 from enum import Enum, auto
+from functools import cached_property
 from types import CodeType
 
 from msgspec import Struct
@@ -34,7 +35,7 @@ class Extent(Enum):
     SCRIPT = auto()
 
 
-class Module(Struct, frozen=True, eq=False):
+class Module(Struct, frozen=True, eq=False, dict=True):
     name: str
     source: Source
 
@@ -42,7 +43,7 @@ class Module(Struct, frozen=True, eq=False):
     def is_package(self) -> bool:
         return self.source.path.name == "__init__.py"
 
-    @property
+    @cached_property
     def package(self) -> str:
         return self.name if self.is_package else self.name.rpartition(".")[0] or _PACKAGE
 

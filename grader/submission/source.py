@@ -59,7 +59,7 @@ class Source(Struct, eq=False, dict=True):
     def of_text(cls, file: str, text: str) -> "Source":
         return cls.parse(file, [Cell(file, None, text)], ParseLimit())
 
-    @property
+    @cached_property
     def path(self) -> PurePosixPath:
         return PurePosixPath(self.file)
 

@@ -95,12 +95,12 @@ class Snapshot:
             return gc.get_referents(value)
         if base in (dict, defaultdict, OrderedDict):
             items = dict(base.items(value))
-            self._resets.append(partial(_refill, value, base.clear, base.update, items))
+            self._refill_later(value, base.clear, base.update, items)
             return [*items, *items.values(), value.default_factory if base is defaultdict else None]
         if base in (list, deque, bytearray, set):
             elements = base(base.__iter__(value))
             fill = set.update if base is set else base.extend
-            self._resets.append(partial(_refill, value, base.clear, fill, elements))
+            self._refill_later(value, base.clear, fill, elements)
             return list(elements)
         if type(value) is np.ndarray and not value.dtype.hasobject:
             self._save_array(value)
@@ -125,6 +125,12 @@ class Snapshot:
         elif base.__name__ not in ("_abc_data", "_tuplegetter"):  # parts of classes
             self._watch_equal(partial(pickle.dumps, value, pickle.HIGHEST_PROTOCOL))
         return ()
+
+    def _refill_later(
+        self, container: Any, clear: Callable[..., None], fill: Callable[..., None], contents: Any
+    ) -> None:
+        self._resets.append(partial(clear, container))
+        self._resets += [partial(fill, container, contents)] if contents else []
 
     def _save_array(self, array: np.ndarray) -> None:
         saved, is_writeable = array.copy("K"), array.flags.writeable
@@ -187,13 +193,6 @@ class Snapshot:
             return False
         homes = {module, module.partition(".")[0]} & sys.modules.keys()
         return any(id(value) in map(id, vars(sys.modules[home]).values()) for home in homes)
-
-
-def _refill(
-    container: Any, clear: Callable[..., None], fill: Callable[..., None], contents: Any
-) -> None:
-    clear(container)
-    fill(container, contents)
 
 
 def _builtin_base(kind: type) -> type:
