@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from grader import limits
 from grader.course.exercise import Exercise
+from grader.course.foreign_paths import with_supplied_paths
 from grader.course.students_copy import StudentsCopy, script_as_run
 from grader.errors import GraderError, UsageError
 from grader.results import Answer
@@ -47,6 +48,7 @@ def as_run(exercise: Exercise, submitted: SubmissionFiles, source: Source) -> So
     if not exercise.notebook or source.layout:
         return source
     seeding = _parsed(exercise.config.seeding)
+    source = with_supplied_paths(source, exercise)
     if copy := _copy_in(exercise, submitted, source.file):
         return copy.as_run(source, seeding)
     return script_as_run(exercise.notebook, source, seeding)

@@ -1,6 +1,7 @@
 """A student's copy of a notebook exercise: which of its cells is which, and what they answered."""
 
 import re
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Mapping
 from functools import cached_property
@@ -8,11 +9,12 @@ from itertools import pairwise
 from typing import Any
 
 from grader.course.notebook import YOUR_ANSWER, AuthorsCell, AuthorsNotebook, as_one, marks_in
+from grader.course.outline import GIVEN_FILE
 from grader.course.saved_answer import saved_answer
 from grader.results import Answer
 from grader.submission.cells import GENERATED_CELL, Cell, SavedCell
 from grader.submission.source import Layout, Source
-from grader.submission.statement import Parsed, Statement
+from grader.submission.statement import Parsed, Statement, is_import
 
 _CHECK = re.compile(
     r"""^[^#\n]*\b(?:grader|ok)(?:"\))?\.(?:check|grade)\((?:"\w+", *)?["']([^"'\n]+)["']\)""", re.M
@@ -26,8 +28,14 @@ _PLACEHOLDER = re.compile(
     rf"|[_*]*(type|write) your answer here[^\n]*|{re.escape(YOUR_ANSWER)}|",
     re.IGNORECASE,
 )
+_GAP = re.compile(r"\.\.\.|NotImplementedError|your code here", re.IGNORECASE)
+_SETTINGS = ("%matplotlib", "%config", "%load_ext", "%reload_ext", "%autoreload")
 _QUESTION_END = "<!-- END QUESTION -->"
 _EXPORTED_CELL = re.compile(r"# (?:In\[|%%|cell: |answer: )")
+_END_FIGURES = (
+    "if 'matplotlib.pyplot' in __import__('sys').modules:\n"
+    "    __import__('sys').modules['matplotlib.pyplot'].close('all')"
+)
 
 
 class StudentsCopy:
@@ -70,7 +78,10 @@ class StudentsCopy:
             if cell.is_locked:
                 if index is not None:
                     parts.pop((index, 0), None)
-                parts[self._end_of(cell), order] = cell.restored
+                place, restored = self._restored(cell)
+                parts[place, order] = restored
+            elif index is not None and (index, 0) in parts and _has_gap(cell):
+                parts[index, 0] = _without_answered(parts[index, 0], self._added_above(cell, parts))
             ends |= dict.fromkeys(cell.names, (self._end_of(cell), order))
         statements: list[Statement] = []
         counts = {}
@@ -81,7 +92,14 @@ class StudentsCopy:
             counts[key] = len(statements)
         may_fail = {cell.cell.number for cell in self._original.code if cell.may_fail}
         layout = Layout({name: counts[end] for name, end in ends.items()}, may_fail)
-        return Source(source.file, source.cells, statements, source.magics, layout)
+        # A student needs no note on a magic that they were handed.
+        given = {magic.place.code for magic in self._original.stub_source.magics if magic.place}
+        magics = [
+            magic
+            for magic in source.magics
+            if not (magic.text in _SETTINGS and magic.place and magic.place.code in given)
+        ]
+        return Source(source.file, source.cells, statements, magics, layout)
 
     def answers(self, files: Mapping[str, bytes] = {}) -> list[Answer]:
         """`files` are the others that the student handed in, among which may be pictures."""
@@ -134,13 +152,23 @@ class StudentsCopy:
     def _following(self) -> dict[AuthorsCell, AuthorsCell]:
         return dict(pairwise(self._original.handed_out))
 
+    @cached_property
+    def _preceding(self) -> dict[AuthorsCell, AuthorsCell]:
+        return {below: above for above, below in self._following.items()}
+
     def _end_of(self, cell: AuthorsCell) -> int:
         """The last cell that runs before a test that looks at the program after this one."""
         if (index := self._found.get(cell)) is not None:
             following = self._following.get(cell)
             # The cells below may be the student's own, or else an edited one that was handed out.
             is_doubtful = following and following.is_code and following not in self._found
-            return index if cell.is_locked or is_doubtful else self._next_known(index) - 1
+            if cell.is_locked or is_doubtful:
+                return index
+            if self._is_unanswered(cell, index) and (not following or following in self._found):
+                # The answer may stand in the check cell, or below it.
+                below = (other for other in self._found.values() if other > index)
+                return min(below, default=len(self._cells)) - 1
+            return self._next_known(index) - 1
         for name in cell.names:
             if name in self._checks:
                 return self._checks[name]
@@ -148,6 +176,42 @@ class StudentsCopy:
         while later and later not in self._found and (later.is_locked or not later.is_code):
             later = self._following.get(later)
         return self._found[later] - 1 if later in self._found else len(self._cells) - 1
+
+    def _is_unanswered(self, cell: AuthorsCell, index: int) -> bool:
+        """Whether its gap is as it was handed out, with no code added right below."""
+        if not _has_gap(cell):
+            return False
+        own, *added = self._cells[index : self._next_known(index)]
+        is_untouched = _ADDED.sub("", _without_marks(own.text)) == self._texts[cell]
+        return is_untouched and not any(c.cell_type == "code" and c.text.strip() for c in added)
+
+    def _added_above(
+        self, cell: AuthorsCell, parts: Mapping[tuple[int, int], list[Statement]]
+    ) -> list[Statement]:
+        """The student's code right above this cell, unless it may answer the question before."""
+        index, above = self._found[cell], self._preceding.get(cell)
+        if above is None or above not in self._found or _has_gap(above):
+            return []
+        start = max((known for known in self._known if known < index), default=index)
+        return [part for added in range(start + 1, index) for part in parts.get((added, 0), [])]
+
+    def _restored(self, cell: AuthorsCell) -> tuple[int, list[Statement]]:
+        """A locked cell's code, after the index of the cell that it follows.
+
+        If nothing shows its place, it runs as early as it can: at the end, it would undo the work.
+        """
+        if cell in self._found or self._end_of(cell) < len(self._cells) - 1:
+            return self._end_of(cell), cell.restored
+        handed_out = self._original.handed_out
+        above = reversed(handed_out[: handed_out.index(cell)])
+        last = next((other for other in above if other in self._found or _has_gap(other)), None)
+        if last and _has_gap(last):
+            return self._end_of(cell), cell.restored
+        # The student's own imports may come further down.
+        used = {name for part in cell.restored if isinstance(part, Parsed) for name in part.uses}
+        given = Source.of_text(GIVEN_FILE, self._original.outline.given).parsed
+        imports = [part for part in given if is_import(part) and part.binds & used]
+        return self._found[last] if last else -1, [*imports, *cell.restored]
 
     def _next_known(self, index: int) -> int:
         return next((known for known in self._known if known > index), len(self._cells))
@@ -185,7 +249,7 @@ class StudentsCopy:
 
     def _has_answer_in_prompt(self, asked: AuthorsCell, index: int) -> bool:
         """Whether the student's cell at `index` is the prompt, with more written below it."""
-        above = next((cell for cell, below in self._following.items() if below is asked), None)
+        above = self._preceding.get(asked)
         if index < 0 or above is None or above.is_code or "answer" in above.marks:
             return False
         prompt, text = self._texts[above], _ADDED.sub("", _without_marks(self._cells[index].text))
@@ -197,17 +261,38 @@ def script_as_run(original: AuthorsNotebook, source: Source, seeding: Source) ->
     lines = source.cells[0].lines if source.cells else []
     ends: dict[str, int] = {}
     names: list[str] = []
+    starts = []
     for number, line in enumerate(lines, 1):
         if _EXPORTED_CELL.match(line) or _CHECK.match(line):
+            starts.append(number)
             ends = dict.fromkeys([*names, *_CHECK.findall(line)], number) | ends
             names = [name for _, name in marks_in([line]).values()]
+    [closing] = Source.of_text(GIVEN_FILE, _END_FIGURES).parsed
+    statements: list[Statement] = [*seeding.parsed]
+    # How many statements stand above each line at which a cell starts.
+    counts = {}
+    for part in source.statements:
+        begun = starts[len(counts) : bisect_right(starts, part.place.line)]
+        counts |= dict.fromkeys(begun, len(statements))
+        # A kernel starts each cell without an open figure.
+        statements += [Parsed(closing.cell, closing.node), part] if begun else [part]
     above = {
-        name: len(seeding.parsed) + sum(part.place.line < end for part in source.statements)
+        name: counts.get(end, len(statements))
         for name, end in ends.items()
         if name in original.named
     }
-    statements = [*seeding.parsed, *source.statements]
     return Source(source.file, source.cells, statements, source.magics, Layout(above))
+
+
+def _has_gap(cell: AuthorsCell) -> bool:
+    """Whether students are to write code in it. Their edition has no marks that would tell."""
+    return cell.is_code and not cell.is_locked and bool(_GAP.search(cell.handed_out))
+
+
+def _without_answered(statements: list[Statement], above: list[Statement]) -> list[Statement]:
+    """A cell without the stubs that would overwrite an answer in the code `above`."""
+    answered = {name for part in above if not part.is_stub for name in part.binds}
+    return [part for part in statements if not (part.is_stub and part.binds <= answered)]
 
 
 def _names_of(cell: SavedCell) -> list[str]:

@@ -125,13 +125,27 @@ def _run(
 
 
 def _or_at_end(runner: ExerciseRunner, run: TestRun, process: StudentProcess) -> TestRun:
-    """The better of the run and, where its test allows that, a run at the program's end."""
+    """The better of the run and, where the answer may come later, a run at the program's end."""
     test, program = run.test, process.program
-    is_at_end = not test.or_end or program.steps_until(test.after) == len(program.steps)
-    if is_at_end or run.outcome in ("passed", "grader_error", "timeout"):
+    if not test.after or run.outcome in ("passed", "grader_error", "timeout"):
+        return run
+    is_later = _is_answered_later(runner, run, program)
+    if not (test.or_end or is_later) or program.steps_until(test.after) == len(program.steps):
         return run
     again = runner.run(replace(test, after=""), process)
-    return again if again.credit > run.credit else run
+    tells_more = is_later and again.credit == run.credit and again.outcome in ("failed", "error")
+    return again if again.credit > run.credit or tells_more else run
+
+
+def _is_answered_later(runner: ExerciseRunner, run: TestRun, program: Program) -> bool:
+    """Whether the name that the test missed is written further down, and not asked for again."""
+    notebook, name, after = runner.exercise.notebook, run.worst.function, run.test.after
+    if not notebook or run.outcome != "not_attempted":
+        return False
+    below = notebook.handed_out[notebook.handed_out.index(notebook.named[after]) + 1 :]
+    later = program.binders_until("", name)[len(program.binders_until(after, name)) :]
+    is_written = any(not statement.is_stub for statement in later)
+    return is_written and not any(cell.is_code and cell.binds([name]) for cell in below)
 
 
 def _may_differ(first: Try, whole: Program, submitted: SubmissionFiles) -> bool:

@@ -12,6 +12,7 @@ from grader.values.curves import corners_of, same_line
 from grader.values.plots import Bars, Plot, Series
 
 LABELS = {"title": "title", "xlabel": "x label", "ylabel": "y label", "legend": "legend"}
+_TURNED = {"bars": "horizontal bars", "horizontal bars": "bars"}
 
 
 def faults(actual: Plot, expected: Plot, labels: Collection[str], within: Tolerance) -> list[str]:
@@ -84,7 +85,9 @@ def _of_data(actual: Plot, expected: Plot, within: Tolerance) -> list[str]:
     found, ours = [], contents(actual)
     for name, want in contents(expected).items():
         agree = _AGREE.get(name, _agree_in_any_order)
-        if name not in ours:
+        if name not in ours and _TURNED.get(name) in ours:
+            found.append("has bars along the wrong axis")
+        elif name not in ours:
             found.append(f"has no {name}")
         elif len(ours[name]) != len(want):
             found.append(f"has too {'few' if len(ours[name]) < len(want) else 'many'} {name}")

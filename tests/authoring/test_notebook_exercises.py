@@ -152,6 +152,76 @@ def test_locked_cells_and_supplied_files_are_the_authors(judge, handout):
     assert lost(judge, cells, **{"units.py": b"PER_INCH = 1"}) == set()
 
 
+def unanswered(handout, name):
+    """Right answers but for this cell, which is as it was handed out, and its index."""
+    cells = filled(handout)
+    index = index_of(cells, name)
+    cells[index] = json.loads(handout)["cells"][index]
+    return cells, index
+
+
+@pytest.mark.parametrize("place", [0, 2, 99], ids=["above", "below the check", "at the end"])
+def test_an_answer_counts_beside_an_untouched_cell(judge, handout, place):
+    for factor, expected in (("/", set()), ("*", {"any_depth"})):
+        cells, index = unanswered(handout, "convert")
+        answer = added(SOLUTIONS["convert"].replace("/", factor))
+        cells[index + place : index + place] = [answer]
+        [exercise] = graded(judge, cells).result.exercises
+        assert lost(judge, cells) == expected
+        assert all(test.outcome != "not_attempted" for test in exercise.tests)
+
+
+def test_an_answer_in_the_check_cell_counts_though_its_name_is_used_again(judge, handout):
+    cells, index = unanswered(handout, "clean")
+    reload = "rain = [1, -1, 2, 9, 28]"
+    cells[index + 1]["source"] += f"\n{reload}\n{SOLUTIONS['clean']}"
+    assert lost(judge, cells) == set()
+
+
+def test_a_later_questions_answer_does_not_fill_an_untouched_cell(judge, handout):
+    cells, _ = unanswered(handout, "mean")
+    assert lost(judge, [*cells, added("answer = 10")]) == {"mean"}
+    cells, index = unanswered(handout, "wet")
+    cells[index_of(cells, "mean")]["source"] = "answer = 2"
+    del cells[index_of(cells, "mean") + 1 : index]
+    assert {"mean", "wet"} <= lost(judge, cells)
+
+
+def test_a_locked_cell_without_a_place_does_not_undo_the_work(tmp_path):
+    cells = [code("import math"), code("# cell: load\n# locked cell\nrain = [math.floor(1.5), -1]")]
+    cells.append(code("# cell: clean\nrain = rain[:1]"))
+    hidden = "def test_clean(student):\n    assert student.rain == [1]"
+    files = {"rain/test_hidden.py": hidden, "rain/test_public.py": "", "rain/mistakes.py": ""}
+    with open_judge(write_lab(tmp_path, cells, **files)) as judge:
+        assert lost(judge, [added("import math, csv\nrain = [1, -1]\nrain.pop()")]) == set()
+        assert lost(judge, [added("rain = rain[:-1]")]) == set()
+        assert lost(judge, [added("rain = rain[1:]")]) == {"clean"}
+
+
+@pytest.mark.parametrize(
+    ("path", "expected"),
+    [
+        ("'/content/drive/My Drive/days.csv'", set()),
+        (r"r'C:\Users\ada\days.csv'", set()),
+        ("'gauge' + '/../gauge/days.csv'", set()),
+        ("'/content/other.csv'", {"mean"}),
+    ],
+    ids=["Colab", "Windows", "a path's end", "another file"],
+)
+def test_a_supplied_file_is_found_by_its_path_on_the_students_computer(
+    judge, handout, path, expected
+):
+    mean = f"days = [float(day) for day in open({path})]\nanswer = (sum(days) + 1) / 4"
+    assert lost(judge, filled(handout, mean=mean)) == expected
+
+
+def test_only_the_students_own_magics_get_a_note(judge, handout):
+    [exercise] = graded(judge, [*filled(handout), added("%ls")]).result.exercises
+    assert [note.text for note in exercise.notes if "commands" in note.text] == [
+        "Skipped notebook commands: `%ls`."
+    ]
+
+
 @pytest.mark.parametrize("line", ["1 / 0", "print(("], ids=["error", "syntax error"])
 def test_an_error_ends_its_cell_as_in_jupyter(judge, handout, line):
     cells = filled(handout, mean=f"{line}\n\n\n{SOLUTIONS['mean']}")

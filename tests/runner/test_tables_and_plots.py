@@ -145,6 +145,12 @@ def test_plots_are_found_in_cells_that_have_lost_their_names(folder):
         assert not Marked(judge, {"birds.ipynb": text}).failed
 
 
+def test_each_cell_of_an_exported_script_starts_a_figure(folder):
+    script = "".join(f"# In[ ]:\n# cell: {name}\n{text}\n" for name, text in CELLS.items())
+    with open_judge(folder) as judge:
+        assert not Marked(judge, {"birds.py": script}).failed
+
+
 @pytest.mark.parametrize("text", ["...", ""], ids=["stub", "empty"])
 def test_another_questions_plot_does_not_count(mark, text):
     work = mark(bars=f"{CELLS['bars']}\n{CELLS['points']}", points=text)
@@ -155,7 +161,7 @@ def test_another_questions_plot_does_not_count(mark, text):
     ("cell", "text", "said"),
     [
         ("bars", "plt.bar(means.kind, means.mass[::-1])", "has bars with wrong values"),
-        ("bars", "plt.barh(means.kind, means.mass)", "has no bars"),
+        ("bars", "plt.barh(means.kind, means.mass)", "has bars along the wrong axis"),
         ("points", "plt.scatter(birds.n[1:], birds.mass[1:])", "has too few points"),
         ("points", "plt.scatter(birds.n, birds.mass); plt.yscale('log')", "wrong scale on its y"),
         ("lines", CELLS["lines"].replace("plt.xlabel", "plt.ylabel"), "has no x label"),

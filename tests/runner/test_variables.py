@@ -75,6 +75,8 @@ def test_answers_may_be_written_in_other_ways(judge):
         "several = 'C and a'",
     ]
     assert not Marked(judge, with_line("\n".join(lines))).failed
+    worded = "single = 'B) the meadow'\nseveral = '(a) newts, (c) toads'"
+    assert not Marked(judge, with_line(worded)).failed
 
 
 @pytest.mark.parametrize(
@@ -87,6 +89,7 @@ def test_answers_may_be_written_in_other_ways(judge):
         pytest.param("names = 'Ada'", {"names"}, "should be a list", id="kind"),
         pytest.param("names = ['Bo']", {"names"}, "1 item, which is too few", id="length"),
         pytest.param("single = 'abcd'", {"single"}, "not the right choice", id="every choice"),
+        pytest.param("single = 'b) or c'", {"single"}, "not the right choice", id="worded"),
         pytest.param("several = ['a']", {"several"}, "not the right choice", id="one of two"),
         pytest.param("numbered = '12'", {"numbered"}, "not the right choice", id="digits"),
         pytest.param("code = '?'", {"code"}, "has a wrong value", id="accept gives None"),

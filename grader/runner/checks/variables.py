@@ -303,6 +303,8 @@ def _choices(value: Any, *, are_letters: bool) -> frozenset[str] | None:
         return frozenset([show.brief(value).casefold()])
     if not isinstance(value, str):
         return None
+    if are_letters and re.match(r"\W*[a-z][).:] +\w\w", value.casefold()):
+        return frozenset(re.findall(r"(?<![\w'])[a-z](?![\w'])", value.casefold()))  # "b) meadow"
     texts = re.split(r"[,;]|(?<=\d) +(?:and +)?(?=\d)", value.casefold())
     words = (" ".join(text.strip("()[]{}'\" \n").rstrip(".)").split()) for text in texts)
     if are_letters:
