@@ -237,7 +237,9 @@ class _FunctionDiagnosis:
             pattern = error_patterns.of_stop(error.outcome, error.reason)
         elif error:
             known = answer and not answer.raised and error_patterns.of_assertion(error, answer)
-            first_line = "" if known else clip(str(error).partition("\n")[0], 300)
+            # Where the pattern is about an expected value, only the assertion shows that.
+            is_told = known and known.name not in ("wrong_order", "wrong_kind")
+            first_line = "" if is_told else clip(str(error).partition("\n")[0], 300)
             pattern, detail = known or pattern, authors_message(error) or first_line
         pattern = self._function_source.global_for_parameter() or pattern
         finding = self._finding(pattern)

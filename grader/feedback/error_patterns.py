@@ -1,16 +1,19 @@
 """Patterns for code that gave no result: it does not parse, is misnamed, raises, or never ends."""
 
+import ast
 import re
+from contextlib import suppress
 
 from grader.course.outline import RequiredName
 from grader.feedback.function_source import FunctionSource
-from grader.feedback.value_patterns import Pattern, returned_nothing
+from grader.feedback.value_patterns import Pattern, of_literals, returned_nothing
 from grader.runner.definition_status import DefinitionChecker, DefinitionStatus, student_frames
 from grader.sandbox import refusals
 from grader.sandbox.protocol import NOTHING, Answer, Raised
 from grader.submission.program import Program
 from grader.submission.statement import Broken
 from grader.text import sentence
+from grader.values import serialize
 
 _MOST_FRAMES = 6
 _BAD_CALL = re.compile(r"[\w.]+\(\) (takes|missing|got) ")
@@ -101,6 +104,14 @@ def of_assertion(error: BaseException, answer: Answer) -> Pattern | None:
     if ").printed" in said and not answer.printed and answer.value != NOTHING:
         hint = "`return` hands a value to the caller. Which function shows one?"
         return Pattern("returned_not_printed", "returns a value, but prints nothing.", hint)
+    compared = said.partition("\n")[0].removeprefix("assert ")
+    # pytest cuts long values short, and those do not parse or do not match.
+    with suppress(SyntaxError, ValueError, TypeError):
+        match ast.parse(compared, mode="eval").body:
+            case ast.Compare(left, [ast.Eq()], [right]) if "..." not in compared:
+                got, want = ast.literal_eval(left), ast.literal_eval(right)
+                if answer.value == serialize.encode(got):
+                    return of_literals(got, want)
     return None
 
 

@@ -36,6 +36,13 @@ class Pattern:
         return None if self.name in ("", "timeout", "crash", "not_defined") else "pattern"
 
 
+_WRONG_ORDER = Pattern(
+    "wrong_order",
+    "returns the right items, but in the wrong order.",
+    "What decides which item comes first?",
+)
+
+
 @dataclass
 class Calls:
     """All of one function's calls on which a value was expected."""
@@ -163,8 +170,22 @@ def _wrong_order(calls: Calls) -> Pattern | None:
             return None
         if len(got) != len(want) or len(want) > _MOST_ITEMS or _contents(got) != _contents(want):
             return None
-    hint = "What decides which item comes first?"
-    return Pattern("wrong_order", "returns the right items, but in the wrong order.", hint)
+    return _WRONG_ORDER
+
+
+def of_literals(got: object, want: object) -> Pattern | None:
+    """For two plain values that a test has compared with `==`."""
+    if got is None or want is None:
+        return None
+    if isinstance(got, list | tuple) and isinstance(want, list | tuple):
+        if type(got) is type(want):
+            return _WRONG_ORDER if _contents(got) == _contents(want) else None
+    elif isinstance(got, int | float) and isinstance(want, int | float):
+        return None
+    if type(got) is type(want):
+        return None
+    headline = f"returns {show.kind_text(got)} where {show.kind_text(want)} is expected."
+    return Pattern("wrong_kind", headline, "Print the type of what you return.")
 
 
 def _contents(items: Sequence[object]) -> list[str]:

@@ -162,7 +162,8 @@ def with_new_notes(result: Result) -> Iterator[tuple[ExerciseResult, list[Note]]
 
 def subject(finding: Finding) -> str:
     """The function's name, unless the headline begins with it."""
-    return "" if finding.headline.startswith(f"`{finding.function}`") else finding.function
+    names = f"`{finding.function}`", "Your program", "Your plot"
+    return "" if finding.headline.startswith(names) else finding.function
 
 
 def places_title(finding: Finding) -> str:

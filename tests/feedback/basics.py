@@ -36,6 +36,9 @@ def fibonacci(n):
 def is_prime(n):
     return n > 1 and all(n % d for d in range(2, n))
 
+def distinct(items):
+    return list(dict.fromkeys(items))
+
 class Account:
     def __init__(self):
         self.balance = 0
@@ -77,6 +80,11 @@ def test_fibonacci(student):
 def test_is_prime(student):
     for n in range(12):
         assert student.is_prime(n) == (n in (2, 3, 5, 7, 11))
+
+def test_distinct(student):
+    assert isinstance(student.distinct([2, 2]), list | set)
+    assert student.distinct([3, 1, 3, 2]) == [3, 1, 2]
+    assert student.distinct([5, 5]) == [5]
 
 def test_account(student):
     account = student.Account()

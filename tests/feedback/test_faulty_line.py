@@ -78,6 +78,15 @@ def test_common_slips_are_named_without_the_search(without_search, slip, code):
     assert [place.line for place in finding.places] == marked_lines(code)
 
 
+@pytest.mark.parametrize(
+    ("result", "pattern"),
+    [("sorted(set(items))", "wrong_order"), ("set(items)", "wrong_kind"), ("items", None)],
+)
+def test_a_plain_assert_shows_patterns_too(without_search, result, pattern):
+    [finding] = findings(without_search, f"def distinct(items):\n    return {result}")
+    assert (finding.pattern, finding.detail.endswith("== [3, 1, 2]")) == (pattern, True)
+
+
 def test_two_slips_are_both_marked(basics_judge):
     [finding] = findings(basics_judge, STOPS_SHORT.replace("result = 0", "result = 1"))
     assert sorted(place.line for place in finding.places) == [2, 3]

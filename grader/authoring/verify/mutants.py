@@ -13,40 +13,9 @@ from grader.authoring.verify.problems import Place, Problem
 from grader.course.config import read_toml
 from grader.course.exercise import Exercise
 from grader.course.outline import Function, is_given
+from grader.feedback.repair import counterparts
 from grader.runner.exercise_runner import ExerciseRunner
 
-_OPERATORS: dict[type, list[type]] = {
-    ast.Add: [ast.Sub],
-    ast.Sub: [ast.Add],
-    ast.Mult: [ast.Div, ast.Add],
-    ast.Div: [ast.Mult, ast.FloorDiv],
-    ast.FloorDiv: [ast.Mult, ast.Div],
-    ast.Mod: [ast.FloorDiv],
-    ast.Pow: [ast.Mult],
-    ast.MatMult: [ast.Mult],
-    ast.BitAnd: [ast.BitOr],
-    ast.BitOr: [ast.BitAnd],
-    ast.BitXor: [ast.BitOr],
-    ast.LShift: [ast.RShift],
-    ast.RShift: [ast.LShift],
-    ast.And: [ast.Or],
-    ast.Or: [ast.And],
-    ast.Lt: [ast.LtE, ast.Gt],
-    ast.LtE: [ast.Lt, ast.GtE],
-    ast.Gt: [ast.GtE, ast.Lt],
-    ast.GtE: [ast.Gt, ast.LtE],
-    ast.Eq: [ast.NotEq],
-    ast.NotEq: [ast.Eq],
-    ast.In: [ast.NotIn],
-    ast.NotIn: [ast.In],
-    ast.Is: [ast.IsNot],
-    ast.IsNot: [ast.Is],
-}
-_PAIRS = [
-    ("min", "max"), ("minimum", "maximum"), ("argmin", "argmax"), ("any", "all"), ("sum", "mean"),
-    ("floor", "ceil"), ("zeros", "ones"), ("hstack", "vstack"), ("lower", "upper"),
-]  # fmt: skip
-_COUNTERPARTS = dict(_PAIRS) | {second: first for first, second in _PAIRS}
 # Students get these with the stub, or they have no bearing on a result.
 _SKIPPED_FIELDS = ("annotation", "returns", "decorator_list", "exc")
 _EQUIVALENTS = "equivalent.toml"
@@ -117,7 +86,7 @@ def _variants(node: ast.AST) -> list[ast.AST]:
             return [value]
         case ast.Call():
             return list(_calls_like(node))
-    return [operator() for operator in _OPERATORS.get(type(node), [])]
+    return [operator() for operator in counterparts.OPERATORS.get(type(node), [])]
 
 
 def _calls_like(call: ast.Call) -> Iterator[ast.Call]:
@@ -126,7 +95,7 @@ def _calls_like(call: ast.Call) -> Iterator[ast.Call]:
             call.func, call.args, [keyword for keyword in call.keywords if keyword is not axis]
         )
     field = "attr" if isinstance(call.func, ast.Attribute) else "id"
-    if counterpart := _COUNTERPARTS.get(getattr(call.func, field, "")):
+    if counterpart := counterparts.FUNCTIONS.get(getattr(call.func, field, "")):
         function = copy.copy(call.func)
         setattr(function, field, counterpart)
         yield ast.Call(function, call.args, call.keywords)

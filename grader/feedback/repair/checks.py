@@ -1,10 +1,11 @@
 """What an edited function must pass: the shown cases, and the public tests that call it."""
 
+from collections import Counter, defaultdict
 from collections.abc import Hashable
 from itertools import starmap
 from typing import Protocol
 
-from msgspec import Raw, structs
+from msgspec import Raw
 from msgspec.structs import replace
 
 from grader.course.outline import RequiredName
@@ -22,6 +23,7 @@ from grader.values.serialize import handles_in
 
 _UNANSWERED = Answer(raised=Raised("", "", ""))
 _CALLS_FOR_HALF = 8
+_REFUSALS_TO_BE_SURE = 2
 _WORK_PER_COMPARISON = 60
 _BYTES_PER_WORK = 4
 
@@ -102,35 +104,52 @@ class PublicTest:
         # What it has compared with `gives`.
         self.results = context.case_results if self.cases else []
         self._known: dict[Hashable, float] = {}
+        # By case: the answers that the test has gone on from, and how often it stopped there.
+        self._accepted: defaultdict[bytes, set[Hashable]] = defaultdict(set)
+        self._refusals: Counter[bytes] = Counter()
 
     def shortfall(self, trials: Trials, version: Version, answers: list[Answer]) -> float:
         keys = tuple(zip(map(bytes, self.cases), map(_key, answers), strict=False))
         for length in range(1, len(keys) + 1):
             if (known := self._known.get(keys[:length])) is not None:
                 return known
+        for calls, (case, key) in enumerate(keys, 1):
+            if key not in (accepted := self._accepted[case]):
+                # By now the test seems to take only one answer here, so it need not run.
+                if len(accepted) == 1 and self._refusals[case] >= _REFUSALS_TO_BE_SURE:
+                    return _shortfall_after(calls)
+                break
         outcome = trials.run(version, self.test, self.item, starts_afresh=bool(self.cases))
         calls = len(outcome.context.recorded_calls) if outcome.context else 0
         has_passed = outcome.outcome == "passed" or (self.cases and _failed_in_agrees(outcome))
         # Each call that the test gets past counts for more than how the last one failed.
         progress = max(calls, 1) + (outcome.outcome == "failed") / 2
-        shortfall = 0.0 if has_passed else 1 - progress / (progress + _CALLS_FOR_HALF)
+        shortfall = 0.0 if has_passed else _shortfall_after(progress)
         if self.cases and (cases := _plain_cases(outcome.context, self._member)):
             # A test stops at its first failure, so a better version reveals more of its calls.
             if cases != self.cases[: len(cases)] or len(cases) > len(answers):
                 self.cases = cases
                 [answers] = trials.answers([version], call_of(self._member, [self]))
-            self._known[tuple(zip(map(bytes, cases), map(_key, answers), strict=False))] = shortfall
+            keys = tuple(zip(map(bytes, cases), map(_key, answers), strict=False))
+            self._known[keys] = shortfall
+            for case, key in keys if has_passed else keys[:-1]:
+                self._accepted[case].add(key)
+            self._refusals[bytes(cases[-1])] += not has_passed
         return shortfall
 
     def trace(self, trials: Trials, version: Version) -> list[TrialRecord]:
         if self._last_case and not version:
-            call = structs.replace(call_of(self._member, []), cases=self._last_case)
+            call = replace(call_of(self._member, []), cases=self._last_case)
             trials.answers([version], call, is_traced=True)
             return trials.process.records
         trials.run(version, self.test, self.item, is_traced=True, starts_afresh=bool(self.cases))
         records = [record for record in trials.process.records if record.lines]
         # An object's history matters to its last call; a plain function's does not.
         return records[-1:] if self.cases else records
+
+
+def _shortfall_after(calls: float) -> float:
+    return 1 - calls / (calls + _CALLS_FOR_HALF)
 
 
 def _failed_in_agrees(outcome: ItemOutcome) -> bool:

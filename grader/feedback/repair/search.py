@@ -23,8 +23,8 @@ from grader.sandbox.watchdog import GuestStopped
 _MOST_EDITS_IN_ALL = 6
 _MOST_STOPS = 2
 _RANK_OF_OTHER_START = 3
-# After this much work without a new best candidate, only single edits are still tried.
-_PATIENCE = 100_000
+# After this much work on further edits without a new best candidate, only single ones are tried.
+_PATIENCE = 80_000
 _BATCH = 40
 _WORK_PER_EDIT = 15
 
@@ -87,26 +87,28 @@ class Search:
         if other := self._other_start():
             waiting.append((_RANK_OF_OTHER_START, next(order), other, None))
         seen: Counter[tuple[float, ...]] = Counter()
-        best, patience = self._own.shortfall, self._trials.work + _PATIENCE
+        best, patience = self._own.shortfall, _PATIENCE
         while waiting and self._has_time():
             rank, _, parent, edits = heapq.heappop(waiting)
-            if parent is not self._own and self._trials.work > patience:
+            if parent is not self._own and patience <= 0:
                 continue
+            work_before = self._trials.work
             if edits is None:
                 for cost, group in groupby(self._edits_of(parent), lambda pair: pair[1].cost):
                     heapq.heappush(waiting, (rank + cost, next(order), parent, list(group)))
-                continue
-            for better in self._improvements(parent, edits):
+            for better in self._improvements(parent, edits or []):
                 if not better.shortfall:
                     return self._without_needless_edits(better)
                 if better.shortfall < best:
-                    best, patience = better.shortfall, self._trials.work + _PATIENCE
+                    best, patience = better.shortfall, _PATIENCE
                 # Many edits have one effect, and the cheapest of them gets its turn first.
                 effect = tuple(map(better.shortfalls.__getitem__, self._checks))
                 if self._can_grow(better):
                     rank = self._rank(better) + 2 * seen[effect]
                     heapq.heappush(waiting, (rank, next(order), better, None))
                     seen[effect] += 1
+            if parent is not self._own:
+                patience -= self._trials.work - work_before
         return None
 
     def _other_start(self) -> Candidate | None:
