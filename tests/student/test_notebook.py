@@ -94,10 +94,10 @@ def test_findings_point_at_the_cell_and_line_that_are_live(kernel):
     assert f"Defined in cell [{cell}], line 4" in shown
     assert "1 hidden test remains" in shown
     assert "Skipped" not in shown
-    kernel.run("\ndef helper(x):\n    return int('?')")
+    kernel.run("\ndef helper(x):\n    return x.no.such")
     kernel.run("%%time\n\ndef double(x):\n    return helper(x)")
     cell, shown = kernel.count, kernel.check()
-    assert f"cell [{cell}], line 4 return helper(x) cell [{cell - 1}], line 3 return int(" in shown
+    assert f"cell [{cell}], line 4 return helper(x) cell [{cell - 1}], line 3 return x.no" in shown
 
 
 def test_closures_globals_and_deleted_names_count_as_they_now_stand(kernel):

@@ -24,7 +24,7 @@ _MOST_EDITS_IN_ALL = 6
 _MOST_STOPS = 2
 _RANK_OF_OTHER_START = 3
 # After this much work on further edits without a new best candidate, only single ones are tried.
-_PATIENCE = 80_000
+_PATIENCE = 60_000
 _BATCH = 40
 _WORK_PER_EDIT = 15
 
