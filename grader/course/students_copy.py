@@ -270,7 +270,7 @@ def script_as_run(original: AuthorsNotebook, source: Source, seeding: Source) ->
     [closing] = Source.of_text(GIVEN_FILE, _END_FIGURES).parsed
     statements: list[Statement] = [*seeding.parsed]
     # How many statements stand above each line at which a cell starts.
-    counts = {}
+    counts: dict[int, int] = {}
     for part in source.statements:
         begun = starts[len(counts) : bisect_right(starts, part.place.line)]
         counts |= dict.fromkeys(begun, len(statements))
