@@ -16,6 +16,7 @@ from grader.grades.policy import Part, StudentPolicy
 from grader.gradescope.lateness import late_penalty_of
 from grader.gradescope.results import results_of, tests_share
 from grader.judge.judge import Judge
+from grader.report.wording import number
 from grader.results import Graded
 from grader.submission.files import Submission
 from grader.text import say
@@ -50,7 +51,9 @@ class Autograder:
 
     def try_out(self, *, sandbox: bool | None) -> float:
         """Run every test on its reference, and return the most points that the tests can give."""
-        result = self._judge(Submission("nobody", {}), hidden=True, sandbox=sandbox).result
+        # Missing work would simply score zero, but unreadable work brings out every broken test.
+        nothing = Submission("nobody", {}, problem="There is no work.")
+        result = self._judge(nothing, hidden=True, sandbox=sandbox).result
         return tests_share(self._policy().grade(result.score, result.max_score))
 
     def grade(self, top: Path) -> None:
@@ -64,8 +67,12 @@ class Autograder:
         result = graded.result
         result.final = self._policy(percent, reason).grade(result.score, result.max_score)
         self._tell_staff(graded)
-        if self._assignment.manual and percent and not result.final.score:
-            say("The late penalty has used up the tests' points. Take any rest of it by hand.")
+        rest = round(result.final.max_score * percent / 100 - (result.final.scaled or 0), 2)
+        if self._assignment.manual and rest > 0:
+            say(
+                "The late penalty is more than the tests' points. "
+                f"Take the other {number(rest)} off the hand-graded parts."
+            )
         results = results_of(result, public, reason, self._assignment, self._course.config)
         (top / "results").mkdir(exist_ok=True)
         write_atomically(top / "results" / "results.json", msgspec.json.encode(results))
@@ -92,7 +99,8 @@ class Autograder:
 
     def _tell_staff(self, graded: Graded) -> None:
         causes = [text for texts in graded.staff.attention.values() for text in texts]
-        for line in dict.fromkeys([*self.departures(), *causes]):
+        unread = [graded.result.problem or "", *(note.text for note in graded.result.notes)]
+        for line in dict.fromkeys(filter(None, [*self.departures(), *unread, *causes])):
             say(line)
         for failure in graded.staff.failures:
             say(f"\n{failure.exercise}, “{failure.test}”: {failure.detail}")

@@ -12,6 +12,7 @@ from grader.errors import GraderError
 from grader.grades.overrides import People
 from grader.grades.policy import Extension, is_before_deadline, late_penalty, longest
 from grader.lms.entries import Entry
+from grader.text import say
 
 
 class _Dates(Struct, frozen=True):
@@ -49,7 +50,14 @@ def late_penalty_of(path: Path, assignment: Assignment) -> tuple[float, str]:
         for extension in (*_listed_extensions(assignment, metadata.users), *granted)
         if not is_before_deadline(assignment, extension)
     ]
-    return late_penalty(assignment, metadata.created_at, longest(assignment, [None, *extensions]))
+    handed_in = metadata.created_at
+    percent, reason = late_penalty(assignment, handed_in, longest(assignment, [None, *extensions]))
+    if percent and common and handed_in.timestamp() <= common.timestamp():
+        say(
+            "This is on time in Gradescope, but the `deadline` of course.toml counts. "
+            "If the due date has moved, change or remove `deadline`, export again and regrade."
+        )
+    return percent, reason
 
 
 def _listed_extensions(assignment: Assignment, users: list[_User]) -> list[Extension]:

@@ -88,6 +88,17 @@ def test_late_wrong_work_gets_its_findings_and_the_policys_score(top):
 
 
 @pytest.mark.slow
+def test_staff_hear_of_unread_files_and_of_the_rest_of_a_penalty(top, capsys):
+    # Five days cost 12.5 points, and the tests gave 10.
+    results = graded(top, {"tables.py": CENTRES_ROWS, "more.zip": "?"}, "2020-03-06T10:00:00-08:00")
+    printed = capsys.readouterr().out
+    assert results["score"] == 0 and "Take the other 2.5 off" in printed and "more.zip" in printed
+    graded(top, {})
+    printed = capsys.readouterr().out
+    assert "no .py or .ipynb file" in printed and "late penalty" not in printed
+
+
+@pytest.mark.slow
 def test_what_is_shown_at_once_tells_nothing_of_the_hidden_tests(top):
     right, wrong = graded(top, RIGHT), graded(top, FAILS_ONLY_HIDDEN)
     assert (right["score"], wrong["score"]) == (20, 16)
@@ -172,7 +183,6 @@ def test_bad_usage_is_refused(tmp_path, assignment, name, words):
     assert (tmp_path / "class.zip").read_text() == "submissions"
 
 
-@pytest.mark.slow
 def test_a_broken_test_is_not_exported(tmp_path):
     with pytest.raises(GraderError, match="Counts far"):
         export(tmp_path, test_hidden=HIDDEN.replace("== high", "== -1"))

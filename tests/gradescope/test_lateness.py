@@ -56,3 +56,14 @@ def test_a_missing_time_is_a_grader_error_only_if_it_matters(tmp_path):
     with pytest.raises(GraderError, match="created_at"):
         late_penalty_of(path, ASSIGNMENT)
     assert late_penalty_of(path, Assignment(exercises=[])) == (0, "")
+
+
+@pytest.mark.parametrize(("created", "is_told"), [(DUE, True), (TWO_DAYS_LATE, False)])
+def test_staff_hear_of_a_penalty_that_gradescope_s_date_would_not_give(
+    tmp_path, capsys, created, is_told
+):
+    metadata = {"created_at": created, "assignment": {"due_date": DUE}}
+    (path := tmp_path / "metadata.json").write_text(json.dumps(metadata))
+    earlier = replace(ASSIGNMENT, deadline=datetime.fromisoformat("2020-02-29T12:00-08:00"))
+    assert late_penalty_of(path, earlier)[0]
+    assert ("on time in Gradescope" in capsys.readouterr().out) == is_told
