@@ -86,6 +86,16 @@ class Client:
         except Refused as fault:
             raise UsageError(f"Cannot read {self.address}. {fault}") from None
 
+    def emails(self) -> dict[int, str]:
+        """By user id, as far as the token may see them. A submission's user comes without one."""
+        try:
+            users = self._all(
+                User, f"{self._course}/users", include=["email"], enrollment_type=["student"]
+            )
+        except Refused:
+            return {}
+        return {user.id: user.email for user in users if user.email}
+
     def submission(self, user: int) -> Submission:
         return self._one(Submission, "GET", self._path(user), include=["submission_comments"])
 

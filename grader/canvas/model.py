@@ -39,6 +39,7 @@ class User(Struct):
     # Only staff with the permission see these.
     login_id: str | None = None
     sis_user_id: str | None = None
+    email: str | None = None
 
 
 class Group(Struct, frozen=True):

@@ -19,7 +19,7 @@ _FIRST_LINE = re.compile(
 _AGAIN = "Pull and grade again."
 _NOT_READY = "The batch has no grade for this work yet. Its overview says why."
 _SHARED = (
-    "Canvas gives the whole group one grade, but the members' differ or one cannot be posted. "
+    "Canvas gives the whole group one grade, but the members' would be {marks}. "
     "Settle that, or have Canvas assign grades to each student individually."
 )
 
@@ -55,9 +55,10 @@ class Planner:
         # An excuse is personal, and comes first because it shields its student from the grade.
         excused = [step for step in steps if self._ends_excused(step)]
         others = [step for step in steps if not self._ends_excused(step)]
-        marks = {"" if step.held else self._mark(step.user) for step in others}
-        if len(marks) > 1 and any(step.sets_mark for step in others):
-            others = [Step(step.user, step.before, held=step.held or _SHARED) for step in others]
+        marks = ["" if step.held else self._mark(step.user) for step in others]
+        if len(set(marks)) > 1 and any(step.sets_mark for step in others):
+            reason = _SHARED.format(marks=", ".join(mark or "none" for mark in marks))
+            others = [Step(step.user, step.before, held=step.held or reason) for step in others]
         return excused + others
 
     def comment(self, grade: Grade) -> str:

@@ -28,7 +28,7 @@ def pull_class(address: str, folder: Path) -> int:
     client = Client(address)
     earlier = _earlier_pull(folder, client.address)
     live = client.read_class("user", "submission_history")
-    assignment = live.assignment
+    assignment, emails = live.assignment, client.emails()
     pull = Pull(
         address=client.address,
         heading=f"{assignment.name} ({assignment.id})",
@@ -46,6 +46,8 @@ def pull_class(address: str, folder: Path) -> int:
         for together in live.graded_together()
         for own in together
     ]
+    for student in pull.students:
+        student.email = emails.get(student.user, "")
     _save(pull, folder)
     _print(pull.students, known, files)
     say(f"Next: grader batch {folder}")
@@ -141,7 +143,8 @@ def _student(
 
 
 def _file(file: Attachment, files: _Files) -> File:
-    return File(file.id, re.sub(r"[/\\]", "_", file.display_name), files.skipped.get(file.id, ""))
+    name = re.split(r"[/\\]", file.display_name)[-1] or str(file.id)
+    return File(file.id, name, files.skipped.get(file.id, ""))
 
 
 def _print(students: list[Student], known: dict[int, Student], files: _Files) -> None:

@@ -39,6 +39,10 @@ _UNCHANGED = (
     "The latest upload repeats code that was there before, so the earlier time counts. "
     "To count it as late, set days_late in the overrides file."
 )
+_LATE_IN_LMS = (
+    "The graded work was there before the latest upload, but the LMS takes its late penalty "
+    "by that upload. To waive it, change the submission's status there."
+)
 
 
 def combine_uploads(download: Download, course: Course, exercises: Sequence[Exercise]) -> Download:
@@ -57,6 +61,7 @@ def combine_uploads(download: Download, course: Course, exercises: Sequence[Exer
                     entry,
                     submitted=combined.submitted,
                     files=combined.files,
+                    problem=combined.problem,
                     chosen=combined.chosen,
                     unused=combined.unused,
                     changed_since=combined.changed_since,
@@ -260,9 +265,11 @@ def _combine(uploads: list[_Upload]) -> tuple[Entry, list[str]]:
         upload for upload in unused if upload.with_work and not (repeated and upload is complete)
     ]
     without_work = [upload for upload in unused if not upload.with_work]
+    latest = uploads[-1].entry
     remarks = {
         _COMBINED: len(used) > 1,
-        _UNCHANGED: repeated,
+        _UNCHANGED: repeated and not latest.lms_takes_penalty,
+        _LATE_IN_LMS: complete is not uploads[-1] and _lms_deducts(latest),
         _naming(_REPLACED, replaced): replaced,
         _naming(_NO_WORK, without_work): without_work,
     }
@@ -275,6 +282,12 @@ def _combine(uploads: list[_Upload]) -> tuple[Entry, list[str]]:
         changed_since=tuple(upload.submitted for upload in earlier if upload.submitted),
     )
     return entry, [text for text, applies in remarks.items() if applies]
+
+
+def _lms_deducts(entry: Entry) -> bool:
+    if not entry.lms_takes_penalty or entry.days_late is not None:
+        return False
+    return bool(entry.submitted and entry.due and entry.submitted > entry.due)
 
 
 def _naming(cause: str, uploads: list[_Upload]) -> str:

@@ -229,6 +229,7 @@ class Canvas:
         routes = {
             f"GET {ASSIGNMENT}": lambda _: Reply(200, self.assignment),
             "GET /api/v1/courses/12/late_policy": self._late_policy,
+            "GET /api/v1/courses/12/users": self._users,
             f"GET {ASSIGNMENT}/submissions": self._index,
             rf"GET {ASSIGNMENT}/submissions/(\d+)": self._show,
             rf"PUT {ASSIGNMENT}/submissions/(\d+)": self._update,
@@ -272,6 +273,15 @@ class Canvas:
     def _members(self, request, group):
         members = [student for student in self.students.values() if student.group == group]
         return self._page(request, members, self._user)
+
+    def _users(self, request):
+        def describe(student):
+            asked = "email" in request.query.get("include[]", [])
+            return self._user(student) | (
+                {"email": f"mail{student.id}@example.edu"} if asked else {}
+            )
+
+        return self._page(request, list(self.students.values()), describe)
 
     def _user(self, student):
         login = re.sub(r"\W", "", student.name.partition(",")[0]).lower()

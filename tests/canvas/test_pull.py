@@ -30,6 +30,11 @@ def work():
     return {student: entry.read().files for student, entry in entries().items()}
 
 
+def remarks():
+    with read_class(Path("submissions")) as download:
+        return "\n".join(item.text for item in download.attention)
+
+
 def downloads(canvas):
     return sum(request.host == "storage" for request in canvas.requests)
 
@@ -79,13 +84,14 @@ def test_a_zip_of_the_folder_reads_the_same(canvas, pair):
     "name",
     [
         "x/../../../escape.py",
+        "../parent.py",
         "/tmp/absolute.py",
         "a\\b.py",
         "x" * 300 + ".py",
         "con.py",
         "名前\x1b[2J.py",
     ],
-    ids=["parent", "absolute", "backslash", "long", "device", "control"],
+    ids=["parent", "leading-dots", "absolute", "backslash", "long", "device", "control"],
 )
 def test_any_file_name_stays_in_the_folder_and_is_read(canvas, name, tmp_path):
     canvas.enrol(41, "../=Quill\n, Mara")
@@ -112,6 +118,41 @@ def test_work_that_is_no_file_is_named(canvas, kind, named):
     canvas.submit(41, kind=kind)
     assert "no file: quillmara_41" in pull(canvas)
     assert named in entries()["quillmara_41"].read().problem
+
+
+def test_files_of_one_name_are_all_read(canvas):
+    canvas.enrol(41, "Quill, Mara")
+    canvas.submit(41, {"a.py": RIGHT, "b.py": HALF})[1]["display_name"] = "a.py"
+    pull(canvas)
+    assert {*work()["quillmara_41"].values()} == {RIGHT.encode(), HALF.encode()}
+
+
+@pytest.mark.parametrize(
+    ("text", "code", "remark"),
+    [
+        ("penajose_42 2", HALF, "removes attempt 2"),
+        ("\ufeff\r\npenajose_42;2\r\npenajose_42;2\r\n", HALF, "removes attempt 2"),
+        ("penajose_42 1\npenajose_42 2", RIGHT, "no other attempt is left"),
+        ("penajose_42 3", RIGHT, "was not applied"),
+        ("nobody 2\npenajose_42", RIGHT, "was not applied"),
+    ],
+    ids=["plain", "saved-on-windows", "all", "no-such-attempt", "no-such-student"],
+)
+def test_an_attempt_can_be_left_out_for_good(canvas, pair, text, code, remark):
+    canvas.submit(42, {"signs-1.py": RIGHT}, at=A_DAY_LATE)
+    pull(canvas)
+    Path("submissions/leave-out.txt").write_bytes(text.encode())
+    pull(canvas)
+    assert work() == pair | {"penajose_42": {"signs.py": code.encode()}}
+    assert remark in remarks()
+
+
+def test_a_token_that_may_not_list_users_still_pulls(canvas, pair):
+    canvas.intercept = lambda request, answer: (
+        refusal(403, "Not authorized.") if request.path.endswith("/12/users") else answer()
+    )
+    pull(canvas)
+    assert work() == pair
 
 
 def test_a_huge_file_is_named_and_not_fetched(canvas):
@@ -147,6 +188,7 @@ def test_a_deleted_file_of_an_earlier_attempt_does_not_block_the_latest(canvas, 
     canvas.submit(42, {"signs.py": RIGHT}, at=A_DAY_LATE)
     pull(canvas)
     assert work()["penajose_42"] == {"signs.py": RIGHT.encode()}
+    assert "An earlier upload lacks signs.py" in remarks()
 
 
 def test_an_address_that_refuses_the_token_is_fetched_without(canvas, pair):

@@ -380,9 +380,23 @@ def test_a_regrade_posts_only_what_changed_also_from_a_new_folder(canvas, graded
 
 
 @pytest.mark.slow
+def test_work_on_time_counts_despite_a_later_text_or_an_upload_that_is_left_out(canvas, graded):
+    canvas.submit(MARA, kind="online_text_entry", at=A_DAY_LATE)
+    canvas.submit(AMY, {"signs-1.py": RIGHT}, at=A_DAY_LATE)
+    Path("submissions/leave-out.txt").write_text("teamamy_48 2\n")
+    canvas.assignment["grade_group_students_individually"] = True
+    grade(canvas, "student,extension\nmail42@example.edu,1\n")
+    push(canvas)
+    assert [canvas.score(id) for id in (MARA, AMY, JOSE)] == [10, 5, 5]
+
+
+@pytest.mark.slow
 def test_canvas_s_late_penalty_is_the_only_one(canvas, graded):
     canvas.policy = LATE_POLICY
+    canvas.submit(MARA, {"signs-1.py": RIGHT}, at=A_DAY_LATE)
     printed = grade(canvas, "student,days_late\npeña,2\n")
+    assert "quillmara_41: The graded work was there before" in printed
+    assert "the earlier time counts" not in printed
     assert "`late_penalty` is not taken as well" in printed and "days_late has no effect" in printed
     push(canvas)
     assert (canvas.students[JOSE].entered, canvas.score(JOSE)) == (5, 2.5)
