@@ -80,7 +80,7 @@ def grade(
         "--Execute.kernel_name=python3",
         "--ClearSolutions.enforce_metadata=False",
     ]
-    masters = map(load, (course / step).rglob("*.ipynb"))
+    masters = map(load, [*course.glob(f"{step}/*.ipynb"), *course.glob(f"{step}/*/*.ipynb")])
     flags = (flags_of(cell) for master in masters for cell in master["cells"])
     if any(each.get("schema_version") != 3 for each in flags if each):
         run("nbgrader", "update", step, *options, cwd=course)
