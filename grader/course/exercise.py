@@ -82,6 +82,12 @@ class Exercise(Struct, frozen=True, dict=True):
         path = module.replace(".", "/")
         return f"{path}.py" in self.supplied or f"{path}/__init__.py" in self.supplied
 
+    @cached_property
+    def is_script(self) -> bool:
+        """Whether a test runs the whole file, so that the work need not have any of its names."""
+        files = filter(Path.is_file, (self.test_file(hidden=it) for it in (False, True)))
+        return any("student.run(" in _text_of(file) for file in files)
+
     def test_file(self, *, hidden: bool) -> Path:
         return self.folder / ("test_hidden.py" if hidden else PUBLIC_TESTS)
 

@@ -1,7 +1,9 @@
 """Which of a student's files answer an exercise, and in what form their code runs."""
 
+import ast
 from collections.abc import Collection
 from functools import lru_cache
+from pathlib import PurePosixPath
 
 from grader import limits
 from grader.course.exercise import Exercise
@@ -9,12 +11,15 @@ from grader.course.foreign_paths import with_supplied_paths
 from grader.course.students_copy import StudentsCopy, script_as_run
 from grader.errors import GraderError, UsageError
 from grader.results import Answer
-from grader.submission.cells import holds_notebook, saved_cells
+from grader.submission.cells import holds_notebook, is_notebook, saved_cells
 from grader.submission.finder import SubmissionFiles
 from grader.submission.source import Source
+from grader.submission.statement import Parsed, Statement
 
 # A notebook with this share of the handed-out cells is a copy of the exercise, whatever its name.
 _ALIKE = 0.5
+# What a script has at top level, and a module of helpers has not.
+_ACTS = ast.Expr | ast.If | ast.For | ast.While | ast.With | ast.Try
 
 
 def candidates_for(
@@ -26,6 +31,8 @@ def candidates_for(
         return [as_run(exercise, submitted, submitted.source(file)) for file in files]
     names = [name for name, member in exercise.outline.members.items() if not member.module]
     sources = submitted.candidates(exercise.id, names)
+    if exercise.is_script and not exercise.config.modules:
+        sources = _scripts_for(exercise, submitted, others) or sources
     if exercise.config.modules:
         modules = tuple(f"/{module}" for module in exercise.config.modules)
         sources = [source for source in sources if not f"/{source.file}".endswith(modules)]
@@ -59,6 +66,40 @@ def answers_in(exercise: Exercise, submitted: SubmissionFiles, file: str) -> lis
         return []
     copy = _copy_in(exercise, submitted, file) or StudentsCopy(exercise.notebook, "", [])
     return copy.answers(submitted.data)
+
+
+def _scripts_for(
+    exercise: Exercise, submitted: SubmissionFiles, others: Collection[Exercise]
+) -> list[Source]:
+    """A script's names are the student's own choice, so any code that was not handed out counts."""
+    handed_out = {ast.dump(part.node) for part in _parsed(exercise.handed_out).parsed}
+
+    def is_own(part: Statement) -> bool:
+        return not isinstance(part, Parsed) or ast.dump(part.node) not in handed_out
+
+    files = sorted(submitted.readable_for(exercise.id), key=is_notebook)
+    named = map(submitted.source, filter(exercise.is_named_by, files))
+    found = [source for source in named if any(map(is_own, source.statements))]
+    found += submitted.with_work(exercise.id, exercise.outline.members)
+    if not found:
+        unclaimed = (file for file in files if not _is_claimed(file, exercise, others))
+        found = [
+            source
+            for source in map(submitted.source, unclaimed)
+            if any(isinstance(part.node, _ACTS) and is_own(part) for part in source.parsed)
+        ]
+    return [*dict.fromkeys(found)][: limits.COMPETING_FILES]
+
+
+def _is_claimed(file: str, exercise: Exercise, others: Collection[Exercise]) -> bool:
+    """Whether the file is likelier to be something else than this exercise's script."""
+    path = PurePosixPath(file)
+    if is_notebook(file) or path.name.startswith(("test_", "public_")):
+        return True
+    if any(other.id in path.parts[:-1] for other in others if other != exercise):
+        return True
+    is_supplied = any(other.supplies(path.stem) for other in (exercise, *others))
+    return is_supplied or is_for_another(file, exercise, others)
 
 
 def _notebooks_for(

@@ -2,6 +2,7 @@
 
 import ast
 import io
+import re
 import tokenize
 from itertools import pairwise
 
@@ -21,6 +22,9 @@ from grader.course.outline import (
 NOT_WRITTEN = "raise NotImplementedError"
 YOUR_CODE = "# Your code here."
 _INDENT = "    "
+_CALLS_MAIN = re.compile(
+    r"if __name__ == '__main__':\s+(main\(\)|(sys\.exit|exit|raise SystemExit)\(main\(\)\))"
+)
 
 
 class Piece(Struct, frozen=True):
@@ -70,6 +74,9 @@ class Stub:
             return self._segment(node)
         if is_given(node, self._lines):
             return f"{self._lines[first_line(node) - 2]}\n{text_of(node, self._lines)}"
+        # Without it, a script would do nothing once `main` is written.
+        if isinstance(node, ast.If) and _CALLS_MAIN.fullmatch(ast.unparse(node)):
+            return ast.unparse(node).replace("'", '"')
         if name := changed_by(node, self._given):
             return CHANGE_HERE.format(name)
         return self._blank(node) if members_of(node) else ""

@@ -127,7 +127,8 @@ def _ways_to_combine(
 ) -> list[Sources]:
     """Each file, with the names that it lacks taken from the first other file that has them."""
     names = list(runner.exercise.outline.members)
-    if len(candidates) == 1 or runner.exercise.is_notebook or runner.exercise.config.modules:
+    is_one_file = runner.exercise.is_notebook or runner.exercise.config.modules or not names
+    if len(candidates) == 1 or is_one_file:
         return [runner.all_in(submitted, source) for source in candidates]
     status = runner.checker.status
     found: list[Sources] = []

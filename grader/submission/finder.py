@@ -37,8 +37,9 @@ class SubmissionFiles:
         self._parse_limit = ParseLimit()
         for file, content in files.items():
             try:
-                is_marker = file.endswith("__init__.py") and not content.strip()
-                self._cells[file] = [] if is_marker else read_cells(file, content)
+                may_be_empty = file.endswith(("__init__.py", "test_public.py"))
+                is_blank = may_be_empty and not content.strip()
+                self._cells[file] = [] if is_blank else read_cells(file, content)
             except Unreadable as fault:
                 self.problems[file] = str(fault)
         for cell in [cell for cells in self._cells.values() for cell in cells if cell.number]:

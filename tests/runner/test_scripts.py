@@ -1,10 +1,12 @@
 """`student.run` and `prints`: a script's output, exit status and files."""
 
+import json
 import subprocess
 import sys
 
 import pytest
 
+from grader.course.stub import Stub
 from tests.runner.one_exercise import Marked, changed, judge_of
 from tests.tables import SECRET
 
@@ -44,6 +46,32 @@ def test_text(student): student.run().prints("Name? Hello, the lonely answer\\nB
 def judge(tmp_path_factory):
     with judge_of(tmp_path_factory, REFERENCE, PUBLIC, HIDDEN, "[limits]\nseconds = 0.5") as opened:
         yield opened
+
+
+def test_a_script_with_names_of_its_own_is_found_beside_the_stub(judge):
+    own = REFERENCE.replace("name", "who").replace("as log", "as out").replace("log.w", "out.w")
+    notebook = json.dumps({"cells": [{"cell_type": "code", "source": own}]})
+    stub = {"tables.py": Stub(REFERENCE).text}
+    assert not Marked(judge, stub | {"tables.ipynb": notebook}).failed
+    assert not Marked(judge, stub | {"task2.py": own, "scratch.py": "print(1)"}).failed
+    blank = Marked(judge, stub | {"helper.py": "def f():\n    return 1", "a/test_public.py": ""})
+    assert set(blank.outcomes.values()) == {"not_attempted"}
+    assert "is empty" not in blank.shown
+
+
+def test_a_script_needs_no_top_level_name(tmp_path_factory):
+    script = '"""Square"""\nprint(int(input()) ** 2)'
+    test = "def test_{0}(student): student.run(stdin='{0}').agrees()"
+    with judge_of(tmp_path_factory, script, test.format(3), test.format(7)) as judge:
+        assert not Marked(judge, {"a.py": "print(1)", "b.py": script}).failed
+        assert Marked(judge, "print(9)").failed == {"7"}
+
+
+def test_the_stub_calls_main_but_keeps_no_other_code_of_the_script():
+    guard = 'if __name__ == "__main__":\n    sys.exit(main())'
+    assert guard in Stub(f"def main():\n    print(7)\n{guard}  # a remark").text
+    assert "remark" not in Stub(f"{guard}  # a remark").text
+    assert "__name__" not in Stub(f"{guard}\n    print(7)").text
 
 
 def test_a_script_in_another_style_passes(judge):

@@ -43,7 +43,7 @@ def form_problems(exercise: Exercise) -> Iterator[Problem]:
     if not exercise.outline.lesson:
         fix = "Begin the file with a docstring. Its first line is the title."
         yield Problem(top, "The exercise has no lesson.", fix)
-    if not exercise.outline.members:
+    if not (exercise.outline.members or exercise.is_script):
         fix = "Add a function, a class or a value whose name does not begin with `_`."
         yield Problem(top, "The exercise leaves nothing for students to write.", fix)
         return
