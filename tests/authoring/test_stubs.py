@@ -14,6 +14,7 @@ REFERENCES = [
     folder / f"{folder.name}.py"
     for course in (ROOT, Path(__file__).with_name("words"))
     for folder in sorted(course.glob("solutions/[a-z]*/"))
+    if not (folder / f"{folder.name}.ipynb").exists()
 ]
 
 EVERYTHING = '''\
