@@ -232,8 +232,14 @@ def as_html(comment: str) -> str:
 
 
 def without_formula(markup: str) -> str:
-    """Wrap HTML that starts like a formula, or `write_csv` would add a visible apostrophe."""
+    """The same HTML without what `write_csv` takes for a formula, and marks with an apostrophe."""
+    # Such as the `=` of `&lt;=`.
+    markup = re.sub(r"(?<=[;\t])[=+@-]+", lambda run: _as_entities(run[0]), markup)
     return f"<p>{markup}</p>" if is_formula(markup) else markup
+
+
+def _as_entities(text: str) -> str:
+    return "".join(f"&#{ord(character)};" for character in text)
 
 
 def _loose(title: str) -> str:
