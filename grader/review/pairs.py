@@ -5,7 +5,7 @@ import asyncio
 from grader.errors import UsageError
 from grader.review.classroom import Classroom
 from grader.review.views import View
-from grader.similar.ranking import CAUTION, Pair, Ranking
+from grader.similar.ranking import CAUTION, Pair, Ranking, rows_of
 
 
 class Pairs:
@@ -29,7 +29,8 @@ class Pairs:
             )
             return view.render(
                 "pairs.html",
-                page=view.paged(ranking.pairs),
+                page=view.paged(rows_of(ranking.pairs)),
+                ranks={pair: rank for rank, pair in enumerate(ranking.pairs, 1)},
                 remarks=ranking.remarks if view.seat.shows_names else unnamed,
                 caution=CAUTION,
                 further=_further_evidence,

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
+from typing import NamedTuple
 
 from grader.batch.output import OutputFolder
 from grader.similar.evidence import Evidence, side_by_side
@@ -27,6 +28,8 @@ class Pair:
     same_mistakes: tuple[str, ...] = ()
     # If their code is equal but for disguises, how many submissions have it. Otherwise 0.
     same_code: int = 0
+    # The same for all pairs that have that code.
+    code: int = 0
 
 
 class Ranking:
@@ -45,6 +48,23 @@ def in_order(pairs: list[Pair]) -> list[Pair]:
     return sorted(pairs, key=lambda one: (-one.score, one.student_a, one.student_b, one.exercise))
 
 
+class Row(NamedTuple):
+    """A pair, or all who have the same code with the likeliest pair among them."""
+
+    pair: Pair
+    students: list[str]
+
+
+def rows_of(pairs: list[Pair]) -> list[Row]:
+    """In the pairs' order. Six equal programs make fifteen pairs, which would bury the rest."""
+    rows: dict[object, tuple[Pair, dict[str, None]]] = {}
+    for pair in pairs:
+        key = (pair.exercise, pair.code) if pair.same_code > 2 else pair
+        _, students = rows.setdefault(key, (pair, {}))
+        students.update(dict.fromkeys([pair.student_a, pair.student_b]))
+    return [Row(pair, list(students)) for pair, students in rows.values()]
+
+
 class Comparison:
     """Of all the work on one exercise."""
 
@@ -55,6 +75,7 @@ class Comparison:
         self.remarks: list[str] = []
         profiles = {work: found for work in class_work.works if (found := self._profile(work))}
         self._works = list(profiles)
+        self._codes = [profile.whole for profile in profiles.values()]
         self._work_of = {student: work for work in profiles for student in work.students}
         self._scorer = Scorer(list(profiles.values()))
 
@@ -62,7 +83,8 @@ class Comparison:
         scorer = self._scorer
         for pair in scorer.candidates():
             if (score := round(scorer.score(*pair), 2)) >= LOWEST_SCORE:
-                details = scorer.same_mistakes(*pair), scorer.same_code(*pair)
+                same = scorer.same_code(*pair)
+                details = scorer.same_mistakes(*pair), same, same and self._codes[pair[0]]
                 for students in product(*(self._works[index].students for index in pair)):
                     yield Pair(min(students), max(students), self._exercise, score, *details)
 

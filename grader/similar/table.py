@@ -6,8 +6,8 @@ from grader.batch.last_batch import LastBatch
 from grader.batch.output import OutputFolder
 from grader.files import write_atomically
 from grader.lms.spreadsheets import write_csv
-from grader.similar.ranking import CAUTION, Pair, Ranking
-from grader.text import say, short_path
+from grader.similar.ranking import CAUTION, Pair, Ranking, rows_of
+from grader.text import say, short_path, some
 
 _HEADER = ["student_a", "student_b", "exercise", "score", "same_code", "same_mistakes"]
 _SHOWN = 10
@@ -26,8 +26,9 @@ def write_table(root: Path) -> None:
         say(f"No two submissions share rare code. Wrote {path}, without rows.")
         return
     say("Score  Exercise and students")
-    for pair in ranking.pairs[:_SHOWN]:
-        say(f"{pair.score:5.0f}  {pair.exercise}: {pair.student_a} and {pair.student_b}")
+    for pair, students in rows_of(ranking.pairs)[:_SHOWN]:
+        whom = some(students) if len(students) > 2 else " and ".join(students)
+        say(f"{pair.score:5.0f}  {pair.exercise}: {whom}")
     say(f"\n{CAUTION}\nThe whole ranking is in {path}. `grader review` shows pairs side by side.")
 
 

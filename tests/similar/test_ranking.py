@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import combinations
 
 from grader.similar.handed_out import HandedOut
-from grader.similar.ranking import Comparison, in_order
+from grader.similar.ranking import Comparison, in_order, rows_of
 from grader.similar.work import MOST_CHARACTERS, ClassWork, Code, Work
 from grader.submission.cells import Cell
 
@@ -54,6 +54,13 @@ def test_the_more_students_have_a_program_the_less_it_counts():
 
 def test_every_pair_of_a_ring_is_at_the_top():
     assert set(list(scores([program(0)] * 6 + OTHERS))[:15]) == set(combinations(range(6), 2))
+
+
+def test_each_ring_takes_one_row():
+    texts = [program(0)] * 6 + [program(1000)] * 3 + [program(2000)] * 2 + OTHERS
+    rows = rows_of(in_order(list(compare(texts).pairs())))
+    students = [sorted(int(one[1:]) for one in row.students) for row in rows]
+    assert students == [[9, 10], [6, 7, 8], [0, 1, 2, 3, 4, 5]]
 
 
 def test_a_large_ring_is_listed_whole_without_all_its_pairs():
