@@ -16,7 +16,7 @@ from pygments import format as format_tokens
 from pygments.formatters import HtmlFormatter
 from pygments.lexers.python import PythonLexer
 
-from grader.report.notebook.sanitize import Picture, clean_html
+from grader.report.notebook.sanitize import TAGS, Picture, clean_html
 
 _FORMULA_CHARACTERS = 4000
 _PARSING_STEPS = 100_000
@@ -37,6 +37,12 @@ _DEFINES_MACRO = re.compile(r"\\([egx]?def|let|\w*command|DeclareMathOperator)(?
 # The cleaner puts every attribute in double quotes, so the first branch passes over whole tags.
 _TAG_OR_FORMULA = re.compile(r'(<(?:"[^"]*"|[^">])*>)|\ue000(\d+)\ue001')
 _ADDRESS = re.compile(r"""src=["']?(?:attachment:)?([^"'>]+)""")
+_TAG_START = re.compile(r"<(?=/?([A-Za-z][\w-]*))")
+# Any other tag is taken for text, such as <UNK> or list<int>, which a grader must not miss.
+_HTML_TAGS = TAGS | {
+    *("big", "caption", "center", "details", "figcaption", "figure", "font", "ins", "mark"),
+    *("section", "small", "span", "strike", "style", "summary", "tfoot", "tt"),
+}
 _LATEX = LatexToMathML(
     ignore_unknown_commands=True, allow_unreliable_rendering=True, macros={"mbox": r"\text{#1}"}
 )
@@ -116,6 +122,12 @@ def _set_aside(
     return f"\ue000{number}\ue001"
 
 
+def _html_or_text(_: object, tokens: Sequence[Token], index: int, *__: object) -> str:
+    return _TAG_START.sub(
+        lambda found: "<" if found[1].lower() in _HTML_TAGS else "&lt;", tokens[index].content
+    )
+
+
 def _parser() -> MarkdownIt:
     # A link reference could repeat a long address thousands of times.
     parser = MarkdownIt("js-default", {"html": True, "maxNesting": 16}).disable("reference")
@@ -123,6 +135,8 @@ def _parser() -> MarkdownIt:
     parser.use(amsmath_plugin)
     for kind in ("math_inline", "math_inline_double", "math_block", "amsmath"):
         parser.add_render_rule(kind, _set_aside)
+    for kind in ("html_inline", "html_block"):
+        parser.add_render_rule(kind, _html_or_text)
     return parser
 
 

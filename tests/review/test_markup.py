@@ -25,7 +25,7 @@ class Parsed(HTMLParser):
     def __init__(self, html):
         super().__init__()
         self.tags, self.attributes, self.text = set(), {}, ""
-        self.feed(html)
+        self.feed(str(html))
 
     def handle_starttag(self, tag, attributes):
         self.tags.add(tag)
@@ -40,6 +40,11 @@ def test_nothing_that_acts_is_left_of_a_students_markdown(source):
     parsed = Parsed(markdown(source))
     assert parsed.tags <= {"p", "a", "em", "ul", "li", "div", "code", "math", "mtext"}
     assert parsed.attributes.keys() <= {"rel", "alt"}
+
+
+@pytest.mark.parametrize("text", ["Rare words become <UNK>.", "<eos>", "a list<int> or </w>"])
+def test_text_that_only_looks_like_a_tag_is_shown(text):
+    assert Parsed(markdown(f'{text}\n\n<font color="red">Red</font>')).text.split() == [*text.split(), "Red"]  # fmt: skip
 
 
 PIECES = [
