@@ -125,7 +125,8 @@ class FinalGrades:
         }
         self._attention += people.attention + rules.attention()
         self._attention += [
-            StaffWarning("", text) for text in _set_aside(assignment, self._entries)
+            StaffWarning("", text)
+            for text in (*_set_aside(assignment, self._entries), *_rescaled(assignment, self.marks))
         ]
         self._attention += [
             StaffWarning(person, text)
@@ -251,6 +252,16 @@ def _set_aside(assignment: Assignment, entries: list[Entry]) -> Iterator[str]:
             yield "The due dates in the LMS count. None of them is the `deadline` in course.toml."
 
 
+def _rescaled(assignment: Assignment, marks: Marks) -> Iterator[str]:
+    for name, most in assignment.manual.items():
+        for earlier in marks.part(name).earlier_maxima(most):
+            yield (
+                f"{name} is now out of {most:g}, but has marks that were given out of {earlier:g}. "
+                "Typed scores keep their share, and the rubric's items keep their points. "
+                "Check the items in `grader review`."
+            )
+
+
 class _Upload:
     """Decides which grades are ready for the LMS, and says why the others are not."""
 
@@ -276,7 +287,8 @@ class _Upload:
         elif final.scaled_max == 0 and raw.max_score and policy.score is None:
             remark = _NO_ROOM_FOR_TESTS
         elif policy.ungraded_parts:
-            self._waiting.setdefault(policy.ungraded_parts[0], []).append(student)
+            for part in policy.ungraded_parts:
+                self._waiting.setdefault(part, []).append(student)
         else:
             self._grades |= dict.fromkeys(rows, Grade(final.score, full_comment(final)))
             if final.score > final.max_score:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.course.rubrics import FILE_NAME, Rubric
 from grader.grades.policy import Part
@@ -28,6 +29,8 @@ class Mark(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="mark"):
     items: tuple[str, ...] = ()
     # What the items are added to, if a score was typed. Otherwise the rubric says.
     start: float | None = None
+    # The part's maximum when it was scored.
+    out_of: float | None = None
     comments: tuple[Note, ...] = ()
     requests: tuple[Request, ...] = ()
     # The `answer_digest` of the answer that was marked.
@@ -38,6 +41,14 @@ class Mark(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="mark"):
     @property
     def has_open_request(self) -> bool:
         return any(not request.reply for request in self.requests)
+
+    def rescaled(self, most: float) -> "Mark":
+        """Under this maximum. A typed score keeps its share, so that full marks stay full."""
+        if self.start is None:
+            return replace(self, out_of=most if self.items else None)
+        return replace(
+            self, start=round(self.start * most / (self.out_of or most or 1), 4), out_of=most
+        )
 
 
 class Item(Struct, frozen=True, omit_defaults=True, tag="item"):
@@ -51,6 +62,9 @@ class Start(Struct, frozen=True, tag="start"):
     """Whether a rubric counts up from zero, and not down from full marks."""
 
     from_zero: bool = False
+
+    def points(self, most: float) -> float:
+        return 0 if self.from_zero else most
 
 
 Value = Mark | Item | Start
@@ -123,7 +137,8 @@ class PartMarks:
         ticked = self.ticked(mark) if mark.items else []
         if mark.is_begun or (not ticked and mark.start is None):
             return None
-        start = self._start(most) if mark.start is None else mark.start
+        typed = mark.rescaled(most).start
+        start = self.start.points(most) if typed is None else typed
         return round(min(max(start + sum(item.points for item in ticked), 0), most), 2) + 0.0
 
     def for_policy(self, student: str, most: float) -> Part:
@@ -133,7 +148,7 @@ class PartMarks:
         steps = [Adjustment(item.text, item.points) for item in self.ticked(mark)]
         score = self.score(mark, most)
         if score is not None and not steps:
-            steps = [Adjustment("Points given", score)]
+            steps = [Adjustment("Full marks" if score == most else "Points given", score)]
         elif score is not None:
             steps[:0] = [] if self.start.from_zero else [Adjustment("Full marks", most)]
             if rest := round(score - sum(step.points for step in steps), 2):
@@ -152,8 +167,9 @@ class PartMarks:
         is_marked = mark.comments or mark.start is not None or (mark.items and self.ticked(mark))
         return bool(is_marked) and not mark.is_begun and mark.answer != digest
 
-    def _start(self, most: float) -> float:
-        return 0 if self.start.from_zero else most
+    def earlier_maxima(self, most: float) -> list[float]:
+        """The other maxima under which present scores were given."""
+        return sorted({mark.out_of or most for mark in self.marks.values()} - {most})
 
 
 class Marks:

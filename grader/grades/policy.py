@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from grader.course.config import Assignment
+from grader.report.hand_graded import title
 from grader.results import Adjustment, Final, HandGraded, Note
 from grader.text import count
 
@@ -87,7 +88,7 @@ class StudentPolicy(Struct, frozen=True, kw_only=True):
         steps = []
         for part in self.parts:
             state = "not graded yet" if part.points is None else "graded by hand"
-            reason = f"{part.name[:1].upper()}{part.name[1:]} ({state}, out of {part.max_points:g})"
+            reason = f"{title(part.for_student())} ({state}, out of {part.max_points:g})"
             steps.append(Adjustment(reason, round(part.points or 0, 2)))
         if round(parts_scale, 6) != 1:
             gain = round(_sum(0, steps) * (parts_scale - 1), 2) + 0.0

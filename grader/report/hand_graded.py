@@ -12,7 +12,7 @@ def explained(final: Final) -> list[HandGraded]:
 
 
 def title(part: HandGraded) -> str:
-    return f"{part.part[:1].upper()}{part.part[1:]}"
+    return f"{part.part[:1].upper()}{part.part[1:]}".replace("_", " ")
 
 
 def points(part: HandGraded) -> str:

@@ -82,7 +82,9 @@ class Action:
         name, item, mark = self._form.target, self._item(), self._mark
         if name in mark.items:
             items = tuple(other for other in mark.items if other != name)
-            start = mark.start if len(self._part.marks.ticked(mark)) > 1 else None
+            # A granted request must not leave the answer ungraded, and so without any points.
+            bare = self._part.marks.start.points(self._part.most) if mark.requests else None
+            start = mark.start if len(self._part.marks.ticked(mark)) > 1 else bare
             self._rescore(f"Unticked {_quoted(item.text)}", replace(mark, items=items, start=start))
         else:
             # The first item takes the place of a typed score.
@@ -274,7 +276,7 @@ class Action:
 
     @property
     def _mark(self) -> Mark:
-        return self._part.marks.mark(self._student)
+        return self._part.marks.mark(self._student).rescaled(self._part.most)
 
     def _item(self) -> Item:
         self._require_seen(Item, self._form.target)
@@ -309,7 +311,7 @@ class Action:
     # Saving
 
     def _rescore(self, what: str, mark: Mark) -> None:
-        mark = replace(mark, is_begun=False)
+        mark = replace(mark, is_begun=False).rescaled(self._part.most)
         before, after = (
             "ungraded" if score is None else number(score)
             for score in (

@@ -1,5 +1,6 @@
 """A batch's output folder as the app sees it: the students, the parts and how far each has come."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -27,6 +28,7 @@ DONE: tuple[State, ...] = ("graded", "overridden")
 _PREVIEW_CHARACTERS = 140
 # A team may share a file that is named after its members.
 _FEW_STUDENTS = 6
+_IMPORT = re.compile(r"(?m)^[ \t]*(?:from|import) (.*)")
 
 
 class Summary(NamedTuple):
@@ -253,11 +255,27 @@ class Classroom:
 
 
 def _code_for(part: Part, work: Work, graded: Graded) -> list[Passage]:
-    """The file that was graded for the part's exercise. If there is none, all of the code."""
+    """The file that was graded for the part's exercise, and then the modules that it imports.
+
+    If the exercise was not attempted, it is all of the code but for the files of other exercises.
+    """
     code = list(passages.of_work(work, (), whole=False))
-    exercise = part.question and part.question.exercise
-    files = {one.file for one in graded.result.exercises if one.id == exercise}
-    return [passage for passage in code if passage.place.file in files] or code
+    if part.question is None:
+        return code
+    exercise, results = part.question.exercise, graded.result.exercises
+    own = {one.file for one in results if one.id == exercise and one.attempted}
+    shown = [passage for passage in code if passage.place.file in own]
+    rest = [passage for passage in code if passage.place.file not in own]
+    if not shown:
+        # A file with any other name may hold this exercise too, under a wrong function name.
+        named = {one.file for one in results if one.file and one.id.lower() in one.file.lower()}
+        others = {file for file in named if exercise.lower() not in file.lower()}
+        return [passage for passage in rest if passage.place.file not in others]
+    for passage in shown:  # it grows, so that the modules' own imports count
+        imported = re.findall(r"\w+", " ".join(_IMPORT.findall(passage.text)))
+        shown += [one for one in rest if PurePosixPath(one.place.file).stem in imported]
+        rest = [one for one in rest if PurePosixPath(one.place.file).stem not in imported]
+    return shown
 
 
 def _unattempted(graded: Graded, exercises: list[str]) -> Iterator[str]:

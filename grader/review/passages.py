@@ -85,7 +85,7 @@ def locate(place: Place | None, passages: Sequence[Passage]) -> tuple[int, int] 
         (number, index)
         for number, passage in enumerate(passages)
         for index, line in enumerate(passage.lines)
-        if _quoted(line) == _quoted(place.code)
+        if _quoted(line).split() == _quoted(place.code).split()
     ]
     exact = (at for at in found if str(passages[at[0]].place_of(at[1])) == str(place))
     return next(exact, found[0] if found else None)

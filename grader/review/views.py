@@ -314,7 +314,7 @@ class View:
 
 def _offer(part: Part, student: str, group: Group) -> Offer:
     def essence(student: str) -> object:
-        mark = part.marks.mark(student)
+        mark = part.marks.mark(student).rescaled(part.most)
         return set(mark.items), mark.start, [note.text for note in mark.comments]
 
     own, others = essence(student), part.like(student, group)

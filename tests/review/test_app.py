@@ -374,3 +374,60 @@ def test_a_folder_from_an_earlier_release_needs_one_more_batch(tmp_path):
     with lab.serving() as (_, ada, _):
         assert "no hand-graded parts" in ada.get("")
         assert "evidence, not a verdict" in ada.get("similar")
+
+
+@slow
+def test_full_marks_stay_full_when_the_maximum_changes(lab):
+    with lab.serving() as (_, ada, _):
+        for student, points in (("quill", "4"), ("pena", "1"), ("berg", "0")):
+            ada.open(student)
+            ada.act("score", points=points)
+        ada.open("okoro")
+        ada.act("tick", target="formula")
+        lab.edit("solutions/course.toml", "why = 4", "why = 6")
+        assert "why is now out of 6, but has marks that were given out of 4" in lab.batch()
+        grades = lab.table("grades.csv")
+        scores = [grades[one]["why (by hand)"] for one in ("quill", "pena", "berg", "okoro")]
+        assert scores == ["6", "1.5", "0", "5"]
+        ada.open("pena")
+        ada.act("comment", text="Short")
+        assert ada.score == "1.5"
+        ada.act("score", points="1")
+        ada.act("fill-group", target=ada.group())
+        assert [ada.score_of(one) for one in ("pena", "wong")] == ["1", "1"]
+
+
+@slow
+def test_granting_a_request_by_unticking_the_only_item_gives_full_marks(lab):
+    with lab.serving() as (_, ada, _):
+        ada.open("quill")
+        ada.act("tick", target="formula")
+        ada.act("tick", target="formula")
+        assert ada.score == ""
+        ada.act("tick", target="formula")
+        ada.act("request", text="There is a formula.")
+        ada.act("tick", target="formula")
+        assert ada.score == "4"
+
+
+@slow
+def test_a_part_about_an_exercise_shows_its_modules_and_no_other_exercise(lab):
+    total = "def total(n):\n    return n * (n + 1) // 2\n"
+    lab.write("solutions/sums/sums.py", f'"""Sums\n\nAdd up to n."""\n{total}')
+    lab.write("solutions/sums/test_public.py", "")
+    lab.write("solutions/sums/test_hidden.py", "def test_it(student):\n    assert student.total(3) == 6")  # fmt: skip
+    for _ in range(2):
+        lab.edit("solutions/course.toml", '["spread"]', '["spread", "sums"]')
+    lab.edit("solutions/course.toml", "style = 2", "sums_style = 1")
+    lab.write("class/quill/sums.py", "import tools\ndef total(n):\n    return tools.add(n)")
+    lab.write("class/quill/tools.py", "from more import add  # first module")
+    lab.write("class/quill/more.py", "def add(n):  # second module\n    return sum(range(n + 1))")
+    lab.write("class/quill/scratch.py", "x = 1  # never imported")
+    lab.write("class/eve/work.py", f"{RIGHT}\ndef totl(n):  # misspelt\n    return 6")
+    lab.batch()
+    with lab.serving() as (_, ada, _):
+        page = ada.open("quill", "sums_style")
+        assert "first module" in page and "second module" in page and "never imported" not in page
+        assert "misspelt" in ada.open("eve", "sums_style")
+        page = ada.open("pena", "sums_style")
+        assert "variance" not in page and "No code of their own" in page
