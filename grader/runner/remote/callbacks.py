@@ -45,8 +45,8 @@ class TestObjects:
 
 def importable_name(value: Any) -> str:
     """The "module:name" of a library's function or class, which the guest can import itself."""
-    if value is NotImplemented:
-        return "builtins:NotImplemented"
+    if value is NotImplemented or value is Ellipsis:
+        return f"builtins:{value}"
     if not callable(value) or _is_mock(value):
         return ""
     name = getattr(value, "__qualname__", None) or getattr(value, "__name__", None)
