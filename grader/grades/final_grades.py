@@ -44,7 +44,7 @@ _NO_GROUP_ID = (
 )
 _EXCUSED = (
     "Excused in the gradebook, and left so. "
-    "To give a grade, remove the excuse in the LMS and export again."
+    "To give a grade, remove the excuse in the LMS, and export or pull again."
 )
 # It has no numbers, so that a whole regraded class makes one item.
 _EARLIER_SCORE = (
@@ -100,6 +100,7 @@ class FinalGrades:
         self._assignment = assignment
         self._overrides = overrides
         source = gradebook or download.gradebook
+        self._is_pulled = download.gradebook is not None and not gradebook
         self.book = read_gradebook(source, assignment, name, encoding) if source else None
         self._rows: dict[str, list[Row]] = {}
         self._absent: list[Row] = []
@@ -225,7 +226,7 @@ class FinalGrades:
             return entry
 
     def _upload(self, scores: Mapping[str, RawScore]) -> "_Upload":
-        upload = _Upload(self.book)
+        upload = _Upload(self.book, is_pulled=self._is_pulled)
         # Only in a plain table. In an LMS a note would replace the instructor's feedback, and stay.
         notes = {entry.student: entry.note for entry in self._entries if type(self.book) is Roster}
         for student, raw in scores.items():
@@ -265,7 +266,8 @@ def _rescaled(assignment: Assignment, marks: Marks) -> Iterator[str]:
 class _Upload:
     """Decides which grades are ready for the LMS, and says why the others are not."""
 
-    def __init__(self, book: Roster | None) -> None:
+    def __init__(self, book: Roster | None, *, is_pulled: bool) -> None:
+        self._is_pulled = is_pulled
         self.total = 0.0
         self._guessed_scale = False
         self._book = book
@@ -320,6 +322,9 @@ class _Upload:
             return ""
         if row.is_locked:
             return _LOCKED
+        # `grader canvas push` sees who set a mark, and lists those that it keeps.
+        if self._is_pulled:
+            return ""
         # The LMS may have capped a score.
         if not row.holds_other_than([grade.score, min(grade.score, self.total)]):
             return ""

@@ -471,3 +471,10 @@ def test_student_code_does_not_see_the_token(canvas, graded):
     grade(canvas)
     push(canvas)
     assert "ValueError: ['seen']" in Path("results/students/absenteva_46/result.json").read_text()
+
+
+@pytest.mark.slow
+def test_the_batch_does_not_claim_to_replace_a_grade_that_push_keeps(canvas, graded):
+    canvas.students[MARA].entered, canvas.students[MARA].grader = 7, ASSISTANT
+    assert "upload replaces" not in grade(canvas)
+    assert "Someone set 7 in Canvas, and that stays" in push(canvas)
