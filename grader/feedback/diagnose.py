@@ -208,7 +208,7 @@ class _FunctionDiagnosis:
         if failure_kind in ("values", "refusals"):
             finding.figure = figure_for(case_result)
         if failure_kind == "values":
-            finding.fingerprint = _fingerprint(
+            finding.fingerprint = fingerprint(
                 part
                 for result in failing
                 for part in (result.case.arguments, result.behaviour.value, result.behaviour.raised)
@@ -244,7 +244,7 @@ class _FunctionDiagnosis:
         pattern = self._function_source.global_for_parameter() or pattern
         finding = self._finding(pattern)
         finding.detail, finding.example = detail, transcript(recorded_calls)
-        finding.fingerprint = _fingerprint([finding.headline, finding.example])
+        finding.fingerprint = fingerprint([finding.headline, finding.example])
         return finding
 
     def _of_exception(self, raised: Raised) -> Pattern:
@@ -265,11 +265,11 @@ class _FunctionDiagnosis:
             places=list(pattern.places),
             definition=next(iter(self._function_source.heading()), None),
             hint=next(filter(None, hints), ""),
-            fingerprint=_fingerprint([name, pattern.name or pattern.headline]),
+            fingerprint=fingerprint([name, pattern.name or pattern.headline]),
         )
 
 
-def _fingerprint(parts: Iterable[object]) -> str:
+def fingerprint(parts: Iterable[object]) -> str:
     # A checksum is enough for values, and far quicker on large ones.
     short = [(len(part), zlib.crc32(part)) if isinstance(part, Raw) else part for part in parts]
     return hashlib.blake2b(repr(short).encode(), digest_size=8).hexdigest()
@@ -297,7 +297,10 @@ class Diagnosis:
             for function, found in self.by_function.items()
             for finding in found.values()
             if finding.function == function
-        ] + self.of_answers
+        ]
+        # One failed statement may be behind both a failed `assert` and a rejected answer.
+        told = [(finding.headline, finding.places) for finding in findings if finding.places]
+        findings += (one for one in self.of_answers if (one.headline, one.places) not in told)
         return sorted(findings, key=_cell_of) if self.is_notebook else findings
 
     def first_of(self, function: str) -> Finding:
@@ -351,7 +354,7 @@ class Diagnosis:
             headline=f"`{function}` {headline}",
             example=first.example,
             definition=first.definition,
-            fingerprint=_fingerprint([function, headline]),
+            fingerprint=fingerprint([function, headline]),
         )
         self.by_function[function] = {"values": finding}
         return finding

@@ -43,6 +43,7 @@ def notes_on(process: StudentProcess, given: Source, asked: set[str]) -> list[No
         if statement.cell.file and statement.cell.file != given.file
         # The error that ended a cell has its own note, and an unanswered cell needs none.
         if not isinstance(fault, Unreached) and getattr(fault, "name", "") != "NotImplementedError"
+        if "'ellipsis'" not in getattr(fault, "message", "")
     ]
     handed_out = {statement.place.code for statement in given.statements}
     not_run = set(source.parsed).difference(ran)

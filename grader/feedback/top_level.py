@@ -8,10 +8,10 @@ import ast
 import builtins
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, takewhile
 
 from grader import limits
-from grader.feedback.diagnose import Diagnosis
+from grader.feedback.diagnose import Diagnosis, fingerprint
 from grader.feedback.error_patterns import advice_on
 from grader.feedback.importable import needs_import
 from grader.feedback.slips import Slip
@@ -46,6 +46,20 @@ def blame_top_level(
             finding.pattern, finding.evidence = cause.name, cause.evidence
             finding.hint, finding.places = cause.hint, list(cause.places)
             finding.slip = cause.slip and cause.slip.name.lower()
+            finding.fingerprint = fingerprint([finding.headline])
+        elif finding.pattern == "wrong_variable":
+            _name_wrong_inputs(finding, tried.process.program, diagnosis)
+
+
+def _name_wrong_inputs(finding: Finding, program: Program, diagnosis: Diagnosis) -> None:
+    """A right line gives a wrong value if it uses a wrong one."""
+    wrong = {other.function for other in diagnosis.findings} - {finding.function}
+    for part in program.source_of(finding.function).bindings.get(finding.function, []):
+        if not isinstance(part, Parsed) or part.place != finding.definition:
+            continue
+        if used := sorted(filter(part.reads, wrong)):
+            remark = f"It uses `{used[0]}`, which fails too, and may be right once that is."
+            finding.detail = f"{finding.detail} {remark}".strip()
 
 
 def _own_findings(diagnosis: Diagnosis) -> Iterator[Finding]:
@@ -70,7 +84,10 @@ def _failed_statement(tried: Try, finding: Finding) -> Pattern | None:
         lack = "is not defined:"
         setters += (statement for statement in faults if name in statement.binds)
     elif setters:
-        lack = "still has an earlier value:"
+        binders = tried.process.program.source_of(name).bindings.get(name, [])
+        above = takewhile(lambda part: part is not setters[0], binders)
+        was_set = any(not part.is_stub and part not in faults for part in above)
+        lack = "still has an earlier value:" if was_set else "is not defined:"
     elif missed := _undefined_name(said.removeprefix("raised NameError: ")):
         lack = f"needs `{missed}`, but"
         setters += (statement for statement in faults if missed in statement.binds)

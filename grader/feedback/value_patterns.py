@@ -198,7 +198,9 @@ def _wrong_shape(calls: Calls) -> Pattern | None:
         return None
     if isinstance(plain(found.expected), Table):
         return Pattern("wrong_length", "returns too many or too few rows.")
-    if as_array(found.expected) is None:
+    arrays = map(as_array, (found.actual, found.expected))
+    is_flat = all(array is not None and array.ndim == 1 for array in arrays)
+    if as_array(found.expected) is None or (is_flat and isinstance(found.expected, list | tuple)):
         return Pattern("wrong_length", "returns too many or too few items.")
     hint = "Work out the result's shape for this example by hand, then print your own step by step."
     return Pattern("wrong_shape", "returns a result of the wrong shape.", hint)

@@ -109,6 +109,16 @@ def test_a_later_cell_that_replaces_an_answer_is_marked(judge, handout):
     assert (finding.slip, marks(finding)) == ("rebound", [(at, 1)])
 
 
+def test_a_variable_that_was_never_set_has_no_earlier_value(judge, handout):
+    [finding] = findings(judge, filled(handout, mean="answer = rain[99]"))
+    assert finding.headline.startswith("`answer` is not defined: this line raised IndexError")
+
+
+def test_a_variable_may_be_wrong_through_another(judge, handout):
+    cells = filled(handout, clean="low = high = 5", mean="answer = low * high")
+    assert "which fails too, and may be right" in findings(judge, cells)[-1].detail
+
+
 def test_findings_follow_the_cells(judge, handout):
     cells = filled(handout, mean="answer = 1", convert="def to_inches(n):\n    return -n")
     assert [finding.function for finding in findings(judge, cells)] == ["answer", "to_inches"]
