@@ -34,6 +34,8 @@ from grader.text import printable
 _unpacked: "dict[str, TemporaryDirectory[str]]" = {}
 # The exercises that this kernel has set up or checked, the latest last.
 _used: list[str] = []
+# The cell that each exercise's latest check looked at.
+_checked_cell: dict[str, str] = {}
 
 
 def adopt(exercise: str, unpacked: "TemporaryDirectory[str]") -> None:
@@ -57,6 +59,7 @@ def check(exercise: str, cell: str = "") -> None:
         print(fault, file=sys.stderr)
         return
     _used.append(exercise)
+    _checked_cell[exercise] = cell
     shell.display_pub.publish(
         {"text/html": render_fragment(result), "text/plain": _plain_text(result)}
     )
@@ -75,10 +78,19 @@ def hint(name: str | None) -> None:
         course = _course_of(_used[-1])
         [exercise] = course.select(ids=_used[-1:])
         give_notebook_hint(
-            course, exercise, name, lambda: _check_kernel(shell, course, exercise.id)
+            course, exercise, name, lambda: _check_for_hint(shell, course, exercise.id)
         )
     except (UsageError, GraderError) as fault:
         print(fault, file=sys.stderr)
+
+
+def _check_for_hint(shell: Any, course: Course, exercise: str) -> Result:
+    """The question that was checked last, which the student is working on, unless it passes."""
+    if cell := _checked_cell.get(exercise):
+        result = _check_kernel(shell, course, exercise, cell)
+        if wording.next_to_fix(result):
+            return result
+    return _check_kernel(shell, course, exercise)
 
 
 def _course_of(exercise: str) -> Course:
