@@ -20,6 +20,8 @@ _BAD_CALL = re.compile(r"[\w.]+\(\) (takes|missing|got) ")
 _ADVICE = {
     "NotImplementedError": "That line is a placeholder. Replace it with your own code.",
     "NameError": "Check the spelling, and that your file defines or imports the name.",
+    "UnboundLocalError": "A name that a function assigns to is its own variable, all through it. "
+    "Does this one have a value yet?",
     "RecursionError": "It keeps calling itself. What should make it stop?",
     "EOFError": "Nobody types anything during grading. Work from the parameters, without `input`.",
     "IndexError": "Print the index and the length just before this line. Which one surprises you?",
@@ -80,14 +82,31 @@ def of_exception(
     # Without a frame of the student's, the arguments did not fit the parameters.
     is_bad_call = not frames and raised.name == "TypeError" and _BAD_CALL.match(raised.message)
     if is_bad_call and member.kind == "class":
-        headline = "has a method whose parameters do not fit how it is called."
-        return Pattern("wrong_signature", headline, "Is `self` its first?")
+        return _of_method_call(raised.message, function_source)
     if is_bad_call and function_source.parameters is not None:
         headline = f"takes `({function_source.parameters})`, which does not fit how it is called."
         hint = f"It must start `def {member.signature}:`."
         return Pattern("wrong_signature", headline, hint, function_source.heading())
     name = raised.name.replace("`", "")
     return Pattern("exception", f"raises `{name}`.", advice_on(raised), frames)
+
+
+def _of_method_call(message: str, source: FunctionSource) -> Pattern:
+    called = message.partition("(")[0]
+    if message.endswith("() takes no arguments"):
+        hint = "Check that method's name: it has two underscores on each side."
+        headline = "is given arguments, but has no `__init__` to take them."
+        return Pattern("wrong_signature", headline, hint)
+    hint = "Compare them with the call, and with the handed-out code. Do any need a default?"
+    if (found := source.method(called)) is None:
+        headline = "has a method whose parameters do not fit how it is called."
+        return Pattern("wrong_signature", headline, hint)
+    method, place = found
+    first = [parameter.arg for parameter in (*method.args.posonlyargs, *method.args.args)][:1]
+    if first != ["self"] and not method.decorator_list:
+        hint = "Python passes the object itself as the first argument. Which parameter takes it?"
+    headline = f"has a method `{method.name}` whose parameters do not fit how it is called."
+    return Pattern("wrong_signature", headline, hint, [place])
 
 
 def advice_on(raised: Raised) -> str:

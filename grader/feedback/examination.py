@@ -31,7 +31,7 @@ from grader.runner.student_process import StudentProcess
 from grader.runner.whole_program import is_given
 from grader.sandbox.trial import TrialRecord
 from grader.sandbox.watchdog import GuestStopped
-from grader.text import clip, count
+from grader.text import clip, count, sentence
 
 # Enough to tell which loop goes on, and tracing is slow.
 _STEPS_OF_AN_ENDLESS_CALL = 5000
@@ -284,7 +284,8 @@ class Examination:
         elif function and function.owner:
             subject = f"`{function.dotted_name}`"
         effect = finding.headline.replace(f"`{name}`", "It", 1) if finding.pattern else ""
-        details = ["" if slip is Slip.ENDLESS_LOOP else effect, finding.detail, remark]
+        said = sentence(finding.detail) if finding.detail and remark else finding.detail
+        details = ["" if slip is Slip.ENDLESS_LOOP else effect, said, remark]
         finding.headline, finding.hint = f"{subject} {slip.words}.", slip.hint
         finding.detail = " ".join(filter(None, details))
         finding.slip, finding.evidence, finding.places = slip.name.lower(), evidence, places

@@ -23,6 +23,15 @@ class FunctionSource:
     def heading(self) -> list[Place]:
         return [self._definition.place] if self._definition else []
 
+    def method(self, dotted_name: str) -> tuple[Function, Place] | None:
+        """One that this class defines itself, and the line of its `def`."""
+        if isinstance(self._definition, Parsed) and isinstance(self._definition.node, ast.ClassDef):
+            owner = self._definition.node
+            for node in reversed(owner.body):
+                if isinstance(node, Function) and f"{owner.name}.{node.name}" == dotted_name:
+                    return node, self._definition.cell.place(node.lineno)
+        return None
+
     def global_for_parameter(self) -> Pattern | None:
         """A parameter that is never read, beside a top-level variable that is."""
         if not self._function or not self._definition:

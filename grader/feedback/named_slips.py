@@ -10,9 +10,11 @@ from grader.feedback.repair.edit import Scope
 from grader.feedback.repair.statement_edits import (
     IN_PLACE,
     Line,
+    broken_swap,
     changed_name,
     is_starting_value,
     lines_in,
+    unraised_error,
 )
 from grader.feedback.slips import Slip
 
@@ -20,6 +22,7 @@ Found = Iterator[tuple[Slip, ast.expr | ast.stmt]]
 _BUILT_IN_TYPES = ("list", "str", "dict", "set", "ndarray")
 # How an error or a trace names the type of a method.
 _METHOD = re.compile(r"[<'](builtin_function_or_)?method[>']")
+_MAKE_ITERATORS = {"reversed", "map", "filter", "zip"}
 _CATCH_ALL = ("Exception", "BaseException")
 # No one catches these on purpose.
 _ERRORS_OF_THE_CODE = ("NameError", "UnboundLocalError", "AttributeError", "TypeError")
@@ -32,7 +35,8 @@ def named_slips(scope: Scope) -> Found:
     for name in scope.names:
         if scope.is_undefined(name) and name.id not in scope.variables and needs_import(name.id):
             yield Slip.MISSING_IMPORT, name
-    for find in (_uncalled_methods, _misused_statements, _loop_slips, _reused_parameters):
+    finders = _uncalled_methods, _misused_statements, _loop_slips, _reused_parameters, _never_equal
+    for find in finders:
         for line in lines:
             yield from find(line, scope)
 
@@ -123,6 +127,24 @@ def _misused_statements(line: Line, scope: Scope) -> Found:
             yield Slip.IN_PLACE_RESULT, call
         case ast.Expr(ast.BinOp() | ast.Call(ast.Name("sorted" | "reversed")) as value):
             yield Slip.RESULT_UNUSED, value
+        case ast.Expr() if unraised_error(node):
+            yield Slip.NOT_RAISED, node
+        case ast.Assign() if broken_swap(line):
+            yield Slip.LOST_IN_SWAP, node
+
+
+def _never_equal(line: Line, scope: Scope) -> Found:
+    """A new iterator equals nothing, and a type equals no text."""
+    own = {*scope.global_functions, *scope.global_variables, *scope.variables}
+    for node in _own_nodes(line.node):
+        match node:
+            case ast.Compare(left, [ast.Eq() | ast.NotEq()], [right]):
+                for one, other in ((left, right), (right, left)):
+                    match one, other:
+                        case ast.Call(ast.Name(name)), _ if name in _MAKE_ITERATORS - own:
+                            yield Slip.NEVER_EQUAL, node
+                        case ast.Call(ast.Name("type")), ast.Constant(str()) if "type" not in own:
+                            yield Slip.NEVER_EQUAL, node
 
 
 def _loop_slips(line: Line, scope: Scope) -> Found:

@@ -23,6 +23,14 @@ class Slip(Enum):
         "loops over the wrong thing",
         "Should the loop's variable hold each item, or each position? And in which order?",
     )
+    CHARACTERS = (
+        "loops over a text's single characters",
+        "Print the loop's variable. Is that the piece of the text that you need?",
+    )
+    NOT_UPDATED = (
+        "compares with a value that its loop never updates",
+        "What should this variable hold once the comparison has been true?",
+    )
     LOOP_EXIT = "leaves a loop at the wrong time", "When is the loop's work done?"
     ENDLESS_LOOP = (
         "has a loop that does not finish in time",
@@ -75,6 +83,10 @@ class Slip(Enum):
         "asks whether two things are the same object, not whether they are equal",
         "Two equal values can still be two objects.",
     )
+    NEVER_EQUAL = (
+        "compares two things that can never be equal",
+        "Print each side, and its type.",
+    )
     CONDITION = "has a wrong condition", "Say in words when it should be true."
     EMPTY_INPUT = (
         "does not allow for an empty input",
@@ -98,7 +110,7 @@ class Slip(Enum):
         "That method changes its object in place. Where is the changed value afterwards?",
     )
     NO_RETURN = (
-        "can reach its end without returning the answer",
+        "can end without returning the answer",
         "What should happen once this has finished?",
     )
     EARLY_RETURN = (
@@ -112,6 +124,18 @@ class Slip(Enum):
     RAISES_ANSWER = (
         "raises its answer, as if that were an error",
         "`raise` is for errors. Which statement hands a value to the caller?",
+    )
+    NOT_RAISED = (
+        "has an exception that it never raises",
+        "An exception is a value like any other. Which statement makes it stop the call?",
+    )
+    PRINTS_ERROR = (
+        "prints a message where it should raise an exception",
+        "The caller cannot tell that something was printed. How does it learn of the error?",
+    )
+    LOST_IN_SWAP = (
+        "loses one of the two values that it swaps",
+        "Write down both values after this line. Where is the old one?",
     )
     INDENTATION = (
         "has a statement in the wrong block",
@@ -152,6 +176,14 @@ class Slip(Enum):
     SHARED_DEFAULT = (
         "changes a default value, which all its calls share",
         "A default is made once, when `def` runs. What does it hold in the second call?",
+    )
+    SHARED_BY_OBJECTS = (
+        "leaves all objects sharing one variable of the class",
+        "A class's body runs only once. What does a second object find in this variable?",
+    )
+    GLOBAL_VARIABLE = (
+        "reads a global variable in place of what it is given",
+        "Call it with other values. Which of them does this line use?",
     )
     PARAMETER_UNUSED = "never uses one of its parameters", "Where should that value enter?"
     VARIABLE = "uses the wrong variable", "Say in words what each variable here holds."

@@ -119,6 +119,8 @@ def _options(site: Site, scope: Scope) -> Replacements:
         options += [(Slip.BACKWARDS, LIKELY, "ascending=False")]
     if name in ("sort", "sorted", "max", "min") and len(node.args) < 2 and not scope.uses_arrays:
         options += [(Slip.ARGUMENT, UNLIKELY, f"key=lambda item: item[{n}]") for n in (1, 0)]
+        tables = (table for table in node.args if scope.type_of(table) == "dict")
+        options += [(Slip.ARGUMENT, PLAUSIBLE, f"key={ast.unparse(table)}.get") for table in tables]
     if name in TAKE_AN_AXIS and scope.uses_arrays:
         options += [(Slip.AXIS, PLAUSIBLE, f"axis={axis}") for axis in (0, 1, -1, (0, 1))]
         options += [(Slip.SHAPE, PLAUSIBLE, "keepdims=True")]

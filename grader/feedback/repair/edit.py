@@ -12,6 +12,7 @@ from grader.feedback.repair.functions import StudentFunction
 from grader.feedback.slips import Slip
 from grader.sandbox.trial import TrialRecord
 from grader.submission.program import Program
+from grader.submission.statement import Parsed
 
 # An edit's cost says how late it is tried, and how many cases it takes to believe it.
 # The code is wrong here whatever the task, such as a name without a value.
@@ -114,13 +115,19 @@ class Scope:
     program: Program
 
     @cached_property
+    def _top_level(self) -> list[Parsed]:
+        steps = self.program.steps
+        return [statement for module, statement in steps if module.name == self.function.module]
+
+    @cached_property
     def global_functions(self) -> list[str]:
-        steps = (
-            statement
-            for module, statement in self.program.steps
-            if module.name == self.function.module
-        )
-        return sorted({part.node.name for part in steps if isinstance(part.node, ast.FunctionDef)})
+        nodes = (statement.node for statement in self._top_level)
+        return sorted({node.name for node in nodes if isinstance(node, ast.FunctionDef)})
+
+    @cached_property
+    def global_variables(self) -> set[str]:
+        assignments = (part for part in self._top_level if isinstance(part.node, ast.Assign))
+        return {name for assignment in assignments for name in assignment.binds}
 
     @cached_property
     def lines_run(self) -> set[int]:
@@ -160,6 +167,14 @@ class Scope:
         return Counter(node.id for node in self.names if isinstance(node.ctx, ast.Load))
 
     @cached_property
+    def look_ups(self) -> set[tuple[str, str]]:
+        """The names of each `items[index]`."""
+        parts = ((node.value, node.slice) for node in self.nodes if isinstance(node, ast.Subscript))
+        return {
+            (a.id, b.id) for a, b in parts if isinstance(a, ast.Name) and isinstance(b, ast.Name)
+        }
+
+    @cached_property
     def unread(self) -> list[str]:
         return [name for name in self.variables if not self.reads[name] and name[0] != "_"]
 
@@ -178,6 +193,8 @@ class Scope:
 
     def has_reached(self, part: ast.expr | ast.stmt) -> bool:
         """Whether the statement has run that the part is, or stands in."""
+        if not self.function.holds(self.function.cell.label, part.lineno):
+            return True  # it is in the body of the class
         statements = (node for node in self.function.nodes if isinstance(node, ast.stmt))
         above = [statement for statement in statements if statement.lineno <= part.lineno]
         return self.has_run(max(above, key=lambda statement: statement.lineno))

@@ -74,9 +74,20 @@ def _arithmetic(site: Site, scope: Scope) -> Replacements:
         yield Slip.EXTRA_TERM, PLAUSIBLE, left
         yield Slip.EXTRA_TERM, PLAUSIBLE, right
     if isinstance(left, ast.BinOp) and _can_regroup(left.op, operator):
-        yield Slip.GROUPING, PLAUSIBLE, altered(left, right=altered(node, left=left.right))
+        cost = _cost_of_brackets(operator, left.op)
+        yield Slip.GROUPING, cost, altered(left, right=altered(node, left=left.right))
     if isinstance(right, ast.BinOp) and _can_regroup(operator, right.op):
-        yield Slip.GROUPING, PLAUSIBLE, altered(right, left=altered(node, right=right.left))
+        cost = _cost_of_brackets(operator, right.op)
+        yield Slip.GROUPING, cost, altered(right, left=altered(node, right=right.left))
+    match node:
+        case ast.BinOp(ast.BinOp(a, ast.Sub(), ast.BinOp(b, ast.Div(), c)), ast.Sub(), d):
+            yield Slip.GROUPING, PLAUSIBLE, code("(a - b) / (c - d)", node, a=a, b=b, c=c, d=d)
+
+
+def _cost_of_brackets(outer: ast.operator, inner: ast.operator) -> int:
+    """Those around a sum that is divided, or divides, are the ones most often forgotten."""
+    is_common = isinstance(outer, _BINDS_LOOSELY) and isinstance(inner, ast.Div | ast.FloorDiv)
+    return LIKELY if is_common else PLAUSIBLE
 
 
 def _can_regroup(first: ast.operator, second: ast.operator) -> bool:
@@ -106,7 +117,8 @@ def _missing_terms(site: Site, scope: Scope) -> Replacements:
             yield Slip.MISSING_TERM, cost, code(template, node, a=node, b=name)
     if isinstance(node, ast.Name) and isinstance(site.parent, ast.BinOp):
         yield Slip.MISSING_TERM, UNLIKELY, code("2 * a", node, a=node)
-    if site.is_value or isinstance(site.parent, ast.AugAssign):
+    is_stored = site.field == "args" and called_name(site.parent) == "append"
+    if site.is_value or is_stored or isinstance(site.parent, ast.AugAssign):
         yield Slip.SIGN, UNLIKELY, code("-a", node, a=node)
         for template in ("abs(a)", "a ** 2", "a / 2", "2 * a"):
             yield Slip.MISSING_TERM, FAR_FETCHED, code(template, node, a=node)

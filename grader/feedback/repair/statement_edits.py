@@ -98,6 +98,7 @@ def edits_of(scope: Scope) -> Iterator[Edit]:
     if last := next((line.node for line in reversed(lines) if _is_top_level(line, scope)), None):
         yield from _missing_return(last, scope)
     yield from _empty_inputs(lines, scope)
+    yield from _class_variables(scope)
 
 
 def _is_top_level(line: Line, scope: Scope) -> bool:
@@ -255,6 +256,12 @@ def _lost_results(line: Line, scope: Scope) -> Iterator[Edit]:
             names = (part.id for part in ast.walk(value) if isinstance(part, ast.Name))
             for name in filter(scope.variables.get, dict.fromkeys(names)):
                 yield line.edit(Slip.RESULT_UNUSED, LIKELY, code("a = b", node, a=name, b=value))
+            for name in (
+                scope.known_at(node) if called_name(value) in scope.global_functions else ()
+            ):
+                if name not in scope.parameters:
+                    adding = code("a += b", node, a=name, b=value)
+                    yield line.edit(Slip.RESULT_UNUSED, PLAUSIBLE, adding)
     for call in ast.walk(value) if value else ():
         match call:
             case ast.Call(ast.Attribute(owner, "sort"), []) if call is not value:
@@ -263,6 +270,72 @@ def _lost_results(line: Line, scope: Scope) -> Iterator[Edit]:
                     Change(call, "args", [owner]),
                 ]
                 yield Edit(Slip.IN_PLACE_RESULT, CERTAIN, call, changes)
+
+
+def _unraised_errors(line: Line, scope: Scope) -> Iterator[Edit]:
+    if error := unraised_error(node := line.node):
+        yield line.edit(Slip.NOT_RAISED, LIKELY, code("raise a", node, a=error))
+    elif isinstance(line.holder, ast.If) and isinstance(node, ast.Expr):
+        for name in ("ValueError", "TypeError") if called_name(node.value) == "print" else ():
+            yield line.edit(Slip.PRINTS_ERROR, PLAUSIBLE, code("raise a", node, a=name))
+
+
+def unraised_error(statement: ast.stmt) -> ast.expr | None:
+    """The built-in exception that it returns, or makes and drops."""
+    if not isinstance(statement, ast.Return | ast.Expr):
+        return None
+    match statement.value:
+        case ast.Call(ast.Name(name)) | ast.Name(name):
+            kind = getattr(builtins, name, None)
+            if isinstance(kind, type) and issubclass(kind, Exception):
+                return statement.value
+    return None
+
+
+def _swaps(line: Line, scope: Scope) -> Iterator[Edit]:
+    if pair := broken_swap(line):
+        swap = code("a, b = b, a", line.node, a=pair[0], b=pair[1])
+        block = [*line.before, swap, *line.after[1:]]
+        yield Edit(Slip.LOST_IN_SWAP, LIKELY, line.node, [Change(line.holder, line.field, block)])
+
+
+def broken_swap(line: Line) -> tuple[ast.expr, ast.expr] | None:
+    """The `a` and `b`, if it is `a = b` and the next statement is `b = a`."""
+    match line.node, line.after:
+        case ast.Assign([a], b), [ast.Assign([c], d), *_] if type(a) is type(d):
+            if (ast.unparse(a), ast.unparse(b)) == (ast.unparse(d), ast.unparse(c)):
+                return a, b
+    return None
+
+
+def _stale_records(line: Line, scope: Scope) -> Iterator[Edit]:
+    """A search for the largest or smallest that never notes the best so far."""
+    match node := line.node:
+        case ast.If(ast.Compare(left, [ast.Lt() | ast.LtE() | ast.Gt() | ast.GtE()], [right])):
+            in_loops = (part for loop in line.loops[:1] for part in ast.walk(loop))
+            assigned = {
+                part.id
+                for part in in_loops
+                if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)
+            }
+            fixed = scope.variables.keys() - assigned - {*scope.parameters} if line.loop else set()
+            for best, value in ((left, right), (right, left)):
+                if isinstance(best, ast.Name) and best.id in fixed:
+                    body = [code("a = b", node, a=best, b=value), *node.body]
+                    yield Edit(Slip.NOT_UPDATED, LIKELY, best, [Change(node, "body", body)])
+
+
+def _class_variables(scope: Scope) -> Iterator[Edit]:
+    """Each object gets its own of a collection that the class's body makes."""
+    function, owner = scope.function.node, scope.function.statement.node
+    if function.name != "__init__" or not scope.parameters or not isinstance(owner, ast.ClassDef):
+        return
+    for node in owner.body:
+        match node:
+            case ast.Assign([ast.Name(name)], ast.List() | ast.Dict() | ast.Call() as value):
+                own = code(f"{scope.parameters[0]}.{name} = a", function, a=value)
+                changes = [Change(function, "body", [own, *function.body])]
+                yield Edit(Slip.SHARED_BY_OBJECTS, LIKELY, node, changes)
 
 
 def _removed(line: Line, scope: Scope) -> Iterator[Edit]:
@@ -380,4 +453,5 @@ def _mentions(statement: ast.stmt, name: str) -> bool:
 
 _RULES: list[Callable[[Line, Scope], Iterator[Edit]]] = [
     *(_rewritten, _assignments, _lost_results, _moved_out, _moved_in, _removed, _stuck_loops),
+    *(_unraised_errors, _swaps, _stale_records),
 ]

@@ -72,6 +72,9 @@ def _variables(site: Site, scope: Scope) -> Replacements:
     elif node.id in scope.global_functions and node.id not in scope.variables:
         arguments = [code("a", node, a=name) for name in scope.parameters]
         yield Slip.NOT_CALLED, LIKELY, altered(code("a()", node, a=node), args=arguments)
+    elif node.id in scope.global_variables and node.id not in scope.variables:
+        for name in scope.parameters:
+            yield Slip.GLOBAL_VARIABLE, PLAUSIBLE, altered(node, id=name)
     elif node.id in scope.variables:
         kind, has_raised = scope.type_of(node), node.lineno in scope.errors
         for name in others:
@@ -128,7 +131,9 @@ def _items(site: Site, scope: Scope) -> Replacements:
     kind = scope.type_of(node)
     if kind == "int" and not scope.uses_arrays:
         for name in scope.sequences_at(node):
-            yield Slip.ITEM, UNLIKELY, code("a[b]", node, a=name, b=node)
+            is_its_index = (name, getattr(node, "id", "")) in scope.look_ups
+            cost = LIKELY if is_its_index and isinstance(parent, ast.Compare) else UNLIKELY
+            yield Slip.ITEM, cost, code("a[b]", node, a=name, b=node)
     elif kind in ("tuple", "list", "str", "") and (has_raised or isinstance(parent, ast.Compare)):
         for template in ("len(a)", "a[0]", "a[1]"):
             yield Slip.ITEM, PLAUSIBLE if kind else UNLIKELY, code(template, node, a=node)
@@ -151,6 +156,10 @@ def _loops(site: Site, scope: Scope) -> Replacements:
             for template in ("range(len(a))", "enumerate(a)", "a.items()"):
                 yield Slip.LOOP_VALUES, PLAUSIBLE, code(template, node, a=node)
     match node:
+        case ast.Name() if scope.type_of(node) == "str":
+            yield Slip.CHARACTERS, LIKELY, code("a.split()", node, a=node)
+        case ast.Call(ast.Attribute(attr="lower" | "upper" | "strip")):
+            yield Slip.CHARACTERS, LIKELY, code("a.split()", node, a=node)
         case ast.Call(ast.Name("range"), [stop]):
             yield Slip.LOOP_START, PLAUSIBLE, code("range(1, a)", node, a=stop)
             yield Slip.LOOP_START, UNLIKELY, code("range(1, a + 1)", node, a=stop)
