@@ -1,5 +1,6 @@
 """A test's functions and objects as arguments: they stay in the judge, and the guest calls back."""
 
+import dataclasses
 import inspect
 import io
 import sys
@@ -47,6 +48,8 @@ def importable_name(value: Any) -> str:
     """The "module:name" of a library's function or class, which the guest can import itself."""
     if value is NotImplemented or value is Ellipsis:
         return f"builtins:{value}"
+    if value is dataclasses.MISSING:
+        return "dataclasses:MISSING"
     if not callable(value) or _is_mock(value):
         return ""
     name = getattr(value, "__qualname__", None) or getattr(value, "__name__", None)
