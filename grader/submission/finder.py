@@ -147,6 +147,7 @@ def is_library(module: str) -> bool:
     """Whether the module is part of the standard library, or installed."""
     top = module.partition(".")[0]
     folders = [*site.getsitepackages(), site.getusersitepackages()]
+    folders += [path for path in sys.path if path.endswith("-packages")]  # of another environment
     return top in sys.stdlib_module_names or PathFinder.find_spec(top, folders) is not None
 
 
