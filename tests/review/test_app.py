@@ -190,14 +190,14 @@ def test_code_with_the_same_repair_shares_a_mark_unless_it_has_further_mistakes(
 
 @slow
 def test_answers_that_may_differ_unseen_are_in_no_group(lab):
-    for student in ("eve", "fay"):
+    for student, other in (("eve", "gus"), ("fay", "hal")):
         lab.submit(student, RIGHT, "![](scan.png)")
-        lab.write(f"class/{student}2/spread.py", f"{RIGHT}\n# It loses a degree of freedom.")
+        lab.write(f"class/{other}/spread.py", f"{RIGHT}\n# It loses a degree of freedom.")
     lab.batch()
     with lab.serving() as (_, ada, _):
         assert "a file that is missing" in ada.open("eve")
         assert "fill-group" not in ada.html
-        assert "It loses a degree of freedom." in ada.open("eve2")
+        assert "It loses a degree of freedom." in ada.open("gus")
         assert "fill-group" not in ada.html
 
 
