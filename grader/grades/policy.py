@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from grader.course.config import Assignment
 from grader.report.hand_graded import title
+from grader.report.wording import SCORE_SET
 from grader.results import Adjustment, Final, HandGraded, Note
 from grader.text import count
 
@@ -71,7 +72,7 @@ class StudentPolicy(Struct, frozen=True, kw_only=True):
             running = _sum(scaled, steps)
         if self.score is not None:
             before, running = running or 0, round(self.score, 2)
-            steps.append(Adjustment("Score set by the instructor", round(running - before, 2)))
+            steps.append(Adjustment(SCORE_SET, round(running - before, 2)))
         excuse = "You are excused from this assignment." if self.excused else ""
         comment = f"{excuse} {self.comment}".strip()
         return Final(

@@ -3,7 +3,17 @@
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from grader.results import ExerciseResult, Finding, Note, Outcome, Place, Result, Shown, TestResult
+from grader.results import (
+    ExerciseResult,
+    Final,
+    Finding,
+    Note,
+    Outcome,
+    Place,
+    Result,
+    Shown,
+    TestResult,
+)
 from grader.text import count
 
 # How an exercise stands as a whole.
@@ -17,6 +27,7 @@ OUTCOMES: dict[Outcome, str] = {
     "not_attempted": "not attempted",
     "grader_error": "grader error",
 }
+SCORE_SET = "Score set by the instructor"
 SYMBOLS: dict[Outcome, str] = {
     "passed": "✓",
     "failed": "✗",
@@ -49,7 +60,13 @@ def score(points: float | None, maximum: float) -> str:
 def score_title(result: Result) -> str:
     if result.public_only:
         return "Practice score"
-    return "Score" if result.final is None else "Final score"
+    return "Score" if result.final is None else _final_title(result.final)
+
+
+def _final_title(final: Final) -> str:
+    is_set = any(step.reason == SCORE_SET for step in final.adjustments)
+    is_waiting = any(part.score is None for part in final.hand_graded)
+    return "Score so far" if is_waiting and not is_set else "Final score"
 
 
 def overall(result: Result) -> tuple[float | None, float]:
@@ -68,7 +85,7 @@ def final_steps(result: Result) -> Iterator[tuple[str, str]]:
         yield "On the assignment's scale", score(final.scaled, scale)
     for adjustment in final.adjustments:
         yield adjustment.reason, signed(adjustment.points)
-    yield "Final score", score(final.score, final.max_score)
+    yield _final_title(final), score(final.score, final.max_score)
 
 
 def hidden_remaining(amount: int) -> str:

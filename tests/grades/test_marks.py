@@ -11,6 +11,8 @@ from grader.errors import UsageError
 from grader.grades.mark_store import Conflict, MarkStore, load_marks
 from grader.grades.marks import Item, Mark, PartMarks, Start
 from grader.grades.policy import Part, StudentPolicy
+from grader.report.wording import final_steps, score_title
+from grader.results import Result
 
 quarters = st.integers(-20, 20).map(lambda amount: amount / 4)
 
@@ -116,6 +118,16 @@ def test_students_keep_their_numbers_when_others_join(store):
 def test_without_points_for_tests_the_parts_fill_the_total(total, score):
     final = StudentPolicy(total=total, parts=(Part("why", 3, 4),)).grade(0, 0)
     assert (final.score, final.max_score, final.scaled_max) == (score, total or 4, 0)
+
+
+@pytest.mark.parametrize(
+    ("points", "set_to", "title"),
+    [(None, None, "Score so far"), (0, None, "Final score"), (None, 3, "Final score")],
+)
+def test_a_score_is_not_called_final_while_a_part_waits(points, set_to, title):
+    final = StudentPolicy(parts=(Part("why", points, 4),), score=set_to).grade(1, 1)
+    result = Result(student="ada", course="", score=1, max_score=1, exercises=[], final=final)
+    assert score_title(result) == [*final_steps(result)][-1][0] == title
 
 
 def rubrics_in(folder, text):
