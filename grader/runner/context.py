@@ -169,10 +169,12 @@ class TestContext(Struct, dict=True, weakref=True):
         self.setup.clear()
 
     def finish(self) -> None:
-        """Undo the test's `student.stdin` and `student.patch`."""
+        """Send the test's last changes, and undo its `student.stdin` and `student.patch`."""
         channel = self.process.channel
-        if self.hidden and not self.process.has_seen_secrets and channel.has_shared_values():
-            # A change to such a value is a secret, and must not travel with a public test.
+        # A hidden test's change to a shared value is a secret, and must not travel with a public
+        # test. And the cells below a test must see what it has changed.
+        may_leak = self.hidden and not self.process.has_seen_secrets and channel.has_shared_values()
+        if may_leak or (self.after and channel.has_unsent_changes()):
             with suppress(TestAborted, StudentError):
                 channel.call_fixture("catch_up")
         if any(method in ("stdin", "patch") for method, *_ in self.setup):

@@ -98,6 +98,12 @@ class SharedValues:
             self._remember(link.number, value)
         return value
 
+    def has_changes(self) -> bool:
+        return any(
+            copy.snapshot is not None and self._snapshot(copy.value) != copy.snapshot
+            for copy in self._copies.values()
+        )
+
     def changes(self) -> list[Change]:
         """The linked values that have changed here since the other side last had them."""
         found = []

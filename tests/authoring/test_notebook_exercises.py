@@ -262,6 +262,26 @@ def test_later_cells_and_public_tests_cannot_show_what_a_hidden_test_passed(tmp_
     assert "987654" not in repr(result)
 
 
+def test_a_later_cell_sees_the_last_change_of_a_test(tmp_path):
+    cells = [code("# cell: first\nrows = [1, 2]"), code("total = sum(rows)")]
+    public = """
+        import pytest
+
+        @pytest.mark.after("first")
+        def test_rows(student):
+            assert len(student.rows) == 2
+            student.rows.append(4)
+
+        def test_total(student):
+            assert student.total == 7
+    """
+    files = {"rain/test_hidden.py": "", "rain/test_public.py": public, "rain/mistakes.py": ""}
+    work = [added("# cell: first\nrows = [2, 1]"), added("grader.check('first')")]
+    with open_judge(write_lab(tmp_path, cells, **files)) as judge:
+        result = graded(judge, [*work, added("total = sum(rows)")]).result
+    assert [test.outcome for test in result.exercises[0].tests] == ["passed", "passed"]
+
+
 def test_a_mistake_is_named(judge, handout):
     cells = filled(handout, convert="def to_inches(millimetres):\n    return 25.4 * millimetres")
     [finding] = graded(judge, cells).result.exercises[0].findings

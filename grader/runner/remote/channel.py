@@ -245,6 +245,9 @@ class Channel:
     def has_shared_values(self) -> bool:
         return "_state" in vars(self) and bool(self._state.shared)
 
+    def has_unsent_changes(self) -> bool:
+        return self.has_shared_values() and self._state.shared.has_changes()
+
     def result_of(self, member: RequiredName, case: Raw, answer: Answer) -> Any:
         """The result of a call that `agrees` made, for the author's `meaning` or `accept`."""
         step = f"{'await ' * member.is_async}{member.name}()"
