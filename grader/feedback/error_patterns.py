@@ -110,6 +110,11 @@ def _of_method_call(message: str, source: FunctionSource) -> Pattern:
 
 
 def advice_on(raised: Raised) -> str:
+    if re.fullmatch(r"'(int|float|str|list|dict)' object is not callable", raised.message):
+        return (
+            "What is called here, or in a function that this line uses, is no function. "
+            "Has a variable taken a function's name, such as `sum` or `list`?"
+        )
     return advice_on_refusal(raised) or _ADVICE.get(raised.nearest_builtin, "")
 
 

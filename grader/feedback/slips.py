@@ -178,8 +178,16 @@ class Slip(Enum):
         "A default is made once, when `def` runs. What does it hold in the second call?",
     )
     SHARED_BY_OBJECTS = (
-        "leaves all objects sharing one variable of the class",
-        "A class's body runs only once. What does a second object find in this variable?",
+        "leaves all objects of the class sharing one value",
+        "Make two objects and change the first. What does the second one hold then?",
+    )
+    NOT_STORED = (
+        "returns a new value, but does not keep it in its object",
+        "Print the object's attribute before and after the call.",
+    )
+    QUOTED = (
+        "has a variable's name in quotes",
+        "In quotes, that is just those letters. Which value did you mean?",
     )
     GLOBAL_VARIABLE = (
         "reads a global variable in place of what it is given",

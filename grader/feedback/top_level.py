@@ -26,6 +26,7 @@ from grader.sandbox.watchdog import GuestStopped
 from grader.submission.finder import SubmissionFiles
 from grader.submission.program import Program
 from grader.submission.statement import Parsed
+from grader.text import sentence
 
 
 def blame_top_level(
@@ -47,8 +48,14 @@ def blame_top_level(
             finding.hint, finding.places = cause.hint, list(cause.places)
             finding.slip = cause.slip and cause.slip.name.lower()
             finding.fingerprint = fingerprint([finding.headline])
-        elif finding.pattern == "wrong_variable":
+        elif finding.pattern == "wrong_variable" or _is_plain_variable(finding, runner):
             _name_wrong_inputs(finding, tried.process.program, diagnosis)
+
+
+def _is_plain_variable(finding: Finding, runner: ExerciseRunner) -> bool:
+    """Whether it is about a variable that has failed an `assert`."""
+    member = runner.exercise.outline.members.get(finding.function)
+    return bool(member and member.kind == "value" and not finding.pattern)
 
 
 def _name_wrong_inputs(finding: Finding, program: Program, diagnosis: Diagnosis) -> None:
@@ -59,7 +66,7 @@ def _name_wrong_inputs(finding: Finding, program: Program, diagnosis: Diagnosis)
             continue
         if used := sorted(filter(part.reads, wrong)):
             remark = f"It uses `{used[0]}`, which fails too, and may be right once that is."
-            finding.detail = f"{finding.detail} {remark}".strip()
+            finding.detail = f"{sentence(finding.detail)} {remark}" if finding.detail else remark
 
 
 def _own_findings(diagnosis: Diagnosis) -> Iterator[Finding]:

@@ -198,12 +198,14 @@ def _wrong_shape(calls: Calls) -> Pattern | None:
         return None
     if isinstance(plain(found.expected), Table):
         return Pattern("wrong_length", "returns too many or too few rows.")
-    arrays = map(as_array, (found.actual, found.expected))
-    is_flat = all(array is not None and array.ndim == 1 for array in arrays)
-    if as_array(found.expected) is None or (is_flat and isinstance(found.expected, list | tuple)):
+    if as_array(found.expected) is None or all(map(_is_flat_list, (found.actual, found.expected))):
         return Pattern("wrong_length", "returns too many or too few items.")
     hint = "Work out the result's shape for this example by hand, then print your own step by step."
     return Pattern("wrong_shape", "returns a result of the wrong shape.", hint)
+
+
+def _is_flat_list(value: object) -> bool:
+    return isinstance(value, list | tuple) and all(map(np.isscalar, value))
 
 
 def _wrong_labels(calls: Calls) -> Pattern | None:

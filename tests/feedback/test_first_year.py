@@ -133,6 +133,19 @@ def finding_with(judge, right, wrong):
         ("not_raised", RAISE, "return ValueError('too much')  # !"),
         ("not_raised", RAISE, "ValueError('too much')  # !"),
         ("prints_error", RAISE, "print('too much')  # !"),
+        ("quoted", "found = word", "found = 'word'  # !"),
+        ("variable", "self.balance -= amount", "self.balence = self.balance - amount  # !"),
+        ("not_stored", "self.balance -= amount", "return self.balance - amount  # !"),
+        (
+            "shared_by_objects",
+            "self.balance -= amount",
+            "Account.balance = self.balance - amount  # !",
+        ),
+        (
+            "shared_by_objects",
+            f"{INIT}        self.history = []",
+            INIT.replace("0):", "0, history=[]):  # !") + "        self.history = history",
+        ),
         ("sign", "append(-amount)", "append(amount)  # !"),
         ("shared_by_objects", f"{INIT}        self.history = []", f"history = []  # !\n    {INIT}"),
     ],
@@ -160,6 +173,18 @@ def test_a_call_that_does_not_fit_a_method(judge, right, wrong, hint):
     finding, lines = finding_with(judge, right, wrong)
     assert hint in finding.hint
     assert [place.line for place in finding.places] == lines
+
+
+def test_a_tie_is_blamed_on_the_comparison_and_not_on_the_loops_order(judge):
+    loop = "text.split():\n        if len(word) > most:"
+    wrong = "sorted(text.split(), key=text.index):\n        if len(word) >= most:  # !"
+    finding, lines = finding_with(judge, loop, wrong)
+    assert (finding.slip, [place.line for place in finding.places]) == ("boundary", lines)
+
+
+def test_a_variable_with_a_functions_name_gets_a_hint(judge):
+    finding, _ = finding_with(judge, "return items == items[::-1]", "set = 0\n    return set(1, 2)")
+    assert "function's name" in finding.hint
 
 
 def test_an_assertion_does_not_run_into_the_next_sentence(judge):

@@ -62,6 +62,17 @@ def test_a_function_is_repaired_as_it_is_after_its_cell(judge, handout):
     assert (finding.slip, marks(finding)) == ("division", [(index_of(cells, "convert"), 2)])
 
 
+def test_a_variable_that_fails_an_assert_names_its_wrong_input(tmp_path):
+    cells = [prose("# Rainfall"), code("days = 7"), code("hours = 24 * days")]
+    test = "def test_days(student):\n    assert student.days == 7\n"
+    test += "def test_hours(student):\n    assert student.hours == 168"
+    tests = {"rain/test_public.py": test, "rain/test_hidden.py": "", "rain/mistakes.py": ""}
+    with open_judge(write_lab(tmp_path, cells, **tests)) as judge:
+        days, hours = findings(judge, [added("days = 5"), added("hours = 24 * days")])
+    assert "It uses `days`" in hours.detail
+    assert "It uses" not in days.detail
+
+
 def test_a_helper_is_marked_only_if_the_student_has_written_it(tmp_path):
     helper = "def per_inch():\n    return -25.4"
     convert = "def to_inches(millimetres):\n    return millimetres / per_inch()"

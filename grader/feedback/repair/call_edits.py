@@ -114,7 +114,8 @@ def _options(site: Site, scope: Scope) -> Replacements:
         )
     options = []
     if name in ("sort", "sorted"):
-        options += [(Slip.BACKWARDS, LIKELY, "reverse=True")]
+        # A loop's order often decides only its ties, where the slip is likelier a comparison.
+        options += [(Slip.BACKWARDS, PLAUSIBLE if site.field == "iter" else LIKELY, "reverse=True")]
     if name in ("sort_values", "sort_index"):
         options += [(Slip.BACKWARDS, LIKELY, "ascending=False")]
     if name in ("sort", "sorted", "max", "min") and len(node.args) < 2 and not scope.uses_arrays:
@@ -165,7 +166,8 @@ def _arrays(site: Site, scope: Scope) -> Replacements:
     is_operand = isinstance(site.parent, ast.BinOp) or site.field == "args"
     if isinstance(node, ast.Name | ast.Call | ast.Subscript) and (is_operand or site.is_value):
         cost = PLAUSIBLE if scope.type_of(node) else UNLIKELY
-        yield Slip.SHAPE, cost, code("a.T", node, a=node)
+        slip = Slip.AXIS if called_name(site.parent) == "len" else Slip.SHAPE
+        yield slip, cost, code("a.T", node, a=node)
         if isinstance(site.parent, ast.BinOp):
             yield Slip.SHAPE, UNLIKELY, code("a[:, None]", node, a=node)
         elif site.is_value:

@@ -193,10 +193,10 @@ class Scope:
 
     def has_reached(self, part: ast.expr | ast.stmt) -> bool:
         """Whether the statement has run that the part is, or stands in."""
-        if not self.function.holds(self.function.cell.label, part.lineno):
-            return True  # it is in the body of the class
         statements = (node for node in self.function.nodes if isinstance(node, ast.stmt))
         above = [statement for statement in statements if statement.lineno <= part.lineno]
+        if not above or not self.function.holds(self.function.cell.label, part.lineno):
+            return True  # it ran with the `def`, as a default or in the body of the class
         return self.has_run(max(above, key=lambda statement: statement.lineno))
 
     def values_on(self, number: int) -> list[str]:

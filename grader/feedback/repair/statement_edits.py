@@ -23,6 +23,7 @@ from grader.feedback.repair.edit import (
 )
 from grader.feedback.repair.expression_edits import expression_edits
 from grader.feedback.repair.number_edits import other_operators
+from grader.feedback.repair.site import sites_in
 from grader.feedback.repair.value_edits import simple_values
 from grader.feedback.slips import Slip
 from grader.submission.statement import Function
@@ -98,7 +99,7 @@ def edits_of(scope: Scope) -> Iterator[Edit]:
     if last := next((line.node for line in reversed(lines) if _is_top_level(line, scope)), None):
         yield from _missing_return(last, scope)
     yield from _empty_inputs(lines, scope)
-    yield from _class_variables(scope)
+    yield from _shared_values(scope)
 
 
 def _is_top_level(line: Line, scope: Scope) -> bool:
@@ -163,6 +164,9 @@ def _rewritten(line: Line, scope: Scope) -> Iterator[Edit]:
         case ast.Return(None):
             for value in simple_values(node, scope):
                 yield line.edit(Slip.NO_RETURN, PLAUSIBLE, code("return a", node, a=value))
+        case ast.Return(ast.BinOp(ast.Attribute(ast.Name("self")) as attribute) as value):
+            storing = code("a = b", node, a=attribute, b=value)
+            yield line.edit(Slip.NOT_STORED, LIKELY, storing)
         case ast.Break():
             yield line.edit(Slip.LOOP_EXIT, LIKELY, code("continue", node))
         case ast.Continue() | ast.Pass() if line.loop:
@@ -325,8 +329,17 @@ def _stale_records(line: Line, scope: Scope) -> Iterator[Edit]:
                     yield Edit(Slip.NOT_UPDATED, LIKELY, best, [Change(node, "body", body)])
 
 
-def _class_variables(scope: Scope) -> Iterator[Edit]:
-    """Each object gets its own of a collection that the class's body makes."""
+def _quoted_names(line: Line, scope: Scope) -> Iterator[Edit]:
+    texts = [site for site in sites_in(line.node, None) if isinstance(site.node, ast.Constant)]
+    for name in scope.known_at(line.node):
+        if quoted := [site for site in texts if getattr(site.node, "value", None) == name]:
+            changes = [site.change_to(code("a", site.node, a=name)) for site in quoted]
+            if is_original(quoted[0].node):
+                yield Edit(Slip.QUOTED, LIKELY, quoted[0].node, changes)
+
+
+def _shared_values(scope: Scope) -> Iterator[Edit]:
+    """Each object gets its own of a collection that the class's body or a default makes."""
     function, owner = scope.function.node, scope.function.statement.node
     if function.name != "__init__" or not scope.parameters or not isinstance(owner, ast.ClassDef):
         return
@@ -336,6 +349,13 @@ def _class_variables(scope: Scope) -> Iterator[Edit]:
                 own = code(f"{scope.parameters[0]}.{name} = a", function, a=value)
                 changes = [Change(function, "body", [own, *function.body])]
                 yield Edit(Slip.SHARED_BY_OBJECTS, LIKELY, node, changes)
+    for parameter, default in zip(
+        function.args.args[::-1], function.args.defaults[::-1], strict=False
+    ):
+        if isinstance(default, ast.List | ast.Dict):
+            own = code("a = b", function, a=parameter.arg, b=default)
+            changes = [Change(function, "body", [own, *function.body])]
+            yield Edit(Slip.SHARED_BY_OBJECTS, PLAUSIBLE, default, changes)
 
 
 def _removed(line: Line, scope: Scope) -> Iterator[Edit]:
@@ -453,5 +473,5 @@ def _mentions(statement: ast.stmt, name: str) -> bool:
 
 _RULES: list[Callable[[Line, Scope], Iterator[Edit]]] = [
     *(_rewritten, _assignments, _lost_results, _moved_out, _moved_in, _removed, _stuck_loops),
-    *(_unraised_errors, _swaps, _stale_records),
+    *(_unraised_errors, _swaps, _stale_records, _quoted_names),
 ]

@@ -103,6 +103,12 @@ def other_target(site: Site, scope: Scope) -> Replacements:
                     yield Slip.VARIABLE, UNLIKELY, altered(node, id=name)
         if "self" in scope.parameters and (node.id in scope.unread or scope.is_undefined(node)):
             yield Slip.NO_SELF, LIKELY, altered(code(f"self.{node.id}", node), ctx=ast.Store())
+    if isinstance(node, ast.Attribute) and "self" in scope.parameters:
+        others = {part.attr for part in scope.nodes if isinstance(part, ast.Attribute)}
+        for name in get_close_matches(node.attr, sorted(others - {node.attr}), n=1):
+            yield Slip.VARIABLE, LIKELY, altered(node, attr=name)
+        if getattr(node.value, "id", None) == scope.function.owner:
+            yield Slip.SHARED_BY_OBJECTS, LIKELY, altered(node, value=code("self", node))
     if isinstance(node, ast.Tuple):
         yield from swaps(site, scope)
 
