@@ -204,7 +204,8 @@ def _remarks(tests: PytestFiles) -> Iterator[Remark]:
 def _remark(tests: PytestFiles, key: Key) -> str:
     points, side = tests.notebook.tests[key[0]].points, tests.progress.side(key)
     if side is Side.BROKEN:
-        fate = f"its {points:g} points are graded by hand" if points else "it has no points"
+        worth = "its point is" if points == 1 else f"its {points:g} points are"
+        fate = f"{worth} graded by hand" if points else "it has no points"
         cause = _cause(tests.progress.faults[key])
         return f"Fails on the solution, so it is skipped, and {fate}. {cause}"
     text = tests.bodies[key].text

@@ -140,6 +140,21 @@ def test_accidents_that_nbgrader_punishes_cost_nothing(tmp_path):
         assert scores_in(results, student) == {"t": 1}, student
 
 
+def test_a_later_test_reads_what_a_test_has_captured(tmp_path):
+    def lab(body):
+        return notebook(
+            answer("a", f"def greet():\n    {body}"),
+            graded("runs", "%%capture said\nimport math\ngreet()"),
+            graded("text", "assert said.stdout == 'hi\\n'", 2),
+        )
+
+    write(tmp_path / "old/source/hw", {"lab.ipynb": lab("print('hi')")})
+    write_course(tmp_path / "old", tmp_path / "new")
+    bodies = {"right": "print('h' + 'i')", "wrong": "return 'hi'", "crashes": "1 / 0"}
+    results = graded_class(tmp_path, {f"{n}/hw/lab.ipynb": lab(b) for n, b in bodies.items()})
+    assert [sum(scores_in(results, name).values()) for name in bodies] == [3, 1, 0]
+
+
 def test_a_master_without_solutions_grades_students(tmp_path):
     def lab(function, value):
         return notebook(

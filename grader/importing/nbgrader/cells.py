@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from grader.importing.code import Code
+from grader.importing.code import Code, Import
 from grader.importing.model import Cell, CellKind, Notebook, Remark, Test, solution_region
 from grader.importing.nbgrader.config import Config
+from grader.submission.magics import unwrap
 
 _CODE_STUB = "# YOUR CODE HERE\nraise NotImplementedError()"
 # The setting's class, its name's ending, and the default delimiter's.
@@ -102,6 +103,7 @@ class NotebookReader:
             text = ""
         if self._is_python:
             cell.access = "locked"
+            code, text = _with_capture(code), _with_capture(text)
             test = Test(cell.name, code, points, text, cell.name, is_cell=True, gives_score=True)
             test.follows_stub = self._last_answer_is_stub
             self._notebook.tests.append(test)
@@ -217,3 +219,18 @@ def _as_prose(cell: Cell) -> None:
         r"(?m)^\s*# (begin|end) solution$", r"<!-- \1 solution -->", "\n".join(lines)
     )
     cell.kind = "raw"
+
+
+def _with_capture(text: str) -> str:
+    """A test under `%%capture NAME` as plain Python, so that later tests can read NAME."""
+    name, code = unwrap(text.split("\n")).captured_as, Code.or_empty(text)
+    if not name or not code.tree.body:
+        return text
+    imports = [statement for statement in code.tree.body if isinstance(statement, Import)]
+    lines = [
+        "from IPython.utils.capture import capture_output",
+        *map(code.source_of, imports),
+        f"with capture_output() as {name}:",
+        code.without(imports).indented().strip("\n") or "    pass",
+    ]
+    return "\n".join(lines)
