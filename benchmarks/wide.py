@@ -5,10 +5,10 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from benchmarks import inputs
+from benchmarks import inputs, labs
 from benchmarks.bench import (
     CORES,
     MAX_SECONDS,
@@ -66,6 +66,7 @@ class Survey:
         self.command(title, "build", cwd=root)
         self.command(title, "verify", cwd=root)
         self.command(title, "release", handout, cwd=root)
+        self.command(title, "export", "gradescope", root / "autograder.zip", cwd=root)
         self.command(f"{title}, untouched", "check", cwd=handout, status=1)
         (student,) = make_class(exercises, 1, wrong_in_ten=10)
         for name, text in student.files.items():
@@ -145,6 +146,15 @@ def hundred_exercises(survey: Survey) -> None:
     survey.batch(f"students, {title}", make_class(exercises, survey.size(10)), root=root)
 
 
+def importing(survey: Survey) -> None:
+    for count in (1, survey.size(10)):
+        old = survey.bench.folder("nbgrader")
+        for number in range(count):
+            write_files(replace(labs.PANDAS, name=f"lab{number}").nbgrader_course(), old)
+        title = f"nbgrader's version of the pandas lab, {count} of them"
+        survey.command(title, "import", old, survey.bench.folder("course"), cwd=old)
+
+
 def annotate(survey: Survey) -> None:
     students = make_class([EXERCISE], survey.size(200), ".ipynb")
     survey.batch("notebooks", students)
@@ -194,6 +204,7 @@ ROWS: dict[str, Callable[[Survey], None]] = {
     "images": images,
     "arrays": large_arrays,
     "annotate": annotate,
+    "import": importing,
     "course": whole_course,
     "exercises": hundred_exercises,
     "students": ten_thousand,
