@@ -12,6 +12,8 @@ from packaging.requirements import Requirement
 
 from tests.authoring.commands import contents, grader, substitute, write
 
+pytestmark = pytest.mark.slow
+
 STUB = "exercises/center/center.py"
 
 

@@ -9,6 +9,8 @@ import pytest
 from grader.course.environment import distributions
 from tests.authoring.commands import grader, write
 
+pytestmark = pytest.mark.slow
+
 WRONG = """
     def count_words(text):
         return {word: text.split().count(word) for word in text.split()}

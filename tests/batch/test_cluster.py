@@ -12,6 +12,8 @@ from grader.batch.dask_pool import connect
 from grader.errors import UsageError
 from tests.batch.school import School, is_gone, on_word, until
 
+pytestmark = pytest.mark.slow
+
 
 @contextmanager
 def cluster(folder, workers):

@@ -11,6 +11,8 @@ from grader.grades.policy import StudentPolicy
 from grader.lms.download import read_class
 from tests.batch.school import SEED, School, is_gone, on_word, until
 
+pytestmark = pytest.mark.slow
+
 UNBROKEN = {"ada": "5", "bo": "2", "cy": "4", "di": "5"}
 
 

@@ -6,6 +6,8 @@ import pytest
 
 from tests.batch.school import School, is_gone, on_word, until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def school(tmp_path):

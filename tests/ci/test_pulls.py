@@ -31,6 +31,8 @@ from tests.ci.checkouts import (
 )
 from tests.ci.loopback_github import LATE, ON_TIME, STAFF, TOKEN, Hub, Reply, make, user
 
+pytestmark = pytest.mark.slow
+
 CLASS = ("--org", "uni", "--prefix", "hw-")
 
 

@@ -8,6 +8,7 @@ import unicodedata
 import zipfile
 from contextlib import ExitStack
 
+import pytest
 from hypothesis import example, given, reject, settings
 from hypothesis import strategies as st
 
@@ -17,6 +18,8 @@ from grader.grades.final_grades import FinalGrades, RawScore
 from grader.lms.download import read_class
 from grader.lms.spreadsheets import read_table, write_csv
 from tests.lms.samples import GRADEBOOKS
+
+pytestmark = pytest.mark.slow
 
 fuzz = settings(
     derandomize=True, deadline=None, max_examples=int(os.environ.get("FUZZ_EXAMPLES", 60))

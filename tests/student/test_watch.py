@@ -12,6 +12,8 @@ from grader.student.check import open_checker
 from grader.student.work import find_work
 from tests.student.handouts import GRADER, HALVE, SQUARE, TOTAL, write
 
+pytestmark = pytest.mark.slow
+
 # The command, but with the watcher on an empty folder, or on one that it cannot watch.
 WATCHING_ELSEWHERE = """
 import sys, watchfiles
