@@ -17,7 +17,7 @@ from grader.submission.files import Unreadable
 from grader.submission.imports import reached_from
 from grader.submission.parse import ParseLimit, Split, split
 from grader.submission.source import Source
-from grader.submission.statement import Broken, Parsed, Statement, is_import
+from grader.submission.statement import Broken, Function, Parsed, Statement, is_import
 
 YOUR_ANSWER = "*Write your answer here.*"
 _MARK = re.compile(
@@ -59,6 +59,19 @@ def marks_in(lines: list[str]) -> dict[int, tuple[str, str]]:
         elif line.strip() and not line.startswith("%%"):
             break
     return marks
+
+
+def names_by_line(lines: list[str]) -> dict[int, str]:
+    """The names in a cell's marks wherever they stand, as in merged cells, by line number."""
+    marks = ((number, _MARK.fullmatch(line)) for number, line in enumerate(lines, 1))
+    return {number: mark[3] for number, mark in marks if mark and mark[3]}
+
+
+def _is_gap(node: ast.AST) -> bool:
+    match node:
+        case ast.Assign(value=ast.Constant(value)) | ast.Return(ast.Constant(value)):
+            return value is ...
+    return False
 
 
 class AuthorsCell:
@@ -228,6 +241,25 @@ class AuthorsNotebook:
             if not cell.is_private
         ]
         return Source.parse(self.file, cells, ParseLimit())
+
+    @cached_property
+    def gaps(self) -> dict[int | None, set[str]]:
+        """The names that students get as stubs, by the number of their cell."""
+        names: dict[int | None, set[str]] = {}
+        for part in self.stub_source.parsed:
+            if part.is_stub:
+                names.setdefault(part.cell.number, set()).update(part.binds)
+        return names
+
+    @cached_property
+    def scaffolds(self) -> dict[str, str]:
+        """The name of each handed-out function that has `...` for a value, by its syntax tree."""
+        nodes = (part.node for part in self.stub_source.parsed)
+        return {
+            ast.dump(node): node.name
+            for node in nodes
+            if isinstance(node, Function) and any(map(_is_gap, ast.walk(node)))
+        }
 
     @cached_property
     def outline(self) -> Outline:

@@ -1,5 +1,6 @@
 """A student's copy of a notebook exercise: which of its cells is which, and what they answered."""
 
+import ast
 import re
 from bisect import bisect_right
 from collections import Counter
@@ -8,13 +9,20 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
-from grader.course.notebook import YOUR_ANSWER, AuthorsCell, AuthorsNotebook, as_one, marks_in
+from grader.course.notebook import (
+    YOUR_ANSWER,
+    AuthorsCell,
+    AuthorsNotebook,
+    as_one,
+    marks_in,
+    names_by_line,
+)
 from grader.course.outline import GIVEN_FILE
 from grader.course.saved_answer import saved_answer
 from grader.results import Answer
 from grader.submission.cells import GENERATED_CELL, Cell, SavedCell
 from grader.submission.source import Layout, Source
-from grader.submission.statement import Parsed, Statement, is_import
+from grader.submission.statement import Function, Parsed, Statement, is_import
 
 _CHECK = re.compile(
     r"""^[^#\n]*\b(?:grader|ok)(?:"\))?\.(?:check|grade)\((?:"\w+", *)?["']([^"'\n]+)["']\)""", re.M
@@ -65,13 +73,17 @@ class StudentsCopy:
         """Its code with the locked cells as the author has them, and with `seeding` before each."""
         written: dict[Cell, list[Statement]] = {cell: [] for cell in source.cells}
         for statement in source.statements:
-            written[statement.cell].append(statement)
+            written[statement.cell].append(self._marked_if_scaffold(statement))
         # By index, and then by the author's order, since a deleted cell has no index of its own.
         parts = {
             ((cell.number or 1) - 1, 0): statements
             for cell, statements in written.items()
             if not _is_ignored(self._cells[(cell.number or 1) - 1])
         }
+        bound = [
+            {name for part in parts.get((index, 0), []) if not part.is_stub for name in part.binds}
+            for index in range(len(self._cells))
+        ]
         ends: dict[str, tuple[int, int]] = {}
         for cell in self._original.handed_out:
             index, order = self._found.get(cell), cell.cell.number or 0
@@ -82,16 +94,18 @@ class StudentsCopy:
                 parts[place, order] = restored
             elif index is not None and (index, 0) in parts and _has_gap(cell):
                 parts[index, 0] = _without_answered(parts[index, 0], self._added_above(cell, parts))
-            ends |= dict.fromkeys(cell.names, (self._end_of(cell), order))
+            if cell.names:
+                ends |= dict.fromkeys(cell.names, (self._end_by_names(cell, bound), order))
         statements: list[Statement] = []
-        counts = {}
+        counts, merged = {}, {}
         for key in sorted({*parts, *ends.values()}):
-            if key in parts:
+            for names, section in self._sections(parts[key]) if key in parts else ():
                 statements += [Parsed(part.cell, part.node) for part in seeding.parsed]
-                statements += parts[key]
+                statements += section
+                merged |= dict.fromkeys(names, len(statements))
             counts[key] = len(statements)
         may_fail = {cell.cell.number for cell in self._original.code if cell.may_fail}
-        layout = Layout({name: counts[end] for name, end in ends.items()}, may_fail)
+        layout = Layout({name: counts[end] for name, end in ends.items()} | merged, may_fail)
         # A student needs no note on a magic that they were handed.
         given = {magic.place.code for magic in self._original.stub_source.magics if magic.place}
         magics = [
@@ -108,6 +122,31 @@ class StudentsCopy:
             if name := cell.marks.get("answer"):
                 cells.setdefault(name, []).append(cell)
         return [self._answer(name, asked, files) for name, asked in cells.items()]
+
+    def _marked_if_scaffold(self, part: Statement) -> Statement:
+        scaffolds = self._original.scaffolds
+        if isinstance(part, Parsed) and isinstance(node := part.node, Function):
+            is_untouched = node.name in scaffolds.values() and ast.dump(node) in scaffolds
+            return Parsed(part.cell, node, is_scaffold=True) if is_untouched else part
+        return part
+
+    def _sections(self, statements: list[Statement]) -> list[tuple[list[str], list[Statement]]]:
+        """A cell's code, cut where named cells were merged. Each piece has the names it ends."""
+        cell = statements[0].cell if statements else None
+        if not cell or cell.file != self._file or cell.text.count("cell:") < 2:
+            return [([], statements)]
+        index, named = (cell.number or 1) - 1, self._original.named
+        marks = [
+            (number, name)
+            for number, name in names_by_line(cell.lines).items()
+            if name in named and self._found.get(named[name], index) == index
+        ]
+        sections = []
+        for (_, name), (stop, _) in pairwise(marks):
+            if section := [part for part in statements if part.place.line < stop]:
+                sections.append(([name], section))
+                statements = statements[len(section) :]
+        return [*sections, ([], statements)]
 
     def _recognise(self) -> dict[AuthorsCell, int]:
         """Find the handed-out cells by name, then by id, then by a text that no other has."""
@@ -133,6 +172,12 @@ class StudentsCopy:
                     # A copy of a cell has its marks too, but not its id.
                     same = (i for i in indexes if self._cells[i].id == cell.saved.id is not None)
                     taken.add(found.setdefault(cell, next(same, indexes[-1])))
+        # A bare placeholder is like any other, but for the check cell below it.
+        for cell in (cell for cell in handed_out if cell not in found):
+            for index in (self._checks[name] - 1 for name in cell.names if self._checks.get(name)):
+                is_untouched = _ADDED.sub("", self._cells[index].text) == self._texts[cell]
+                if is_untouched and _has_gap(cell) and index not in found.values():
+                    found[cell] = index
         return found
 
     def _own_text(self, cell: AuthorsCell) -> list[str]:
@@ -176,6 +221,37 @@ class StudentsCopy:
         while later and later not in self._found and (later.is_locked or not later.is_code):
             later = self._following.get(later)
         return self._found[later] - 1 if later in self._found else len(self._cells) - 1
+
+    def _end_by_names(self, cell: AuthorsCell, bound: list[set[str]]) -> int:
+        """`_end_of`, corrected by the names that each of the student's cells sets."""
+        end, asked = self._end_of(cell), self._original.gaps.get(cell.cell.number)
+        if not asked:
+            return end
+        if cell not in self._found and self._checks.keys().isdisjoint(cell.names):
+            return end if end < len(bound) - 1 else self._before_next_answer(cell, bound)
+        following = self._following.get(cell)
+        if following and following not in self._found:
+            return end
+        # The rest of a half-filled scaffold may stand below its check cell.
+        above = (at + 1 for at in self._known if at < end)
+        start = self._found[cell] if cell in self._found else max(above, default=0)
+        stop = min((at for at in self._found.values() if at > end), default=len(bound))
+        left_open = asked.difference(*bound[start : end + 1])
+        return max((at for at in range(end + 1, stop) if bound[at] & left_open), default=end)
+
+    def _before_next_answer(self, cell: AuthorsCell, bound: list[set[str]]) -> int:
+        """Where an answer without any mark ends, if a later cell would overwrite it."""
+        earlier: set[str] = set()
+        later: set[str] = set()
+        for part in self._original.stub_source.parsed:
+            is_later = (part.cell.number or 0) > (cell.cell.number or 0)
+            (later if is_later else earlier).update(() if is_import(part) else part.binds)
+        left_open = self._original.gaps[cell.cell.number] & set().union(*bound)
+        for index, names in enumerate(bound if left_open & later else ()):
+            if not left_open and names & (later - earlier):
+                return index - 1
+            left_open -= names
+        return len(bound) - 1
 
     def _is_unanswered(self, cell: AuthorsCell, index: int) -> bool:
         """Whether its gap is as it was handed out, with no code added right below."""

@@ -15,6 +15,7 @@ from grader.runner.pytest_session.suite import Test, item_id
 from grader.runner.rejection import Rejection
 from grader.runner.student_process import StudentProcess
 from grader.runner.whole_program import PROGRAM
+from grader.text import count
 
 
 def without_rejections(runs: list[TestRun]) -> list[TestRun]:
@@ -76,6 +77,10 @@ def complete(findings: list[Finding], runs: list[TestRun]) -> None:
         )
         if finding.pattern is None and not finding.figure and (read := next(reads, None)):
             finding.figure = read[1].figure
+            if isinstance(read[0].error, ValueError) and "values to unpack" in finding.detail:
+                drawn = count(len(read[1].plots), "plot")
+                amount = "fewer" if "too many" in finding.detail else "more"
+                finding.detail = f"It draws {drawn} here, and the test expects {amount}."
             finding.definition = finding.definition or _place_of(read[0])
         finding.headline = finding.headline.replace(f"`{PROGRAM.name}`", "Your program", 1)
 

@@ -18,7 +18,7 @@ def sources_with_work(
         return [
             source
             for source in candidates_for(exercise, files, others)
-            if has_own_code(source, exercise.handed_out)
+            if has_own_code(source.statements, exercise.handed_out)
             or not all(answer.is_blank for answer in answers_in(exercise, files, source.file))
         ]
     found = files.with_work(exercise.id, exercise.outline.members)

@@ -37,7 +37,7 @@ class DefinitionChecker:
 
     def status(self, source: Source, name: str) -> DefinitionStatus:
         if name == PROGRAM.name:
-            is_written = has_own_code(source, self._exercise.handed_out)
+            is_written = has_own_code(source.statements, self._exercise.handed_out)
             return DefinitionStatus.WRITTEN if is_written else DefinitionStatus.UNWRITTEN
         definition = source.definition(name)
         if isinstance(definition, Broken):

@@ -133,19 +133,42 @@ def _or_at_end(runner: ExerciseRunner, run: TestRun, process: StudentProcess) ->
     if not (test.or_end or is_later) or program.steps_until(test.after) == len(program.steps):
         return run
     again = runner.run(replace(test, after=""), process)
-    tells_more = is_later and again.credit == run.credit and again.outcome in ("failed", "error")
+    is_first_attempt = is_later and run.outcome == "not_attempted"
+    tells_more = (
+        is_first_attempt and again.credit == run.credit and again.outcome in ("failed", "error")
+    )
     return again if again.credit > run.credit or tells_more else run
 
 
 def _is_answered_later(runner: ExerciseRunner, run: TestRun, program: Program) -> bool:
-    """Whether the name that the test missed is written further down, and not asked for again."""
+    """Whether what the test missed is written further down, and not asked for again.
+
+    A function may also be corrected there, or get an import or a helper that it lacked. A wrong
+    value gets no second try, or a student could give two answers to a choice.
+    """
     notebook, name, after = runner.exercise.notebook, run.worst.function, run.test.after
-    if not notebook or run.outcome != "not_attempted":
+    if not notebook:
         return False
     below = notebook.handed_out[notebook.handed_out.index(notebook.named[after]) + 1 :]
-    later = program.binders_until("", name)[len(program.binders_until(after, name)) :]
-    is_written = any(not statement.is_stub for statement in later)
-    return is_written and not any(cell.is_code and cell.binds([name]) for cell in below)
+
+    def written_later(name: str) -> list[Statement]:
+        later = program.binders_until("", name)[len(program.binders_until(after, name)) :]
+        is_asked_again = any(cell.is_code and cell.binds([name]) for cell in below)
+        return [] if is_asked_again else [part for part in later if not part.is_stub]
+
+    if run.outcome == "not_attempted":
+        return bool(written_later(name))
+    binders = program.binders_until(after, name)
+    if not (binders and binders[-1].is_definition):
+        return False
+    if any(part.is_definition for part in written_later(name)):
+        return True
+    if run.outcome != "error" or any(cell.is_code and cell.binds([name]) for cell in below):
+        return False
+    lacking = (
+        used for used in program.reached_from(name) if not program.binders_until(after, used)
+    )
+    return any(map(written_later, lacking))
 
 
 def _may_differ(first: Try, whole: Program, submitted: SubmissionFiles) -> bool:

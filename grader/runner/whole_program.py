@@ -1,6 +1,7 @@
 """The subject of a test that is about none of the exercise's names, such as a script's output."""
 
 import ast
+from collections.abc import Iterable
 from functools import lru_cache
 
 from grader.course.outline import GIVEN_FILE, RequiredName
@@ -10,11 +11,11 @@ from grader.submission.statement import Parsed, Statement, is_import
 PROGRAM = RequiredName("the program", "value", 0)
 
 
-def has_own_code(source: Source, given: str) -> bool:
+def has_own_code(statements: Iterable[Statement], given: str) -> bool:
     """Whether the student has written anything. `given` is the code that was handed out."""
     return any(
         not (statement.is_stub or is_import(statement) or is_given(statement, given))
-        for statement in source.statements
+        for statement in statements
     )
 
 

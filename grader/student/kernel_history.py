@@ -18,7 +18,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from grader.course.notebook import marks_in
+from grader.course.notebook import marks_in, names_by_line
 from grader.course.outline import first_line
 from grader.results import Note, Place
 from grader.runner.definition_status import DefinitionChecker, DefinitionStatus
@@ -176,7 +176,7 @@ def cells_of_question(inputs: Sequence[str], name: str) -> list[int]:
 
     A kernel does not know where a cell stands, so those are taken for the student's own below it.
     """
-    marks = [{mark for _, mark in marks_in(text.split("\n", 8)).values()} - {""} for text in inputs]
+    marks = [{*names_by_line(text.split("\n")).values()} for text in inputs]
     named = [number for number, found in enumerate(marks) if name in found][-1:]
     below: list[int] = []
     for number in range(named[0] + 1 if named else 1, len(inputs)):

@@ -43,6 +43,8 @@ class Parsed(Struct, frozen=True, eq=False, dict=True):
     node: ast.stmt
     # It is a quick substitute for the magic after it, which the whole program runs instead.
     stands_in: bool = False
+    # It is a function whose gaps are all as they were handed out.
+    is_scaffold: bool = False
 
     @classmethod
     def each(cls, cell: Cell, node: ast.stmt) -> "list[Parsed]":
@@ -71,7 +73,7 @@ class Parsed(Struct, frozen=True, eq=False, dict=True):
 
     @cached_property
     def is_stub(self) -> bool:
-        return is_stub(self.node)
+        return self.is_scaffold or is_stub(self.node)
 
     @cached_property
     def binds(self) -> frozenset[str]:

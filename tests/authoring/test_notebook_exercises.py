@@ -187,6 +187,51 @@ def test_a_later_questions_answer_does_not_fill_an_untouched_cell(judge, handout
     assert {"mean", "wet"} <= lost(judge, cells)
 
 
+def test_merged_cells_are_told_apart_by_their_comments(judge, handout):
+    for mean, expected in ((SOLUTIONS["mean"], set()), ("answer = 2", {"mean"})):
+        cells = filled(handout, mean=f"# cell: mean\n{mean}\n\n# cell: wet\n{SOLUTIONS['wet']}")
+        del cells[index_of(cells, "wet")]
+        assert lost(judge, cells) == expected
+
+
+def test_answers_without_any_mark_are_told_apart_by_their_names(judge, handout):
+    for mean, expected in ((SOLUTIONS["mean"], set()), ("answer = 2", {"mean"})):
+        cells = filled(handout)
+        cells = cells[: index_of(cells, "load") + 1]
+        cells += map(added, (SOLUTIONS | {"mean": mean}).values())
+        assert lost(judge, cells) - {"clean"} == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "own", "below", "expected"),
+    [
+        ("clean", "rain = rain[:1] + rain[2:]", "low, high = 1, 28", set()),
+        ("clean", SOLUTIONS["clean"].replace("min", "len"), "low = 1", {"clean"}),
+        ("convert", "def to_inches(mm): return mm", SOLUTIONS["convert"], set()),
+        ("convert", SOLUTIONS["convert"], "def to_inches(mm): return mm", set()),
+        ("convert", "def to_inches(millimetres): return millimetres / INCH", "INCH = 25.4", set()),
+    ],
+    ids=["the rest", "a second guess", "a correction", "an experiment", "a constant"],
+)
+def test_code_below_a_check_cell(judge, handout, name, own, below, expected):
+    cells = filled(handout, **{name: own})
+    cells.insert(index_of(cells, name) + 2, added(below))
+    assert lost(judge, cells) == expected
+
+
+def test_an_untouched_scaffold_is_not_attempted_and_replaces_no_answer(tmp_path):
+    scaffold = "# cell: half\ndef half(x):\n    by = 2\n    return ..."
+    solution = "# begin solution\n    return x / by\n    #> return ...\n    # end solution"
+    cells = [prose("Halve."), code(scaffold.replace("return ...", solution))]
+    hidden = "def test_half(student):\n    assert student.half(4) == 2"
+    files = {"rain/test_hidden.py": hidden, "rain/test_public.py": "", "rain/mistakes.py": ""}
+    work = [added("Halve.", "markdown"), added(scaffold)]
+    with open_judge(write_lab(tmp_path, cells, **files)) as judge:
+        [exercise] = graded(judge, work).result.exercises
+        assert (exercise.tests[0].outcome, exercise.findings) == ("not_attempted", [])
+        assert lost(judge, [work[0], added("def half(x): return x / 2"), work[1]]) == set()
+
+
 def test_a_locked_cell_without_a_place_does_not_undo_the_work(tmp_path):
     cells = [code("import math"), code("# cell: load\n# locked cell\nrain = [math.floor(1.5), -1]")]
     cells.append(code("# cell: clean\nrain = rain[:1]"))

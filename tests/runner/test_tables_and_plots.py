@@ -152,9 +152,30 @@ def test_each_cell_of_an_exported_script_starts_a_figure(folder):
 
 
 @pytest.mark.parametrize("text", ["...", ""], ids=["stub", "empty"])
-def test_another_questions_plot_does_not_count(mark, text):
+def test_only_a_further_plot_of_the_question_above_counts(mark, text):
     work = mark(bars=f"{CELLS['bars']}\n{CELLS['points']}", points=text)
-    assert work.failed == {"points", "points_without_loops"}
+    assert work.failed == {"points_without_loops"}
+    work = mark(bars=CELLS["points"], points=text)
+    assert work.failed == {"bars", "points", "points_without_loops"}
+
+
+def test_merged_plot_cells_are_told_apart_by_their_comments(folder):
+    cells = nbformat.reads(notebook(), 4).cells
+    cells[4:8] = [new_code_cell("\nplt.show()\n".join(cell.source for cell in cells[4:8]))]
+    with open_judge(folder) as judge:
+        assert not Marked(judge, {"birds.ipynb": nbformat.writes(new_notebook(cells=cells))}).failed
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("x = 1", "It draws 0 plots here, and the test expects more."),
+        (f"plt.subplots()\nplt.plot([1])\nplt.show()\n{CELLS['lines']}", "2 plots here"),
+    ],
+    ids=["none", "two"],
+)
+def test_unpacking_the_plots_tells_of_their_number(mark, text, said):
+    assert any(said in finding.detail for finding in mark(lines=text).findings)
 
 
 @pytest.mark.parametrize(

@@ -87,7 +87,11 @@ def _next_step(page: Page, exercise: ExerciseResult) -> None:
         _tests(page, exercise)
     else:
         function = unfinished[0].function
-        page.say(page.prose(f"Write `{function}`." if function else "Begin here."), INDENT)
+        if function and not function.replace(".", "_").isidentifier():  # the program as a whole
+            step = f"Write the code for the test “{unfinished[0].title}”."
+        else:
+            step = f"Write `{function}`." if function else "Begin here."
+        page.say(page.prose(step), INDENT)
     page.gap()
     _notes(page, exercise.notes, INDENT)
     if (more := len(exercise.findings) - 1) > 0:

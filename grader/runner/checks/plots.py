@@ -9,13 +9,13 @@ from grader.errors import GraderError
 from grader.figures import Charts
 from grader.results import Example, Finding, Shown
 from grader.runner.checks.checking import Checking, data_of, digest, fixture_call
-from grader.runner.checks.question import statements_of_question
+from grader.runner.checks.question import question_above, statements_of_question
 from grader.runner.checks.running import ready_to_run
 from grader.runner.context import TestContext
 from grader.runner.examples import transcript
 from grader.runner.rejection import Rejection
 from grader.runner.remote.channel import RecordedCall, read_value
-from grader.runner.whole_program import PROGRAM
+from grader.runner.whole_program import PROGRAM, has_own_code
 from grader.sandbox.protocol import NOTHING, Answer
 from grader.submission.statement import Parsed
 from grader.text import count
@@ -70,6 +70,8 @@ class Plots(list[Plot]):
         answer = _read(context, self._subject, start)
         self._data = data_of(answer, "The plots")
         self._digest = digest(answer.value)
+        if function is None and (spare := _spare_plots_above(context)):
+            self._data, self._digest = spare, digest(serialize.encode(spare))
         super().__init__(read_plots(self._data))
         self._may_show = checking.may_show
         context.recorded_calls.append(
@@ -155,10 +157,32 @@ class Plots(list[Plot]):
         return Rejection("Failed on a plot.", for_staff, both, finding if self._may_show else None)
 
 
-def _lines_of_question(context: TestContext) -> list[tuple[str, int, int]]:
+def _spare_plots_above(context: TestContext) -> list[Any]:
+    """For a question without code: what the one above drew beyond its own, as when merged."""
+    process, above = context.process, question_above(context)
+    if not above:
+        return []
+
+    def drawn() -> list[Any]:
+        return list(data_of(_read(context, "", _lines_of_question(context, above)), "The plots"))
+
+    def wanted(own: Raw) -> int:
+        key = f"plots of {above}"
+        return int(read_value(context.key.answer(key, own, process, is_public=not context.hidden)))
+
+    if process.is_reference:
+        wanted(serialize.encode(len(drawn())))
+        return []
+    if has_own_code(statements_of_question(context), context.exercise.handed_out):
+        return []
+    # Under a question that asks for no plot, a plot is more likely a look at the data.
+    return drawn()[asked:] if (asked := wanted(NOTHING)) else []
+
+
+def _lines_of_question(context: TestContext, after: str = "") -> list[tuple[str, int, int]]:
     return [
         (part.cell.label, part.node.lineno, part.node.end_lineno or 0)
-        for part in statements_of_question(context)
+        for part in statements_of_question(context, after)
         if isinstance(part, Parsed)
     ]
 
