@@ -1,5 +1,6 @@
 """A course as a reader hands it over: no longer in the old tool's terms, and not yet in files."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any, Literal
 CellKind = Literal["code", "markdown", "raw"]
 # In a test, `x == FROM_REFERENCE` gets the value that `x` has there on the reference, as a literal.
 FROM_REFERENCE = "FROM_REFERENCE"
+SOLUTION_REGION = re.compile(r"(?ms)^\s*# begin solution$.*?^\s*# end solution$")
 
 
 @dataclass

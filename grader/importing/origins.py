@@ -18,7 +18,7 @@ from enum import IntEnum
 
 from grader.importing.code import Code, Definition, Import, code_to_edit, global_uses
 from grader.importing.libraries import Imported
-from grader.importing.model import Cell, Test
+from grader.importing.model import SOLUTION_REGION, Cell, Test
 from grader.importing.program import Program
 from grader.submission.magics import import_for_run, magic_call
 
@@ -27,7 +27,6 @@ NOTE = "note_for_importer"
 _BUILTINS = {*vars(builtins), NOTE}
 _CHECKS = re.compile(r"\b(assert|raise\b)")
 _NAMED_AS_CHECK = re.compile(r"(?i)check|test|assert|close|equal|hash|compare|verify|grade")
-_SOLUTION = re.compile(r"^\s*# begin solution$.*?^\s*# end solution$", re.MULTILINE | re.DOTALL)
 
 
 class Side(IntEnum):
@@ -82,6 +81,19 @@ def trace(program: Program, tests: Mapping[int, tuple[str, Side]]) -> dict[int, 
     return steps
 
 
+def _replaced_builtins(code: Code) -> set[str]:
+    """A test forbids `sum`, which the solution never calls, by putting something in its place."""
+    names = set()
+    for use in (use for use in code.uses if use.binds and use.name in _BUILTINS):
+        match use.node, code.parents[use.node]:
+            case (ast.FunctionDef(), _) | (
+                _,
+                ast.Delete() | ast.Assign(value=ast.Lambda() | ast.Constant(None)),
+            ):
+                names.add(use.name)
+    return names
+
+
 class _Namespace:
     def __init__(self, program: Program) -> None:
         self._program = program
@@ -95,7 +107,7 @@ class _Namespace:
             if isinstance(step := self.origins.get(name), Step):
                 self._hand_to_student(step, name)
         self._read_by_functions |= code.read_by_functions
-        solution = "\n".join(_SOLUTION.findall(cell.text))
+        solution = "\n".join(SOLUTION_REGION.findall(cell.text))
         is_given = cell.access != "private" and not solution and not cell.manual
         for statement in code.tree.body:
             source = code.source_of(statement)
@@ -131,7 +143,8 @@ class _Namespace:
         if side is Side.BESIDE:
             step.students |= written.binds
         elif test.is_cell:
-            for name in written.binds & (needed_after | self._read_by_functions):
+            read_later = needed_after | self._read_by_functions
+            for name in written.binds & read_later | _replaced_builtins(written):
                 self._hand_to_student(step, name)
         step.shared |= step.code.declared_global - step.students
         self.origins |= dict.fromkeys(written.binds, step)

@@ -33,6 +33,8 @@ class Progress:
     reference_fault: str = ""
     # The tests that stay beside the student's code untried, for lack of a solution.
     unsolved: set[Key] = field(default_factory=set)
+    # The positions of the tests that need what a hidden part leaves behind.
+    made_hidden: set[int] = field(default_factory=set)
 
     def side(self, key: Key) -> Side:
         return self.sides.get(key, Side.JUDGE)
@@ -49,7 +51,7 @@ class PytestFiles:
         self.notebook = notebook
         self.progress = progress
         self.names = function_names(notebook.tests)
-        self.hidden = _hidden_tests(notebook)
+        self.hidden = _hidden_tests(notebook) | progress.made_hidden
         # By test: the copy that has the points.
         self.graded = [(position, position in self.hidden) for position in range(len(self.names))]
         self.texts: dict[Key, str] = {}
@@ -58,8 +60,6 @@ class PytestFiles:
                 self.texts[position, True] = test.code
             if position not in self.hidden or _checks_something(test.visible):
                 self.texts[position, False] = test.visible
-            if position in self.hidden and test.is_cell and not _is_repeatable(test.visible):
-                progress.sides[position, False] = Side.BROKEN
         for key, text in self.texts.items():
             if fault := _why_not_python(text):
                 progress.sides[key], progress.faults[key] = Side.BROKEN, fault
@@ -123,6 +123,7 @@ class PytestFiles:
         marks += (
             [f"after({_quoted(test.after)}{', or_end=True' * test.or_end})"] if test.after else []
         )
+        marks += ["preview"] if key not in self.graded else []
         marks += ["unsolved"] if key in self.progress.unsolved else []
         marks += [f"hint({_quoted(test.hint)})"] if test.hint else []
         if body := self.bodies.get(key):
@@ -180,14 +181,6 @@ def _hidden_tests(notebook: Notebook) -> set[int]:
     while more := {at for link in links if link & hidden for at in link - hidden}:
         hidden |= more
     return hidden
-
-
-def _is_repeatable(text: str) -> bool:
-    """Whether the public copy can run before the hidden one, without changing what that finds."""
-    code = Code.or_empty(text)
-    restored = {use.name for use in code.uses if isinstance(code.parents[use.node], ast.Delete)}
-    imported = {"np", "numpy", "plt", "random"}
-    return code.needs.isdisjoint(code.changes - restored - imported)
 
 
 def _why_not_python(text: str) -> str:

@@ -20,7 +20,11 @@ _NEEDS_ORIGINAL = re.compile(r"""\.(base is|flags\b|(query|eval)\((?!\s*[)"']))"
 _WRITES_FILE = re.compile(
     r"""save|write|dump|\.to_?(csv|excel|pickle|json|parquet|file)|["'][wax]b?["']"""
 )
-_SHOWS_NO_NUMBER = re.compile(r"print|display|assert|\.seed$|^(ok_|eq_)$|^plt\.")
+_SHOWS_NO_NUMBER = re.compile(
+    r"\b(p?print|display)$|assert|\.(seed|append|extend|sort|clear|close)$|^(ok_|eq_)$|^plt\."
+)
+_WRITES_STDERR = re.compile(r"file ?= ?(sys\.)?stderr|stderr\.write|\bprint_(exc|exception|tb)\(")
+_LOGS_TO_STDERR = re.compile(r"logging\.(warning|error|critical|exception)")
 
 AWARD = '''def award(credit, value, points):
     """If a cell's last value shows as a number, that is its score."""
@@ -47,7 +51,7 @@ def translate(step: Step, program: Program) -> Body:
     body = _beside(step) if step.side is Side.BESIDE else _InJudge(step, program).body()
     if "award(credit" in body.text:
         body.fixtures.append("credit")
-    if "file=sys.stderr" in body.text.replace(" ", "") and step.side < Side.BESIDE:
+    if step.test.is_cell and _WRITES_STDERR.search(body.text) and step.side < Side.BESIDE:
         body.fixtures.append("capsys")
         body.text += '\nassert not capsys.readouterr().err, "The test reported a failure."'
     compile(f"async def test():\n{Code(body.text).indented()}\n    pass", "test", "exec")
@@ -57,6 +61,8 @@ def translate(step: Step, program: Program) -> Body:
 def _score(step: Step, code: Code) -> ast.Expr | None:
     """The last statement, if its value may be a score."""
     match code.tree.body[-1:] if step.test.gives_score and step.test.points else []:
+        case [ast.Expr(ast.Call(ast.Name(name))) as last] if _returns_value(name, code):
+            return None if code.text.rstrip().endswith(";") else last
         case [ast.Expr(ast.Call(function))] if _SHOWS_NO_NUMBER.search(ast.unparse(function)):
             return None
         case [ast.Expr(ast.Constant(str()) | ast.Compare())]:
@@ -64,6 +70,15 @@ def _score(step: Step, code: Code) -> ast.Expr | None:
         case [ast.Expr() as last] if not code.text.rstrip().endswith(";"):
             return last
     return None
+
+
+def _returns_value(function: str, code: Code) -> bool:
+    return any(
+        isinstance(node, ast.Return) and node.value
+        for statement in code.tree.body
+        if isinstance(statement, ast.FunctionDef) and statement.name == function
+        for node in ast.walk(statement)
+    )
 
 
 def _namespace_calls(code: Code) -> list[ast.Call]:
@@ -237,6 +252,11 @@ class _InJudge:
                     edits.append(
                         (node, code.source_of(call) + between + _called_beside(call, code))
                     )
+                # A logger keeps the stream that it found first, so `capsys` would miss its text.
+                case ast.Expr(ast.Call(log, texts)) if _LOGS_TO_STDERR.fullmatch(ast.unparse(log)):
+                    self._imports["sys"] = Imported("sys", "sys")
+                    arguments = ", ".join([*map(code.source_of, texts), "file=sys.stderr"])
+                    edits.append((node, f"print({arguments})"))
                 case ast.Call(ast.Name("open")) if "open" in code.needs:
                     if "Path(__file__)" not in code.source_of(node):
                         edits.append((node, _called_beside(node, code)))

@@ -25,6 +25,7 @@ from grader.importing.model import FROM_REFERENCE, Notebook, Test
 from grader.importing.origins import NOTE, Side
 from grader.importing.pytest_files import Key, Progress, PytestFiles
 from grader.judge.judge import Judge
+from grader.runner.exercise_runner import NEEDS_HIDDEN_TESTS
 
 # Starting a process changes this one's folder and environment for a moment.
 _STARTING = threading.Lock()
@@ -141,21 +142,13 @@ def _move_on(tests: PytestFiles, faults: dict[Key, str]) -> PytestFiles:
     changed: dict[bool, set[str]] = {False: set(), True: set()}
     for key, fault in faults.items():
         step = tests.steps[key]
-        if step.side is Side.BESIDE and step.test.follows_stub and key not in progress.unsolved:
+        if fault == NEEDS_HIDDEN_TESTS:
+            progress.made_hidden.add(key[0])
+        elif step.side is Side.BESIDE and step.test.follows_stub and key not in progress.unsolved:
             progress.unsolved.add(key)
         elif step.code.needs.isdisjoint(changed[key[1]]):
-            public = key[0], False
-            if (
-                key[1]
-                and step.side is Side.BESIDE
-                and public in tests.steps
-                and public not in faults
-            ):
-                # Its public copy runs first, and may have changed what it finds.
-                progress.sides |= {public: Side.BROKEN, key: Side.JUDGE}
-            else:
-                progress.move_on(key, fault)
-                moved.append(key)
+            progress.move_on(key, fault)
+            moved.append(key)
         changed[key[1]] |= step.code.changes & (step.shared | step.students)
     after = PytestFiles(tests.notebook, progress)
     unchanged = [key for key in moved if after.bodies.get(key) == tests.bodies[key]]

@@ -15,6 +15,7 @@ import tomlkit
 
 from grader.authoring.scaffold import TAKEN_IDS
 from grader.course.course import CONFIG_NAME
+from grader.feedback.environment_errors import PIP_NAMES
 from grader.files import page_bytes
 from grader.importing.code import Code
 from grader.importing.exercise_folder import (
@@ -60,7 +61,8 @@ def write_course(course: Course, folder: Path) -> Outcome:
     for notebook in notebooks:
         outcome.remarks += _drop_reserved_files(notebook)
         if missing := _missing_libraries(notebook):
-            text = f"Install {some(missing)} beside the grader, and import again."
+            packages = [PIP_NAMES.get(name, name) for name in missing]
+            text = f"Install {some(packages)} beside the grader, and import again."
             say(f"{notebook.path.name} imports what is not installed. {text}")
             outcome.remarks.append(Remark(notebook.path, "", text))
     with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_PROCESSES)) as pool:

@@ -39,6 +39,7 @@ from grader.submission.statement import Statement
 from grader.values.framing import as_json
 
 _FAILS_ON_REFERENCE = "The test fails on the reference."
+NEEDS_HIDDEN_TESTS = "The test passes only after the hidden tests, so it must be hidden too."
 # Any other fixture or parameter of a hidden test may hold hidden inputs.
 _FIXTURES_WITHOUT_SECRETS = {"student", "credit", "_context", "request"}
 _CAPTURING_FIXTURES = {"capsys", "capfd", "capsysbinary", "capfdbinary", "capteesys"}
@@ -200,18 +201,37 @@ class ExerciseRunner(ExerciseSetup):
         A public test may then meet a guest that has seen a secret. All that counts from there is
         a pass: otherwise the test runs again, in a guest whose words may be shown.
         """
-        runs, after_secrets = [], []
+        runs, after_secrets = {}, []
         with process.in_one_guest():
-            for index, test in enumerate(self.tests):
-                after_secrets += [index] if process.has_seen_secrets and not test.hidden else []
-                runs.append(self.run(test, process))
-        for index in after_secrets:
-            if runs[index].outcome != "passed":
-                runs[index] = self.run(self.tests[index], process)
+            for test in (test for test in self.tests if not self._runs_apart(test)):
+                after_secrets += [test] if process.has_seen_secrets and not test.hidden else []
+                runs[test.id] = self.run(test, process)
+        for test in after_secrets:
+            if runs[test.id].outcome != "passed":
+                runs[test.id] = self.run(test, process)
             else:
-                for context in runs[index].contexts:
+                for context in runs[test.id].contexts:
                     context.forget_answers()
-        return runs
+        if len(runs) < len(self.tests):
+            runs = self._run_previews(list(runs.values()), process) | runs
+        return [runs[test.id] for test in self.tests]
+
+    def _runs_apart(self, test: Test) -> bool:
+        """A preview could use up an iterator, say, before the whole test comes to it."""
+        return self._hidden and test.is_preview and not test.hidden
+
+    def _run_previews(self, others: list[TestRun], process: StudentProcess) -> dict[str, TestRun]:
+        """Run the public tests afresh, as far as the last preview whose hidden test has failed."""
+        passed = {_name(run.test) for run in others if run.test.hidden and run.outcome == "passed"}
+        public = [test for test in self.tests if not test.hidden]
+        runs = {}
+        while public and (not public[-1].is_preview or _name(public[-1]) in passed):
+            test = public.pop()
+            outcome = ItemOutcome("passed", self.functions.get(test.id, ""))
+            runs[test.id] = self.broken(test) if test.fault else TestRun(test, [outcome])
+        if public:
+            process.close()
+        return runs | {test.id: self.run(test, process) for test in public}
 
     def run(self, test: Test, process: StudentProcess) -> TestRun:
         function = self.functions.get(test.id, "")
@@ -269,8 +289,16 @@ class ExerciseRunner(ExerciseSetup):
         with self.fresh_state(reference), self.key.running_on_reference():
             sound = [test for test in self.tests if not test.fault]
             with reference.in_one_guest():
-                runs = [self._run_items(test, reference) for test in sound]
-            for test, item_outcome in zip(sound, (run.worst for run in runs), strict=True):
+                together = (test for test in sound if not self._runs_apart(test))
+                runs = {test.id: self._run_items(test, reference) for test in together}
+            if len(runs) < len(sound):
+                reference.close()
+                for test in (test for test in sound if not test.hidden):
+                    alone = self._run_items(test, reference)
+                    if runs.setdefault(test.id, alone).outcome == "passed" != alone.outcome:
+                        test.fault = NEEDS_HIDDEN_TESTS
+            for test in sound:
+                item_outcome = runs[test.id].worst
                 functions[test.id] = item_outcome.function
                 if item_outcome.outcome != "passed" and not test.is_unsolved:
                     test.fault = f"{_FAILS_ON_REFERENCE} {item_outcome.detail}"
@@ -314,6 +342,10 @@ class ExerciseRunner(ExerciseSetup):
         finally:
             context.finish()
         return ItemOutcome.of(context, None)
+
+
+def _name(test: Test) -> str:
+    return test.id.partition("::")[2]
 
 
 @contextmanager

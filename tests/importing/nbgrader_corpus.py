@@ -251,5 +251,34 @@ QUESTIONS = {
     "stderr": Question(
         "sign = 1", "sign = -1", "import sys\nif sign < 0:\n    print('wrong', file=sys.stderr)"
     ),
+    "stderr_write": Question("up = 1", "up = -1", "if up < 0:\n    sys.stderr.write('wrong')"),
+    "traceback": Question(
+        "left = 1",
+        "left = -1",
+        "import traceback\ntry:\n    assert left > 0\nexcept Exception:\n    traceback.print_exc()",
+    ),
+    "logs": Question("top = 1", "top = -1", "import logging\nif top < 0:\n    logging.error('no')"),
+    "scoring_function": Question(
+        "depth = 2",
+        "depth = 3",
+        "def assert_and_score():\n    return 1 if depth == 2 else 0.5\nassert_and_score()",
+    ),
+    "forbids_builtin": Question(
+        "def first(rows):\n    return sorted(rows)[0]",
+        "def first(rows):\n    return min(rows)",
+        "min = None\ntry:\n    assert first([2, 1]) == 1\nfinally:\n    del min",
+    ),
+    "leaves_input": Question(
+        "ages = [3, 1, 2]\ndef middle(rows):\n    return sorted(rows)[1]",
+        "ages = [3, 1, 2]\ndef middle(rows):\n    rows.sort()\n    return rows[1]",
+        "kept = list(ages)\nassert middle(ages) == 2\n"
+        "### BEGIN HIDDEN TESTS\nassert ages == kept\n### END HIDDEN TESTS",
+    ),
+    "uses_up": Question(
+        "evens = filter(None, [0, 2, 4])",
+        "evens = [2, 4, 6]",
+        "found = list(evens)\nassert found[0] == 2\n"
+        "### BEGIN HIDDEN TESTS\nassert found == [2, 4]\n### END HIDDEN TESTS",
+    ),
     "empty": Question("pass", "pass", "# Nothing yet"),
 }

@@ -140,6 +140,34 @@ def test_accidents_that_nbgrader_punishes_cost_nothing(tmp_path):
         assert scores_in(results, student) == {"t": 1}, student
 
 
+def test_a_preview_has_its_own_outcome(tmp_path):
+    def lab(values):
+        test = "assert next(rest) == 1\n### BEGIN HIDDEN TESTS\nassert next(rest) == 2\n### END HIDDEN TESTS"
+        return notebook(answer("a", f"rest = iter({values})"), graded("t", test))
+
+    write(tmp_path / "old/source/hw", {"lab.ipynb": lab([1, 2])})
+    write_course(tmp_path / "old", tmp_path / "new")
+    values = {"right": [1, 2], "half": [1, 3], "wrong": [2, 1]}
+    results = graded_class(tmp_path, {f"{n}/hw/lab.ipynb": lab(v) for n, v in values.items()})
+    passes = []
+    for name in values:
+        result = json.loads((results / "students" / name / "result.json").read_text())
+        passes.append([test["outcome"] == "passed" for test in result["exercises"][0]["tests"]])
+    assert passes == [[True, True], [True, False], [False, False]]
+
+
+def test_a_test_that_needs_a_hidden_part_is_hidden_too(tmp_path):
+    lab = notebook(
+        answer("a", "rows = []\ndef add(x):\n    rows.append(x)"),
+        graded("adds", "add(1)\n### BEGIN HIDDEN TESTS\nadd(2)\n### END HIDDEN TESTS"),
+        graded("rows", "assert rows == [1, 2]"),
+    )
+    write(tmp_path / "old/source/hw", {"lab.ipynb": lab})
+    write_course(tmp_path / "old", tmp_path / "new")
+    assert "test_rows" not in (tmp_path / "new/solutions/lab/test_public.py").read_text()
+    assert scores_in(graded_class(tmp_path, {"ada/hw/lab.ipynb": lab}), "ada")["rows"] == 1
+
+
 def test_a_later_test_reads_what_a_test_has_captured(tmp_path):
     def lab(body):
         return notebook(

@@ -128,6 +128,11 @@ def test_reads_the_first_schema(tmp_path, flags, points):
         pytest.param([answer("a", "def f():\n    'Doubles.'\n    pass")], True, id="pass"),
         pytest.param([answer("a", "# Your turn"), cell("print(1)")], True, id="empty"),
         pytest.param([cell("def f():\n    # YOUR CODE HERE")], True, id="no metadata"),
+        pytest.param(
+            [answer("a", "x = None\n### BEGIN SOLUTION\nx = 1\n### END SOLUTION")],
+            False,
+            id="scaffold",
+        ),
         pytest.param([answer("a", "import os")], False, id="import"),
         pytest.param([answer("a", "x = ..."), answer("b", "y = 1")], False, id="earlier answer"),
         pytest.param(

@@ -160,6 +160,14 @@ def test_all_or_nothing(read):
     assert [passes(joint, {"x": answer}) for answer in (2, 3)] == [True, False]
 
 
+def test_silence_counts_only_in_a_question_about_printing(read):
+    loud = [case("f(1)", printed="1\n"), case("f(0)")]
+    notebook, _ = read(*question("q1", "f = print", loud), *question("q2", "f = id", loud[1:]))
+    texts = [test.code.replace("from output_checks import Printed", "") for test in notebook.tests]
+    assert [passes(text, {"f": print}) for text in texts] == [True, False, True]
+    assert passes(texts[1], {"f": lambda _: None})
+
+
 def test_the_end_counts_unless_a_later_cell_gives_the_answer(read):
     cases = [case("x", "2"), case("y", "3")]
     notebook, _ = read(*question("q1", "x, y = 2, 3 # SOLUTION", cases), code("y = 3"))

@@ -5,10 +5,19 @@ import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from textwrap import dedent
 from typing import Any
 
 from grader.importing.code import Code, Import
-from grader.importing.model import Cell, CellKind, Notebook, Remark, Test, solution_region
+from grader.importing.model import (
+    SOLUTION_REGION,
+    Cell,
+    CellKind,
+    Notebook,
+    Remark,
+    Test,
+    solution_region,
+)
 from grader.importing.nbgrader.config import Config
 from grader.submission.magics import unwrap
 
@@ -77,7 +86,9 @@ class NotebookReader:
             cell.text = self._with_regions(cell.kind, lines, is_solution=bool(is_solution))
             cell.points = points
             if is_solution and cell.kind == "code":
-                self._last_answer_is_stub = _is_stub(saved["source"])
+                # Around a written solution, `x = None` is only a scaffold.
+                answers = [saved["source"], *map(dedent, SOLUTION_REGION.findall(cell.text))]
+                self._last_answer_is_stub = all(map(_is_stub, answers))
             elif cell.kind == "code" and _asks_for_code(saved["source"]):
                 self._last_answer_is_stub = True
             if is_task or (is_graded and not is_solution):

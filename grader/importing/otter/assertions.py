@@ -17,8 +17,13 @@ _SIZES = {"shape", "size", "ndim", "num_rows", "num_columns", "labels"}
 _ONLY_ACTS = re.compile(r"print|display|.*\.(seed|show)|(.*\.)?assert_?\w+")
 
 
-def from_doctest(code: str, outputs: list[dict[str, Any]] | None) -> str:
-    """The last statement must give the cell's saved `outputs`. None stands for a cleared cell."""
+def from_doctest(
+    code: str, outputs: list[dict[str, Any]] | None, *, is_about_printing: bool = False
+) -> str:
+    """The last statement must give the cell's saved `outputs`. None stands for a cleared cell.
+
+    In a question about printing, a call that shows nothing must also print nothing.
+    """
     body = ast.parse(code).body
     if not body:
         return code
@@ -33,9 +38,10 @@ def from_doctest(code: str, outputs: list[dict[str, Any]] | None) -> str:
     ):
         written = f"assert {_claim(last.value, value if outputs is not None else FROM_REFERENCE)}"
     prints = any(_called(node) == "print" for node in ast.walk(last))
-    if printed or (outputs is None and prints):
+    is_quiet = is_about_printing and outputs == [] and isinstance(last, ast.Expr)
+    if printed or is_quiet or (outputs is None and prints):
         checked = ast.unparse(ast.parse(written)).replace("\n", "\n    ")
-        expected = repr(printed) if printed else FROM_REFERENCE
+        expected = FROM_REFERENCE if outputs is None else repr(printed)
         written = f"with Printed() as printed:\n    {checked}\nassert printed.text == {expected}"
     return before + written
 
@@ -53,6 +59,10 @@ def from_function(code: str) -> str:
         if isinstance(node, ast.Name) and node.id == "env" and "env" in names:
             node.id = "globals()"
     return "\n".join(map(ast.unparse, function.body))
+
+
+def has_printed(outputs: list[dict[str, Any]]) -> bool:
+    return bool(_saved(outputs)[0])
 
 
 def _cut(code: str, last: ast.stmt) -> tuple[str, str]:

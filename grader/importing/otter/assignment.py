@@ -10,7 +10,7 @@ from grader.importing.code import Code, Import
 from grader.importing.model import Assignment, Notebook, Remark, Test
 from grader.importing.nbgrader.cells import language_of
 from grader.importing.otter import output_checks
-from grader.importing.otter.cases import Case, read_case, stated_points, tests_of
+from grader.importing.otter.cases import Case, read_cases, stated_points, tests_of
 from grader.importing.otter.cells import cells_of
 from grader.importing.otter.display_options import DisplayOptions
 from grader.importing.otter.files import add_files
@@ -38,9 +38,7 @@ def read_assignment(path: Path, content: dict[str, Any], remarks: list[Remark]) 
     cases: dict[str, list[Case]] = {}
     for question in master.questions:
         cells = [cell for cell in question.block("tests") if cell.kind == "code" and cell.text]
-        cases.setdefault(question.name, []).extend(
-            read_case(master, cell, display, is_cleared) for cell in cells
-        )
+        cases.setdefault(question.name, []).extend(read_cases(master, cells, display, is_cleared))
     tests: list[Test] = []
     manual_points = {}
     for name, question in {question.name: question for question in master.questions}.items():

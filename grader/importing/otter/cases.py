@@ -11,7 +11,7 @@ from typing import Any
 from grader.errors import UsageError
 from grader.importing.code import Code
 from grader.importing.model import Test
-from grader.importing.otter.assertions import from_doctest, from_function
+from grader.importing.otter.assertions import from_doctest, from_function, has_printed
 from grader.importing.otter.display_options import DisplayOptions
 from grader.importing.otter.master import TEST_CONFIG, Master, MasterCell, Question, read_yaml
 from grader.importing.otter.solutions import without_ignored
@@ -31,8 +31,17 @@ class Case:
     is_cleared: bool
 
 
-def read_case(master: Master, cell: MasterCell, display: DisplayOptions, is_cleared: bool) -> Case:
+def read_cases(
+    master: Master, cells: list[MasterCell], display: DisplayOptions, is_cleared: bool
+) -> list[Case]:
     """`is_cleared` says that the notebook was saved without its outputs."""
+    prints = any(has_printed(cell.original.get("outputs", [])) for cell in cells)
+    return [_read_case(master, cell, display, is_cleared, prints) for cell in cells]
+
+
+def _read_case(
+    master: Master, cell: MasterCell, display: DisplayOptions, is_cleared: bool, prints: bool
+) -> Case:
     code, settings = cell.text, {}
     header, _, rest = code.partition("\n")
     hidden = bool(re.match(r"\s*#.*\bhidden\b", header, re.IGNORECASE))
@@ -53,7 +62,7 @@ def read_case(master: Master, cell: MasterCell, display: DisplayOptions, is_clea
         if master.setting("tests", "ok_format") is False:
             code = from_function(without_ignored(code))
         elif outputs or (cell.original.get("execution_count") and not is_cleared):
-            code = from_doctest(code, outputs)
+            code = from_doctest(code, outputs, is_about_printing=prints)
         else:
             written, code = code, from_doctest(code, None)
             lacks_output = code != written

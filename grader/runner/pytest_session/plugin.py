@@ -34,6 +34,7 @@ def pytest_configure(config: pytest.Config) -> None:
         "hint(text): what a student who fails the test is told",
         "seconds(n): the test's time limit per call",
         "after(cell, or_end=False): the test looks at the program after this named cell",
+        "preview: the visible part of the hidden test of the same name, which must not affect it",
         "unsolved: the reference has no answer to this test, which grades students all the same",
         "asyncio: not needed, since an `async def` test runs without it",
     ):

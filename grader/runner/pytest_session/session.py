@@ -26,7 +26,16 @@ _UNWANTED_PLUGINS = """
     assertion cacheprovider debugging doctest faulthandler junitxml pastebin setuponly setupplan
     stepwise terminal terminalprogress threadexception unraisableexception
 """
-_MARKS_WITHOUT_EFFECT = {"points", "hint", "after", "seconds", "unsolved", "parametrize", "skipif"}
+_MARKS_WITHOUT_EFFECT = {
+    "points",
+    "hint",
+    "after",
+    "seconds",
+    "unsolved",
+    "preview",
+    "parametrize",
+    "skipif",
+}
 _RETURNS_A_VALUE = "The test returns a value. Did you mean `assert`?"
 
 

@@ -37,6 +37,8 @@ class Test(Struct):
     or_end: bool = False
     # The reference need not pass it.
     is_unsolved: bool = False
+    # It is the visible part of the hidden test of the same name.
+    is_preview: bool = False
     items: list[pytest.Function] = []
     # Why the test is broken, if it is. Then it is run on nobody.
     fault: str = ""
@@ -56,6 +58,7 @@ class Test(Struct):
             test.after = _mark(item, "after", (str,)) or ""
             test.or_end = any(mark.kwargs.get("or_end") for mark in item.iter_markers("after"))
             test.is_unsolved = item.get_closest_marker("unsolved") is not None
+            test.is_preview = item.get_closest_marker("preview") is not None
         except GraderError as fault:
             test.fault = str(fault)
         return test
