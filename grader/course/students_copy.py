@@ -93,11 +93,16 @@ class StudentsCopy:
                 place, restored = self._restored(cell)
                 parts[place, order] = restored
             elif index is not None and (index, 0) in parts and _has_gap(cell):
-                parts[index, 0] = _without_answered(parts[index, 0], self._added_above(cell, parts))
+                above, is_untouched = (
+                    self._added_above(cell, parts),
+                    self._is_unanswered(cell, index),
+                )
+                parts[index, 0] = _without_answered(parts[index, 0], above, is_untouched)
             if cell.names:
                 ends |= dict.fromkeys(cell.names, (self._end_by_names(cell, bound), order))
         statements: list[Statement] = []
-        counts, merged = {}, {}
+        counts = {}
+        merged: dict[str, int] = {}
         for key in sorted({*parts, *ends.values()}):
             for names, section in self._sections(parts[key]) if key in parts else ():
                 statements += [Parsed(part.cell, part.node) for part in seeding.parsed]
@@ -365,10 +370,18 @@ def _has_gap(cell: AuthorsCell) -> bool:
     return cell.is_code and not cell.is_locked and bool(_GAP.search(cell.handed_out))
 
 
-def _without_answered(statements: list[Statement], above: list[Statement]) -> list[Statement]:
+def _without_answered(
+    statements: list[Statement], above: list[Statement], is_untouched: bool
+) -> list[Statement]:
     """A cell without the stubs that would overwrite an answer in the code `above`."""
     answered = {name for part in above if not part.is_stub for name in part.binds}
-    return [part for part in statements if not (part.is_stub and part.binds <= answered)]
+
+    def is_placeholder(part: Statement) -> bool:
+        if is_untouched and isinstance(part, Parsed) and part.is_definition:
+            return part.is_stub or bool(_GAP.search(ast.unparse(part.node)))
+        return part.is_stub
+
+    return [part for part in statements if not (part.binds <= answered and is_placeholder(part))]
 
 
 def _names_of(cell: SavedCell) -> list[str]:

@@ -160,7 +160,7 @@ def _is_answered_later(runner: ExerciseRunner, run: TestRun, program: Program) -
         return bool(written_later(name))
     binders = program.binders_until(after, name)
     if not (binders and binders[-1].is_definition):
-        return False
+        return run.outcome == "error" and _is_undefined(run) and bool(written_later(name))
     if any(part.is_definition for part in written_later(name)):
         return True
     if run.outcome != "error" or any(cell.is_code and cell.binds([name]) for cell in below):
@@ -169,6 +169,11 @@ def _is_answered_later(runner: ExerciseRunner, run: TestRun, program: Program) -
         used for used in program.reached_from(name) if not program.binders_until(after, used)
     )
     return any(map(written_later, lacking))
+
+
+def _is_undefined(run: TestRun) -> bool:
+    """Whether the statement that should have set the name has failed."""
+    return any(context.unwritten for context in run.contexts)
 
 
 def _may_differ(first: Try, whole: Program, submitted: SubmissionFiles) -> bool:

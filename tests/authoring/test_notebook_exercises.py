@@ -219,6 +219,17 @@ def test_code_below_a_check_cell(judge, handout, name, own, below, expected):
     assert lost(judge, cells) == expected
 
 
+def test_a_variable_whose_line_failed_may_be_set_further_down(tmp_path):
+    hidden = (
+        "import pytest\n@pytest.mark.after('n')\ndef test_n(student):\n    assert student.n == 3"
+    )
+    files = {"rain/test_hidden.py": hidden, "rain/test_public.py": "", "rain/mistakes.py": ""}
+    with open_judge(write_lab(tmp_path, [code("# cell: n\nn = 3")], **files)) as judge:
+        for first, expected in (("three", set()), ("2", {"n"})):
+            work = [f"# cell: n\nn = {first}", "grader.check('n')", "n = 3"]
+            assert lost(judge, [*map(added, work)]) == expected
+
+
 def test_an_untouched_scaffold_is_not_attempted_and_replaces_no_answer(tmp_path):
     scaffold = "# cell: half\ndef half(x):\n    by = 2\n    return ..."
     solution = "# begin solution\n    return x / by\n    #> return ...\n    # end solution"
@@ -230,6 +241,18 @@ def test_an_untouched_scaffold_is_not_attempted_and_replaces_no_answer(tmp_path)
         [exercise] = graded(judge, work).result.exercises
         assert (exercise.tests[0].outcome, exercise.findings) == ("not_attempted", [])
         assert lost(judge, [work[0], added("def half(x): return x / 2"), work[1]]) == set()
+
+
+def test_an_untouched_class_replaces_no_answer_above_it(tmp_path):
+    start = "class Gauge:\n    def __init__(self):\n        self.depth = 3\n    def read(self):\n"
+    body = "        return self.depth"
+    region = f"        # begin solution\n{body}\n        # end solution"
+    cells = [prose("Read."), code(f"# cell: gauge\n{start}{region}")]
+    hidden = "def test_read(student):\n    assert student.Gauge().read() == 3"
+    files = {"rain/test_hidden.py": hidden, "rain/test_public.py": "", "rain/mistakes.py": ""}
+    stub = f"# cell: gauge\n{start}        # Your code here.\n        raise NotImplementedError"
+    with open_judge(write_lab(tmp_path, cells, **files)) as judge:
+        assert lost(judge, [added("Read.", "markdown"), added(start + body), added(stub)]) == set()
 
 
 def test_a_locked_cell_without_a_place_does_not_undo_the_work(tmp_path):
