@@ -506,3 +506,14 @@ def test_a_project_gets_a_stub_of_each_module(tmp_path, monkeypatch):
     grader("check", status=1)
     (edition / "shop/prices.py").write_bytes(prices)
     grader("check")
+
+
+def test_the_next_step_of_a_whole_program_names_its_test(tmp_path, monkeypatch):
+    public = 'def test_hi(student):\n    """Greets"""\n    student.run().prints("hi")'
+    files = {"hi/hi.py": '"""Hi"""\nprint("hi")', "hi/test_public.py": public}
+    files["hi/test_hidden.py"] = public
+    files["course.toml"] = 'title = "Hi"\nseed = "a-long-secret-seed"\nexercises = ["hi"]'
+    write(tmp_path / "solutions", files)
+    monkeypatch.chdir(tmp_path)
+    grader("build")
+    assert "Write the code for the test “Greets”." in grader("check", status=1)
