@@ -11,7 +11,10 @@ from grader import limits
 from tests.archives import zipped
 from tests.tables import RIGHT, with_center, write_course
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the sandbox")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the sandbox"),
+]
 
 CAP_KB = 2_000_000
 

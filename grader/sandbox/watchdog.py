@@ -15,8 +15,6 @@ TICK = 0.02
 _INTERPRETER_BYTES = 1024 * limits.MB
 # A process that gets less than this share of a processor for so many ticks is taken to be asleep.
 _IDLE_SHARE, _IDLE_TICKS = 0.05, 5
-# The kernel's time goes mostly to fresh memory, which is slow to get on some virtual machines.
-_KERNEL_SHARE = 0.25
 
 
 class GuestStopped(Exception):
@@ -114,8 +112,7 @@ class Watchdog:
         with suppress(psutil.NoSuchProcess):  # its channel will report the end
             process = self._process = self._process or psutil.Process(self._pid)
             with process.oneshot():
-                times = process.cpu_times()
-                cpu = times.user + _KERNEL_SHARE * times.system
+                cpu = sum(process.cpu_times()[:2])
                 spent, self._cpu = (0.0 if self._cpu is None else cpu - self._cpu), cpu
                 spent += self._time_asleep(spent, silent)
                 self._check_size(process.num_threads(), process.memory_info().rss)

@@ -11,6 +11,8 @@ from grader.lms.download import read_class
 from grader.report import html
 from tests.batch.school import SEED, School
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def first_run(tmp_path_factory):

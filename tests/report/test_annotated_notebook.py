@@ -16,6 +16,8 @@ from tests.batch.school import NEGATE, School
 from tests.browser import PHONE
 from tests.report.samples import FINDING, FULL, RELU, result
 
+pytestmark = pytest.mark.slow
+
 PIXEL = (
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42"
     "mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="

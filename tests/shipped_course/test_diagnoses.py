@@ -3,6 +3,8 @@ import pytest
 from tests.shipped_course.shipped import grade
 from tests.shipped_course.student_slips import SLIPS
 
+pytestmark = pytest.mark.slow
+
 
 def named(result, function):
     return [finding.mistake for finding in result.findings if finding.function == function]

@@ -390,8 +390,9 @@ class Server:
         flushed = time.monotonic()
         for answer in self._runtime.answer(request):
             pending.append(answer)
-            # The time limit is per call, so the judge must hear of progress.
-            if eager or time.monotonic() - flushed > _FLUSH_SECONDS:
+            # The limits of size and time are per call, so the judge must hear of progress.
+            is_large = len(answer.value) + len(answer.after) > framing.BLOCK_BYTES
+            if eager or is_large or time.monotonic() - flushed > _FLUSH_SECONDS:
                 self._send(Reply(self._serial, pending))
                 pending, flushed = [], time.monotonic()
         if pending:
