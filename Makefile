@@ -19,7 +19,7 @@ test-slow: .venv/installed-dev
 LOWEST := .venv/lowest
 LOWEST_TESTS := tests/student tests/batch/test_cluster.py tests/batch/test_regrading.py \
 	tests/lms/test_command.py tests/lms/test_gradebook.py tests/values/test_serialize.py \
-	tests/authoring/test_release.py \
+	tests/authoring/test_release.py tests/review/test_app.py tests/canvas/test_pull.py \
 	tests/ci/test_pulls.py::test_a_class_is_graded_and_a_fresh_runner_posts_only_what_changed \
 	tests/runner/test_programs.py::test_a_notebook_means_what_it_does_in_ipython
 test-lowest: $(LOWEST)/installed
