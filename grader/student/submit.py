@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
@@ -17,11 +18,14 @@ from grader.results import Result
 from grader.student.check import open_checker
 from grader.student.unsaved import quoted, unsaved
 from grader.student.work import PACKED_BY_US, Work, is_packed_by_us
+from grader.submission.cells import is_notebook
 from grader.submission.files import unpack_submission
 from grader.submission.ungraded import BEFORE_NAMES
 from grader.text import count, some
 
 _ZIP_NAME = "submission.zip"
+# A set-up cell's copy of the checker: half a megabyte in each notebook, and no part of the work.
+_CHECKER = re.compile(rb'(\{\\"payload\\":\\n(?:",\s*")?\\")[A-Za-z0-9+/=]+')
 _WRONG = ("failed", "error", "timeout")
 
 
@@ -77,7 +81,7 @@ def _pack(files: dict[str, bytes]) -> bytes:
         for name, data in files.items():
             # Whoever unpacks the zip should not find tests that their tools would collect.
             if PurePosixPath(name).name != PUBLIC_TESTS:
-                archive.writestr(name, data)
+                archive.writestr(name, _CHECKER.sub(rb"\1", data) if is_notebook(name) else data)
     return buffer.getvalue()
 
 

@@ -23,7 +23,6 @@ def sizes(rng):
 
 def train(student, target, x, n_neurons):
     """The call, its error share at points that it was not given, and any sign of a formula."""
-    student.train_relu_net.avoids(*SOLVERS)
     call = student.train_relu_net.call(x, target(x), n_neurons)
     unseen = np.linspace(-0.97, 0.97, 40)
     share = error_share(call.result, unseen, target(unseen), n_neurons)
@@ -65,6 +64,7 @@ def test_gradients_keep_arguments(student):
 )
 def test_training(student, rng, credit):
     """Descends to a bowl and a hill, also between the points"""
+    student.train_relu_net.avoids(*SOLVERS)
     # The worse of two opposite curves counts, so that no fixed network earns anything.
     x, n_neurons = sizes(rng)
     fits = [train(student, curve(rng, direction), x, n_neurons) for direction in (1, -1)]
@@ -87,6 +87,7 @@ def test_training(student, rng, credit):
 @pytest.mark.seconds(SECONDS)
 def test_training_keeps_data(student, rng, credit):
     """Trains without changing the data"""
+    student.train_relu_net.avoids(*SOLVERS)
     # A hill, where the public example is a bowl.
     call, share, found = train(student, curve(rng, -1), *sizes(rng))
     if call.changed_arguments:

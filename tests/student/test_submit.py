@@ -82,3 +82,14 @@ def test_a_handouts_data_over_the_limit_is_not_the_students_concern(handout, run
     ran = run("check", "-e", "totals")
     assert ran.status == 0
     assert "cannot open" not in ran.text
+
+
+def test_a_notebook_is_packed_without_its_copy_of_the_checker(handout, run):
+    write(handout / "exercises", {"scale/scale.py": DOUBLE})
+    assert run("submit").status == 0
+    saved = json.loads((handout / "exercises/scale/scale.ipynb").read_bytes())
+    with zipfile.ZipFile(handout / "submission.zip") as archive:
+        packed = json.loads(archive.read("scale/scale.ipynb"))
+    pairs = zip(saved["cells"], packed["cells"], strict=True)
+    [set_up] = [new for old, new in pairs if old != new]
+    assert set_up["id"] == "set-up" and max(map(len, set_up["source"])) < 200

@@ -59,15 +59,14 @@ class Forbidden(Struct, frozen=True):
     def last_name(self) -> str:
         return (self.path or self.written).rpartition(".")[2]
 
-    def is_used_by(self, node: ast.AST, code: Code, names: Names) -> bool:
+    def is_used_by(self, node: ast.AST, code: Code, names: Names, meanings: list[Meaning]) -> bool:
         if not self.path:
             return self._is_method(node, code, names)
-        meanings = names.meanings(node, code)
         # After `from numpy import *`, `sum` is no longer the built-in one.
         if len(meanings) > 1 and any(_found(one) is not _UNKNOWN for one in meanings[:-1]):
-            meanings = [one for one in meanings if not str(one).startswith("builtins.")]
+            meanings = [one for one in meanings if not _is_built_in(one)]
         # Any unknown name may come from `import *`, so that is only a guess.
-        is_guess = any(str(one).startswith("builtins.") for one in meanings)
+        is_guess = any(map(_is_built_in, meanings))
         return any(self._is(one, is_guess=is_guess) for one in meanings)
 
     def _is(self, meaning: Meaning, *, is_guess: bool) -> bool:
@@ -100,6 +99,10 @@ def evaluated(node: ast.AST) -> Iterator[ast.AST]:
             with suppress(SyntaxError, ValueError, MemoryError):
                 parts = ast.walk(ast.parse(constant_text(text).strip()))
                 yield from (ast.copy_location(part, node) for part in parts)
+
+
+def _is_built_in(meaning: Meaning) -> bool:
+    return isinstance(meaning, str) and meaning.startswith("builtins.")
 
 
 def _found(meaning: Meaning) -> Any:

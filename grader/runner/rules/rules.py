@@ -60,8 +60,10 @@ class Rules:
         must_exist = self._context.exercise.has_reference
         forbidden = [Forbidden.named(name, self._given, must_exist=must_exist) for name in names]
         for node, code in self._nodes():
-            for one in forbidden:
-                if one.is_used_by(node, code, self._names):
+            meanings = self._names.meanings(node, code)
+            is_library = any(isinstance(meaning, str) for meaning in meanings)
+            for one in (one for one in forbidden if is_library or not one.path):
+                if one.is_used_by(node, code, self._names, meanings):
                     raise self._rejection("forbidden_call", _uses(one), _place(node, code))
         functions = [one for one in forbidden if one.path]
         own = [code for code in self._names.statements if not self._is_given(code)]
