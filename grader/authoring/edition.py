@@ -94,14 +94,14 @@ def files_with_recording(exercise: Exercise, recorded: Generated) -> Files:
 def notebooks(
     course: Course, exercises: Sequence[Exercise], files: Files, wheel: Path | None = None
 ) -> Files:
-    made = {}
+    made, contents = {}, {name: plain(file.content) for name, file in files.items()}
     # One notebook could not hold the several files of a project.
     for exercise in (
         exercise for exercise in exercises if exercise.is_notebook or not exercise.modules
     ):
         # Its course.toml lists only this exercise, so that adding another changes no notebook.
-        edition = files | shared_files(course, [exercise])
-        carried = {name: plain(file.content) for name, file in edition.items()}
+        shared = shared_files(course, [exercise])
+        carried = contents | {name: plain(file.content) for name, file in shared.items()}
         set_up = setup_cell(exercise, carried, wheel)
         if exercise.notebook:
             recorded = carried[f"{exercise.id}/{recording.FILE_NAME}"]

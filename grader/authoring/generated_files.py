@@ -44,7 +44,8 @@ def plain(content: bytes) -> bytes:
     """Drop a byte order mark and Windows line ends from text. Binary data stays as it is."""
     if b"\0" in content:
         return content
-    return content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
+    content = content.removeprefix(b"\xef\xbb\xbf")
+    return content.replace(b"\r\n", b"\n") if b"\r" in content else content  # `in` is far quicker
 
 
 def digest(content: bytes) -> str:

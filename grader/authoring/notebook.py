@@ -33,30 +33,32 @@ _METADATA = {
 # Folds the set-up cell away in Jupyter and in Colab.
 _SETUP_METADATA = {"cellView": "form", "jupyter": {"source_hidden": True}}
 _BOOTSTRAP = Path(__file__).parents[1] / "student" / "bootstrap.py"
-# Unlike zlib, bzip2 has one implementation, so every machine generates the same cell.
-# The cache holds the wheel, which takes over 0.1 s and is the same in every notebook.
-_compress = lru_cache(maxsize=2)(bz2.compress)
 
 
 def notebook_text(exercise: Exercise, set_up: str) -> str:
     import nbformat.v4  # slow to import, and the processes of `verify` do without it
 
-    v4: Any = nbformat.v4
+    library: Any = nbformat
     pieces = Stub(exercise.source).pieces
     # A closing demonstration fails on unfinished work and would stop "Run all", so it comes last.
     demonstration = [piece for piece in pieces[-1:] if isinstance(piece.node, ast.If)]
     groups = _groups(pieces[: len(pieces) - len(demonstration)])
+    lesson = lesson_markdown(exercise)
+    # Not with nbformat's constructors, which are slow to validate each cell.
     cells = [
-        v4.new_markdown_cell(lesson_markdown(exercise), id="lesson"),
-        v4.new_code_cell(set_up, id="set-up", metadata=_SETUP_METADATA),
-        *(
-            v4.new_code_cell(joined(group), id=f"code-{number}")
-            for number, group in enumerate(groups, 1)
-        ),
-        v4.new_code_cell(check_cell(exercise.id), id="check"),
-        *(v4.new_code_cell(piece.text, id="demonstration") for piece in demonstration),
+        {"cell_type": "markdown", "id": "lesson", "source": lesson, "metadata": {}},
+        _code_cell("set-up", set_up) | {"metadata": _SETUP_METADATA},
+        *(_code_cell(f"code-{number}", joined(group)) for number, group in enumerate(groups, 1)),
+        _code_cell("check", check_cell(exercise.id)),
+        *(_code_cell("demonstration", piece.text) for piece in demonstration),
     ]
-    return f"{v4.writes(v4.new_notebook(cells=cells, metadata=_METADATA))}\n"
+    notebook = {"cells": cells, "metadata": _METADATA, "nbformat": 4, "nbformat_minor": 5}
+    return f"{library.v4.writes(library.from_dict(notebook))}\n"
+
+
+def _code_cell(name: str, source: str) -> dict[str, Any]:
+    never_run: dict[str, Any] = {"execution_count": None, "outputs": [], "metadata": {}}
+    return {"cell_type": "code", "id": name, "source": source, **never_run}
 
 
 def handout_text(exercise: Exercise, set_up: str, checked: Collection[str]) -> str:
@@ -173,18 +175,28 @@ def setup_cell(exercise: Exercise, files: Mapping[str, bytes], wheel: Path | Non
             for name, data in carried.items()
             if name not in listed or name.endswith(".py")
         }
+    start, compressed = b"", b""
     if wheel:
         carried[wheel.name] = _uncompressed(wheel.read_bytes())
-    # The archive begins with the wheel. As a bzip2 stream of its own, that part can be cached.
-    archive, cut = _zip(carried), len(carried[wheel.name]) if wheel else 0
-    parts = filter(None, (archive[:cut], archive[cut:]))
-    payload = base64.b64encode(b"".join(map(_compress, parts))).decode()
+        start, compressed = compressed_wheel(wheel.name, wheel.read_bytes())
+    archive = _zip(carried)
+    assert archive.startswith(start)
+    # Unlike zlib, bzip2 has one implementation, so every machine generates the same cell.
+    payload = base64.b64encode(compressed + bz2.compress(archive[len(start) :])).decode()
     return (
         "# rectify: run this cell first. It sets up the checker, and is not part of your work.\n"
         "# @title Set-up: run this cell first\n"
         f"exec(r'''\n{_BOOTSTRAP.read_text(encoding='utf-8')}\n"
         f'set_up("{exercise.id}", payload)\n\'\'\', {{"payload":\n"{payload}"\n}})'
     )
+
+
+@lru_cache(maxsize=1)
+def compressed_wheel(name: str, wheel: bytes) -> tuple[bytes, bytes]:
+    """The start that all set-up cells' archives share, and that as a bzip2 stream of its own."""
+    content = _uncompressed(wheel)
+    start = _zip({name: content})[: len(content)]
+    return start, bz2.compress(start)
 
 
 @lru_cache(maxsize=1)

@@ -2,11 +2,13 @@
 
 import tempfile
 from collections.abc import Sequence
+from functools import cache, partial
 from pathlib import Path
 
 from grader.authoring.build import publish
 from grader.authoring.edition import notebooks, require_full, shared_files
 from grader.authoring.generated_files import Files, GeneratedFolder, below, of_texts, write_into
+from grader.authoring.notebook import compressed_wheel
 from grader.authoring.templates import rendered
 from grader.authoring.verify.leaks import LeakSearch
 from grader.authoring.verify.problems import print_problems
@@ -38,19 +40,22 @@ def release(course: Course, chosen: Sequence[Exercise], folder: Path, *, overwri
         if exercise in chosen
         or (folder / PUBLIC_FOLDER / exercise.id / recording.FILE_NAME).exists()
     ]
-    verifications = verify_exercises(course, exercises, exercises, mutants=False)
+    leak_search, wheel = cache(partial(LeakSearch, course)), cache(_packed_wheel)
+    verifications = verify_exercises(
+        course, exercises, exercises, mutants=False, meanwhile=lambda: (leak_search(), wheel())
+    )
     problems = [
         problem for verification in verifications.values() for problem in verification.problems
     ]
     files = files_of(verifications) | shared_files(course, exercises)
-    leaks = LeakSearch(course)
+    leaks = leak_search()
     labs = [lab for lab in exercises if lab.is_notebook and verifications[lab.id].files]
     searched = files | notebooks(course, labs, files)
     if problems := problems + leaks.in_generated(searched, folder / PUBLIC_FOLDER):
         print_problems(problems)
         raise UsageError(f"Released nothing. Correct the {count(len(problems), 'problem')} first.")
     environment = environment_of(used_modules(course, exercises))
-    generated = GeneratedFolder(folder, _handout(course, exercises, files, environment))
+    generated = GeneratedFolder(folder, _handout(course, exercises, files, environment, wheel()))
     remember_release(course, exercises, environment.versions)
     publish(generated, overwrite=overwrite)
     # Someone may have tried the handout out, and left their solution in it.
@@ -71,11 +76,22 @@ def _check_folder(course: Course, folder: Path) -> None:
             raise UsageError(f"{part} is part of the course. Release to a folder outside it.")
 
 
+def _packed_wheel() -> Files:
+    """The students' wheel, with its form for the notebooks already in the cache."""
+    files = wheel_file(for_students=True)
+    for name, file in files.items():
+        compressed_wheel(Path(name).name, file.content)
+    return files
+
+
 def _handout(
-    course: Course, exercises: Sequence[Exercise], files: Files, environment: Environment
+    course: Course,
+    exercises: Sequence[Exercise],
+    files: Files,
+    environment: Environment,
+    handout: Files,
 ) -> Files:
     files = files | environment_file(environment)
-    handout = wheel_file(for_students=True)
     [wheel] = handout
     with tempfile.TemporaryDirectory() as scratch:
         write_into(Path(scratch), handout)

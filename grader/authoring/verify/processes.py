@@ -26,14 +26,22 @@ _STANDARD_LIBRARY = Path(os.__file__).parent
 
 
 def verify_exercises(
-    course: Course, exercises: Sequence[Exercise], released: Sequence[Exercise], *, mutants: bool
+    course: Course,
+    exercises: Sequence[Exercise],
+    released: Sequence[Exercise],
+    *,
+    mutants: bool,
+    meanwhile: Callable[[], object] = lambda: None,
 ) -> dict[str, Verification]:
-    """Each exercise's verification, by id. `released` are all the exercises that students get."""
+    """Each exercise's verification, by id. `released` are all the exercises that students get.
+
+    `meanwhile` runs here while other processes run the tests, if any do.
+    """
     require_secrets(course)
     remembered = Remembered(course, exercises, released, mutants=mutants)
     known = {exercise.id: remembered.verification(exercise) for exercise in exercises}
     changed = [exercise for exercise in exercises if not known[exercise.id]]
-    fresh = _verify_in_processes(course, changed, released, mutants) if changed else {}
+    fresh = _verify_in_processes(course, changed, released, mutants, meanwhile) if changed else {}
     remembered.add(fresh)
     verifications = {name: verification or fresh[name] for name, verification in known.items()}
     for exercise in (exercise for exercise in exercises if verifications[exercise.id].files):
@@ -42,7 +50,11 @@ def verify_exercises(
 
 
 def _verify_in_processes(
-    course: Course, exercises: Sequence[Exercise], released: Sequence[Exercise], mutants: bool
+    course: Course,
+    exercises: Sequence[Exercise],
+    released: Sequence[Exercise],
+    mutants: bool,
+    meanwhile: Callable[[], object],
 ) -> dict[str, Verification]:
     ids = [exercise.id for exercise in exercises]
     released_ids = [exercise.id for exercise in released]
@@ -54,7 +66,9 @@ def _verify_in_processes(
         for share in shares
     ]
     # Under another hash seed, a test that depends on the order of a set draws other inputs.
-    second_traces = result_of(start(partial(second_run, course, ids), hash_seed=2))
+    second = start(partial(second_run, course, ids), hash_seed=2)
+    meanwhile()
+    second_traces = result_of(second)
     verifications: dict[str, Verification] = {}
     for future in futures:
         verifications |= result_of(future)

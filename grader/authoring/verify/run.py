@@ -1,6 +1,7 @@
 """`grader verify`: find a course's faults before students do."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from pathlib import Path
 from textwrap import shorten
 
@@ -18,7 +19,10 @@ from grader.text import count, say, short_path
 
 def verify(course: Course, exercises: Sequence[Exercise], *, mutants: bool) -> bool:
     folder = public_folder(course)
-    verifications = verify_exercises(course, exercises, course.select(), mutants=mutants)
+    leak_search = cache(partial(LeakSearch, course))
+    verifications = verify_exercises(
+        course, exercises, course.select(), mutants=mutants, meanwhile=leak_search
+    )
     files = files_of(verifications)
     generated = generated_folder(
         course, [exercise for exercise in exercises if verifications[exercise.id].files], files
@@ -26,7 +30,7 @@ def verify(course: Course, exercises: Sequence[Exercise], *, mutants: bool) -> b
     problems = [
         problem for verification in verifications.values() for problem in verification.problems
     ]
-    leaks = LeakSearch(course)
+    leaks = leak_search()
     problems += leaks.in_generated(generated.wanted, folder)
     problems += leaks.in_files(foreign_files(generated, folder))
     problems += _out_of_date(generated)
