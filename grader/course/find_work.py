@@ -14,7 +14,6 @@ from grader.results import Answer
 from grader.submission.cells import holds_notebook, is_notebook, saved_cells
 from grader.submission.finder import SubmissionFiles
 from grader.submission.source import Source
-from grader.submission.statement import Parsed, Statement
 
 # A notebook with this share of the handed-out cells is a copy of the exercise, whatever its name.
 _ALIKE = 0.5
@@ -72,21 +71,20 @@ def _scripts_for(
     exercise: Exercise, submitted: SubmissionFiles, others: Collection[Exercise]
 ) -> list[Source]:
     """A script's names are the student's own choice, so any code that was not handed out counts."""
-    handed_out = {ast.dump(part.node) for part in _parsed(exercise.handed_out).parsed}
-
-    def is_own(part: Statement) -> bool:
-        return not isinstance(part, Parsed) or ast.dump(part.node) not in handed_out
-
+    handed_out = _parsed(exercise.handed_out)
     files = sorted(submitted.readable_for(exercise.id), key=is_notebook)
     named = map(submitted.source, filter(exercise.is_named_by, files))
-    found = [source for source in named if any(map(is_own, source.statements))]
+    found = [source for source in named if not all(map(handed_out.holds, source.statements))]
     found += submitted.with_work(exercise.id, exercise.outline.members)
     if not found:
         unclaimed = (file for file in files if not _is_claimed(file, exercise, others))
         found = [
             source
             for source in map(submitted.source, unclaimed)
-            if any(isinstance(part.node, _ACTS) and is_own(part) for part in source.parsed)
+            if any(
+                isinstance(part.node, _ACTS) and not handed_out.holds(part)
+                for part in source.parsed
+            )
         ]
     return [*dict.fromkeys(found)][: limits.COMPETING_FILES]
 

@@ -1,6 +1,5 @@
 """Tell a student of an answer that stands in a locked cell, where grading does not see it."""
 
-import ast
 from collections.abc import Iterable
 
 from grader.course.exercise import Exercise
@@ -43,6 +42,5 @@ def notes_on_locked(exercise: Exercise, statements: Iterable[Parsed]) -> list[No
 
 def _own(exercise: Exercise, statements: Iterable[Parsed]) -> list[Parsed]:
     assert exercise.notebook
-    handed_out = {ast.dump(part.node) for part in exercise.notebook.stub_source.parsed}
     written = (part for part in statements if not (part.is_stub or is_import(part)))
-    return [part for part in written if ast.dump(part.node) not in handed_out]
+    return [part for part in written if not exercise.notebook.stub_source.holds(part)]

@@ -79,6 +79,14 @@ class Source(Struct, eq=False, dict=True):
     def parsed(self) -> list[Parsed]:
         return [statement for statement in self.statements if isinstance(statement, Parsed)]
 
+    def holds(self, statement: Statement) -> bool:
+        """Whether it has the same statement, whatever the layout and the comments."""
+        return isinstance(statement, Parsed) and ast.dump(statement.node) in self._trees
+
+    @cached_property
+    def _trees(self) -> frozenset[str]:
+        return frozenset(ast.dump(part.node) for part in self.parsed)
+
     @cached_property
     def mutable(self) -> set[str]:
         """The variables that may hold something other than a constant."""

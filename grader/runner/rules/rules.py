@@ -2,12 +2,10 @@
 
 import ast
 from collections.abc import Iterator
-from functools import lru_cache
 
 from msgspec import Raw
 from msgspec.structs import replace
 
-from grader.course.outline import GIVEN_FILE
 from grader.errors import GraderError
 from grader.results import Finding, Place
 from grader.runner.checks.question import statements_of_question
@@ -17,8 +15,7 @@ from grader.runner.rejection import Rejection
 from grader.runner.rules import reach, watching
 from grader.runner.rules.forbidden import Forbidden, evaluated
 from grader.runner.rules.names import Code, Names
-from grader.runner.whole_program import PROGRAM, is_given
-from grader.submission.source import Source
+from grader.runner.whole_program import PROGRAM, is_given, parsed_given
 from grader.submission.statement import Parsed, is_stub
 
 _LOOPS = {
@@ -44,7 +41,7 @@ class Rules:
                 "A rule is about the program, or about what the student writes in it."
             )
         context._check_callable(self._owner)
-        self._given = _parsed(context.exercise.outline.given)
+        self._given = parsed_given(context.exercise.outline.given)
         self._names = Names(context.process.program, self._given, context.after)
         statements = (code.statement for code in self._names.statements)
         self._handed_out = {one for one in statements if is_given(one, context.exercise.handed_out)}
@@ -183,8 +180,3 @@ def _uses(forbidden: Forbidden) -> str:
 
 def _place(node: ast.AST, code: Code) -> Place:
     return code.statement.cell.place(getattr(node, "lineno", 1))
-
-
-@lru_cache(maxsize=64)
-def _parsed(given: str) -> Source:
-    return Source.of_text(GIVEN_FILE, given)
