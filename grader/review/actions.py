@@ -17,6 +17,7 @@ from grader.report.wording import number, signed
 from grader.results import Note
 from grader.review.classroom import Classroom, Part, Shown
 from grader.review.groups import Group
+from grader.review.names import mentions
 from grader.review.passages import locate
 from grader.text import clip, count
 
@@ -172,8 +173,12 @@ class Action:
         return replace(self._given(student), items=tuple(items), start=None, is_begun=True)
 
     def _comments_for(self, student: str) -> Iterator[Note]:
-        """A comment moves to the student's line with the same mistake or text, or to no line."""
-        comments, passages = self._mark.comments, []
+        """A comment moves to the student's line with the same mistake or text, or to no line.
+
+        One that names this answer's student is for them alone.
+        """
+        name, passages = self._classroom.names.get(self._student) or self._student, []
+        comments = [comment for comment in self._mark.comments if not mentions(comment.text, name)]
         if any(comment.place for comment in comments):
             passages = self._classroom.show(self._part, student).passages
         twins = {

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 _HIDDEN = "▒▒▒▒▒"
 _SHORTEST = 5
 _SIGNATURES = 10
+_LETTERS = re.compile(r"[^\W\d_]{2,}")
 # A single word, such as "mark", may as well be a part of the answer.
 _NOT_A_WORD = re.compile(r"[\s\d@]")
 # As in nbgrader's first cell, or in a heading. pandas also prints "Name: x, dtype: int64".
@@ -37,3 +38,9 @@ def without_names(markup: str, names: Iterable[str]) -> str:
 
 def _pattern(word: str) -> str:
     return re.escape(html.escape(word, quote=False)).replace("'", "(?:['’]|&#39;)")
+
+
+def mentions(text: str, name: str) -> bool:
+    """Whether the text has any part of the name, written with a capital."""
+    words = set(_LETTERS.findall(name.casefold()))
+    return any(word.casefold() in words for word in _LETTERS.findall(text) if word[0].isupper())

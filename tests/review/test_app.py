@@ -141,6 +141,7 @@ def test_a_group_gets_one_mark_but_keeps_those_that_it_has(lab):
         ada.act("score", points="1")
         ada.act("comment", text="Name it", line="0:1")
         ada.act("comment", text="Look here", line="0:3")
+        ada.act("comment", text="Pena, drop this header")
         ada.act("fill-group", target=ada.group())
         assert [bo.score_of(student, "style") for student in ("wong", "okoro")] == ["1", ""]
         ada.act("publish")
