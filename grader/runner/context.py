@@ -2,10 +2,10 @@
 
 import sys
 import weakref
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import pytest
 from msgspec import Struct, field
@@ -31,6 +31,7 @@ from grader.runner.remote.handles import StudentError
 from grader.runner.student_process import StudentProcess
 from grader.sandbox.protocol import FIXTURES, OUTPUT_BYTES, Answer, Call, Output
 from grader.sandbox.watchdog import GuestStopped, TimeLimit
+from grader.submission.statement import Statement
 
 
 class TestAborted(pytest.fail.Exception):  # type: ignore[name-defined,misc]
@@ -53,6 +54,14 @@ class WrongAnswer(AssertionError):
         return example_text(example_of(self.case_result, self.case_result.failure_kinds[0]))
 
 
+class Section(NamedTuple):
+    """The student's own statements from one named cell to the next."""
+
+    statements: list[Statement]
+    # Its last figure answers another question.
+    has_other_plot: bool
+
+
 class TestContext(Struct, dict=True, weakref=True):
     exercise: Exercise
     checker: DefinitionChecker
@@ -68,6 +77,8 @@ class TestContext(Struct, dict=True, weakref=True):
     captures_output: bool = False
     # The named cell after which the test looks at the program.
     after: str = ""
+    plots_in: Sequence[Section] = ()
+    reads_plots: bool = False
     credit: float = 1.0
     # What the test said when it awarded that credit.
     reason_for_staff: str = ""

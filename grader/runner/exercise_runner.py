@@ -122,6 +122,7 @@ class ExerciseSetup:
             and not _FIXTURES_WITHOUT_SECRETS.issuperset(item.fixturenames),
             captures_output=not _CAPTURING_FIXTURES.isdisjoint(item.fixturenames),
             after=test.after,
+            plots_in=test.plots_in,
         )
 
 

@@ -1,14 +1,17 @@
 """Run an exercise's tests on a student's program: first a short form of it, then all of it."""
 
 from collections.abc import Collection
+from itertools import pairwise
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from grader.runner.checks.plots import WrongPlot
+from grader.runner.context import Section
 from grader.runner.exercise_runner import ExerciseRunner
 from grader.runner.outcomes import TestRun
 from grader.runner.student_process import StudentProcess
-from grader.runner.whole_program import PROGRAM
+from grader.runner.whole_program import PROGRAM, is_given
 from grader.sandbox.protocol import Raised
 from grader.submission.finder import SubmissionFiles
 from grader.submission.program import Extent, Program, Sources
@@ -118,6 +121,7 @@ def _run(
     with runner.fresh_state(start_program(runner, submitted, program, extent)) as process:
         runs = runner.run_all(process)
         runs = [_or_at_end(runner, run, process) for run in runs]
+        runs = [_or_moved_plot(runner, run, runs, process) for run in runs]
         if process.loader.has_withheld_errors and any(run.outcome != "passed" for run in runs):
             process.run_to_end()
     score = sum(runner.points(run.test) * run.credit for run in runs)
@@ -138,6 +142,27 @@ def _or_at_end(runner: ExerciseRunner, run: TestRun, process: StudentProcess) ->
         is_first_attempt and again.credit == run.credit and again.outcome in ("failed", "error")
     )
     return again if again.credit > run.credit or tells_more else run
+
+
+def _or_moved_plot(
+    runner: ExerciseRunner, run: TestRun, runs: list[TestRun], process: StudentProcess
+) -> TestRun:
+    """The better of the run and one that seeks its plot wherever it answers no other question."""
+    source, after = process.program.main.source, run.test.after
+    if not (isinstance(run.worst.error, WrongPlot) and after and source.layout):
+        return run
+    if runner.checker.cells_of_questions:  # a check cell sees only its own question
+        return run
+    ends, last = source.layout.ends, len(source.statements)
+    asking = (other.test.after for other in runs if any(it.reads_plots for it in other.contexts))
+    others = {ends.get(name) for name in asking if name != after}
+    sections = []
+    for start, stop in pairwise(sorted({0, *ends.values(), last})):
+        parts = source.statements[start:stop]
+        own = [part for part in parts if not is_given(part, runner.exercise.handed_out)]
+        sections.append(Section(own, has_other_plot=stop in others))
+    again = runner.run(replace(run.test, after="", plots_in=sections), process)
+    return TestRun(run.test, again.item_outcomes) if again.outcome == "passed" else run
 
 
 def _is_answered_later(runner: ExerciseRunner, run: TestRun, program: Program) -> bool:

@@ -159,6 +159,21 @@ def test_only_a_further_plot_of_the_question_above_counts(mark, text):
     assert work.failed == {"bars", "points", "points_without_loops"}
 
 
+@pytest.mark.parametrize("cell", ["heavy", "points", "functions"])
+@pytest.mark.parametrize("first_try", ["...", "plt.bar(means.kind, 2 * means.mass)"])
+def test_a_plot_counts_wherever_it_answers_no_other_question(mark, cell, first_try):
+    def with_bars(scale):
+        bars = f"birds.groupby('kind').mass.mean().mul({scale}).plot.bar()\nplt.close()"
+        return mark(bars=first_try, **{cell: f"{bars}\n{CELLS[cell]}"})
+
+    assert not with_bars(1).failed
+    assert with_bars(3).failed == {"bars"}
+
+
+def test_a_later_questions_only_plot_does_not_count_for_an_earlier_one(mark):
+    assert mark(bars="...", points=CELLS["bars"]).failed == {"bars", "points"}
+
+
 def test_merged_plot_cells_are_told_apart_by_their_comments(folder):
     cells = nbformat.reads(notebook(), 4).cells
     cells[4:8] = [new_code_cell("\nplt.show()\n".join(cell.source for cell in cells[4:8]))]

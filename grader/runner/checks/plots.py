@@ -11,13 +11,13 @@ from grader.results import Example, Finding, Shown
 from grader.runner.checks.checking import Checking, data_of, digest, fixture_call
 from grader.runner.checks.question import question_above, statements_of_question
 from grader.runner.checks.running import ready_to_run
-from grader.runner.context import TestContext
+from grader.runner.context import Section, TestContext
 from grader.runner.examples import transcript
 from grader.runner.rejection import Rejection
 from grader.runner.remote.channel import RecordedCall, read_value
 from grader.runner.whole_program import PROGRAM, has_own_code
 from grader.sandbox.protocol import NOTHING, Answer
-from grader.submission.statement import Parsed
+from grader.submission.statement import Parsed, Statement
 from grader.text import count
 from grader.values import serialize
 from grader.values.compare import Tolerance
@@ -44,6 +44,10 @@ class PlotsRead(RecordedCall):
         )
 
 
+class WrongPlot(Rejection):
+    """`agrees` has found no match for one of the reference's plots."""
+
+
 class Plots(list[Plot]):
     """docs/answers.md explains `agrees`."""
 
@@ -59,7 +63,7 @@ class Plots(list[Plot]):
         context = checking.context
         calls = len(context.recorded_calls)
         if function is None:
-            start = _lines_of_question(context)
+            start, context.reads_plots = _lines_of_question(context), True
         else:
             start = data_of(context.ask("", fixture_call("start_plots")), "The plots")
             function(*arguments, **keywords)
@@ -72,6 +76,8 @@ class Plots(list[Plot]):
         self._digest = digest(answer.value)
         if function is None and (spare := _spare_plots_above(context)):
             self._data, self._digest = spare, digest(serialize.encode(spare))
+        if function is None and context.plots_in:
+            self._data = [axes for part in context.plots_in for axes in _unclaimed(context, part)]
         super().__init__(read_plots(self._data))
         self._may_show = checking.may_show
         context.recorded_calls.append(
@@ -154,7 +160,7 @@ class Plots(list[Plot]):
             fingerprint=self._digest,
         )
         for_staff = f"{self._call}\nIt {headline} {detail}".strip()
-        return Rejection("Failed on a plot.", for_staff, both, finding if self._may_show else None)
+        return WrongPlot("Failed on a plot.", for_staff, both, finding if self._may_show else None)
 
 
 def _spare_plots_above(context: TestContext) -> list[Any]:
@@ -179,10 +185,22 @@ def _spare_plots_above(context: TestContext) -> list[Any]:
     return drawn()[asked:] if (asked := wanted(NOTHING)) else []
 
 
+def _unclaimed(context: TestContext, section: Section) -> list[Any]:
+    """The section's plots, but for the figure that answers its own question."""
+    drawn = data_of(_read(context, "", _lines_of(section.statements)), "The plots")
+    figures = [plot.figure for plot in read_plots(drawn)]
+    claimed = figures[-1:] if section.has_other_plot else []
+    return [axes for axes, figure in zip(drawn, figures, strict=True) if figure not in claimed]
+
+
 def _lines_of_question(context: TestContext, after: str = "") -> list[tuple[str, int, int]]:
+    return _lines_of(statements_of_question(context, after))
+
+
+def _lines_of(statements: list[Statement]) -> list[tuple[str, int, int]]:
     return [
         (part.cell.label, part.node.lineno, part.node.end_lineno or 0)
-        for part in statements_of_question(context, after)
+        for part in statements
         if isinstance(part, Parsed)
     ]
 

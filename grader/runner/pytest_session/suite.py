@@ -1,6 +1,6 @@
 """An exercise's tests, collected once and then run for student after student."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import pairwise
 from pathlib import Path
@@ -14,7 +14,7 @@ from grader.course.course import Course
 from grader.course.exercise import PUBLIC_TESTS
 from grader.errors import GraderError
 from grader.runner.comparison import seed_from
-from grader.runner.context import TestContext
+from grader.runner.context import Section, TestContext
 from grader.runner.pytest_session.imports import Importer, Modules
 from grader.runner.pytest_session.session import Session, data_of, is_switched_off, shares_fixtures
 from grader.runner.pytest_session.snapshot import Settings, Snapshot, read_settings, write_settings
@@ -35,6 +35,8 @@ class Test(Struct):
     # The cell after which it looks at the program, and whether the program's end may count too.
     after: str = ""
     or_end: bool = False
+    # In a second try: the parts of the notebook in which to look for a plot that has been moved.
+    plots_in: Sequence[Section] = ()
     # The reference need not pass it.
     is_unsolved: bool = False
     # It is the visible part of the hidden test of the same name.
