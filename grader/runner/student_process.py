@@ -8,8 +8,7 @@ from msgspec.structs import replace
 
 from grader import limits
 from grader.errors import GraderError
-from grader.runner.loader import Loader
-from grader.runner.loader import fault_text as fault_text
+from grader.runner.loader import Loader, fault_text
 from grader.runner.remote.channel import Channel
 from grader.sandbox.backends.base import Backend
 from grader.sandbox.client import FolderContents, GuestClient, too_much_data

@@ -52,8 +52,8 @@ _ENDS_OF_ITERATION = ("StopIteration", "StopAsyncIteration")
 # An upper bound on the grader's own stack frames between a call and a callback.
 _FRAMES_PER_CALLBACK = 40
 # As deep as Python lets functions call one another by default.
-_TABLES = ("pandas.DataFrame", "pandas.Series", "datascience.Table")
 _NESTED_CALLBACKS = 1000
+_TABLES = ("pandas.DataFrame", "pandas.Series", "datascience.Table")
 _OBJECT_IS_GONE = (
     "This object is gone with the sandbox that held it, after a crash, a timeout or "
     "`student.reload()`. Make it again inside this test."
